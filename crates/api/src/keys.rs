@@ -1,0 +1,54 @@
+//! Label, annotation and finalizer keys, and the fixed names of singletons.
+
+/// The API group, which is also the value of the `managed-by` keys that mean "ours".
+pub const GROUP: &str = "hnc.x-k8s.io";
+pub const VERSION: &str = "v1alpha2";
+
+/// The name of every HierarchyConfiguration.
+pub const HIERARCHY_NAME: &str = "hierarchy";
+/// The name of the one HNCConfiguration.
+pub const CONFIG_NAME: &str = "config";
+
+// On namespaces.
+pub const INCLUDED_NAMESPACE: &str = "hnc.x-k8s.io/included-namespace";
+pub const SUBNAMESPACE_OF: &str = "hnc.x-k8s.io/subnamespace-of";
+pub const EXTERNAL_MANAGER: &str = "hnc.x-k8s.io/managed-by";
+pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
+const TREE_SUFFIX: &str = ".tree.hnc.x-k8s.io/depth";
+
+// On copies.
+pub const INHERITED_FROM: &str = "hnc.x-k8s.io/inherited-from";
+pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
+
+// On sources.
+pub const SELECT: &str = "propagate.hnc.x-k8s.io/select";
+pub const TREE_SELECT: &str = "propagate.hnc.x-k8s.io/treeSelect";
+pub const NONE: &str = "propagate.hnc.x-k8s.io/none";
+pub const ALL: &str = "propagate.hnc.x-k8s.io/all";
+pub const OVERWRITE: &str = "coppice.dev/overwrite";
+
+/// The annotation that the controller changes to learn that a watch has caught up.
+pub const MARKER: &str = "coppice.dev/marker";
+
+pub const ANCHOR_FINALIZER: &str = "hnc.x-k8s.io";
+pub const HIERARCHY_FINALIZER: &str = "hnc.x-k8s.io/hasSubnamespace";
+
+/// The label that holds a namespace's distance up to `ancestor`.
+pub fn tree_label(ancestor: &str) -> String {
+    [ancestor, TREE_SUFFIX].concat()
+}
+
+/// The ancestor that `key` names, if it is a tree label.
+pub fn tree_label_ancestor(key: &str) -> Option<&str> {
+    key.strip_suffix(TREE_SUFFIX)
+}
+
+/// The part of a key before its slash.
+pub fn prefix(key: &str) -> Option<&str> {
+    key.split_once('/').map(|(prefix, _)| prefix)
+}
+
+/// Whether the key's prefix ends in HNC's group.
+pub fn is_hnc_key(key: &str) -> bool {
+    prefix(key).is_some_and(|prefix| prefix.ends_with(GROUP))
+}

@@ -1,0 +1,18 @@
+//! What Coppice reads and writes in a cluster: resource types, keys, names and selectors.
+//!
+//! The group is HNC's, `hnc.x-k8s.io/v1alpha2`, and every field of HNC keeps its meaning.
+
+pub mod keys;
+mod names;
+mod resource;
+mod selector;
+mod types;
+
+pub use names::{Name, is_dns_label, is_label_value, is_qualified_name};
+pub use resource::{GroupResource, Resource};
+pub use selector::{Selector, SelectorError, parse_bool};
+pub use types::{
+    Anchor, AnchorSpec, AnchorState, AnchorStatus, Condition, ConfigEntry, ConfigSpec,
+    ConfigStatus, Hierarchy, HierarchySpec, HierarchyStatus, KeyValue, Metadata, Mode,
+    ResourceStatus, StringMap,
+};

@@ -1,0 +1,113 @@
+//! Names, and Kubernetes' rules for them.
+
+use std::{borrow::Borrow, fmt, ops::Deref, sync::Arc};
+
+use serde::{Deserialize, Serialize};
+
+/// The name of a namespace or an object, cheap to clone.
+///
+/// It need not be valid: a stored `spec.parent` can hold anything.
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Name(Arc<str>);
+
+impl Name {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+
+    /// `None` for the empty string, which Kubernetes APIs use for "unset".
+    pub fn non_empty(name: &str) -> Option<Self> {
+        (!name.is_empty()).then(|| name.into())
+    }
+}
+
+impl From<&str> for Name {
+    fn from(name: &str) -> Self {
+        Self(name.into())
+    }
+}
+
+impl Deref for Name {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+impl Borrow<str> for Name {
+    fn borrow(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Quoted and escaped, which is how messages show a name.
+impl fmt::Debug for Name {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+/// Whether a namespace could have this name.
+pub fn is_dns_label(name: &str) -> bool {
+    name.len() <= 63 && is_dns_part(name)
+}
+
+/// Whether a label could have this key.
+pub fn is_qualified_name(key: &str) -> bool {
+    let (prefix, name) = match key.split_once('/') {
+        Some((prefix, name)) => (Some(prefix), name),
+        None => (None, key),
+    };
+    prefix.is_none_or(|prefix| prefix.len() <= 253 && prefix.split('.').all(is_dns_part))
+        && !name.is_empty()
+        && is_label_value(name)
+}
+
+/// Whether a label could have this value.
+pub fn is_label_value(value: &str) -> bool {
+    value.is_empty() || value.len() <= 63 && is_word(value, |c| c.is_ascii_alphanumeric(), "-_.")
+}
+
+fn is_dns_part(part: &str) -> bool {
+    is_word(part, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
+}
+
+/// Begins and ends with a letter, and holds only letters and `joiners`.
+fn is_word(text: &str, is_letter: fn(char) -> bool, joiners: &str) -> bool {
+    text.starts_with(is_letter)
+        && text.ends_with(is_letter)
+        && text.chars().all(|c| is_letter(c) || joiners.contains(c))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn dns_labels() {
+        for good in ["a", "team-1", "0", &"x".repeat(63)] {
+            assert!(is_dns_label(good), "{good}");
+        }
+        for bad in ["", "A", "a.b", "-a", "a-", "a b", "é", &"x".repeat(64)] {
+            assert!(!is_dns_label(bad), "{bad}");
+        }
+    }
+
+    #[test]
+    fn qualified_names() {
+        for good in ["a", "A_b.c", "example.com/Team"] {
+            assert!(is_qualified_name(good), "{good}");
+        }
+        for bad in ["", "/a", "a/", "a/b/c", "Example.com/a", "a..b/c", "_a"] {
+            assert!(!is_qualified_name(bad), "{bad}");
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! How a kind is addressed.
+
+use std::fmt;
+
+use crate::keys;
+
+/// A kind, whatever its version.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GroupResource {
+    pub group: String,
+    pub plural: String,
+}
+
+impl fmt::Display for GroupResource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.group.as_str() {
+            "" => f.write_str(&self.plural),
+            group => write!(f, "{}.{group}", self.plural),
+        }
+    }
+}
+
+/// A kind at one version.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Resource {
+    pub group: String,
+    pub version: String,
+    pub plural: String,
+    pub kind: String,
+}
+
+impl Resource {
+    pub fn new(group: &str, version: &str, plural: &str, kind: &str) -> Self {
+        Self {
+            group: group.into(),
+            version: version.into(),
+            plural: plural.into(),
+            kind: kind.into(),
+        }
+    }
+
+    pub fn namespaces() -> Self {
+        Self::new("", "v1", "namespaces", "Namespace")
+    }
+
+    pub fn events() -> Self {
+        Self::new("", "v1", "events", "Event")
+    }
+
+    pub fn definitions() -> Self {
+        let (plural, kind) = ("customresourcedefinitions", "CustomResourceDefinition");
+        Self::new("apiextensions.k8s.io", "v1", plural, kind)
+    }
+
+    pub fn hierarchies() -> Self {
+        Self::hnc("hierarchyconfigurations", "HierarchyConfiguration")
+    }
+
+    pub fn anchors() -> Self {
+        Self::hnc("subnamespaceanchors", "SubnamespaceAnchor")
+    }
+
+    pub fn config() -> Self {
+        Self::hnc("hncconfigurations", "HNCConfiguration")
+    }
+
+    fn hnc(plural: &str, kind: &str) -> Self {
+        Self::new(keys::GROUP, keys::VERSION, plural, kind)
+    }
+
+    pub fn api_version(&self) -> String {
+        match self.group.as_str() {
+            "" => self.version.clone(),
+            group => format!("{group}/{}", self.version),
+        }
+    }
+
+    pub fn group_resource(&self) -> GroupResource {
+        GroupResource { group: self.group.clone(), plural: self.plural.clone() }
+    }
+}

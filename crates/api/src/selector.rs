@@ -1,0 +1,205 @@
+//! The selectors that a source can carry in its annotations.
+
+use crate::{StringMap, is_dns_label, is_label_value, is_qualified_name, keys};
+
+/// Requirements on a namespace's labels, all of which must hold.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Selector(Vec<Requirement>);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+struct Requirement {
+    key: String,
+    test: Test,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum Test {
+    Present,
+    Absent,
+    In(Vec<String>),
+    NotIn(Vec<String>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum SelectorError {
+    #[error("{0:?} is not a label key")]
+    Key(String),
+    #[error("{0:?} is not a label value")]
+    Value(String),
+    #[error("{0:?} is not one of `key`, `!key`, `key=value`, `key in (a,b)`, `key notin (a,b)`")]
+    Term(String),
+    #[error("{0:?} is not a namespace name")]
+    Namespace(String),
+    #[error("only one namespace may be named without `!`")]
+    SeveralSubtrees,
+    #[error("{0:?} is neither true nor false")]
+    Boolean(String),
+}
+
+impl Selector {
+    /// Parses the `select` annotation: a label selector without `!=`, `<` and `>`.
+    pub fn parse(text: &str) -> Result<Self, SelectorError> {
+        if text.trim().is_empty() {
+            return Ok(Self::default());
+        }
+        let mut in_set = false;
+        let terms = text.split(|c| {
+            in_set = c == '(' || in_set && c != ')';
+            c == ',' && !in_set
+        });
+        let requirements = terms.map(|term| parse_term(term.trim()));
+        requirements.collect::<Result<_, _>>().map(Self)
+    }
+
+    /// Parses the `treeSelect` annotation: `x` is x's subtree, and `!x` everything else.
+    pub fn parse_tree(text: &str) -> Result<Self, SelectorError> {
+        let mut requirements = Vec::new();
+        for term in text.split(',').map(str::trim) {
+            let (name, test) = match term.strip_prefix('!') {
+                Some(name) => (name, Test::Absent),
+                None => (term, Test::Present),
+            };
+            if !is_dns_label(name) {
+                return Err(SelectorError::Namespace(name.into()));
+            }
+            let key = keys::tree_label(name);
+            requirements.push(Requirement { key, test });
+        }
+        let subtrees = requirements.iter().filter(|r| r.test == Test::Present);
+        if subtrees.count() > 1 {
+            return Err(SelectorError::SeveralSubtrees);
+        }
+        Ok(Self(requirements))
+    }
+
+    /// Adds the requirements of `other`.
+    pub fn and(&mut self, other: Self) {
+        self.0.extend(other.0);
+    }
+
+    pub fn selects_everything(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    pub fn matches(&self, labels: &StringMap) -> bool {
+        self.0.iter().all(|Requirement { key, test }| {
+            let value = labels.get(key);
+            match test {
+                Test::Present => value.is_some(),
+                Test::Absent => value.is_none(),
+                Test::In(values) => value.is_some_and(|value| values.contains(value)),
+                Test::NotIn(values) => value.is_none_or(|value| !values.contains(value)),
+            }
+        })
+    }
+}
+
+/// Parses a boolean in Go's spellings, as in the `none` and `all` annotations and in flags.
+pub fn parse_bool(text: &str) -> Result<bool, SelectorError> {
+    match text {
+        "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
+        "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
+        _ => Err(SelectorError::Boolean(text.into())),
+    }
+}
+
+fn parse_term(term: &str) -> Result<Requirement, SelectorError> {
+    let malformed = || SelectorError::Term(term.into());
+    let (key, test) = if term.is_empty() || term.contains("!=") || term.contains(['<', '>']) {
+        return Err(malformed());
+    } else if let Some((head, set)) = term.split_once('(') {
+        let set = set.strip_suffix(')').ok_or_else(malformed)?;
+        let values = set.split(',').map(parse_value).collect::<Result<_, _>>()?;
+        match head.trim_end().rsplit_once(char::is_whitespace) {
+            Some((key, "in")) => (key, Test::In(values)),
+            Some((key, "notin")) => (key, Test::NotIn(values)),
+            _ => return Err(malformed()),
+        }
+    } else if let Some((key, value)) = term.split_once("==").or_else(|| term.split_once('=')) {
+        (key, Test::In(vec![parse_value(value)?]))
+    } else if let Some(key) = term.strip_prefix('!') {
+        (key, Test::Absent)
+    } else {
+        (term, Test::Present)
+    };
+    let key = key.trim().to_owned();
+    if !is_qualified_name(&key) {
+        return Err(SelectorError::Key(key));
+    }
+    Ok(Requirement { key, test })
+}
+
+fn parse_value(value: &str) -> Result<String, SelectorError> {
+    let value = value.trim().to_owned();
+    if !is_label_value(&value) {
+        return Err(SelectorError::Value(value));
+    }
+    Ok(value)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels() -> StringMap {
+        StringMap::from([
+            ("env".into(), "prod".into()),
+            ("blank".into(), String::new()),
+            (keys::tree_label("org"), "1".into()),
+        ])
+    }
+
+    #[test]
+    fn label_selectors_match() {
+        for (text, expected) in [
+            ("env=prod", true),
+            (" env == prod ", true),
+            ("env=dev", false),
+            ("blank=", true),
+            ("env in (dev, prod),blank", true),
+            ("env in(dev)", false),
+            ("env notin (prod)", false),
+            ("tier notin (web)", true),
+            ("env, ! tier", true),
+            ("!env", false),
+            (" ", true),
+        ] {
+            let selector = Selector::parse(text).unwrap();
+            assert_eq!(selector.matches(&labels()), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn label_selectors_are_refused_with_the_part_at_fault() {
+        use SelectorError::{Key, Term, Value};
+        for (text, expected) in [
+            ("env!=prod", Term("env!=prod".into())),
+            ("n>1", Term("n>1".into())),
+            ("env,", Term(String::new())),
+            ("env in (a", Term("env in (a".into())),
+            ("env within (a)", Term("env within (a)".into())),
+            ("env=a b", Value("a b".into())),
+            ("!env=a", Key("!env".into())),
+            ("a b", Key("a b".into())),
+        ] {
+            assert_eq!(Selector::parse(text), Err(expected), "{text}");
+        }
+    }
+
+    #[test]
+    fn tree_selectors_match() {
+        for (text, expected) in [("org", true), ("org, !x", true), ("!org", false), ("x", false)] {
+            let selector = Selector::parse_tree(text).unwrap();
+            assert_eq!(selector.matches(&labels()), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn tree_selectors_are_refused_with_the_part_at_fault() {
+        use SelectorError::{Namespace, SeveralSubtrees};
+        assert_eq!(Selector::parse_tree("a,"), Err(Namespace(String::new())));
+        assert_eq!(Selector::parse_tree(" "), Err(Namespace(String::new())));
+        assert_eq!(Selector::parse_tree("!A"), Err(Namespace("A".into())));
+        assert_eq!(Selector::parse_tree("a,b"), Err(SeveralSubtrees));
+    }
+}
