@@ -1,0 +1,143 @@
+//! Finds the Kubernetes programs, and fetches them once if they are not there.
+
+mod conda;
+mod releases;
+
+use std::{
+    env,
+    fs::{self, File},
+    os::unix::fs::PermissionsExt,
+    path::{self, Path, PathBuf},
+};
+
+use anyhow::{Context, Result, bail};
+
+use crate::{Progress, Warden};
+pub use releases::Mirrors;
+
+const KUBERNETES_VERSION: &str = "1.34.3";
+const ETCD_VERSION: &str = "3.4.16";
+const ETCD: &str = "etcd";
+const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kubectl"];
+
+/// Absolute paths of the programs that a sandbox needs.
+#[derive(Clone, Debug)]
+pub struct Binaries {
+    pub etcd: PathBuf,
+    pub apiserver: PathBuf,
+    pub controller_manager: PathBuf,
+    pub kubectl: PathBuf,
+}
+
+impl Binaries {
+    /// Takes each program from the first of `dirs` that has it.
+    fn search(dirs: &[PathBuf]) -> Result<Self> {
+        let find = |program: &str| which(program, dirs).with_context(|| format!("no {program}"));
+        let [apiserver, controller_manager, kubectl] = KUBERNETES_PROGRAMS.map(find);
+        Ok(Self {
+            etcd: find(ETCD)?,
+            apiserver: apiserver?,
+            controller_manager: controller_manager?,
+            kubectl: kubectl?,
+        })
+    }
+}
+
+/// The places to look, in the order of these fields.
+#[derive(Clone, Debug)]
+pub struct Finder {
+    /// A folder that the user named. What it lacks must be on `path`: nothing is fetched.
+    pub folder: Option<PathBuf>,
+    /// Searched for the programs, and for micromamba, mamba or conda.
+    pub path: Vec<PathBuf>,
+    pub cache: PathBuf,
+    pub mirrors: Mirrors,
+}
+
+impl Finder {
+    /// Reads `COPPICE_BIN_DIR`, `PATH`, `XDG_CACHE_HOME` and the variables of [`Mirrors`].
+    pub fn from_env() -> Self {
+        let variable = |name: &str| env::var_os(name).filter(|value| !value.is_empty());
+        let cache = variable("XDG_CACHE_HOME")
+            .map(PathBuf::from)
+            .or_else(|| env::home_dir().map(|home| home.join(".cache")))
+            .unwrap_or_else(|| ".cache".into());
+        Self {
+            folder: variable("COPPICE_BIN_DIR").map(PathBuf::from),
+            path: env::split_paths(&variable("PATH").unwrap_or_default()).collect(),
+            cache: cache.join("coppice"),
+            mirrors: Mirrors::from_env(),
+        }
+    }
+
+    pub fn find(&self, progress: Progress) -> Result<Binaries> {
+        if let Some(folder) = &self.folder {
+            if !folder.is_dir() {
+                bail!("{} is not a folder", folder.display());
+            }
+            return Binaries::search(&[std::slice::from_ref(folder), &self.path].concat())
+                .with_context(|| {
+                    format!("programs are missing from {} and PATH", folder.display())
+                });
+        }
+        Binaries::search(&self.path).or_else(|_| self.cached(progress))
+    }
+
+    fn cached(&self, progress: Progress) -> Result<Binaries> {
+        let entry = format!("kubernetes-{KUBERNETES_VERSION}-etcd-{ETCD_VERSION}");
+        let entry = self.cache.join(entry);
+        let search = || Binaries::search(std::slice::from_ref(&entry));
+        if let Ok(binaries) = search() {
+            return Ok(binaries);
+        }
+
+        let lock = fs::create_dir_all(&self.cache)
+            .and_then(|()| File::create(self.cache.join("lock")))
+            .with_context(|| format!("cannot write to the cache {}", self.cache.display()))?;
+        if lock.try_lock().is_err() {
+            progress.step("Waiting for another sandbox's download", || lock.lock())?;
+        }
+        if let Ok(binaries) = search() {
+            return Ok(binaries);
+        }
+
+        // The entry appears whole or not at all.
+        let scratch = Warden::new(&path::absolute(&self.cache)?)?;
+        let fetched = self.fetch(&scratch, progress)?;
+        if entry.exists() {
+            fs::remove_dir_all(&entry)?;
+        }
+        fs::rename(fetched, &entry)?;
+        search()
+    }
+
+    /// Returns a folder inside `scratch` that holds the programs.
+    fn fetch(&self, scratch: &Warden, progress: Progress) -> Result<PathBuf> {
+        let mut failures = String::new();
+        for installer in conda::INSTALLERS {
+            let Some(program) = which(installer, &self.path) else {
+                continue;
+            };
+            let step = format!("Fetching Kubernetes {KUBERNETES_VERSION} with {installer}");
+            match progress.step(&step, || conda::install(installer, &program, scratch)) {
+                Ok(dir) => return Ok(dir),
+                Err(error) => failures.push_str(&format!("\n{error:#}")),
+            }
+        }
+        releases::download(&self.mirrors, scratch.dir(), progress).or_else(|error| {
+            bail!(
+                "cannot fetch Kubernetes; put etcd, {} on PATH or in COPPICE_BIN_DIR: {error:#}{failures}",
+                KUBERNETES_PROGRAMS.join(", ")
+            )
+        })
+    }
+}
+
+fn which(program: &str, dirs: &[PathBuf]) -> Option<PathBuf> {
+    let mut candidates = dirs.iter().map(|dir| dir.join(program));
+    path::absolute(candidates.find(|file| is_executable(file))?).ok()
+}
+
+fn is_executable(file: &Path) -> bool {
+    fs::metadata(file).is_ok_and(|file| file.is_file() && file.permissions().mode() & 0o111 != 0)
+}

@@ -1,0 +1,140 @@
+//! The programs as the Kubernetes and etcd projects release them.
+
+use std::{
+    env,
+    fs::{self, File, Permissions},
+    io::{self, Read, Write},
+    os::unix::fs::PermissionsExt,
+    path::{Path, PathBuf},
+    time::Duration,
+};
+
+use anyhow::{Context, Result, bail, ensure};
+use ring::digest;
+use ureq::{Agent, tls::RootCerts};
+
+use super::{ETCD, ETCD_VERSION, KUBERNETES_PROGRAMS, KUBERNETES_VERSION};
+use crate::{
+    Progress,
+    pki::{client_tls, hex},
+};
+
+/// The base URLs of the two projects' release downloads.
+#[derive(Clone, Debug)]
+pub struct Mirrors {
+    pub kubernetes: String,
+    pub etcd: String,
+}
+
+impl Mirrors {
+    /// The projects' own, unless `COPPICE_KUBERNETES_MIRROR` or `COPPICE_ETCD_MIRROR` is set.
+    pub(super) fn from_env() -> Self {
+        let url = |variable: &str, default: &str| match env::var(variable) {
+            Ok(url) if !url.is_empty() => url.trim_end_matches('/').to_owned(),
+            _ => default.to_owned(),
+        };
+        let etcd = "https://github.com/etcd-io/etcd/releases/download";
+        Self {
+            kubernetes: url("COPPICE_KUBERNETES_MIRROR", "https://dl.k8s.io/release"),
+            etcd: url("COPPICE_ETCD_MIRROR", etcd),
+        }
+    }
+}
+
+/// Returns a folder inside `scratch` that holds the programs.
+pub(super) fn download(mirrors: &Mirrors, scratch: &Path, progress: Progress) -> Result<PathBuf> {
+    let arch = match (env::consts::OS, env::consts::ARCH) {
+        ("linux", "x86_64") => "amd64",
+        ("linux", "aarch64") => "arm64",
+        (os, arch) => bail!("no Kubernetes servers are released for {os} on {arch}"),
+    };
+    let downloader = Downloader::new(progress);
+    let programs = scratch.join("releases");
+    fs::create_dir(&programs)?;
+
+    let base = format!("{}/v{KUBERNETES_VERSION}", mirrors.kubernetes);
+    for program in KUBERNETES_PROGRAMS {
+        let url = format!("{base}/bin/linux/{arch}/{program}");
+        let checksum = downloader.text(&format!("{url}.sha256"))?;
+        let checksum = checksum.split_whitespace().next().unwrap_or_default();
+        downloader.file(&url, checksum, &programs.join(program))?;
+    }
+
+    let base = format!("{}/v{ETCD_VERSION}", mirrors.etcd);
+    let name = format!("etcd-v{ETCD_VERSION}-linux-{arch}.tar.gz");
+    let checksums = downloader.text(&format!("{base}/SHA256SUMS"))?;
+    let checksum = (checksums.lines())
+        .find(|line| line.trim_end().ends_with(&name))
+        .and_then(|line| line.split_whitespace().next())
+        .with_context(|| format!("{base}/SHA256SUMS does not list {name}"))?;
+    let archive = scratch.join(&name);
+    downloader.file(&format!("{base}/{name}"), checksum, &archive)?;
+    extract_etcd(&archive, &programs.join(ETCD))
+        .with_context(|| format!("cannot unpack {name}"))?;
+
+    for program in fs::read_dir(&programs)? {
+        fs::set_permissions(program?.path(), Permissions::from_mode(0o755))?;
+    }
+    Ok(programs)
+}
+
+/// Takes only the bytes of one member, so no name in the archive decides where anything goes.
+fn extract_etcd(archive: &Path, to: &Path) -> Result<()> {
+    let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(File::open(archive)?));
+    for member in archive.entries()? {
+        let mut member = member?;
+        if member.header().entry_type().is_file() && member.path()?.ends_with(ETCD) {
+            io::copy(&mut member, &mut File::create(to)?)?;
+            return Ok(());
+        }
+    }
+    bail!("it holds no {ETCD}")
+}
+
+struct Downloader {
+    agent: Agent,
+    progress: Progress,
+}
+
+impl Downloader {
+    fn new(progress: Progress) -> Self {
+        let config = Agent::config_builder()
+            .tls_config(client_tls(RootCerts::PlatformVerifier))
+            .timeout_connect(Some(Duration::from_secs(20)))
+            .timeout_global(Some(Duration::from_secs(30 * 60)));
+        let agent = config.build().into();
+        Self { agent, progress }
+    }
+
+    fn get(&self, url: &str) -> Result<ureq::Body> {
+        let response = self.agent.get(url).call();
+        Ok(response.with_context(|| url.to_owned())?.into_body())
+    }
+
+    fn text(&self, url: &str) -> Result<String> {
+        (self.get(url)?.read_to_string()).with_context(|| url.to_owned())
+    }
+
+    fn file(&self, url: &str, sha256: &str, to: &Path) -> Result<()> {
+        let body = self.get(url)?;
+        let step = format!("Downloading {}", url.rsplit('/').next().unwrap_or(url));
+        let mut reader = (self.progress).transfer(&step, body.content_length(), body.into_reader());
+        let mut file = File::create(to)?;
+        let mut hash = digest::Context::new(&digest::SHA256);
+        let mut buffer = vec![0; 1 << 16];
+        loop {
+            let read = reader.read(&mut buffer).with_context(|| url.to_owned())?;
+            let Some(chunk @ [_, ..]) = buffer.get(..read) else {
+                break;
+            };
+            hash.update(chunk);
+            file.write_all(chunk)?;
+        }
+        let found = hex(hash.finish().as_ref());
+        ensure!(
+            found.eq_ignore_ascii_case(sha256),
+            "{url} has the checksum {found}, not the published {sha256:?}"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,237 @@
+//! etcd, kube-apiserver and kube-controller-manager, wired together.
+
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+    thread,
+    time::{Duration, Instant},
+};
+
+use anyhow::{Result, bail};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use serde_json::json;
+use ureq::{
+    Agent,
+    tls::{Certificate, RootCerts},
+};
+
+use crate::{Binaries, Process, Warden, free_port, pki};
+
+const START_TIMEOUT: Duration = Duration::from_secs(120);
+const TOKENS: &str = "tokens.csv";
+const CONTROLLERS: &str =
+    "namespace,garbagecollector,resourcequota,clusterrole-aggregation,serviceaccount";
+
+/// How to reach the API server as someone.
+#[derive(Clone)]
+pub struct Credentials {
+    pub url: String,
+    pub ca_pem: String,
+    pub token: String,
+}
+
+impl Credentials {
+    pub fn with_token(&self, token: String) -> Self {
+        Self { token, ..self.clone() }
+    }
+
+    pub fn write_kubeconfig(&self, path: &Path) -> Result<()> {
+        let kubeconfig = json!({
+            "apiVersion": "v1",
+            "kind": "Config",
+            "current-context": "sandbox",
+            "contexts": [{"name": "sandbox", "context": {"cluster": "sandbox", "user": "sandbox"}}],
+            "users": [{"name": "sandbox", "user": {"token": self.token}}],
+            "clusters": [{"name": "sandbox", "cluster": {
+                "server": self.url,
+                "certificate-authority-data": BASE64_STANDARD.encode(&self.ca_pem),
+            }}],
+        });
+        Ok(fs::write(path, format!("{kubeconfig:#}\n"))?)
+    }
+
+    /// An HTTP client that trusts this server, and hands back refusals as responses.
+    pub fn agent(&self) -> Result<Agent> {
+        let roots = RootCerts::from([Certificate::from_pem(self.ca_pem.as_bytes())?]);
+        let config = Agent::config_builder()
+            .tls_config(pki::client_tls(roots))
+            .proxy(None)
+            .http_status_as_error(false)
+            .timeout_global(Some(Duration::from_secs(60)));
+        Ok(config.build().into())
+    }
+}
+
+/// A running control plane without nodes. Dropping it stops it and removes its files.
+pub struct ControlPlane {
+    admin: Credentials,
+    // Dropped in this order: the processes are waited for before their folder goes.
+    processes: Vec<Process>,
+    warden: Warden,
+}
+
+impl ControlPlane {
+    /// Returns once the API server and its controllers work. `apiserver_flags` are added to ours.
+    pub fn start(binaries: &Binaries, apiserver_flags: &[String]) -> Result<Self> {
+        let warden = Warden::new(&env::temp_dir())?;
+        let (etcd_port, peer_port, api_port) = (free_port()?, free_port()?, free_port()?);
+        let admin = Credentials {
+            url: loopback_url(api_port),
+            ca_pem: pki::write(warden.dir())?,
+            token: pki::random_token()?,
+        };
+        let manager = admin.with_token(pki::random_token()?);
+        let tokens = format!(
+            "{},admin,admin,system:masters\n{},system:kube-controller-manager,manager\n",
+            admin.token, manager.token
+        );
+        fs::write(warden.dir().join(TOKENS), tokens)?;
+        manager.write_kubeconfig(&warden.dir().join("manager.kubeconfig"))?;
+
+        let mut plane = Self { admin, processes: Vec::new(), warden };
+        plane.admin.write_kubeconfig(&plane.kubeconfig())?;
+        plane.run("etcd", etcd(binaries, etcd_port, peer_port))?;
+        let mut apiserver = apiserver(binaries, api_port, etcd_port);
+        apiserver.args(apiserver_flags);
+        plane.run("kube-apiserver", apiserver)?;
+        plane.wait_for("/readyz", "ok")?;
+        plane.run("kube-controller-manager", controller_manager(binaries))?;
+        plane.wait_for("/api/v1/namespaces/default/serviceaccounts/default", "uid")?;
+        // The `admin` role is empty until the roles that it aggregates have been collected.
+        let admin_role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/admin";
+        plane.wait_for(admin_role, "\"pods/log\"")?;
+        Ok(plane)
+    }
+
+    /// The credentials of a cluster administrator.
+    pub fn admin(&self) -> &Credentials {
+        &self.admin
+    }
+
+    /// The administrator's kubeconfig.
+    pub fn kubeconfig(&self) -> PathBuf {
+        self.warden.dir().join("kubeconfig")
+    }
+
+    /// For further processes and files that should end with the control plane.
+    pub fn warden(&self) -> &Warden {
+        &self.warden
+    }
+
+    /// Fails if one of the servers has exited.
+    pub fn check(&mut self) -> Result<()> {
+        self.processes.iter_mut().try_for_each(Process::check)
+    }
+
+    fn run(&mut self, name: &str, mut command: Command) -> Result<()> {
+        command.current_dir(self.warden.dir());
+        self.processes.push(self.warden.spawn(name, &mut command)?);
+        Ok(())
+    }
+
+    /// Waits until `path` can be read and holds `text`.
+    fn wait_for(&mut self, path: &str, text: &str) -> Result<()> {
+        let agent = self.admin.agent()?;
+        let deadline = Instant::now() + START_TIMEOUT;
+        while Instant::now() < deadline {
+            self.check()?;
+            let response = agent
+                .get(format!("{}{path}", self.admin.url))
+                .header("Authorization", format!("Bearer {}", self.admin.token))
+                .call();
+            if let Ok(mut response) = response
+                && response.status().is_success()
+                && let Ok(body) = response.body_mut().read_to_string()
+                && body.contains(text)
+            {
+                return Ok(());
+            }
+            thread::sleep(Duration::from_millis(50));
+        }
+        let last_words = self.processes.last().map(Process::last_words);
+        bail!(
+            "the control plane did not serve {path} within {START_TIMEOUT:?}{}",
+            last_words.unwrap_or_default()
+        )
+    }
+}
+
+fn loopback_url(port: u16) -> String {
+    format!("https://127.0.0.1:{port}")
+}
+
+/// A server that none of the user's `ETCD_*` or proxy variables reach.
+fn server(program: &Path, flags: &[(&str, &str)]) -> Command {
+    let mut command = Command::new(program);
+    let foreign = |name: &str| name.starts_with("ETCD_") || name.ends_with("_PROXY");
+    for (name, _) in env::vars_os() {
+        if foreign(&name.to_string_lossy().to_uppercase()) {
+            command.env_remove(name);
+        }
+    }
+    command.args(flags.iter().map(|(flag, value)| format!("--{flag}={value}")));
+    command
+}
+
+fn etcd(binaries: &Binaries, port: u16, peer_port: u16) -> Command {
+    let (url, peer_url) = (loopback_url(port), loopback_url(peer_port));
+    let flags = [
+        ("data-dir", "etcd"),
+        ("listen-client-urls", &url),
+        ("advertise-client-urls", &url),
+        ("listen-peer-urls", &peer_url),
+        ("initial-advertise-peer-urls", &peer_url),
+        ("initial-cluster", &format!("default={peer_url}")),
+        ("client-cert-auth", "true"),
+        ("trusted-ca-file", pki::CA),
+        ("cert-file", pki::CERTIFICATE),
+        ("key-file", pki::KEY),
+        ("peer-client-cert-auth", "true"),
+        ("peer-trusted-ca-file", pki::CA),
+        ("peer-cert-file", pki::CERTIFICATE),
+        ("peer-key-file", pki::KEY),
+    ];
+    let mut command = server(&binaries.etcd, &flags);
+    if cfg!(target_arch = "aarch64") {
+        command.env("ETCD_UNSUPPORTED_ARCH", "arm64");
+    }
+    command
+}
+
+fn apiserver(binaries: &Binaries, port: u16, etcd_port: u16) -> Command {
+    let flags = [
+        ("bind-address", "127.0.0.1"),
+        ("advertise-address", "127.0.0.1"),
+        // Endpoints cannot hold a loopback address.
+        ("endpoint-reconciler-type", "none"),
+        ("secure-port", &port.to_string()),
+        ("tls-cert-file", pki::CERTIFICATE),
+        ("tls-private-key-file", pki::KEY),
+        ("etcd-servers", &loopback_url(etcd_port)),
+        ("etcd-cafile", pki::CA),
+        ("etcd-certfile", pki::CERTIFICATE),
+        ("etcd-keyfile", pki::KEY),
+        ("token-auth-file", TOKENS),
+        ("authorization-mode", "RBAC"),
+        ("service-account-issuer", "https://kubernetes.default.svc"),
+        ("service-account-key-file", pki::TOKEN_PUBLIC_KEY),
+        ("service-account-signing-key-file", pki::TOKEN_SIGNING_KEY),
+        ("service-cluster-ip-range", "10.96.0.0/16"),
+    ];
+    server(&binaries.apiserver, &flags)
+}
+
+fn controller_manager(binaries: &Binaries) -> Command {
+    let flags = [
+        ("kubeconfig", "manager.kubeconfig"),
+        ("controllers", CONTROLLERS),
+        ("use-service-account-credentials", "true"),
+        ("leader-elect", "false"),
+        ("secure-port", "0"),
+        // Emptying a namespace takes a request or two for every kind.
+        ("kube-api-qps", "200"),
+        ("kube-api-burst", "400"),
+    ];
+    server(&binaries.controller_manager, &flags)
+}

@@ -1,0 +1,17 @@
+//! A real Kubernetes control plane on loopback, for users and tests alike.
+//!
+//! [`Finder`] locates or fetches the programs, and [`ControlPlane`] runs them. Nothing started
+//! here outlives the process that started it, however that ends. This crate knows nothing of Coppice.
+
+mod binaries;
+mod control_plane;
+mod pki;
+mod ports;
+mod progress;
+mod warden;
+
+pub use binaries::{Binaries, Finder, Mirrors};
+pub use control_plane::{ControlPlane, Credentials};
+pub use ports::{free_port, is_ready};
+pub use progress::Progress;
+pub use warden::{Process, Warden};
