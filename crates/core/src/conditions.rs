@@ -1,0 +1,173 @@
+//! Every reason that a condition can give, and how problems become conditions.
+
+use std::collections::BTreeMap;
+
+use coppice_api::Condition;
+use jiff::Timestamp;
+
+/// The schema allows 32,768 bytes, and a character takes up to four.
+const MAX_MESSAGE_CHARS: usize = 8_000;
+/// How many objects or keys a message names before it only counts them.
+pub(crate) const EXAMPLES: usize = 5;
+
+/// Within a type of condition, the earliest reason that applies is the one shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Reason {
+    DeletingCRD,
+    Unreadable,
+    InCycle,
+    IllegalParent,
+    ParentMissing,
+    AncestorHaltActivities,
+
+    SubnamespaceAnchorMissing,
+    IllegalManagedLabel,
+    IllegalManagedAnnotation,
+    IllegalTreeLabel,
+
+    CannotUpdateNamespace,
+    CannotUpdateObject,
+    CannotPropagateObject,
+    /// The HierarchyConfiguration itself cannot be written, so only an anchor can show this.
+    CannotUpdateHierarchy,
+
+    OwnObjectKept,
+    BlockedByDescendant,
+
+    InvalidSelector,
+    HasFinalizer,
+}
+
+/// The types of condition on a HierarchyConfiguration, gravest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Type {
+    ActivitiesHalted,
+    BadConfiguration,
+    PropagationFailed,
+    NameCollision,
+    SourceFrozen,
+}
+
+impl Type {
+    pub const ALL: [Self; 5] = [
+        Self::ActivitiesHalted,
+        Self::BadConfiguration,
+        Self::PropagationFailed,
+        Self::NameCollision,
+        Self::SourceFrozen,
+    ];
+
+    /// The types that come from looking at propagated objects.
+    pub const OF_OBJECTS: [Self; 3] =
+        [Self::PropagationFailed, Self::NameCollision, Self::SourceFrozen];
+
+    pub fn name(self) -> String {
+        format!("{self:?}")
+    }
+}
+
+impl Reason {
+    pub fn name(self) -> String {
+        format!("{self:?}")
+    }
+
+    pub fn r#type(self) -> Type {
+        use Reason::*;
+        match self {
+            DeletingCRD
+            | Unreadable
+            | InCycle
+            | IllegalParent
+            | ParentMissing
+            | AncestorHaltActivities => Type::ActivitiesHalted,
+            SubnamespaceAnchorMissing
+            | IllegalManagedLabel
+            | IllegalManagedAnnotation
+            | IllegalTreeLabel => Type::BadConfiguration,
+            CannotUpdateNamespace
+            | CannotUpdateObject
+            | CannotPropagateObject
+            | CannotUpdateHierarchy => Type::PropagationFailed,
+            OwnObjectKept | BlockedByDescendant => Type::NameCollision,
+            InvalidSelector | HasFinalizer => Type::SourceFrozen,
+        }
+    }
+}
+
+/// Something that is wrong. The message names the cause and the way out.
+#[derive(Clone, Debug)]
+pub(crate) struct Problem {
+    pub reason: Reason,
+    pub message: String,
+}
+
+impl Problem {
+    pub fn new(reason: Reason, message: impl Into<String>) -> Self {
+        let message = message.into();
+        Self { reason, message }
+    }
+}
+
+/// One condition for each type, with the messages of all its problems.
+pub(crate) fn from_problems(mut problems: Vec<Problem>) -> Vec<Condition> {
+    problems.sort_by_key(|problem| problem.reason);
+    let mut by_type: BTreeMap<Type, (Reason, Vec<String>)> = BTreeMap::new();
+    for Problem { reason, message } in problems {
+        let (_, messages) = by_type.entry(reason.r#type()).or_insert((reason, vec![]));
+        messages.push(message);
+    }
+    (by_type.into_iter())
+        .map(|(r#type, (reason, all))| holds(&r#type.name(), &reason.name(), &all.join("; ")))
+        .collect()
+}
+
+/// A condition that is true, with no time yet.
+pub(crate) fn holds(r#type: &str, reason: &str, message: &str) -> Condition {
+    Condition {
+        r#type: r#type.into(),
+        status: "True".into(),
+        reason: reason.into(),
+        message: shorten(message, MAX_MESSAGE_CHARS),
+        ..Condition::default()
+    }
+}
+
+/// Keeps the time of each condition whose state has not changed, so that equal means no write.
+pub(crate) fn dated(
+    mut conditions: Vec<Condition>,
+    stored: &[Condition],
+    now: Timestamp,
+) -> Vec<Condition> {
+    for new in &mut conditions {
+        let same = |old: &&Condition| {
+            (&old.r#type, &old.status, &old.reason) == (&new.r#type, &new.status, &new.reason)
+        };
+        new.last_transition_time = match stored.iter().find(same) {
+            Some(old) => old.last_transition_time.clone(),
+            None => format!("{now:.0}"),
+        };
+    }
+    conditions
+}
+
+/// Cuts text of any length down to what a message can hold.
+pub(crate) fn shorten(text: &str, max_chars: usize) -> String {
+    match text.char_indices().nth(max_chars) {
+        Some((end, _)) => format!("{}...", text.get(..end).unwrap_or_default()),
+        None => text.to_owned(),
+    }
+}
+
+/// A user's text, as it appears in a message.
+pub(crate) fn quoted(text: &str) -> String {
+    format!("{:?}", shorten(text, 320))
+}
+
+/// The first few of `total` items, and how many are left out.
+pub(crate) fn examples(items: impl Iterator<Item = String>, total: usize, joiner: &str) -> String {
+    let shown: Vec<String> = items.take(EXAMPLES).collect();
+    match total.saturating_sub(shown.len()) {
+        0 => shown.join(joiner),
+        more => format!("{}{joiner}and {more} more", shown.join(joiner)),
+    }
+}

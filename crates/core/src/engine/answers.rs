@@ -1,0 +1,109 @@
+//! What the outcome of a request means for its job.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::{
+    Engine, Errand,
+    pacing::{after, retry_at},
+    schedule::{Echo, State},
+};
+use crate::{Outcome, Ticket, findings::Origin, plan::Key, propagation::Digest};
+
+/// After this the job is planned again without its echo. Preconditions make that harmless.
+const ECHO_PATIENCE: Duration = Duration::from_secs(10);
+/// A failure that may pass by itself is reported once it has happened this often in a row.
+const FAILURES_TO_REPORT: u32 = 3;
+
+impl Outcome {
+    fn shows_overload(&self) -> bool {
+        matches!(self, Self::Refused(429 | 503 | 504, _) | Self::Unknown(_))
+    }
+
+    /// Our view was behind, which the watch is about to mend.
+    fn shows_lag(&self) -> bool {
+        matches!(self, Self::Refused(404 | 409, _))
+    }
+
+    fn is_final(&self) -> bool {
+        matches!(self, Self::Refused(400..500, _)) && !self.shows_lag() && !self.shows_overload()
+    }
+}
+
+impl Engine {
+    pub(super) fn answered(&mut self, ticket: Ticket, outcome: Outcome, now: Timestamp) {
+        self.window.observe(outcome.shows_overload());
+        match self.errands.remove(&ticket) {
+            Some(Errand::Probe(probe)) => self.proofs.answer(&self.model, probe, outcome, now),
+            Some(Errand::Write { key, content, announcements }) => match &outcome {
+                Outcome::Refused(_, cause) | Outcome::Unknown(cause) => {
+                    self.write_failed(&key, &outcome, cause, now);
+                }
+                _ => {
+                    self.write_succeeded(&key, &outcome, content, now);
+                    for request in announcements {
+                        let action = self.send(Errand::Announcement, request);
+                        self.outbox.push_back(action);
+                    }
+                }
+            },
+            Some(Errand::Announcement) | None => {}
+        }
+    }
+
+    fn write_succeeded(
+        &mut self,
+        key: &Key,
+        outcome: &Outcome,
+        content: Option<Digest>,
+        now: Timestamp,
+    ) {
+        let give_up_at = after(now, ECHO_PATIENCE);
+        let echo = match *outcome {
+            Outcome::Written(revision) => Some(Echo { revision, content, give_up_at }),
+            _ => None,
+        };
+        let prompted = self.schedule.update(key, |job| {
+            (job.failures, job.echo) = (0, echo);
+            // A delete has no revision to wait for, but its event will mark the key.
+            job.land(echo.is_none().then_some(give_up_at));
+            std::mem::take(&mut job.prompted)
+        });
+        if prompted == Some(false) {
+            self.fights.repaired(key, now);
+        }
+        self.report(key, Origin::Write, Vec::new());
+    }
+
+    fn write_failed(&mut self, key: &Key, outcome: &Outcome, cause: &str, now: Timestamp) {
+        let failures = self.schedule.update(key, |job| {
+            job.failures = job.failures.saturating_add(1);
+            job.land(Some(retry_at(now, job.failures)));
+            job.failures
+        });
+        // After a restart, the first try must bring back what the last run had reported.
+        let at_once = outcome.is_final() || self.warming_up && !outcome.shows_lag();
+        if at_once || failures >= Some(FAILURES_TO_REPORT) {
+            self.report(key, Origin::Write, key.complaints(&self.model, cause));
+        }
+    }
+
+    /// Whether the model shows the job's last write. If not, the job rests until it does.
+    pub(super) fn has_echoed(&mut self, key: &Key, now: Timestamp) -> bool {
+        let Some(echo) = self.schedule.job(key).and_then(|job| job.echo) else {
+            return true;
+        };
+        if !self.model.has_reached(key.stream(), echo.revision) && now < echo.give_up_at {
+            self.schedule.set_state(key, State::Resting(echo.give_up_at));
+            return false;
+        }
+        self.schedule.update(key, |job| job.echo = None);
+        if let (Key::Object(key), Some(sent)) = (key, echo.content)
+            && let Some(kind) = self.model.kinds.get_mut(key.kind)
+        {
+            (kind.objects).accept(&key.namespace, &key.name, echo.revision, sent);
+        }
+        true
+    }
+}

@@ -1,0 +1,113 @@
+//! Keeps the watched kinds in step with the configuration and with what the server has.
+
+use std::time::Duration;
+
+use coppice_api::ConfigEntry;
+use jiff::Timestamp;
+
+use super::{
+    Engine,
+    pacing::{after, retry_at},
+    queue::Flow,
+    schedule::Cause,
+    sweeps::Sweep,
+};
+use crate::{Action, Catalog, Stream, model::Health, plan::Key};
+
+/// CRDs tend to change in bursts, and discovery follows them a moment later.
+const SETTLING_TIME: Duration = Duration::from_millis(100);
+
+#[derive(Debug, Default)]
+pub(super) struct Discovery {
+    /// The entries in force. `None` when the kinds must be worked out again.
+    applied: Option<Vec<ConfigEntry>>,
+    /// The entries that the running or last discovery was asked for.
+    asked_for: Vec<ConfigEntry>,
+    running: bool,
+    due: Option<Timestamp>,
+    /// Discoveries in a row that left something unexplained.
+    fruitless: u32,
+}
+
+impl Discovery {
+    pub fn due(&self) -> Option<Timestamp> {
+        self.due.filter(|_| !self.running)
+    }
+
+    fn schedule(&mut self, at: Timestamp) {
+        self.due = Some(self.due.map_or(at, |due| due.min(at)));
+    }
+
+    /// The server's kinds may have changed.
+    pub fn suspect_change(&mut self, now: Timestamp) {
+        self.fruitless = 0;
+        self.schedule(after(now, SETTLING_TIME));
+    }
+}
+
+impl Engine {
+    fn entries(&self) -> &[ConfigEntry] {
+        let spec = (self.model.config.as_ref()).and_then(|config| config.spec.as_ref().ok());
+        spec.map_or(&[], |spec| &spec.resources)
+    }
+
+    pub(super) fn configure_kinds(&mut self, now: Timestamp) {
+        if self.discovery.applied.as_deref() != Some(self.entries()) {
+            let entries = self.entries().to_vec();
+            if entries != self.discovery.asked_for {
+                self.model.kinds.catalog_is_current = false;
+                self.discovery.schedule(now);
+            }
+            self.apply_entries(&entries);
+            self.discovery.applied = Some(entries);
+        }
+        if self.discovery.due().is_some_and(|due| due <= now) {
+            self.discovery.due = None;
+            self.discovery.asked_for = self.entries().to_vec();
+            // Roles and RoleBindings need no looking up.
+            if !self.entries().is_empty() {
+                self.discovery.running = true;
+                self.outbox.push_back(Action::Discover);
+            }
+        }
+    }
+
+    fn apply_entries(&mut self, entries: &[ConfigEntry]) {
+        let changes = self.model.kinds.configure(entries, self.tick);
+        for kind in changes.removed {
+            let stream = Stream::Objects(kind);
+            self.model.streams.remove(&stream);
+            self.outbox.push_back(Action::Unwatch(stream));
+            let found = self.findings.keys().filter(|key| key.stream() == stream);
+            for key in found.cloned().collect::<Vec<Key>>() {
+                self.mark(key, Cause::Input, &Flow::Resync);
+            }
+        }
+        for (kind, api) in changes.added {
+            self.watch(Stream::Objects(kind), api.resource.clone(), Some(api));
+        }
+        if changes.modes {
+            self.sweep(Sweep::Everything, &Flow::Resync);
+        }
+        self.health_changed();
+    }
+
+    /// `None` if discovery failed.
+    pub(super) fn discovered(&mut self, catalog: Option<Catalog>, now: Timestamp) {
+        self.discovery.running = false;
+        let failed = catalog.is_none();
+        if let Some(catalog) = catalog {
+            let entries = self.entries().to_vec();
+            let kinds = &mut self.model.kinds;
+            kinds.catalog = catalog.succeed(&kinds.catalog);
+            kinds.catalog_is_current = self.discovery.asked_for == entries;
+            self.apply_entries(&entries);
+        }
+        let vanished = |id| *self.model.health(Stream::Objects(id)) == Health::Gone;
+        let kinds = &self.model.kinds;
+        if failed || kinds.await_a_kind() || kinds.iter().any(|(id, _)| vanished(id)) {
+            self.discovery.fruitless = self.discovery.fruitless.saturating_add(1);
+            (self.discovery).schedule(retry_at(now, self.discovery.fruitless));
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! Applies events to the model, and marks what they bear on.
+
+use std::collections::HashSet;
+
+use coppice_api::{Name, keys};
+use jiff::Timestamp;
+
+use super::{Engine, queue::Flow, schedule::Cause, sweeps::Sweep};
+use crate::{
+    Event, KindId, Observed, Revision, Stream,
+    forest::{Impact, Reach},
+    model::Health,
+    observe::{Facts, ObjectId},
+    plan::{Key, ObjectKey},
+    propagation::Object,
+};
+
+impl Engine {
+    pub fn handle(&mut self, event: Event, now: Timestamp) {
+        self.tick.0 += 1;
+        match event {
+            Event::Listing(Stream::Objects(kind)) => self.proofs.list_began(kind, self.tick),
+            Event::Listing(_) => {}
+            Event::Listed(stream, objects, revision) => {
+                self.replace_all(stream, objects);
+                self.advance(stream, revision, now);
+                self.set_health(stream, Health::Live);
+                if let Stream::Objects(kind) = stream {
+                    self.proofs.list_ended(kind);
+                }
+            }
+            Event::Changed(stream, object) => self.watched(stream, object, now),
+            Event::Removed(stream, object) => {
+                self.watched(stream, Observed { facts: None, ..object }, now);
+            }
+            Event::Interrupted(stream, cause) => self.set_health(stream, Health::Stale(cause)),
+            Event::Resumed(stream) => self.set_health(stream, Health::Live),
+            Event::Gone(stream) => {
+                self.replace_all(stream, Vec::new());
+                self.set_health(stream, Health::Gone);
+                self.discovery.suspect_change(now);
+            }
+            Event::Discovered(catalog) => self.discovered(Some(catalog), now),
+            Event::DiscoveryFailed => self.discovered(None, now),
+            Event::Answered(ticket, outcome) => self.answered(ticket, outcome, now),
+        }
+    }
+
+    fn watched(&mut self, stream: Stream, object: Observed, now: Timestamp) {
+        let Observed { id, revision, facts } = object;
+        let flow = match stream {
+            Stream::Namespaces | Stream::Anchors => Flow::from(&id.name),
+            _ => id.namespace.as_ref().map_or(Flow::Cluster, Flow::from),
+        };
+        self.apply(stream, id, facts, &flow);
+        self.advance(stream, revision, now);
+    }
+
+    /// A list shows no deletions, so they are found by difference.
+    fn replace_all(&mut self, stream: Stream, objects: Vec<Observed>) {
+        let listed: HashSet<&ObjectId> = objects.iter().map(|object| &object.id).collect();
+        let mut vanished = self.model.ids(stream);
+        vanished.retain(|id| !listed.contains(id));
+        for id in vanished {
+            self.apply(stream, id, None, &Flow::Resync);
+        }
+        for Observed { id, revision, facts } in objects {
+            if facts.is_some() && self.model.revision_of(stream, &id) != Some(revision) {
+                self.apply(stream, id, facts, &Flow::Resync);
+            }
+        }
+    }
+
+    fn advance(&mut self, stream: Stream, revision: Revision, now: Timestamp) {
+        if let Some(state) = self.model.streams.get_mut(&stream) {
+            state.position = revision;
+        }
+        if stream == Stream::Definitions {
+            self.discovery.suspect_change(now);
+        }
+    }
+
+    fn set_health(&mut self, stream: Stream, health: Health) {
+        let Some(state) = self.model.streams.get_mut(&stream).filter(|s| s.health != health) else {
+            return;
+        };
+        let old = std::mem::replace(&mut state.health, health);
+        let came_or_went = old == Health::Gone || state.health == Health::Gone;
+        if came_or_went && !matches!(stream, Stream::Objects(_)) {
+            self.sweep(Sweep::Everything, &Flow::Resync);
+        }
+        self.health_changed();
+    }
+
+    /// Wakes whatever waits for a kind to be known or readable.
+    pub(super) fn health_changed(&mut self) {
+        self.schedule.wake_parked();
+        self.mark(Key::Config, Cause::Report, &Flow::Cluster);
+        let waiting = self.model.forest.nodes().filter(|node| {
+            let anchor = self.model.forest.anchor_of(node);
+            anchor.is_some_and(|a| a.status.conditions.iter().all(|c| c.status != "True"))
+        });
+        for name in waiting.map(|node| node.name.clone()).collect::<Vec<Name>>() {
+            self.mark_claims(&name, Cause::Report, &Flow::from(&name));
+        }
+    }
+
+    /// Stores the object's facts, or forgets it if there are none.
+    fn apply(&mut self, stream: Stream, id: ObjectId, facts: Option<Facts>, flow: &Flow) {
+        /// The facts, if they are of the stream's own sort.
+        macro_rules! only {
+            ($sort:path) => {
+                facts.and_then(|facts| if let $sort(inner) = facts { Some(inner) } else { None })
+            };
+        }
+        let (forest, tick) = (&mut self.model.forest, self.tick);
+        match (stream, id.namespace, id.name) {
+            (Stream::Namespaces, _, name) => {
+                let impact = forest.set_namespace(&name, only!(Facts::Namespace), tick);
+                self.mark_claims(&name, Cause::Input, flow);
+                self.mark(Key::Namespace(name.clone()), Cause::Drift, flow);
+                self.spread(&name, impact, flow);
+            }
+            (Stream::Hierarchies, Some(namespace), name) if &*name == keys::HIERARCHY_NAME => {
+                let impact = forest.set_hierarchy(&namespace, only!(Facts::Hierarchy), tick);
+                self.mark(Key::Config, Cause::Report, &Flow::Cluster);
+                self.mark(Key::Hierarchy(namespace.clone()), Cause::Drift, flow);
+                self.spread(&namespace, impact, flow);
+            }
+            (Stream::Anchors, Some(parent), name) => {
+                let impact = forest.set_anchor(&parent, &name, only!(Facts::Anchor), tick);
+                self.mark(Key::anchor(&parent, &name), Cause::Drift, flow);
+                self.mark(Key::Namespace(name.clone()), Cause::Input, flow);
+                self.mark(Key::Hierarchy(name.clone()), Cause::Report, flow);
+                self.mark(Key::Hierarchy(parent), Cause::Report, flow);
+                self.spread(&name, impact, flow);
+            }
+            (Stream::Config, _, name) if &*name == keys::CONFIG_NAME => {
+                self.model.config = only!(Facts::Config);
+                self.mark(Key::Config, Cause::Drift, &Flow::Cluster);
+            }
+            (Stream::Definitions, _, name) => {
+                let old = self.model.definitions.remove(&name);
+                let new = only!(Facts::Definition);
+                if old.is_some() || new.is_some() {
+                    self.sweep(Sweep::Everything, &Flow::Resync);
+                }
+                self.model.definitions.extend(new.map(|new| (name, new)));
+            }
+            (Stream::Objects(kind), Some(namespace), name) => {
+                self.set_object(kind, namespace, name, only!(Facts::Object), flow);
+            }
+            _ => {}
+        }
+    }
+
+    fn spread(&mut self, name: &Name, impact: Impact, flow: &Flow) {
+        match impact.reach {
+            Reach::Nothing => {}
+            Reach::Namespace => self.sweep(Sweep::Namespace(name.clone()), flow),
+            Reach::Subtree => self.sweep(Sweep::Subtree(name.clone()), flow),
+        }
+        for parent in impact.parents {
+            // Having any children at all matters to its anchor and to its frozen sources.
+            if (self.model.forest.node(&parent)).is_some_and(|node| node.children.len() <= 1) {
+                self.sweep(Sweep::Namespace(parent.clone()), flow);
+            }
+            self.mark(Key::Hierarchy(parent), Cause::Report, flow);
+        }
+    }
+
+    fn set_object(
+        &mut self,
+        kind: KindId,
+        namespace: Name,
+        name: Name,
+        to: Option<Object>,
+        flow: &Flow,
+    ) {
+        let Some(objects) = self.model.kinds.get_mut(kind).map(|kind| &mut kind.objects) else {
+            return;
+        };
+        if !self.model.settings.manages(&namespace) {
+            return;
+        }
+        let counts = (objects.sources, objects.copies);
+        let reoffered = objects.set(&namespace, &name, to);
+        if counts != (objects.sources, objects.copies) {
+            self.mark(Key::Config, Cause::Report, &Flow::Cluster);
+        }
+        let key = ObjectKey { kind, namespace, name };
+        self.mark(Key::Object(key.clone()), Cause::Drift, flow);
+        if reoffered {
+            self.sweep(Sweep::Copies(key), flow);
+        }
+    }
+}

@@ -1,0 +1,329 @@
+//! The state machine around the planners: it hears events, and decides what to send and when.
+
+mod answers;
+mod discovery;
+mod ingest;
+mod pacing;
+mod proofs;
+mod queue;
+mod schedule;
+mod sweeps;
+
+use std::{
+    collections::{HashMap, VecDeque},
+    num::NonZeroUsize,
+    sync::Arc,
+    time::Duration,
+};
+
+use coppice_api::{GroupResource, Name, Resource};
+use jiff::Timestamp;
+
+use crate::{
+    Action, ApiKind, Request, Settings, Stream, Ticket, Watch, config,
+    findings::{Finding, Findings, Origin},
+    model::{Health, Model, StreamState, Tick},
+    plan::{Key, Phase, Probe, Progress, Since, View, Write},
+    propagation::{Class, Digest},
+};
+use discovery::Discovery;
+use pacing::{Fights, Window, after};
+use proofs::Proofs;
+use queue::Flow;
+use schedule::{Cause, Schedule, State};
+use sweeps::Sweeps;
+
+/// How many small steps one call of [`Engine::next`] may take.
+const SLICE: usize = 64;
+/// How often the counts in the HNCConfiguration's status may be rewritten.
+const COUNT_INTERVAL: Duration = Duration::from_secs(2);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Writes, with at most this many requests in flight. `None` finds its own pace.
+    Writer(Option<NonZeroUsize>),
+    /// Follows the cluster so that it can admit, and writes nothing.
+    Observer,
+}
+
+/// What the engine wants next.
+#[derive(Debug)]
+pub enum Next {
+    Act(Action),
+    /// More is to be done. This is the moment to let others at the engine, then ask again.
+    Busy,
+    /// Nothing, until the next event or this time.
+    Idle(Option<Timestamp>),
+}
+
+/// Why a request was sent.
+#[derive(Debug)]
+enum Errand {
+    Write { key: Key, content: Option<Digest>, announcements: Vec<Request> },
+    Probe(Probe),
+    Announcement,
+}
+
+/// Feed it with [`Engine::handle`], and call [`Engine::next`] until it is idle.
+///
+/// The times that it is given must never decrease.
+#[derive(Debug)]
+pub struct Engine {
+    pub(crate) model: Model,
+    role: Role,
+    tick: Tick,
+    findings: Findings,
+    sweeps: Sweeps,
+    schedule: Schedule,
+    proofs: Proofs,
+    discovery: Discovery,
+    window: Window,
+    fights: Fights,
+    warming_up: bool,
+    counted_at: Option<Timestamp>,
+    outbox: VecDeque<Action>,
+    errands: HashMap<Ticket, Errand>,
+    tickets_issued: u64,
+}
+
+impl Engine {
+    pub fn new(settings: Arc<Settings>, role: Role) -> Self {
+        let mut engine = Self {
+            model: Model::new(settings),
+            role,
+            tick: Tick::default(),
+            findings: Findings::default(),
+            sweeps: Sweeps::default(),
+            schedule: Schedule::default(),
+            proofs: Proofs::default(),
+            discovery: Discovery::default(),
+            window: Window::new(role),
+            fights: Fights::default(),
+            warming_up: true,
+            counted_at: None,
+            outbox: VecDeque::new(),
+            errands: HashMap::new(),
+            tickets_issued: 0,
+        };
+        for (stream, resource) in [
+            (Stream::Namespaces, Resource::namespaces()),
+            (Stream::Hierarchies, Resource::hierarchies()),
+            (Stream::Anchors, Resource::anchors()),
+            (Stream::Config, Resource::config()),
+            (Stream::Definitions, Resource::definitions()),
+        ] {
+            engine.watch(stream, Arc::new(resource), None);
+        }
+        engine
+    }
+
+    /// Whether the model is complete enough to answer for the cluster.
+    pub fn is_ready(&self) -> bool {
+        self.model.tree_is_live() && self.model.kinds_have_settled()
+    }
+
+    /// The kinds whose copies admission must protect. `None` until they are known.
+    pub fn propagated_kinds(&self) -> Option<Vec<GroupResource>> {
+        let kinds = (self.model.kinds.iter()).filter(|(_, kind)| kind.mode.propagates());
+        let kinds = kinds.map(|(_, kind)| kind.api.resource.group_resource());
+        self.model.kinds.are_resolved().then(|| kinds.collect())
+    }
+
+    pub fn next(&mut self, now: Timestamp) -> Next {
+        let live = self.model.tree_is_live();
+        if live {
+            self.configure_kinds(now);
+        }
+        if let Some(action) = self.outbox.pop_front() {
+            return Next::Act(action);
+        }
+        if !live || self.role == Role::Observer {
+            return Next::Idle(self.discovery.due().filter(|_| live));
+        }
+
+        self.schedule.wake_due(now);
+        self.fights.forget_old(now);
+        self.review_proofs(now);
+        for _ in 0..SLICE {
+            // Nothing is sent while an event has yet to reach every key that it bears on.
+            if self.expand_a_sweep() || self.plan_a_job(now) || self.end_warm_up() {
+                continue;
+            }
+            if self.errands.len() >= self.window.size() {
+                return self.idle();
+            }
+            if let Some((probe, request)) = self.proofs.ask(&self.model, self.tick, now) {
+                return Next::Act(self.send(Errand::Probe(probe), request));
+            }
+            let Some(key) = self.schedule.pop_ready() else {
+                return self.idle();
+            };
+            if let Some(action) = self.dispatch(key, now) {
+                return Next::Act(action);
+            }
+        }
+        Next::Busy
+    }
+
+    fn idle(&self) -> Next {
+        let times = [self.schedule.due(), self.proofs.due(), self.discovery.due()];
+        Next::Idle(times.into_iter().flatten().min())
+    }
+
+    fn watch(&mut self, stream: Stream, resource: Arc<Resource>, kind: Option<Arc<ApiKind>>) {
+        let watch = Watch::new(stream, Arc::clone(&resource), &self.model.settings, kind);
+        self.outbox.push_back(Action::Watch(watch));
+        self.model.streams.insert(stream, StreamState::new(resource));
+    }
+
+    fn send(&mut self, errand: Errand, request: Request) -> Action {
+        self.tickets_issued += 1;
+        let ticket = Ticket(self.tickets_issued);
+        self.errands.insert(ticket, errand);
+        Action::Send(ticket, request)
+    }
+
+    fn mark(&mut self, key: Key, cause: Cause, flow: &Flow) {
+        if self.role == Role::Observer {
+            return;
+        }
+        if cause != Cause::Drift {
+            self.fights.forget(&key);
+        }
+        self.schedule.mark(key, cause, flow, self.tick);
+    }
+
+    /// Marks the anchors that ask for a namespace.
+    fn mark_claims(&mut self, name: &Name, cause: Cause, flow: &Flow) {
+        let claimants = self.model.forest.node(name).map(|n| n.claimants.clone());
+        for parent in claimants.unwrap_or_default() {
+            self.mark(Key::anchor(&parent, name), cause, flow);
+        }
+    }
+
+    fn report(&mut self, key: &Key, origin: Origin, findings: Vec<Finding>) {
+        for namespace in self.findings.set(key, origin, findings) {
+            let flow = Flow::from(&namespace);
+            self.mark_claims(&namespace, Cause::Report, &flow);
+            self.mark(Key::Hierarchy(namespace), Cause::Report, &flow);
+        }
+    }
+
+    fn view(&self, now: Timestamp) -> View<'_> {
+        View { model: &self.model, findings: &self.findings, progress: self, now }
+    }
+
+    /// The write that the key needs. If there is none, its job ends.
+    fn plan(&mut self, key: &Key, now: Timestamp) -> Option<Write> {
+        let plan = key.plan(self.view(now));
+        self.report(key, Origin::Plan, plan.findings);
+        if plan.write.is_none() {
+            self.report(key, Origin::Write, Vec::new());
+            if let Some(quiet) = self.schedule.finish(key) {
+                self.mark_claims(&quiet, Cause::Report, &Flow::from(&quiet));
+            }
+        }
+        plan.write
+    }
+
+    /// Finds out whether a marked key needs a write, and in which phase.
+    fn plan_a_job(&mut self, now: Timestamp) -> bool {
+        let Some(key) = self.schedule.pop_unplanned() else {
+            return false;
+        };
+        if self.has_echoed(&key, now)
+            && let Some(write) = self.plan(&key, now)
+        {
+            self.schedule.enqueue(&key, write.phase);
+        }
+        true
+    }
+
+    fn end_warm_up(&mut self) -> bool {
+        let ends =
+            self.warming_up && self.model.kinds_have_settled() && !self.schedule.is_resyncing();
+        if ends {
+            self.warming_up = false;
+            self.mark_reports();
+        }
+        ends
+    }
+
+    /// Sends the key's write, or leaves its job waiting for whatever stands in the way.
+    fn dispatch(&mut self, key: Key, now: Timestamp) -> Option<Action> {
+        let write = self.plan(&key, now)?;
+        if let Some(state) = self.obstacle(&key, &write, now) {
+            self.schedule.set_state(&key, state);
+            return None;
+        }
+        if key == Key::Config {
+            self.counted_at = Some(now);
+        }
+        self.schedule.set_state(&key, State::InFlight);
+        let errand =
+            Errand::Write { key, content: write.content, announcements: write.announcements };
+        Some(self.send(errand, write.request))
+    }
+
+    fn obstacle(&mut self, key: &Key, write: &Write, now: Timestamp) -> Option<State> {
+        let waits_for_others = matches!(write.phase, Phase::Grant | Phase::Loosen);
+        if *self.model.health(key.stream()) != Health::Live
+            || waits_for_others && !self.ordered_kinds_are_known()
+        {
+            return Some(State::Parked);
+        }
+        if let Some(until) = self.fights.truce(key, now) {
+            let cause = "another controller keeps changing it";
+            self.report(key, Origin::Write, key.complaints(&self.model, cause));
+            return Some(State::Resting(until));
+        }
+        if *key == Key::Config
+            && let Some(until) = self.counted_at.map(|at| after(at, COUNT_INTERVAL))
+            && now < until
+            && config::only_counts_differ(self.view(now))
+        {
+            return Some(State::Resting(until));
+        }
+
+        let marked_at = self.schedule.marked_at(key);
+        let needs = write.needs.iter().map(|need| match need.since {
+            Since::Marked => (&need.probe, marked_at),
+            Since::Tick(tick) => (&need.probe, tick),
+        });
+        if !self.proofs.require(&self.model, key, needs) {
+            return Some(State::AwaitingProof);
+        }
+        self.schedule.is_out_of_turn(key).then_some(State::Held)
+    }
+
+    /// Whether we have had the chance to see every restriction and grant.
+    fn ordered_kinds_are_known(&self) -> bool {
+        let mut ordered = (self.model.kinds.iter()).filter(|(_, kind)| kind.class != Class::Other);
+        self.model.kinds.are_resolved()
+            && ordered.all(|(id, _)| *self.model.health(Stream::Objects(id)) != Health::Syncing)
+    }
+
+    fn review_proofs(&mut self, now: Timestamp) {
+        let failure = self.proofs.marker_failure().map(str::to_owned);
+        for key in self.proofs.review(&self.model, now) {
+            self.schedule.proof_arrived(&key);
+        }
+        if self.proofs.marker_failure() != failure.as_deref() {
+            self.mark(Key::Config, Cause::Report, &Flow::Cluster);
+        }
+    }
+}
+
+impl Progress for Engine {
+    fn is_busy(&self, namespace: &str) -> bool {
+        self.schedule.is_busy(namespace)
+    }
+
+    fn is_warming_up(&self) -> bool {
+        self.warming_up
+    }
+
+    fn marker_failure(&self) -> Option<&str> {
+        self.proofs.marker_failure()
+    }
+}

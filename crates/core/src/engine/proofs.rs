@@ -1,0 +1,264 @@
+//! Proof that a part of the model has caught up with the cluster.
+//!
+//! A write rests on facts from several streams. If each stream is probed after the last of those
+//! facts was seen, and none of them has changed when the streams have caught up with the answers,
+//! then all were true at one moment. One probe serves every write that was waiting when it left.
+
+use std::{
+    collections::{BTreeMap, HashMap, VecDeque},
+    time::Duration,
+};
+
+use coppice_api::keys;
+use indexmap::IndexSet;
+use jiff::Timestamp;
+use serde_json::json;
+
+use super::pacing::{after, retry_at};
+use crate::{
+    KindId, Outcome, Request, Revision, Stream, Verb,
+    model::{Model, Tick},
+    plan::{Key, Probe, Write},
+    propagation::Fingerprint,
+};
+
+/// How long a stream gets to catch up with an answer before the question is asked again.
+const PATIENCE: Duration = Duration::from_secs(2);
+const FAILURES_TO_REPORT: u32 = 3;
+/// Below this many inquiries, none is forgotten.
+const SMALL: usize = 256;
+
+#[derive(Debug, Default)]
+pub(super) struct Proofs {
+    inquiries: HashMap<Probe, Inquiry>,
+    to_ask: VecDeque<Probe>,
+    /// Answered, with the time until which the stream may catch up or the failure is sat out.
+    answered: BTreeMap<Probe, Timestamp>,
+    /// A list proves a whole kind: when the one under way began, and the last that finished.
+    listing: HashMap<KindId, Tick>,
+    listed: HashMap<KindId, Tick>,
+    marker_failures: BTreeMap<Stream, String>,
+    size_after_tidying: usize,
+}
+
+#[derive(Debug, Default)]
+struct Inquiry {
+    /// From being wanted until its waiters are woken.
+    open: bool,
+    asked_at: Tick,
+    answer: Option<Answer>,
+    /// What earlier answers have proved for good.
+    proved: Tick,
+    waiters: IndexSet<Key>,
+    failures: u32,
+    failure: Option<String>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Answer {
+    asked_at: Tick,
+    revision: Revision,
+    /// What a read found. A quiet stream never reaches the read's revision, but it can agree.
+    found: Option<Fingerprint>,
+}
+
+impl Probe {
+    fn stream(&self) -> Stream {
+        match self {
+            Self::Marker(stream) | Self::Object(stream, _) => *stream,
+            Self::Sources(kind, _) => Stream::Objects(*kind),
+        }
+    }
+
+    fn in_model(&self, model: &Model) -> Option<Fingerprint> {
+        match self {
+            Self::Marker(_) => None,
+            Self::Object(stream, id) => Some(model.revision_of(*stream, id).into_iter().collect()),
+            Self::Sources(kind, namespace) => {
+                Some(model.kinds.get(*kind)?.objects.fingerprint(namespace.as_ref()))
+            }
+        }
+    }
+
+    fn request(&self, model: &Model, tick: Tick, now: Timestamp) -> Option<Request> {
+        let (namespace, verb) = match self {
+            Self::Marker(stream) => return marker(model, *stream, &format!("{now} {}", tick.0)),
+            Self::Object(_, id) => (id.namespace.clone(), Verb::Find(id.name.clone())),
+            Self::Sources(_, namespace) => (namespace.clone(), Verb::ListSources),
+        };
+        Some(Request { resource: model.resource(self.stream())?.clone(), namespace, verb })
+    }
+}
+
+/// Markers are on our own Namespace and its HierarchyConfiguration. Only a write that changes
+/// something gets a new revision, so the value must be new each time.
+fn marker(model: &Model, stream: Stream, value: &str) -> Option<Request> {
+    let own = model.settings.namespace.clone();
+    let key = match stream {
+        Stream::Hierarchies => Key::Hierarchy(own),
+        _ => Key::Namespace(own),
+    };
+    let fields = json!({"metadata": {"annotations": {keys::MARKER: value}}});
+    let write = match (&key, model.revision_of(stream, &key.id())) {
+        (Key::Hierarchy(_), None) => Write::create(model, &key, fields),
+        _ => Write::new(model, &key, Verb::Patch(key.id().name, fields.into())),
+    };
+    Some(write?.request)
+}
+
+impl Inquiry {
+    fn is_matched(&self, probe: &Probe, model: &Model) -> bool {
+        self.answer.is_some_and(|answer| {
+            model.has_reached(probe.stream(), answer.revision)
+                || answer.found.is_some() && answer.found == probe.in_model(model)
+        })
+    }
+
+    fn proves(&self, probe: &Probe, model: &Model, since: Tick) -> bool {
+        self.proved >= since
+            || self.answer.is_some_and(|answer| answer.asked_at >= since)
+                && self.is_matched(probe, model)
+    }
+}
+
+impl Proofs {
+    /// Whether every need is met. If not, the questions are asked, and the key waits for the first.
+    pub fn require<'a>(
+        &mut self,
+        model: &Model,
+        key: &Key,
+        needs: impl Iterator<Item = (&'a Probe, Tick)>,
+    ) -> bool {
+        let mut met = true;
+        for (probe, since) in needs {
+            if self.proves(model, probe, since) {
+                continue;
+            }
+            let inquiry = self.inquiries.entry(probe.clone()).or_default();
+            if !std::mem::replace(&mut inquiry.open, true) {
+                self.to_ask.push_back(probe.clone());
+            }
+            if std::mem::replace(&mut met, false) {
+                inquiry.waiters.insert(key.clone());
+            }
+        }
+        met
+    }
+
+    fn proves(&self, model: &Model, probe: &Probe, since: Tick) -> bool {
+        let by_list = match probe {
+            Probe::Sources(kind, _) => self.listed.get(kind).is_some_and(|&at| at >= since),
+            _ => false,
+        };
+        by_list || (self.inquiries.get(probe)).is_some_and(|i| i.proves(probe, model, since))
+    }
+
+    pub fn ask(&mut self, model: &Model, tick: Tick, now: Timestamp) -> Option<(Probe, Request)> {
+        loop {
+            let probe = self.to_ask.pop_front()?;
+            self.inquiries.entry(probe.clone()).or_default().asked_at = tick;
+            match probe.request(model, tick, now) {
+                Some(request) => return Some((probe, request)),
+                // Its kind has been dropped, which the waiters will find out.
+                None => self.answered.insert(probe, now),
+            };
+        }
+    }
+
+    pub fn answer(&mut self, model: &Model, probe: Probe, outcome: Outcome, now: Timestamp) {
+        let inquiry = self.inquiries.entry(probe.clone()).or_default();
+        if let Some(old) = inquiry.answer.take()
+            && model.has_reached(probe.stream(), old.revision)
+        {
+            inquiry.proved = inquiry.proved.max(old.asked_at);
+        }
+        let result = match (outcome, &probe) {
+            (Outcome::Written(revision), _) => Ok((revision, None)),
+            (Outcome::Listed(revision, mut items), _) => {
+                if let Probe::Sources(..) = probe {
+                    items
+                        .retain(|(ns, _)| ns.as_ref().is_some_and(|ns| model.settings.manages(ns)));
+                }
+                Ok((revision, Some(items.into_iter().map(|(_, r)| r).collect())))
+            }
+            // The kind is not served, so it has no objects.
+            (Outcome::Refused(404, _), Probe::Object(..) | Probe::Sources(..)) => {
+                Ok((Revision(u64::MAX), Some(Fingerprint::default())))
+            }
+            (Outcome::Refused(_, cause) | Outcome::Unknown(cause), _) => Err(cause),
+            (Outcome::Deleted, _) => Err("the answer does not fit the question".to_owned()),
+        };
+        let until = match result {
+            Ok((revision, found)) => {
+                inquiry.answer = Some(Answer { asked_at: inquiry.asked_at, revision, found });
+                (inquiry.failures, inquiry.failure) = (0, None);
+                after(now, PATIENCE)
+            }
+            Err(cause) => {
+                inquiry.failures = inquiry.failures.saturating_add(1);
+                inquiry.failure = (inquiry.failures >= FAILURES_TO_REPORT).then_some(cause);
+                retry_at(now, inquiry.failures)
+            }
+        };
+        self.answered.insert(probe, until);
+    }
+
+    /// Closes the inquiries that are matched or overdue, and returns their waiters.
+    /// Those that need more ask again.
+    pub fn review(&mut self, model: &Model, now: Timestamp) -> Vec<Key> {
+        let mut woken = Vec::new();
+        self.answered.retain(|probe, until| {
+            let inquiry = self.inquiries.entry(probe.clone()).or_default();
+            if now < *until && !inquiry.is_matched(probe, model) {
+                return true;
+            }
+            woken.extend(std::mem::take(&mut inquiry.waiters));
+            inquiry.open = false;
+            if let Probe::Marker(stream) = probe {
+                self.marker_failures.remove(stream);
+                // A reported failure is tried until it is over, whether or not anything still waits.
+                if let Some(cause) = inquiry.failure.clone().filter(|_| model.tree_is_defined()) {
+                    self.marker_failures.insert(*stream, cause);
+                    self.to_ask.push_back(probe.clone());
+                    inquiry.open = true;
+                }
+            }
+            false
+        });
+        if self.inquiries.len() > SMALL.max(self.size_after_tidying * 2) {
+            self.tidy(model);
+        }
+        woken
+    }
+
+    /// Forgets about objects that are gone. To forget is always safe: it costs a read.
+    fn tidy(&mut self, model: &Model) {
+        self.inquiries.retain(|probe, inquiry| {
+            inquiry.open
+                || match probe {
+                    Probe::Marker(_) | Probe::Sources(_, None) => true,
+                    Probe::Object(stream, id) => model.revision_of(*stream, id).is_some(),
+                    Probe::Sources(kind, Some(ns)) => {
+                        model.kinds.get(*kind).is_some() && model.forest.namespace(ns).is_some()
+                    }
+                }
+        });
+        self.size_after_tidying = self.inquiries.len();
+    }
+
+    pub fn list_began(&mut self, kind: KindId, tick: Tick) {
+        self.listing.insert(kind, tick);
+    }
+
+    pub fn list_ended(&mut self, kind: KindId) {
+        (self.listed).extend(self.listing.remove(&kind).map(|began| (kind, began)));
+    }
+
+    pub fn due(&self) -> Option<Timestamp> {
+        self.answered.values().copied().min()
+    }
+
+    pub fn marker_failure(&self) -> Option<&str> {
+        self.marker_failures.values().next().map(String::as_str)
+    }
+}

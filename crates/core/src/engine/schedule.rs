@@ -1,0 +1,317 @@
+//! One job for each key that may need a write. A job holds no payload, so it cannot go stale.
+//!
+//! ```text
+//! mark ─▶ Unplanned ─▶ Ready ─▶ InFlight ─▶ Resting ─▶ Unplanned ─▶ nothing to write: the job ends
+//!                       ▲ ▼
+//!         AwaitingProof, Held, Parked
+//! ```
+
+use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+
+use coppice_api::Name;
+use jiff::Timestamp;
+
+use super::queue::{FairQueue, Flow, Line};
+use crate::{
+    Revision,
+    model::Tick,
+    plan::{Key, Phase},
+    propagation::Digest,
+};
+
+/// Why a key is marked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Cause {
+    /// Something that the object is derived from has changed.
+    Input,
+    /// The object itself has changed, by our hand or another's.
+    Drift,
+    /// Only something that it reports has. Proofs stay good, so churn cannot starve the write.
+    Report,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum State {
+    Unplanned,
+    Ready,
+    AwaitingProof,
+    /// Behind an earlier phase in its namespace.
+    Held,
+    /// Until a stream's health changes.
+    Parked,
+    InFlight,
+    /// Until it is marked, or this time.
+    Resting(Timestamp),
+}
+
+/// A write that the watch has yet to show.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Echo {
+    pub revision: Revision,
+    pub content: Option<Digest>,
+    pub give_up_at: Timestamp,
+}
+
+#[derive(Debug)]
+pub(super) struct Job {
+    state: State,
+    flow: Flow,
+    phase: Phase,
+    /// The line that it has a place in, if any.
+    line: Option<Line>,
+    marked_at: Tick,
+    marked_in_flight: bool,
+    /// Whether anything but drift has marked it since its last write.
+    pub prompted: bool,
+    pub failures: u32,
+    pub echo: Option<Echo>,
+}
+
+impl Job {
+    /// Ends the flight. The job rests if asked to, unless it was marked meanwhile.
+    pub fn land(&mut self, rest_until: Option<Timestamp>) {
+        let marked = std::mem::take(&mut self.marked_in_flight);
+        self.state = (rest_until.filter(|_| !marked)).map_or(State::Unplanned, State::Resting);
+    }
+
+    fn is_stuck(&self) -> bool {
+        self.failures > 0 || self.state == State::Parked
+    }
+
+    fn is_resyncing(&self) -> bool {
+        self.flow == Flow::Resync && !self.is_stuck() && self.state != State::Held
+    }
+}
+
+/// The jobs of one namespace.
+#[derive(Debug, Default)]
+struct Lane {
+    /// How many there are of each phase, stuck or not.
+    jobs: BTreeMap<(Phase, bool), usize>,
+    held: BTreeSet<(Phase, Key)>,
+}
+
+impl Lane {
+    /// Add restrictions, remove grants, add grants, remove restrictions.
+    ///
+    /// A restriction that fails holds back grants. A revocation that fails keeps restrictions in place.
+    fn holds_back(&self, phase: Phase) -> bool {
+        let moving = |phase: Phase| self.jobs.contains_key(&(phase, false));
+        let any = |phase: Phase| moving(phase) || self.jobs.contains_key(&(phase, true));
+        match phase {
+            Phase::Grant => any(Phase::Restrict) || moving(Phase::Revoke),
+            Phase::Loosen => any(Phase::Restrict) || any(Phase::Revoke) || moving(Phase::Grant),
+            Phase::Unordered | Phase::Restrict | Phase::Revoke => false,
+        }
+    }
+
+    fn release(&mut self) -> Vec<Key> {
+        let first = self.held.first().map(|(phase, _)| *phase);
+        let last = self.held.last().map(|(phase, _)| *phase);
+        let mut released = Vec::new();
+        for phase in first.into_iter().chain(last) {
+            if !self.holds_back(phase) {
+                let free = self.held.extract_if(.., |(held, _)| *held == phase);
+                released.extend(free.map(|(_, key)| key));
+            }
+        }
+        released
+    }
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Schedule {
+    jobs: HashMap<Key, Job>,
+    unplanned: VecDeque<Key>,
+    ready: FairQueue,
+    index: Index,
+}
+
+/// What follows from the jobs' states. [`Schedule::update`] alone keeps it.
+#[derive(Debug, Default)]
+struct Index {
+    lanes: HashMap<Name, Lane>,
+    resting: BTreeSet<(Timestamp, Key)>,
+    parked: BTreeSet<Key>,
+    resyncing: usize,
+}
+
+impl Index {
+    fn add(&mut self, key: &Key, job: &Job) {
+        self.resyncing += usize::from(job.is_resyncing());
+        if let State::Resting(until) = job.state {
+            self.resting.insert((until, key.clone()));
+        } else if job.state == State::Parked {
+            self.parked.insert(key.clone());
+        }
+        if let Some(namespace) = key.lane() {
+            let lane = self.lanes.entry(namespace.clone()).or_default();
+            *lane.jobs.entry((job.phase, job.is_stuck())).or_default() += 1;
+            if job.state == State::Held {
+                lane.held.insert((job.phase, key.clone()));
+            }
+        }
+    }
+
+    fn remove(&mut self, key: &Key, job: &Job) {
+        self.resyncing -= usize::from(job.is_resyncing());
+        if let State::Resting(until) = job.state {
+            self.resting.remove(&(until, key.clone()));
+        } else if job.state == State::Parked {
+            self.parked.remove(key);
+        }
+        if let Some(lane) = key.lane().and_then(|ns| self.lanes.get_mut(ns)) {
+            let counted = (job.phase, job.is_stuck());
+            lane.jobs.entry(counted).and_modify(|count| *count -= 1);
+            lane.jobs.retain(|_, count| *count > 0);
+            if job.state == State::Held {
+                lane.held.remove(&(job.phase, key.clone()));
+            }
+        }
+    }
+}
+
+impl Schedule {
+    pub fn mark(&mut self, key: Key, cause: Cause, flow: &Flow, tick: Tick) {
+        let marked = self.update(&key, |job| {
+            job.prompted |= cause != Cause::Drift;
+            if cause != Cause::Report {
+                job.marked_at = tick;
+            }
+            if cause == Cause::Input {
+                job.flow = flow.clone();
+            }
+            match job.state {
+                State::InFlight => job.marked_in_flight = true,
+                _ => job.state = State::Unplanned,
+            }
+        });
+        if marked.is_none() {
+            let job = Job {
+                state: State::Unplanned,
+                flow: flow.clone(),
+                phase: Phase::Unordered,
+                line: None,
+                marked_at: tick,
+                marked_in_flight: false,
+                prompted: cause != Cause::Drift,
+                failures: 0,
+                echo: None,
+            };
+            self.index.add(&key, &job);
+            self.unplanned.push_back(key.clone());
+            self.jobs.insert(key, job);
+        }
+    }
+
+    /// Changes a job, and puts it in whichever queue its new state calls for.
+    pub fn update<T>(&mut self, key: &Key, change: impl FnOnce(&mut Job) -> T) -> Option<T> {
+        let job = self.jobs.get_mut(key)?;
+        let before = job.state;
+        self.index.remove(key, job);
+        let result = change(job);
+        self.index.add(key, job);
+        if job.state == State::Unplanned && before != State::Unplanned {
+            self.unplanned.push_back(key.clone());
+        } else if job.state == State::Ready {
+            let line = Line { flow: job.flow.clone(), revokes: job.phase == Phase::Revoke };
+            if job.line.replace(line.clone()).as_ref() != Some(&line) {
+                self.ready.push(line, key.clone());
+            }
+        }
+        self.release_held(key);
+        Some(result)
+    }
+
+    pub fn set_state(&mut self, key: &Key, state: State) {
+        self.update(key, |job| job.state = state);
+    }
+
+    pub fn enqueue(&mut self, key: &Key, phase: Phase) {
+        self.update(key, |job| (job.phase, job.state) = (phase, State::Ready));
+    }
+
+    /// Ends a job. Returns its namespace if that has no other.
+    pub fn finish(&mut self, key: &Key) -> Option<Name> {
+        let job = self.jobs.remove(key)?;
+        self.index.remove(key, &job);
+        self.release_held(key);
+        if self.jobs.is_empty() && self.jobs.capacity() > 1024 {
+            // Give back the room that a large fan-out took.
+            *self = Self::default();
+        }
+        let namespace = key.lane()?;
+        let lane = self.index.lanes.get(namespace);
+        lane.is_none_or(|lane| lane.jobs.is_empty()).then(|| {
+            self.index.lanes.remove(namespace);
+            namespace.clone()
+        })
+    }
+
+    fn release_held(&mut self, beside: &Key) {
+        let lane = beside.lane().and_then(|ns| self.index.lanes.get_mut(ns));
+        for key in lane.map(Lane::release).unwrap_or_default() {
+            self.set_state(&key, State::Ready);
+        }
+    }
+
+    pub fn pop_unplanned(&mut self) -> Option<Key> {
+        self.unplanned.pop_front()
+    }
+
+    pub fn pop_ready(&mut self) -> Option<Key> {
+        loop {
+            let key = self.ready.pop()?;
+            if let Some(job) = self.jobs.get_mut(&key) {
+                job.line = None;
+                if job.state == State::Ready {
+                    return Some(key);
+                }
+            }
+        }
+    }
+
+    pub fn proof_arrived(&mut self, key: &Key) {
+        if (self.jobs.get(key)).is_some_and(|job| job.state == State::AwaitingProof) {
+            self.set_state(key, State::Ready);
+        }
+    }
+
+    pub fn wake_due(&mut self, now: Timestamp) {
+        while let Some((_, key)) = self.index.resting.first().filter(|(at, _)| *at <= now) {
+            self.set_state(&key.clone(), State::Unplanned);
+        }
+    }
+
+    pub fn wake_parked(&mut self) {
+        for key in self.index.parked.clone() {
+            self.set_state(&key, State::Unplanned);
+        }
+    }
+
+    pub fn due(&self) -> Option<Timestamp> {
+        self.index.resting.first().map(|(at, _)| *at)
+    }
+
+    pub fn job(&self, key: &Key) -> Option<&Job> {
+        self.jobs.get(key)
+    }
+
+    pub fn marked_at(&self, key: &Key) -> Tick {
+        self.job(key).map(|job| job.marked_at).unwrap_or_default()
+    }
+
+    pub fn is_out_of_turn(&self, key: &Key) -> bool {
+        let lane = key.lane().and_then(|ns| self.index.lanes.get(ns));
+        (lane.zip(self.job(key))).is_some_and(|(lane, job)| lane.holds_back(job.phase))
+    }
+
+    pub fn is_busy(&self, namespace: &str) -> bool {
+        self.index.lanes.contains_key(namespace)
+    }
+
+    /// Whether a job that came from a list can still make progress.
+    pub fn is_resyncing(&self) -> bool {
+        self.index.resyncing > 0
+    }
+}

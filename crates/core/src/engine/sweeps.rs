@@ -1,0 +1,99 @@
+//! Turns a change into the keys that it bears on, a namespace at a time.
+
+use std::collections::BTreeSet;
+
+use coppice_api::Name;
+use indexmap::IndexMap;
+
+use super::{Engine, Role, queue::Flow, schedule::Cause};
+use crate::plan::{Key, ObjectKey};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Sweep {
+    Everything,
+    Subtree(Name),
+    /// One namespace and all that it holds or should hold.
+    Namespace(Name),
+    /// The copies of one source.
+    Copies(ObjectKey),
+}
+
+/// Sweeps that have yet to be expanded. Asking twice for one does it once.
+#[derive(Debug, Default)]
+pub(super) struct Sweeps {
+    wide: IndexMap<Sweep, Flow>,
+    /// Done last, when all the wide sweeps that overlap in them have been merged.
+    namespaces: IndexMap<Name, Flow>,
+}
+
+impl Engine {
+    pub(super) fn sweep(&mut self, sweep: Sweep, flow: &Flow) {
+        match sweep {
+            _ if self.role == Role::Observer => None,
+            Sweep::Namespace(name) => self.sweeps.namespaces.insert(name, flow.clone()),
+            wide => self.sweeps.wide.insert(wide, flow.clone()),
+        };
+    }
+
+    pub(super) fn expand_a_sweep(&mut self) -> bool {
+        let narrow = |(name, flow): (Name, Flow)| (Sweep::Namespace(name), flow);
+        let next = (self.sweeps.wide.pop()).or_else(|| self.sweeps.namespaces.pop().map(narrow));
+        let Some((sweep, flow)) = next else {
+            return false;
+        };
+        match sweep {
+            Sweep::Everything => {
+                self.mark(Key::Config, Cause::Input, &Flow::Cluster);
+                self.sweep_each(self.model.forest.names(), &flow);
+            }
+            Sweep::Subtree(root) => self.sweep_each(self.model.forest.subtree(&root), &flow),
+            Sweep::Namespace(name) => self.mark_namespace(&name, &flow),
+            Sweep::Copies(source) => {
+                for namespace in self.model.forest.subtree(&source.namespace) {
+                    let copy = ObjectKey { namespace, ..source.clone() };
+                    self.mark(Key::Object(copy), Cause::Input, &flow);
+                }
+            }
+        }
+        true
+    }
+
+    fn sweep_each(&mut self, namespaces: Vec<Name>, flow: &Flow) {
+        // They are popped from the end, and parents should go first.
+        for name in namespaces.into_iter().rev() {
+            self.sweep(Sweep::Namespace(name), flow);
+        }
+    }
+
+    fn mark_namespace(&mut self, name: &Name, flow: &Flow) {
+        let mut keys = vec![Key::Namespace(name.clone()), Key::Hierarchy(name.clone())];
+        if let Some(node) = self.model.forest.node(name) {
+            keys.extend(node.claimants.iter().map(|parent| Key::anchor(parent, name)));
+            // These anchors may have no namespace yet, and so be in no subtree.
+            for child in node.anchors.keys().filter(|&child| !node.children.contains(child)) {
+                keys.extend([Key::anchor(name, child), Key::Namespace(child.clone())]);
+            }
+        }
+
+        let forest = &self.model.forest;
+        let ancestors = forest.node(name).map(|node| forest.lineage(node).ancestors);
+        for (id, kind) in self.model.kinds.iter() {
+            let offered = (ancestors.iter().flatten()).flat_map(|a| kind.objects.offered(&a.name));
+            let names: BTreeSet<&Name> = offered.chain(kind.objects.names(name)).collect();
+            keys.extend(names.into_iter().map(|object| {
+                Key::Object(ObjectKey { kind: id, namespace: name.clone(), name: object.clone() })
+            }));
+        }
+        for key in keys {
+            self.mark(key, Cause::Input, flow);
+        }
+    }
+
+    /// Marks every object that shows findings or readiness.
+    pub(super) fn mark_reports(&mut self) {
+        for name in self.model.forest.names() {
+            self.mark_claims(&name, Cause::Report, &Flow::Resync);
+            self.mark(Key::Hierarchy(name), Cause::Report, &Flow::Resync);
+        }
+    }
+}

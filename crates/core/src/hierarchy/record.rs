@@ -1,0 +1,106 @@
+//! The HierarchyConfiguration, as a record of a namespace's parent, children and conditions.
+
+use coppice_api::{Condition, HierarchySpec, HierarchyStatus, Name, keys};
+use serde_json::json;
+
+use super::problems;
+use crate::{
+    conditions::{self, Problem, Reason, Type},
+    forest::Node,
+    plan::{Key, Need, Patch, Since, View, Write},
+};
+
+const CHILDREN: (&str, &str) = ("status", "children");
+
+/// A namespace gets one only when there is something to record, and we never delete one.
+pub(crate) fn plan_record(view: View<'_>, namespace: &Name) -> Option<Write> {
+    let model = view.model;
+    let node = model.forest.node(namespace)?;
+    node.namespace.as_ref()?;
+    let stored = node.hierarchy.as_deref();
+    let blank = HierarchyStatus::default();
+    let status = stored.map_or(&blank, |stored| &stored.status);
+    let mut patch = Patch::default();
+
+    let mut about_anchor = false;
+    if !node.managed {
+        patch.set_list(CHILDREN, &status.children, &[]);
+    } else if !node.terminating() {
+        let conditions = conditions(view, node, &status.conditions);
+        about_anchor = patch.set_list(("status", "conditions"), &status.conditions, &conditions);
+        if model.tree_is_defined() {
+            let children: Vec<Name> = node.children.iter().cloned().collect();
+            patch.set_list(CHILDREN, &status.children, &children);
+            about_anchor |= follow_anchor(view, node, &mut patch);
+        }
+    }
+
+    // The finalizer keeps `allowCascadingDeletion` readable while a cascade empties the namespace.
+    let deleted_alone = stored.is_some_and(|stored| stored.terminating()) && !node.terminating();
+    let hold =
+        node.managed && !node.anchors.is_empty() && !deleted_alone && model.tree_is_defined();
+    let key = Key::Hierarchy(namespace.clone());
+    let mut write = if let Some(stored) = stored {
+        if let Some(finalizers) = stored.finalizers_with(keys::HIERARCHY_FINALIZER, hold) {
+            patch.set("metadata", "finalizers", json!(finalizers));
+        }
+        Write::patch(model, &key, &stored.stamp, patch)?
+    } else if patch.is_empty() || !model.tree_is_defined() {
+        return None;
+    } else {
+        if hold {
+            patch.set("metadata", "finalizers", json!([keys::HIERARCHY_FINALIZER]));
+        }
+        Write::create(model, &key, patch.into_object())?
+    };
+
+    // No marker can be written while the CRD is going, and the finalizers must still come off.
+    if model.tree_is_defined() {
+        write.needs.extend(Need::tree(model, Since::Marked));
+        if let Some(parent) = node.subnamespace_of().filter(|_| about_anchor) {
+            let anchor = Key::anchor(parent, namespace);
+            write.needs.push(Need::object(&anchor, Since::Marked));
+        }
+    }
+    if node.is_active() && !view.progress.is_warming_up() {
+        write.announcements =
+            (view.findings).announcements(namespace, &status.conditions, view.now);
+    }
+    Some(write)
+}
+
+/// Gives a subnamespace the parent of its annotation and the lists of its anchor.
+/// Returns whether a list changes.
+fn follow_anchor(view: View<'_>, node: &Node, patch: &mut Patch) -> bool {
+    let blank = Ok(HierarchySpec::default());
+    let spec = node.hierarchy.as_ref().map_or(&blank, |stored| &stored.spec);
+    let (Some(parent), Ok(spec)) = (node.subnamespace_of(), spec) else {
+        return false;
+    };
+    if spec.parent != *parent {
+        patch.set("spec", "parent", json!(parent));
+    }
+    let wanted = view.model.forest.requested(node);
+    patch.set_list(("spec", "labels"), &spec.labels, wanted.labels)
+        | patch.set_list(("spec", "annotations"), &spec.annotations, wanted.annotations)
+}
+
+fn conditions(view: View<'_>, node: &Node, stored: &[Condition]) -> Vec<Condition> {
+    let model = view.model;
+    let mut found: Vec<Problem> = Vec::new();
+    found.extend(problems::halt(model, &model.forest.lineage(node)));
+    found.extend(problems::misconfigurations(model, node));
+
+    // Until every object has had its turn, what the last run found is the best that we know.
+    let mut remembered = Vec::new();
+    if view.progress.is_warming_up() {
+        let of_type = |r#type: Type| stored.iter().find(|c| c.r#type == r#type.name());
+        remembered.extend(Type::OF_OBJECTS.into_iter().filter_map(of_type).cloned());
+    } else {
+        let problems = view.findings.problems(&node.name);
+        found.extend(problems.filter(|problem| problem.reason != Reason::CannotUpdateHierarchy));
+    }
+    let mut all = conditions::from_problems(found);
+    all.extend(remembered);
+    conditions::dated(all, stored, view.now)
+}

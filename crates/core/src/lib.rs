@@ -1,0 +1,33 @@
+//! Every decision that Coppice makes. There is no I/O here, no async and no clock.
+//!
+//! The [`Engine`] hears [`Event`]s and answers with [`Action`]s:
+//!
+//! ```text
+//! Event ─▶ model ─▶ marked keys ─▶ plan ─▶ proofs, order, fairness ─▶ Action
+//! ```
+//!
+//! The model is what the watches have shown. A plan is a plain function from the model to the one
+//! write that an object needs; `hierarchy`, `anchors`, `propagation` and `config` each hold one.
+
+pub mod admission;
+mod anchors;
+mod conditions;
+mod config;
+mod engine;
+mod findings;
+mod forest;
+mod hierarchy;
+mod model;
+mod observe;
+mod plan;
+mod propagation;
+mod protocol;
+mod settings;
+
+pub use config::{ApiKind, Catalog};
+pub use engine::{Engine, Next, Role};
+pub use observe::{DecodeError, Observed, Watch};
+pub use protocol::{
+    Action, Body, Event, KindId, Outcome, Request, Revision, Stamp, Stream, Ticket, Verb,
+};
+pub use settings::{Pattern, Settings};

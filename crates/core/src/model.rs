@@ -1,0 +1,150 @@
+//! Everything that the watches have shown, and how far each can be trusted.
+//!
+//! Only watches feed it. The answers to our own writes do not, so each stream's part is always
+//! a state that the cluster really was in.
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use coppice_api::{Name, Resource, keys};
+
+use crate::{
+    Revision, Settings, Stream,
+    config::Kinds,
+    forest::Forest,
+    observe::{Config, Definition, ObjectId},
+};
+
+/// Counts events. It orders what we learnt against what we asked.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Tick(pub u64);
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Health {
+    /// Not listed yet. Unknown is not empty.
+    Syncing,
+    Live,
+    Stale(String),
+    Gone,
+}
+
+#[derive(Debug)]
+pub(crate) struct StreamState {
+    pub resource: Arc<Resource>,
+    pub health: Health,
+    /// Every change up to here has been seen.
+    pub position: Revision,
+}
+
+impl StreamState {
+    pub fn new(resource: Arc<Resource>) -> Self {
+        Self { resource, health: Health::Syncing, position: Revision::default() }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Model {
+    pub settings: Arc<Settings>,
+    pub streams: BTreeMap<Stream, StreamState>,
+    pub forest: Forest,
+    pub config: Option<Box<Config>>,
+    pub kinds: Kinds,
+    /// Our own CRDs.
+    pub definitions: BTreeMap<Name, Definition>,
+}
+
+impl Model {
+    pub fn new(settings: Arc<Settings>) -> Self {
+        Self {
+            forest: Forest::new(Arc::clone(&settings)),
+            settings,
+            streams: BTreeMap::new(),
+            config: None,
+            kinds: Kinds::default(),
+            definitions: BTreeMap::new(),
+        }
+    }
+
+    pub fn resource(&self, stream: Stream) -> Option<&Arc<Resource>> {
+        Some(&self.streams.get(&stream)?.resource)
+    }
+
+    pub fn health(&self, stream: Stream) -> &Health {
+        (self.streams.get(&stream)).map_or(&Health::Gone, |state| &state.health)
+    }
+
+    pub fn has_reached(&self, stream: Stream, revision: Revision) -> bool {
+        (self.streams.get(&stream)).is_some_and(|state| state.position >= revision)
+    }
+
+    /// Whether the streams that every decision rests on can be trusted.
+    pub fn tree_is_live(&self) -> bool {
+        let mut tree = self.streams.range(..=Stream::Definitions);
+        tree.all(|(_, state)| matches!(state.health, Health::Live | Health::Gone))
+    }
+
+    /// Whether every configured kind has been listed, or has failed to be.
+    pub fn kinds_have_settled(&self) -> bool {
+        let mut states = self.streams.values();
+        self.kinds.are_resolved() && states.all(|state| state.health != Health::Syncing)
+    }
+
+    /// The name of the CRD of one of our own kinds.
+    pub fn definition_name(&self, stream: Stream) -> Option<Name> {
+        let plural = &self.resource(stream)?.plural;
+        Some([plural, keys::GROUP].join(".").as_str().into())
+    }
+
+    /// The CRD of one of our own kinds, unless it is going or gone.
+    pub fn definition(&self, stream: Stream) -> Option<&Definition> {
+        let definition = self.definitions.get(&self.definition_name(stream)?)?;
+        (!definition.terminating && *self.health(stream) != Health::Gone).then_some(definition)
+    }
+
+    /// Without its CRD the tree's edges vanish though nobody cut them, so everything stands still.
+    pub fn tree_is_defined(&self) -> bool {
+        self.definition(Stream::Hierarchies).is_some()
+    }
+
+    pub fn revision_of(&self, stream: Stream, id: &ObjectId) -> Option<Revision> {
+        let holder = || self.forest.node(id.namespace.as_ref()?);
+        Some(match stream {
+            Stream::Namespaces => self.forest.namespace(&id.name)?.stamp.revision,
+            Stream::Hierarchies => holder()?.hierarchy.as_ref()?.stamp.revision,
+            Stream::Anchors => holder()?.anchors.get(&id.name)?.stamp.revision,
+            Stream::Config => self.config.as_ref()?.stamp.revision,
+            Stream::Definitions => self.definitions.get(&id.name)?.revision,
+            Stream::Objects(kind) => {
+                let objects = &self.kinds.get(kind)?.objects;
+                objects.get(id.namespace.as_ref()?, &id.name)?.stamp.revision
+            }
+        })
+    }
+
+    /// Every object of the stream that the model holds.
+    pub fn ids(&self, stream: Stream) -> Vec<ObjectId> {
+        let id = |namespace: Option<&Name>, name: &Name| ObjectId {
+            namespace: namespace.cloned(),
+            name: name.clone(),
+        };
+        let nodes = self.forest.nodes();
+        match stream {
+            Stream::Namespaces => (nodes.filter(|node| node.namespace.is_some()))
+                .map(|node| id(None, &node.name))
+                .collect(),
+            Stream::Hierarchies => (nodes.filter(|node| node.hierarchy.is_some()))
+                .map(|node| id(Some(&node.name), &keys::HIERARCHY_NAME.into()))
+                .collect(),
+            Stream::Anchors => nodes
+                .flat_map(|node| node.anchors.keys().map(|name| id(Some(&node.name), name)))
+                .collect(),
+            Stream::Config => {
+                (self.config.iter()).map(|_| id(None, &keys::CONFIG_NAME.into())).collect()
+            }
+            Stream::Definitions => self.definitions.keys().map(|name| id(None, name)).collect(),
+            Stream::Objects(kind) => (self.kinds.get(kind).into_iter())
+                .flat_map(|kind| kind.objects.all())
+                .map(|(namespace, name)| id(Some(namespace), name))
+                .collect(),
+        }
+    }
+}

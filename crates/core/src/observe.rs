@@ -1,0 +1,198 @@
+//! Turns the server's JSON into the few facts that the model keeps.
+
+use std::sync::Arc;
+
+use coppice_api::{
+    AnchorSpec, AnchorStatus, ConfigSpec, ConfigStatus, HierarchySpec, HierarchyStatus, Metadata,
+    Name, Resource, StringMap, keys,
+};
+use serde::{Deserialize, de::DeserializeOwned};
+use serde_json::Value;
+
+use crate::{
+    ApiKind, Revision, Settings, Stamp, Stream,
+    propagation::{self, Object},
+};
+
+/// What to watch, and how to read it. Reading needs no engine, so it runs outside any lock.
+#[derive(Clone, Debug)]
+pub struct Watch {
+    pub stream: Stream,
+    pub resource: Arc<Resource>,
+    settings: Arc<Settings>,
+    kind: Option<Arc<ApiKind>>,
+}
+
+/// One version of one object, as far as the engine cares.
+#[derive(Debug)]
+pub struct Observed {
+    pub(crate) id: ObjectId,
+    pub(crate) revision: Revision,
+    /// `None` for an object that plays no part.
+    pub(crate) facts: Option<Facts>,
+}
+
+/// The server sent something that has no usable identity.
+#[derive(Debug, thiserror::Error)]
+pub enum DecodeError {
+    #[error("an object's metadata cannot be read: {0}")]
+    Metadata(#[from] serde_json::Error),
+    #[error("the resourceVersion {0:?} is not a number")]
+    Revision(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ObjectId {
+    pub namespace: Option<Name>,
+    pub name: Name,
+}
+
+#[derive(Debug)]
+pub(crate) enum Facts {
+    Namespace(Box<Namespace>),
+    Hierarchy(Box<Hierarchy>),
+    Anchor(Box<Anchor>),
+    Config(Box<Config>),
+    Definition(Definition),
+    Object(Object),
+}
+
+#[derive(Debug)]
+pub(crate) struct Namespace {
+    pub stamp: Stamp,
+    pub terminating: bool,
+    pub labels: StringMap,
+    pub managed_annotations: StringMap,
+    pub subnamespace_of: Option<Name>,
+    pub external: bool,
+}
+
+#[derive(Debug)]
+pub(crate) struct Definition {
+    pub revision: Revision,
+    pub created_at: Option<String>,
+    pub terminating: bool,
+}
+
+pub(crate) type Hierarchy = Custom<HierarchySpec, HierarchyStatus>;
+pub(crate) type Anchor = Custom<AnchorSpec, AnchorStatus>;
+pub(crate) type Config = Custom<ConfigSpec, ConfigStatus>;
+
+/// An object of one of our own kinds.
+#[derive(Debug)]
+pub(crate) struct Custom<Spec, Status> {
+    pub stamp: Stamp,
+    pub generation: i64,
+    pub deleted_at: Option<String>,
+    pub finalizers: Vec<String>,
+    /// The reason if it cannot be read, as when it was stored under another schema.
+    pub spec: Result<Spec, String>,
+    /// Empty if it cannot be read: it is ours to rewrite.
+    pub status: Status,
+}
+
+impl<Spec: Default + DeserializeOwned, Status: Default + DeserializeOwned> Custom<Spec, Status> {
+    fn read(json: &Value, metadata: Metadata, stamp: Stamp) -> Box<Self> {
+        Box::new(Self {
+            stamp,
+            generation: metadata.generation,
+            deleted_at: metadata.deletion_timestamp,
+            finalizers: metadata.finalizers,
+            spec: field(json, "spec").map_err(|error| error.to_string()),
+            status: field(json, "status").unwrap_or_default(),
+        })
+    }
+}
+
+impl<Spec, Status> Custom<Spec, Status> {
+    pub fn terminating(&self) -> bool {
+        self.deleted_at.is_some()
+    }
+
+    pub fn has_finalizer(&self, finalizer: &str) -> bool {
+        self.finalizers.iter().any(|held| held == finalizer)
+    }
+
+    /// The finalizers with ours present or not, if that is a change that the server would allow.
+    pub fn finalizers_with(&self, finalizer: &'static str, wanted: bool) -> Option<Vec<&str>> {
+        if self.has_finalizer(finalizer) == wanted || wanted && self.terminating() {
+            return None;
+        }
+        let others = (self.finalizers.iter().map(String::as_str)).filter(|&f| f != finalizer);
+        Some(others.chain(wanted.then_some(finalizer)).collect())
+    }
+}
+
+fn field<T: Default + DeserializeOwned>(json: &Value, name: &str) -> serde_json::Result<T> {
+    let found = Option::<T>::deserialize(json.get(name).unwrap_or(&Value::Null))?;
+    Ok(found.unwrap_or_default())
+}
+
+impl Watch {
+    pub(crate) fn new(
+        stream: Stream,
+        resource: Arc<Resource>,
+        settings: &Arc<Settings>,
+        kind: Option<Arc<ApiKind>>,
+    ) -> Self {
+        let settings = Arc::clone(settings);
+        Self { stream, resource, settings, kind }
+    }
+
+    /// Whether metadata alone is enough.
+    pub fn metadata_only(&self) -> bool {
+        matches!(self.stream, Stream::Namespaces | Stream::Definitions)
+    }
+
+    /// Fails only if the object has no identity. Anything else that is wrong with it is a fact.
+    pub fn read(&self, json: Value) -> Result<Observed, DecodeError> {
+        let metadata: Metadata = field(&json, "metadata")?;
+        let revision = (metadata.resource_version.parse())
+            .map_err(|_| DecodeError::Revision(metadata.resource_version.clone()))?;
+        let id = ObjectId { namespace: metadata.namespace.clone(), name: metadata.name.clone() };
+        let stamp = Stamp { uid: metadata.uid.as_str().into(), revision };
+        let facts = self.facts(json, metadata, stamp);
+        Ok(Observed { id, revision, facts })
+    }
+
+    fn facts(&self, json: Value, metadata: Metadata, stamp: Stamp) -> Option<Facts> {
+        let name = metadata.name.as_str();
+        match self.stream {
+            Stream::Namespaces => Some(Facts::Namespace(self.namespace(metadata, stamp))),
+            Stream::Hierarchies => (name == keys::HIERARCHY_NAME)
+                .then(|| Facts::Hierarchy(Custom::read(&json, metadata, stamp))),
+            Stream::Anchors => Some(Facts::Anchor(Custom::read(&json, metadata, stamp))),
+            Stream::Config => (name == keys::CONFIG_NAME)
+                .then(|| Facts::Config(Custom::read(&json, metadata, stamp))),
+            Stream::Definitions => name.ends_with(keys::GROUP).then(|| {
+                Facts::Definition(Definition {
+                    revision: stamp.revision,
+                    created_at: metadata.creation_timestamp,
+                    terminating: metadata.deletion_timestamp.is_some(),
+                })
+            }),
+            Stream::Objects(_) => {
+                let kind = self.kind.as_ref()?;
+                let managed = self.settings.manages(metadata.namespace.as_ref()?);
+                let read = || propagation::read(kind, &self.settings, json, metadata, stamp);
+                managed.then(read).map(Facts::Object)
+            }
+        }
+    }
+
+    fn namespace(&self, metadata: Metadata, stamp: Stamp) -> Box<Namespace> {
+        let mut annotations = metadata.annotations;
+        let annotation = |key: &str| Name::non_empty(annotations.get(key)?);
+        let subnamespace_of = annotation(keys::SUBNAMESPACE_OF);
+        let external = annotation(keys::EXTERNAL_MANAGER).is_some_and(|by| &*by != keys::GROUP);
+        annotations.retain(|key, _| self.settings.manages_annotation(key));
+        Box::new(Namespace {
+            stamp,
+            terminating: metadata.deletion_timestamp.is_some(),
+            labels: metadata.labels,
+            managed_annotations: annotations,
+            subnamespace_of,
+            external,
+        })
+    }
+}

@@ -1,0 +1,276 @@
+//! What all planners share: a key names one object, and its plan is the one write that it needs.
+
+use coppice_api::{Name, keys};
+use jiff::Timestamp;
+use serde_json::{Map, Value, json};
+
+use crate::{
+    KindId, Request, Stamp, Stream, Verb, anchors,
+    conditions::{Reason, shorten},
+    config,
+    findings::{Finding, Findings},
+    hierarchy,
+    model::{Model, Tick},
+    observe::ObjectId,
+    propagation::{self, Digest},
+};
+
+/// An object that we may have to write.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Key {
+    Namespace(Name),
+    Hierarchy(Name),
+    Anchor { parent: Name, name: Name },
+    Config,
+    Object(ObjectKey),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct ObjectKey {
+    pub kind: KindId,
+    pub namespace: Name,
+    pub name: Name,
+}
+
+/// All that a planner may look at.
+#[derive(Clone, Copy)]
+pub(crate) struct View<'a> {
+    pub model: &'a Model,
+    pub findings: &'a Findings,
+    pub progress: &'a dyn Progress,
+    pub now: Timestamp,
+}
+
+/// What planners need to know about work under way.
+pub(crate) trait Progress {
+    /// Whether the namespace, or something in it other than an anchor, may still need a write.
+    fn is_busy(&self, namespace: &str) -> bool;
+    /// Whether some object has not had its first try since the start, so findings are incomplete.
+    fn is_warming_up(&self) -> bool;
+    /// Why no marker can be written, which holds back nearly every write.
+    fn marker_failure(&self) -> Option<&str>;
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Plan {
+    pub write: Option<Write>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Write {
+    pub request: Request,
+    pub phase: Phase,
+    /// What must be confirmed first.
+    pub needs: Vec<Need>,
+    /// For a copy, the content that is being sent.
+    pub content: Option<Digest>,
+    /// Events to record if it succeeds.
+    pub announcements: Vec<Request>,
+}
+
+/// The order of writes within a namespace, which keeps access from running ahead of its limits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Phase {
+    Unordered,
+    Restrict,
+    Revoke,
+    Grant,
+    Loosen,
+}
+
+/// A demand to know that the model lacks nothing that happened before some moment.
+#[derive(Clone, Debug)]
+pub(crate) struct Need {
+    pub probe: Probe,
+    pub since: Since,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Since {
+    /// The last event that had a bearing on this key.
+    Marked,
+    Tick(Tick),
+}
+
+/// A question to the server whose answer tells whether a part of the model has caught up.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Probe {
+    /// Change our marker in the stream, and see the change arrive.
+    Marker(Stream),
+    /// Read one object.
+    Object(Stream, ObjectId),
+    /// Read a kind's sources in one namespace, or in all.
+    Sources(KindId, Option<Name>),
+}
+
+impl Key {
+    pub fn anchor(parent: &Name, name: &Name) -> Self {
+        Self::Anchor { parent: parent.clone(), name: name.clone() }
+    }
+
+    pub fn stream(&self) -> Stream {
+        match self {
+            Self::Namespace(_) => Stream::Namespaces,
+            Self::Hierarchy(_) => Stream::Hierarchies,
+            Self::Anchor { .. } => Stream::Anchors,
+            Self::Config => Stream::Config,
+            Self::Object(key) => Stream::Objects(key.kind),
+        }
+    }
+
+    pub fn id(&self) -> ObjectId {
+        let (namespace, name) = match self {
+            Self::Namespace(name) => (None, name.clone()),
+            Self::Hierarchy(namespace) => (Some(namespace.clone()), keys::HIERARCHY_NAME.into()),
+            Self::Anchor { parent, name } => (Some(parent.clone()), name.clone()),
+            Self::Config => (None, keys::CONFIG_NAME.into()),
+            Self::Object(key) => (Some(key.namespace.clone()), key.name.clone()),
+        };
+        ObjectId { namespace, name }
+    }
+
+    /// The namespace whose readiness this object is part of.
+    pub fn lane(&self) -> Option<&Name> {
+        match self {
+            Self::Namespace(namespace)
+            | Self::Hierarchy(namespace)
+            | Self::Object(ObjectKey { namespace, .. }) => Some(namespace),
+            Self::Anchor { .. } | Self::Config => None,
+        }
+    }
+
+    pub fn plan(&self, view: View<'_>) -> Plan {
+        let write = match self {
+            Self::Object(key) => return propagation::plan(view.model, key),
+            Self::Namespace(name) => hierarchy::plan_namespace(view.model, name),
+            Self::Hierarchy(namespace) => hierarchy::plan_record(view, namespace),
+            Self::Anchor { parent, name } => anchors::plan(view, parent, name),
+            Self::Config => config::plan(view),
+        };
+        let findings = Vec::new();
+        Plan { write, findings }
+    }
+
+    /// What to tell users when this object's write fails for `cause`.
+    pub fn complaints(&self, model: &Model, cause: &str) -> Vec<Finding> {
+        let cause = shorten(cause, 600);
+        let (namespace, reason, what) = match self {
+            Self::Object(key) => return propagation::complaints(model, key, &cause),
+            Self::Namespace(name) => (name, Reason::CannotUpdateNamespace, "namespace"),
+            Self::Hierarchy(name) => (name, Reason::CannotUpdateHierarchy, "the hierarchy of"),
+            // They would have to be written on the very object that cannot be written.
+            Self::Anchor { .. } | Self::Config => return Vec::new(),
+        };
+        vec![Finding {
+            namespace: namespace.clone(),
+            reason,
+            subject: None,
+            message: format!("Could not write {what} {namespace:?}: {cause}"),
+        }]
+    }
+}
+
+impl Write {
+    /// `None` if the key's kind is no longer watched.
+    pub fn new(model: &Model, key: &Key, verb: Verb) -> Option<Self> {
+        let request = Request {
+            resource: model.resource(key.stream())?.clone(),
+            namespace: key.id().namespace,
+            verb,
+        };
+        Some(Self {
+            request,
+            phase: Phase::Unordered,
+            needs: Vec::new(),
+            content: None,
+            announcements: Vec::new(),
+        })
+    }
+
+    /// Creates the key's object from `fields`, which need not say what it is.
+    pub fn create(model: &Model, key: &Key, mut fields: Value) -> Option<Self> {
+        let resource = model.resource(key.stream())?;
+        let identity = json!({
+            "apiVersion": resource.api_version(),
+            "kind": resource.kind,
+            "metadata": {"name": key.id().name},
+        });
+        json_patch::merge(&mut fields, &identity);
+        Self::new(model, key, Verb::Create(fields.into()))
+    }
+
+    /// Applies `patch` to exactly the version that we saw. `None` if it would change nothing.
+    pub fn patch(model: &Model, key: &Key, seen: &Stamp, mut patch: Patch) -> Option<Self> {
+        if patch.0.is_empty() {
+            return None;
+        }
+        patch.set("metadata", "uid", json!(seen.uid));
+        patch.set("metadata", "resourceVersion", json!(seen.revision.to_string()));
+        let body = Value::Object(patch.0).into();
+        Self::new(model, key, Verb::Patch(key.id().name, body))
+    }
+
+    pub fn needing(mut self, needs: impl IntoIterator<Item = Need>) -> Self {
+        self.needs.extend(needs);
+        self
+    }
+}
+
+/// A merge patch. It leaves alone the fields that we do not know.
+#[derive(Debug, Default)]
+pub(crate) struct Patch(Map<String, Value>);
+
+impl Patch {
+    pub fn set(&mut self, section: &str, field: &str, value: Value) {
+        let section = self.0.entry(section).or_insert_with(|| json!({}));
+        if let Some(fields) = section.as_object_mut() {
+            fields.insert(field.to_owned(), value);
+        }
+    }
+
+    /// Makes a list equal to `wanted`, and leaves it out when empty. Returns whether it differed.
+    pub fn set_list<T: PartialEq + serde::Serialize>(
+        &mut self,
+        (section, field): (&str, &str),
+        stored: &[T],
+        wanted: &[T],
+    ) -> bool {
+        if stored != wanted {
+            self.set(section, field, json!((!wanted.is_empty()).then_some(wanted)));
+        }
+        stored != wanted
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
+    /// The object that results from applying this to nothing.
+    pub fn into_object(self) -> Value {
+        let mut object = json!({});
+        json_patch::merge(&mut object, &Value::Object(self.0));
+        object
+    }
+}
+
+impl Need {
+    /// The edges and labels of the tree are current, and its CRD is not being deleted.
+    pub fn tree(model: &Model, since: Since) -> impl Iterator<Item = Self> {
+        let markers = [Stream::Namespaces, Stream::Hierarchies].map(Probe::Marker);
+        let definition = Self::definition(model, Stream::Hierarchies).map(|need| need.probe);
+        (markers.into_iter().chain(definition)).map(move |probe| Self { probe, since })
+    }
+
+    /// The CRD of one of our own kinds is as we last saw it.
+    pub fn definition(model: &Model, stream: Stream) -> Option<Self> {
+        let id = ObjectId { namespace: None, name: model.definition_name(stream)? };
+        Some(Self { probe: Probe::Object(Stream::Definitions, id), since: Since::Marked })
+    }
+
+    /// The key's object is as we last saw it.
+    pub fn object(key: &Key, since: Since) -> Self {
+        let probe = Probe::Object(key.stream(), key.id());
+        Self { probe, since }
+    }
+}

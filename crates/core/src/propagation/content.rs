@@ -1,0 +1,149 @@
+//! What a copy holds, and how it is compared with its source.
+
+use std::{collections::BTreeSet, fmt, sync::Arc};
+
+use coppice_api::{Metadata, Name, StringMap, keys};
+use serde_json::{Value, json};
+
+use super::{
+    eligibility,
+    per_kind::{self, Seal},
+    store::{Object, Provenance},
+};
+use crate::{ApiKind, Settings, Stamp};
+
+/// A hash of content, which is all that we keep of a copy's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Digest([u8; 16]);
+
+impl Digest {
+    pub fn of(value: &impl serde::Serialize) -> Self {
+        let mut hasher = blake3::Hasher::new();
+        hasher.update(&serde_json::to_vec(value).unwrap_or_default());
+        let mut digest = Self::default();
+        hasher.finalize_xof().fill(&mut digest.0);
+        digest
+    }
+}
+
+/// A source as its copies look, held once and shared by all of them.
+pub(crate) struct Content {
+    /// The whole copy, but for its namespace.
+    manifest: Value,
+    pub digest: Digest,
+    pub seal: Seal,
+}
+
+impl PartialEq for Content {
+    fn eq(&self, other: &Self) -> bool {
+        self.digest == other.digest
+    }
+}
+
+/// Never shows the manifest, which may be a Secret.
+impl fmt::Debug for Content {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.digest.fmt(f)
+    }
+}
+
+/// The body of one write of one copy.
+#[derive(Clone)]
+pub(crate) struct CopyBody {
+    content: Arc<Content>,
+    namespace: Name,
+    /// For an update, the version that it replaces and what it must not drop.
+    over: Option<(Stamp, Option<Arc<Value>>)>,
+}
+
+impl CopyBody {
+    pub fn new(content: &Arc<Content>, namespace: &Name, over: Option<&Object>) -> Self {
+        Self {
+            content: Arc::clone(content),
+            namespace: namespace.clone(),
+            over: over.map(|object| (object.stamp.clone(), object.foreign.clone())),
+        }
+    }
+
+    pub fn into_json(self) -> Value {
+        let mut json = self.content.manifest.clone();
+        json_patch::merge(&mut json, &json!({"metadata": {"namespace": self.namespace}}));
+        if let Some((Stamp { uid, revision }, foreign)) = self.over {
+            let seen = json!({"metadata": {"uid": uid, "resourceVersion": revision.to_string()}});
+            json_patch::merge(&mut json, &seen);
+            if let Some(foreign) = foreign {
+                json_patch::merge(&mut json, &foreign);
+            }
+        }
+        json
+    }
+}
+
+/// Reduces an object of a propagated kind to what the model keeps.
+///
+/// Sources and copies go through the same steps, so a copy is right if the digests are equal.
+pub(crate) fn read(
+    kind: &ApiKind,
+    settings: &Settings,
+    mut json: Value,
+    metadata: Metadata,
+    stamp: Stamp,
+) -> Object {
+    let resource = &kind.resource;
+    let inherited_from =
+        (metadata.labels.get(keys::INHERITED_FROM)).map(|from| Name::from(&**from));
+    let excluded = eligibility::is_excluded(resource, settings, &metadata, &json);
+    let foreign = per_kind::take_foreign_fields(kind, &mut json);
+
+    let carried = |field: &str, unpropagated: &BTreeSet<String>| -> StringMap {
+        let entries = json.pointer(field).and_then(Value::as_object);
+        (entries.into_iter().flatten())
+            .filter(|&(key, _)| !keys::is_hnc_key(key) && !unpropagated.contains(key))
+            // On a copy they stay in the digest, so that a copy which has them is rewritten.
+            .filter(|&(key, _)| inherited_from.is_some() || !is_claim(key))
+            .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())))
+            .collect()
+    };
+    let mut labels = carried("/metadata/labels", &settings.unpropagated_labels);
+    let annotations = carried("/metadata/annotations", &settings.unpropagated_annotations);
+    if inherited_from.is_none() || settings.unpropagated_labels.contains(keys::MANAGED_BY) {
+        labels.insert(keys::MANAGED_BY.into(), keys::GROUP.into());
+    }
+    let origin = inherited_from.as_ref().or(metadata.namespace.as_ref());
+    labels.extend(origin.map(|from| (keys::INHERITED_FROM.into(), from.to_string())));
+
+    if let Some(fields) = json.as_object_mut() {
+        let own = json!({"name": metadata.name, "labels": labels, "annotations": annotations});
+        fields.remove("status");
+        fields.insert("apiVersion".into(), resource.api_version().into());
+        fields.insert("kind".into(), resource.kind.as_str().into());
+        fields.insert("metadata".into(), own);
+    }
+    json.sort_all_objects();
+    let (digest, seal) = (Digest::of(&json), Seal::of(resource, &json));
+
+    let provenance = match inherited_from {
+        Some(from) => Provenance::Copy { from, digest, stands_for: digest },
+        None if excluded => Provenance::Source(None),
+        None => {
+            let content = Content { manifest: json, digest, seal };
+            Provenance::Source(eligibility::offer(&metadata, content).map(Box::new))
+        }
+    };
+    Object {
+        stamp,
+        terminating: metadata.deletion_timestamp.is_some(),
+        seal,
+        foreign: foreign.map(Arc::new),
+        provenance,
+    }
+}
+
+/// The keys by which other tools claim an object. On a copy they would have it pruned or adopted.
+fn is_claim(key: &str) -> bool {
+    key == "kubectl.kubernetes.io/last-applied-configuration"
+        || keys::prefix(key).is_some_and(|prefix| {
+            matches!(prefix, "argocd.argoproj.io" | "meta.helm.sh")
+                || prefix.ends_with(".toolkit.fluxcd.io")
+        })
+}

@@ -1,0 +1,88 @@
+//! What a source's own metadata says about where it may go.
+
+use std::sync::Arc;
+
+use coppice_api::{Metadata, Resource, Selector, SelectorError, keys, parse_bool};
+use serde_json::Value;
+
+use super::content::Content;
+use crate::{Settings, conditions::shorten};
+
+/// A source that may be copied somewhere.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Offer {
+    pub content: Arc<Content>,
+    pub selector: Selector,
+    /// Whether it is copied in `AllowPropagate` mode too.
+    pub opted_in: bool,
+    pub overwrite: bool,
+    /// A frozen source keeps the copies that it has and gets no more.
+    pub freeze: Option<Freeze>,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Freeze {
+    Finalizer,
+    InvalidSelector(String),
+}
+
+/// Whether the object is one that no selector can make propagate.
+pub(super) fn is_excluded(
+    resource: &Resource,
+    settings: &Settings,
+    metadata: &Metadata,
+    json: &Value,
+) -> bool {
+    let belongs_to_its_namespace = match (resource.group.as_str(), resource.plural.as_str()) {
+        ("", "secrets") => matches!(
+            json.get("type").and_then(Value::as_str),
+            Some("kubernetes.io/service-account-token" | "helm.sh/release.v1")
+        ),
+        ("", "configmaps") => matches!(&*metadata.name, "kube-root-ca.crt" | "istio-ca-root-cert"),
+        _ => false,
+    };
+    belongs_to_its_namespace
+        // Deleted is deleted, even while a finalizer holds the source.
+        || metadata.deletion_timestamp.is_some()
+        || metadata.annotations.contains_key("openshift.io/description")
+        || (settings.no_propagation_labels.iter())
+            .any(|(key, value)| metadata.labels.get(key) == Some(value))
+}
+
+/// `None` if the source asks to go nowhere. Selectors that parse apply even beside one that does not.
+pub(super) fn offer(metadata: &Metadata, content: Content) -> Option<Offer> {
+    let mut reader = Reader { metadata, error: None };
+    if reader.read(keys::NONE, parse_bool) == Some(true) {
+        return None;
+    }
+    let all = reader.read(keys::ALL, parse_bool) == Some(true);
+    let mut selector = reader.read(keys::SELECT, Selector::parse).unwrap_or_default();
+    selector.and((reader.read(keys::TREE_SELECT, Selector::parse_tree)).unwrap_or_default());
+
+    let has_finalizer = !metadata.finalizers.is_empty();
+    Some(Offer {
+        content: Arc::new(content),
+        opted_in: all || !selector.selects_everything() || reader.error.is_some(),
+        selector,
+        overwrite: (metadata.annotations.get(keys::OVERWRITE)).is_some_and(|value| value == "true"),
+        freeze: (reader.error.map(Freeze::InvalidSelector))
+            .or(has_finalizer.then_some(Freeze::Finalizer)),
+    })
+}
+
+/// Reads annotations, and remembers the first that does not parse.
+struct Reader<'a> {
+    metadata: &'a Metadata,
+    error: Option<String>,
+}
+
+impl Reader<'_> {
+    fn read<T>(&mut self, key: &str, parse: fn(&str) -> Result<T, SelectorError>) -> Option<T> {
+        let text = (self.metadata.annotations.get(key)).filter(|text| !text.is_empty())?;
+        let note = |error: SelectorError| {
+            let message = shorten(&format!("{key} does not parse: {error}"), 400);
+            self.error.get_or_insert(message);
+        };
+        parse(text).map_err(note).ok()
+    }
+}

@@ -1,0 +1,184 @@
+//! The objects of one propagated kind, by namespace.
+
+use std::{
+    collections::BTreeMap,
+    hash::{DefaultHasher, Hash, Hasher},
+    sync::Arc,
+};
+
+use coppice_api::Name;
+use indexmap::IndexMap;
+use serde_json::Value;
+
+use super::{Digest, eligibility::Offer, per_kind::Seal};
+use crate::{Revision, Stamp};
+
+#[derive(Debug)]
+pub(crate) struct Object {
+    pub stamp: Stamp,
+    pub terminating: bool,
+    pub seal: Seal,
+    /// Fields that are other controllers' and that an update must not drop.
+    pub foreign: Option<Arc<Value>>,
+    pub provenance: Provenance,
+}
+
+#[derive(Debug)]
+pub(crate) enum Provenance {
+    /// A user's own object, and its offer if it may be copied.
+    Source(Option<Box<Offer>>),
+    Copy {
+        from: Name,
+        digest: Digest,
+        /// What we sent to get this. It differs from `digest` if admission changed it on the way.
+        stands_for: Digest,
+    },
+}
+
+impl Object {
+    pub fn inherited_from(&self) -> Option<&Name> {
+        match &self.provenance {
+            Provenance::Copy { from, .. } => Some(from),
+            Provenance::Source(_) => None,
+        }
+    }
+
+    pub fn is_copy(&self) -> bool {
+        self.inherited_from().is_some()
+    }
+
+    pub(super) fn is_copy_of(&self, content: Digest) -> bool {
+        matches!(self.provenance, Provenance::Copy { digest, stands_for, .. }
+            if content == digest || content == stands_for)
+    }
+
+    pub(super) fn offer(&self) -> Option<&Offer> {
+        match &self.provenance {
+            Provenance::Source(offer) => offer.as_deref(),
+            Provenance::Copy { .. } => None,
+        }
+    }
+
+    /// Carries over what an earlier version with the same content stood for.
+    fn succeed(&mut self, earlier: &Self) {
+        if let Provenance::Copy { digest, stands_for, .. } = &mut self.provenance
+            && let Provenance::Copy { digest: same, stands_for: sent, .. } = earlier.provenance
+            && *digest == same
+        {
+            *stands_for = sent;
+        }
+    }
+}
+
+/// Stands for a set of object versions. Every write has its own revision, so revisions are enough.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Fingerprint(u64);
+
+impl Fingerprint {
+    /// Adds the version, or removes it if it was added before.
+    fn toggle(&mut self, revision: Revision) {
+        let mut hasher = DefaultHasher::new();
+        revision.hash(&mut hasher);
+        self.0 ^= hasher.finish();
+    }
+}
+
+impl FromIterator<Revision> for Fingerprint {
+    fn from_iter<I: IntoIterator<Item = Revision>>(revisions: I) -> Self {
+        let mut fingerprint = Self::default();
+        revisions.into_iter().for_each(|r| fingerprint.toggle(r));
+        fingerprint
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Store {
+    namespaces: IndexMap<Name, Bucket>,
+    fingerprint: Fingerprint,
+    pub sources: usize,
+    pub copies: usize,
+}
+
+#[derive(Debug, Default)]
+struct Bucket {
+    objects: BTreeMap<Name, Object>,
+    /// Of the sources alone.
+    fingerprint: Fingerprint,
+    sources: usize,
+}
+
+impl Store {
+    pub fn get(&self, namespace: &str, name: &str) -> Option<&Object> {
+        self.namespaces.get(namespace)?.objects.get(name)
+    }
+
+    pub fn source(&self, namespace: &str, name: &str) -> Option<&Object> {
+        self.get(namespace, name).filter(|object| !object.is_copy())
+    }
+
+    /// The names of all that a namespace holds.
+    pub fn names(&self, namespace: &str) -> impl Iterator<Item = &Name> {
+        (self.namespaces.get(namespace).into_iter()).flat_map(|bucket| bucket.objects.keys())
+    }
+
+    /// The names of what a namespace offers its descendants.
+    pub fn offered(&self, namespace: &str) -> impl Iterator<Item = &Name> {
+        let bucket = (self.namespaces.get(namespace)).filter(|bucket| bucket.sources > 0);
+        let objects = bucket.into_iter().flat_map(|bucket| &bucket.objects);
+        objects.filter_map(|(name, object)| object.offer().map(|_| name))
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = (&Name, &Name)> {
+        (self.namespaces.iter())
+            .flat_map(|(namespace, bucket)| bucket.objects.keys().map(move |n| (namespace, n)))
+    }
+
+    /// Of the sources in one namespace, or in all.
+    pub fn fingerprint(&self, namespace: Option<&Name>) -> Fingerprint {
+        let Some(namespace) = namespace else {
+            return self.fingerprint;
+        };
+        (self.namespaces.get(namespace)).map_or_else(Fingerprint::default, |b| b.fingerprint)
+    }
+
+    /// Returns whether what descendants should hold may have changed.
+    pub fn set(&mut self, namespace: &Name, name: &Name, mut new: Option<Object>) -> bool {
+        let bucket = self.namespaces.entry(namespace.clone()).or_default();
+        let old = bucket.objects.remove(name);
+        if let (Some(new), Some(old)) = (&mut new, &old) {
+            new.succeed(old);
+        }
+        let reoffered =
+            old.as_ref().and_then(Object::offer) != new.as_ref().and_then(Object::offer);
+        for (object, change) in [(&old, -1), (&new, 1)] {
+            let count = |count: &mut usize| *count = count.saturating_add_signed(change);
+            match object {
+                Some(copy) if copy.is_copy() => count(&mut self.copies),
+                Some(source) => {
+                    count(&mut self.sources);
+                    count(&mut bucket.sources);
+                    self.fingerprint.toggle(source.stamp.revision);
+                    bucket.fingerprint.toggle(source.stamp.revision);
+                }
+                None => {}
+            }
+        }
+        bucket.objects.extend(new.map(|new| (name.clone(), new)));
+        if bucket.objects.is_empty() {
+            self.namespaces.swap_remove(namespace);
+        }
+        reoffered
+    }
+
+    /// Takes this version of a copy as the server's rendering of `sent`, so that we do not fight
+    /// a mutating webhook.
+    pub fn accept(&mut self, namespace: &str, name: &str, revision: Revision, sent: Digest) {
+        let bucket = self.namespaces.get_mut(namespace);
+        if let Some(object) = bucket.and_then(|bucket| bucket.objects.get_mut(name))
+            && object.stamp.revision == revision
+            && let Provenance::Copy { stands_for, .. } = &mut object.provenance
+        {
+            *stands_for = sent;
+        }
+    }
+}

@@ -1,0 +1,90 @@
+//! What the controller's flags decide.
+
+use std::{collections::BTreeSet, str::FromStr};
+
+use coppice_api::{Name, keys};
+use regex::Regex;
+
+const SYSTEM_NAMESPACES: [&str; 3] = ["kube-node-lease", "kube-public", "kube-system"];
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The controller's own namespace, which holds its markers.
+    pub namespace: Name,
+    pub excluded_namespaces: BTreeSet<Name>,
+    /// `None` includes every namespace.
+    pub included_namespaces: Option<Pattern>,
+    pub managed_labels: Vec<Pattern>,
+    pub managed_annotations: Vec<Pattern>,
+    pub unpropagated_labels: BTreeSet<String>,
+    pub unpropagated_annotations: BTreeSet<String>,
+    /// An object with one of these labels, as key and value, is never copied.
+    pub no_propagation_labels: Vec<(String, String)>,
+}
+
+impl Settings {
+    /// The defaults, for a controller in `namespace`.
+    pub fn new(namespace: Name) -> Self {
+        Self {
+            namespace,
+            excluded_namespaces: BTreeSet::new(),
+            included_namespaces: None,
+            managed_labels: Vec::new(),
+            managed_annotations: Vec::new(),
+            unpropagated_labels: BTreeSet::new(),
+            unpropagated_annotations: BTreeSet::new(),
+            no_propagation_labels: Vec::new(),
+        }
+    }
+
+    /// Every namespace that is excluded by name, with or without a flag.
+    pub fn excluded(&self) -> impl Iterator<Item = &str> {
+        let named = self.excluded_namespaces.iter().chain([&self.namespace]);
+        named.map(Name::as_str).chain(SYSTEM_NAMESPACES)
+    }
+
+    pub fn manages(&self, namespace: &str) -> bool {
+        self.excluded().all(|excluded| excluded != namespace)
+            && (self.included_namespaces.as_ref()).is_none_or(|pattern| pattern.matches(namespace))
+    }
+
+    pub(crate) fn manages_label(&self, key: &str) -> bool {
+        manages_key(&self.managed_labels, key)
+    }
+
+    pub(crate) fn manages_annotation(&self, key: &str) -> bool {
+        manages_key(&self.managed_annotations, key)
+    }
+}
+
+/// However wide a pattern is, it cannot hand a team the keys that define the tree.
+fn manages_key(patterns: &[Pattern], key: &str) -> bool {
+    patterns.iter().any(|pattern| pattern.matches(key))
+        && !keys::is_hnc_key(key)
+        && keys::prefix(key) != Some("coppice.dev")
+        && key != keys::NAMESPACE_NAME
+}
+
+/// A regular expression, anchored as HNC anchors it: `a|b` is `^a|b$`.
+#[derive(Clone, Debug)]
+pub struct Pattern(Regex);
+
+impl Pattern {
+    pub fn matches(&self, text: &str) -> bool {
+        self.0.is_match(text)
+    }
+}
+
+impl FromStr for Pattern {
+    type Err = String;
+
+    fn from_str(pattern: &str) -> Result<Self, String> {
+        Regex::new(&format!("^{pattern}$")).map(Self).map_err(|error| {
+            // The lines before the last draw the pattern with a caret under it.
+            let error = error.to_string();
+            let cause = error.lines().last().unwrap_or_default();
+            let cause = cause.trim_start_matches("error: ");
+            format!("not a regular expression: {cause}")
+        })
+    }
+}
