@@ -1,0 +1,172 @@
+//! The webhook server's certificate: from files, or issued by us and kept in a Secret.
+
+use std::{fs, path::PathBuf, sync::Arc};
+
+use anyhow::{Context, Result};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use coppice_api::Resource;
+use jiff::{SignedDuration, Timestamp};
+use rcgen::{
+    BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
+    KeyPair, date_time_ymd,
+};
+use rustls::{
+    RootCertStore,
+    client::{WebPkiServerVerifier, danger::ServerCertVerifier},
+    pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
+};
+use serde_json::{Value, json};
+use tracing::info;
+
+use crate::{Cluster, Path, cluster::text};
+
+const SECRET: &str = "coppice-webhook-cert";
+const VALID_YEARS: i16 = 10;
+/// A certificate with less than this left is replaced at start.
+const RENEWAL: SignedDuration = SignedDuration::from_hours(365 * 24);
+
+#[derive(Clone, Debug)]
+pub enum CertificateSource {
+    Issued,
+    /// A folder with `tls.crt`, `tls.key` and, unless something else injects it, `ca.crt`.
+    Folder(PathBuf),
+}
+
+/// All in PEM.
+pub(crate) struct Certificate {
+    pub chain: Vec<u8>,
+    pub key: Vec<u8>,
+    pub authority: Option<Vec<u8>>,
+}
+
+impl CertificateSource {
+    pub(crate) async fn load(
+        &self,
+        cluster: &Cluster,
+        namespace: &str,
+        host: &str,
+    ) -> Result<Certificate> {
+        let Self::Folder(folder) = self else {
+            return (kept_or_issued(cluster, namespace, host).await).with_context(|| {
+                format!("cannot keep a certificate in the Secret {namespace}/{SECRET}")
+            });
+        };
+        let read = |file: &str| {
+            let file = folder.join(file);
+            fs::read(&file).with_context(|| format!("cannot read {}", file.display()))
+        };
+        Ok(Certificate {
+            chain: read("tls.crt")?,
+            key: read("tls.key")?,
+            authority: folder.join("ca.crt").exists().then(|| read("ca.crt")).transpose()?,
+        })
+    }
+}
+
+/// Keeping it means that a restart writes nothing, and that all processes show the same one.
+async fn kept_or_issued(cluster: &Cluster, namespace: &str, host: &str) -> Result<Certificate> {
+    let secrets = Path::of(&Resource::new("", "v1", "secrets", "Secret"), Some(namespace));
+    loop {
+        let stored = cluster.get(secrets.clone().join(SECRET)).await?;
+        let kept = stored.as_ref().map(Certificate::from_secret);
+        if let Some(kept) = kept.filter(|kept| kept.will_serve(host).is_some()) {
+            return Ok(kept);
+        }
+        let issued = Certificate::issue(host)?;
+        let secret = issued.to_secret(stored.as_ref());
+        let written = match stored {
+            Some(_) => cluster.update(secrets.clone().join(SECRET), &secret).await,
+            None => cluster.create(secrets.clone(), &secret).await,
+        };
+        match written {
+            // Another process was first.
+            Err(error) if error.code() == Some(409) => continue,
+            written => written?,
+        };
+        info!(host, "issued a certificate");
+        return Ok(issued);
+    }
+}
+
+impl Certificate {
+    pub fn ca_bundle(&self) -> Option<String> {
+        self.authority.as_ref().map(|pem| BASE64_STANDARD.encode(pem))
+    }
+
+    /// The authority's key is thrown away, so it can vouch for nothing else.
+    fn issue(host: &str) -> Result<Self> {
+        let year = Timestamp::now().to_zoned(jiff::tz::TimeZone::UTC).year();
+        let expiry = date_time_ymd((year + VALID_YEARS).into(), 1, 1);
+
+        let mut authority = CertificateParams::default();
+        authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+        authority.distinguished_name.push(DnType::CommonName, "coppice-ca");
+        authority.not_after = expiry;
+        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+
+        let mut server = CertificateParams::new([host.to_owned()])?;
+        server.distinguished_name.push(DnType::CommonName, "coppice");
+        server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
+        server.not_after = expiry;
+        let key = KeyPair::generate()?;
+        Ok(Self {
+            chain: server.signed_by(&key, &authority)?.pem().into(),
+            key: key.serialize_pem().into(),
+            authority: Some(authority.pem().into()),
+        })
+    }
+
+    /// `Some` if a client would accept it for `host`, for a good while yet.
+    fn will_serve(&self, host: &str) -> Option<()> {
+        let mut roots = RootCertStore::empty();
+        roots.add(CertificateDer::from_pem_slice(self.authority.as_ref()?).ok()?).ok()?;
+        #[expect(deprecated, reason = "kube uses ring, and one provider is enough")]
+        let provider = rustls::crypto::ring::default_provider();
+        let verifier =
+            WebPkiServerVerifier::builder_with_provider(Arc::new(roots), provider.into());
+        let verifier = verifier.build().ok()?;
+        let later = Timestamp::now().checked_add(RENEWAL).ok()?.as_duration();
+        let later = UnixTime::since_unix_epoch(later.try_into().ok()?);
+        let leaf = CertificateDer::from_pem_slice(&self.chain).ok()?;
+        let host = ServerName::try_from(host).ok()?;
+        verifier.verify_server_cert(&leaf, &[], &host, &[], later).ok()?;
+        KeyPair::from_pem(str::from_utf8(&self.key).ok()?).ok().map(drop)
+    }
+
+    fn from_secret(secret: &Value) -> Self {
+        let field =
+            |name: &str| BASE64_STANDARD.decode(text(secret, &format!("/data/{name}"))).ok();
+        Self {
+            chain: field("tls.crt").unwrap_or_default(),
+            key: field("tls.key").unwrap_or_default(),
+            authority: field("ca.crt"),
+        }
+    }
+
+    fn to_secret(&self, replacing: Option<&Value>) -> Value {
+        let blank = json!({"metadata": {"name": SECRET}, "type": "kubernetes.io/tls"});
+        let mut secret = replacing.cloned().unwrap_or(blank);
+        let data = json!({
+            "tls.crt": BASE64_STANDARD.encode(&self.chain),
+            "tls.key": BASE64_STANDARD.encode(&self.key),
+            "ca.crt": self.ca_bundle(),
+        });
+        json_patch::merge(&mut secret, &json!({"data": data}));
+        secret
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_kept_certificate_serves_only_its_own_host_and_authority() {
+        let secret = Certificate::issue("127.0.0.1").unwrap().to_secret(None);
+        let mut kept = Certificate::from_secret(&secret);
+        assert_eq!(kept.will_serve("127.0.0.1"), Some(()));
+        assert_eq!(kept.will_serve("coppice-webhook.coppice-system.svc"), None);
+        kept.authority = Certificate::issue("127.0.0.1").unwrap().authority;
+        assert_eq!(kept.will_serve("127.0.0.1"), None);
+    }
+}

@@ -1,0 +1,313 @@
+//! A thin client: JSON in, JSON out, a deadline on every call, and errors that fit in a sentence.
+
+use std::{env, error::Error, fmt, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
+
+use anyhow::{Context, anyhow};
+use coppice_api::Resource;
+use http::{Method, Request, Response, header};
+use http_body_util::BodyExt;
+use kube::{
+    Client, Config,
+    client::Body,
+    config::{KubeConfigOptions, Kubeconfig},
+};
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::Value;
+use tokio::time::timeout;
+
+use crate::throttle::Throttle;
+
+/// A little over the minute after which the server itself gives up on a request.
+const DEADLINE: Duration = Duration::from_secs(65);
+const FIRST_CONTACT_DEADLINE: Duration = Duration::from_secs(10);
+const PAGE_SIZE: &str = "500";
+const JSON: &str = "application/json";
+/// The names of RBAC objects can hold `?`, `#` and spaces.
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b':');
+
+/// Which cluster, and as whom. Without a file: KUBECONFIG, `~/.kube/config`, then the Pod's account.
+#[derive(Clone, Debug, Default)]
+pub struct Connection {
+    pub kubeconfig: Option<PathBuf>,
+    pub context: Option<String>,
+    pub impersonate: Option<String>,
+    pub impersonate_groups: Vec<String>,
+    pub requests_per_second: Option<NonZeroU32>,
+}
+
+#[derive(Clone)]
+pub struct Cluster {
+    client: Client,
+    throttle: Option<Arc<Throttle>>,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("{message}")]
+    Refused { code: u16, message: String },
+    /// The request may or may not have been applied.
+    #[error("{0}")]
+    NoAnswer(String),
+}
+
+/// How much of each object the server should send back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    Whole,
+    Metadata,
+}
+
+/// The path and query of a request, with every part escaped.
+#[derive(Clone, Debug)]
+pub struct Path(String);
+
+impl Path {
+    pub fn of(resource: &Resource, namespace: Option<&str>) -> Self {
+        let root = Self::raw(if resource.group.is_empty() { "/api" } else { "/apis" });
+        let version = [resource.group.as_str(), &resource.version];
+        let scope = namespace.into_iter().flat_map(|ns| ["namespaces", ns]);
+        let segments = version.into_iter().filter(|part| !part.is_empty()).chain(scope);
+        segments.fold(root, Self::join).join(&resource.plural)
+    }
+
+    pub(crate) fn raw(path: &'static str) -> Self {
+        Self(path.to_owned())
+    }
+
+    pub fn join(self, segment: &str) -> Self {
+        Self(format!("{}/{}", self.0, utf8_percent_encode(segment, SEGMENT)))
+    }
+
+    pub fn with(self, parameter: &str, value: &str) -> Self {
+        let separator = if self.0.contains('?') { '&' } else { '?' };
+        let value = utf8_percent_encode(value, SEGMENT);
+        Self(format!("{}{separator}{parameter}={value}", self.0))
+    }
+
+    /// Narrows a list or a watch to one name.
+    pub(crate) fn only(self, name: &str) -> Self {
+        let name = (name.replace('\\', r"\\").replace(',', r"\,")).replace('=', r"\=");
+        self.with("fieldSelector", &format!("metadata.name={name}"))
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Detail {
+    pub(crate) fn of_object(self) -> &'static str {
+        match self {
+            Self::Whole => JSON,
+            Self::Metadata => {
+                "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+            }
+        }
+    }
+
+    fn of_list(self) -> &'static str {
+        match self {
+            Self::Whole => JSON,
+            Self::Metadata => {
+                "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+            }
+        }
+    }
+}
+
+impl ApiError {
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Refused { code, .. } => Some(*code),
+            Self::NoAnswer(_) => None,
+        }
+    }
+
+    /// From a Status object, or from whatever a proxy sent in its place.
+    pub(crate) fn refusal(code: u16, status: Option<&Value>) -> Self {
+        let message = status.and_then(|status| status.get("message")?.as_str());
+        let message = message.map_or_else(|| format!("the server answered {code}"), str::to_owned);
+        Self::Refused { code, message }
+    }
+
+    /// The outer layers of a transport error only repeat that there was one.
+    pub(crate) fn no_answer(error: &(dyn Error + 'static)) -> Self {
+        let causes = std::iter::successors(Some(error), |&error| error.source());
+        Self::NoAnswer(one_line(causes.last().unwrap_or(error)))
+    }
+}
+
+fn one_line(error: &dyn Error) -> String {
+    error.to_string().lines().next().unwrap_or_default().to_owned()
+}
+
+impl Connection {
+    async fn config(&self) -> anyhow::Result<Config> {
+        let from_env = env::var("KUBECONFIG").ok().filter(|value| !value.is_empty());
+        let (source, kubeconfig) = match (&self.kubeconfig, from_env) {
+            (Some(file), _) => (file.display().to_string(), Kubeconfig::read_from(file)),
+            (None, Some(files)) => (files, Kubeconfig::read()),
+            (None, None) => match (Kubeconfig::read(), Config::incluster()) {
+                (Err(_), Ok(in_pod)) => return Ok(in_pod),
+                (read, _) => ("~/.kube/config".to_owned(), read),
+            },
+        };
+        let options =
+            KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
+        let config = match kubeconfig {
+            Ok(kubeconfig) => Config::from_custom_kubeconfig(kubeconfig, &options).await,
+            Err(error) => Err(error),
+        };
+        config
+            .map_err(|e| anyhow!("cannot use the kubeconfig {source}: {}", ApiError::no_answer(&e)))
+    }
+}
+
+impl Cluster {
+    /// Fails unless the server answers and knows who we are.
+    pub async fn connect(connection: &Connection) -> anyhow::Result<Self> {
+        let mut config = connection.config().await?;
+        // The core decides when to try again.
+        config.default_retry = false;
+        if let Some(user) = &connection.impersonate {
+            config.auth_info.impersonate = Some(user.clone());
+            config.auth_info.impersonate_groups = Some(connection.impersonate_groups.clone());
+        }
+        let url = config.cluster_url.to_string();
+        let url = url.trim_end_matches('/');
+        let cluster = Self {
+            client: Client::try_from(config)
+                .map_err(|error| ApiError::no_answer(&error))
+                .with_context(|| format!("cannot use the credentials for {url}"))?,
+            throttle: (connection.requests_per_second).map(|rate| Arc::new(Throttle::new(rate))),
+        };
+        let contact = cluster.call(Method::GET, Path::raw("/api"), JSON, None);
+        match within(FIRST_CONTACT_DEADLINE, contact).await {
+            Ok(_) => Ok(cluster),
+            Err(e @ ApiError::NoAnswer(_)) => {
+                Err(anyhow!("cannot reach the API server at {url}: {e}"))
+            }
+            Err(refusal) => Err(anyhow!("the API server at {url} refuses us: {refusal}")),
+        }
+    }
+
+    /// The namespace of the kubeconfig's context.
+    pub fn default_namespace(&self) -> &str {
+        self.client.default_namespace()
+    }
+
+    /// `None` if there is no such object.
+    pub async fn get(&self, path: Path) -> Result<Option<Value>, ApiError> {
+        match self.call(Method::GET, path, JSON, None).await {
+            Err(error) if error.code() == Some(404) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    pub async fn create(&self, path: Path, object: &Value) -> Result<Value, ApiError> {
+        self.call(Method::POST, path, JSON, Some((JSON, object))).await
+    }
+
+    pub async fn update(&self, path: Path, object: &Value) -> Result<Value, ApiError> {
+        self.call(Method::PUT, path, JSON, Some((JSON, object))).await
+    }
+
+    pub async fn delete(&self, path: Path, options: &Value) -> Result<Value, ApiError> {
+        let accept = Detail::Metadata.of_object();
+        self.call(Method::DELETE, path, accept, Some((JSON, options))).await
+    }
+
+    /// A consistent list, a page at a time. Returns its resourceVersion.
+    pub async fn list(
+        &self,
+        path: Path,
+        detail: Detail,
+        mut each: impl FnMut(Value),
+    ) -> Result<String, ApiError> {
+        let first = path.with("limit", PAGE_SIZE);
+        let mut next = first.clone();
+        loop {
+            let mut page = self.call(Method::GET, next, detail.of_list(), None).await?;
+            if let Some(Value::Array(items)) = page.get_mut("items").map(Value::take) {
+                items.into_iter().for_each(&mut each);
+            }
+            match text(&page, "/metadata/continue") {
+                "" => return Ok(text(&page, "/metadata/resourceVersion").to_owned()),
+                token => next = first.clone().with("continue", token),
+            }
+        }
+    }
+
+    /// `body` is a content type and the content.
+    pub(crate) async fn call(
+        &self,
+        method: Method,
+        path: Path,
+        accept: &str,
+        body: Option<(&str, &Value)>,
+    ) -> Result<Value, ApiError> {
+        let response = self.open(method, path, accept, body).await?;
+        within(DEADLINE, read_json(response)).await
+    }
+
+    /// Returns as soon as the server has said yes, with the body unread.
+    pub(crate) async fn open(
+        &self,
+        method: Method,
+        path: Path,
+        accept: &str,
+        body: Option<(&str, &Value)>,
+    ) -> Result<Response<Body>, ApiError> {
+        let request = Request::builder()
+            .method(method)
+            .uri(path.0)
+            .header(header::USER_AGENT, concat!("coppice/", env!("CARGO_PKG_VERSION")))
+            .header(header::ACCEPT, accept);
+        let request = match body {
+            Some((content_type, content)) => (request.header(header::CONTENT_TYPE, content_type))
+                .body(Body::from(content.to_string().into_bytes())),
+            None => request.body(Body::empty()),
+        };
+        let request = request.map_err(|error| ApiError::no_answer(&error))?;
+        if let Some(throttle) = &self.throttle {
+            throttle.wait_for_turn().await;
+        }
+        within(DEADLINE, async {
+            let response =
+                (self.client.send(request).await).map_err(|e| ApiError::no_answer(&e))?;
+            let status = response.status();
+            if status.is_success() {
+                return Ok(response);
+            }
+            let explanation = read_json(response).await.ok();
+            Err(ApiError::refusal(status.as_u16(), explanation.as_ref()))
+        })
+        .await
+    }
+}
+
+async fn read_json(response: Response<Body>) -> Result<Value, ApiError> {
+    let body = (response.into_body().collect().await).map_err(|e| ApiError::no_answer(&e))?;
+    serde_json::from_slice(&body.to_bytes())
+        .map_err(|error| ApiError::NoAnswer(format!("the answer is not JSON: {error}")))
+}
+
+pub(crate) async fn within<T>(
+    deadline: Duration,
+    work: impl Future<Output = Result<T, ApiError>>,
+) -> Result<T, ApiError> {
+    let late = |_| Err(ApiError::NoAnswer(format!("no answer within {deadline:?}")));
+    timeout(deadline, work).await.unwrap_or_else(late)
+}
+
+/// The string at a JSON pointer, or the empty one.
+pub(crate) fn text<'a>(json: &'a Value, pointer: &str) -> &'a str {
+    (json.pointer(pointer).and_then(Value::as_str)).unwrap_or_default()
+}
+
+/// The elements of the array at a JSON pointer, if there is one.
+pub(crate) fn elements<'a>(json: &'a Value, pointer: &str) -> &'a [Value] {
+    (json.pointer(pointer).and_then(Value::as_array)).map_or(&[], Vec::as_slice)
+}

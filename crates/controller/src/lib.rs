@@ -1,0 +1,26 @@
+//! The edge: connects `coppice-core` to an API server, and installs Coppice in one.
+//!
+//! Nothing here decides what a cluster should hold.
+
+mod admission;
+mod cluster;
+mod discovery;
+mod driver;
+mod install;
+mod requests;
+mod run;
+mod throttle;
+mod watch;
+
+pub use admission::{CertificateSource, WebhookUrl};
+pub use cluster::{ApiError, Cluster, Connection, Detail, Path};
+pub use install::{Applied, Change, Installation, Placement, install};
+pub use run::{RunOptions, Webhooks, run};
+
+/// The name of the controller's ServiceAccount.
+pub const SERVICE_ACCOUNT: &str = "coppice";
+
+/// The one user that admission exempts.
+fn controller_user(namespace: &str) -> String {
+    format!("system:serviceaccount:{namespace}:{SERVICE_ACCOUNT}")
+}

@@ -1,0 +1,97 @@
+//! Sends the core's requests, each exactly once.
+
+use coppice_api::{Name, keys};
+use coppice_core::{Body, Outcome, Request, Revision, Stamp, Verb};
+use http::Method;
+use serde_json::json;
+use tracing::{debug, warn};
+
+use crate::cluster::{ApiError, Cluster, Detail, Path, text};
+
+const JSON: &str = "application/json";
+
+pub(crate) async fn send(cluster: &Cluster, request: Request) -> Outcome {
+    let path = Path::of(&request.resource, request.namespace.as_deref());
+    let what = describe(&request.verb);
+    let result = perform(cluster, path.clone(), request.verb).await;
+    match &result {
+        Ok(_) => debug!(%path, what, "done"),
+        Err(error) if matches!(error.code(), Some(404 | 409)) => {
+            debug!(%path, what, %error, "too late")
+        }
+        Err(error) => warn!(%path, what, %error, "a request failed"),
+    }
+    result.unwrap_or_else(|error| match error {
+        ApiError::Refused { code, message } => Outcome::Refused(code, message),
+        ApiError::NoAnswer(cause) => Outcome::Unknown(cause),
+    })
+}
+
+fn describe(verb: &Verb) -> String {
+    match verb {
+        Verb::Create(_) => "create".to_owned(),
+        Verb::Update(name, _) => format!("update {name}"),
+        Verb::Patch(name, _) => format!("patch {name}"),
+        Verb::Delete(name, _) => format!("delete {name}"),
+        Verb::Replace(name, ..) => format!("replace {name}"),
+        Verb::Find(name) => format!("find {name}"),
+        Verb::ListSources => "list sources".to_owned(),
+    }
+}
+
+async fn perform(cluster: &Cluster, path: Path, verb: Verb) -> Result<Outcome, ApiError> {
+    match verb {
+        Verb::Create(body) => write(cluster, Method::POST, path, JSON, body).await,
+        Verb::Update(name, body) => write(cluster, Method::PUT, path.join(&name), JSON, body).await,
+        Verb::Patch(name, body) => {
+            let merge = "application/merge-patch+json";
+            write(cluster, Method::PATCH, path.join(&name), merge, body).await
+        }
+        Verb::Delete(name, stamp) => delete(cluster, path.join(&name), stamp).await,
+        Verb::Replace(name, stamp, body) => {
+            delete(cluster, path.clone().join(&name), stamp).await?;
+            write(cluster, Method::POST, path, JSON, body).await
+        }
+        Verb::Find(name) => list(cluster, path.only(&name)).await,
+        Verb::ListSources => {
+            let not_copies = format!("!{}", keys::INHERITED_FROM);
+            list(cluster, path.with("labelSelector", &not_copies)).await
+        }
+    }
+}
+
+async fn write(
+    cluster: &Cluster,
+    method: Method,
+    path: Path,
+    content_type: &str,
+    body: Body,
+) -> Result<Outcome, ApiError> {
+    let (accept, body) = (Detail::Metadata.of_object(), body.into_json());
+    let stored = cluster.call(method, path, accept, Some((content_type, &body))).await?;
+    revision(text(&stored, "/metadata/resourceVersion")).map(Outcome::Written)
+}
+
+async fn delete(cluster: &Cluster, path: Path, stamp: Stamp) -> Result<Outcome, ApiError> {
+    let options = json!({
+        "preconditions": {"uid": stamp.uid, "resourceVersion": stamp.revision.to_string()},
+        // Jobs would otherwise leave their Pods behind.
+        "propagationPolicy": "Background",
+    });
+    cluster.delete(path, &options).await.map(|_| Outcome::Deleted)
+}
+
+async fn list(cluster: &Cluster, path: Path) -> Result<Outcome, ApiError> {
+    let mut items = Vec::new();
+    let listed = cluster.list(path, Detail::Metadata, |item| {
+        let namespace = Name::non_empty(text(&item, "/metadata/namespace"));
+        items.push(revision(text(&item, "/metadata/resourceVersion")).map(|r| (namespace, r)));
+    });
+    let at = revision(&listed.await?)?;
+    Ok(Outcome::Listed(at, items.into_iter().collect::<Result<_, _>>()?))
+}
+
+pub(crate) fn revision(text: &str) -> Result<Revision, ApiError> {
+    let unusable = |_| ApiError::NoAnswer(format!("the resourceVersion {text:?} is not a number"));
+    text.parse().map_err(unusable)
+}

@@ -1,0 +1,185 @@
+//! Lists and watches one stream for as long as the core wants it.
+//!
+//! This drives the protocol itself because the core needs what kube's watcher hides: when a list
+//! began, its revision, and whether the stream is in trouble.
+
+use std::{collections::VecDeque, time::Duration};
+
+use coppice_core::{Event, Observed, Revision, Watch};
+use http::Method;
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio::{
+    sync::mpsc::Sender,
+    time::{Instant, sleep, sleep_until},
+};
+use tracing::{info, warn};
+
+use crate::{
+    cluster::{ApiError, Cluster, Detail, Path, text, within},
+    requests::revision,
+};
+
+/// The server ends each watch after this long, so a longer silence is a dead connection.
+const WATCH_SECONDS: u64 = 60;
+const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS + 10);
+const FIRST_RETRY: Duration = Duration::from_millis(200);
+const LAST_RETRY: Duration = Duration::from_secs(3);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+enum ChangeType {
+    Added,
+    Modified,
+    Deleted,
+    Bookmark,
+    Error,
+}
+
+#[derive(Deserialize)]
+pub(crate) struct Change {
+    r#type: ChangeType,
+    object: Value,
+}
+
+/// One watch request.
+pub(crate) struct Changes {
+    body: Body,
+    partial: Vec<u8>,
+    lines: VecDeque<Vec<u8>>,
+}
+
+impl Changes {
+    pub async fn open(cluster: &Cluster, path: Path, detail: Detail) -> Result<Self, ApiError> {
+        let path = (path.with("watch", "true").with("allowWatchBookmarks", "true"))
+            .with("timeoutSeconds", &WATCH_SECONDS.to_string());
+        let response = cluster.open(Method::GET, path, detail.of_object(), None).await?;
+        Ok(Self { body: response.into_body(), partial: Vec::new(), lines: VecDeque::new() })
+    }
+
+    /// `None` when the server has ended the watch.
+    pub async fn next(&mut self) -> Result<Option<Change>, ApiError> {
+        loop {
+            if let Some(line) = self.lines.pop_front() {
+                let change: Change =
+                    serde_json::from_slice(&line).map_err(|e| ApiError::no_answer(&e))?;
+                if let ChangeType::Error = change.r#type {
+                    let code = change.object.get("code").and_then(Value::as_u64);
+                    let code = code.and_then(|code| code.try_into().ok()).unwrap_or(500);
+                    return Err(ApiError::refusal(code, Some(&change.object)));
+                }
+                return Ok(Some(change));
+            }
+            let frame = async {
+                (self.body.frame().await.transpose()).map_err(|e| ApiError::no_answer(&e))
+            };
+            let Some(frame) = within(SILENCE, frame).await? else {
+                return Ok(None);
+            };
+            let data = frame.into_data().unwrap_or_default();
+            for piece in data.split_inclusive(|&byte| byte == b'\n') {
+                self.partial.extend_from_slice(piece);
+                if piece.ends_with(b"\n") {
+                    self.lines.push_back(std::mem::take(&mut self.partial));
+                }
+            }
+        }
+    }
+}
+
+struct Follower {
+    cluster: Cluster,
+    watch: Watch,
+    events: Sender<Event>,
+    /// Where to go on from. `None` calls for a list.
+    position: Option<Revision>,
+    /// What the core was last told is wrong.
+    trouble: Option<String>,
+    retry_in: Duration,
+}
+
+pub(crate) async fn follow(cluster: Cluster, watch: Watch, events: Sender<Event>) {
+    let mut follower =
+        Follower { cluster, watch, events, position: None, trouble: None, retry_in: FIRST_RETRY };
+    loop {
+        let result = match follower.position {
+            None => follower.list().await,
+            Some(position) => follower.watch_from(position).await,
+        };
+        if let Err(error) = result {
+            follower.recover(error).await;
+        }
+    }
+}
+
+impl Follower {
+    async fn tell(&self, event: Event) {
+        // The driver outlives us, or is about to abort us.
+        let _ = self.events.send(event).await;
+    }
+
+    fn request(&self) -> (Path, Detail) {
+        let detail = if self.watch.metadata_only() { Detail::Metadata } else { Detail::Whole };
+        (Path::of(&self.watch.resource, None), detail)
+    }
+
+    fn read(&self, object: Value) -> Result<Observed, ApiError> {
+        (self.watch.read(object)).map_err(|error| ApiError::NoAnswer(error.to_string()))
+    }
+
+    async fn list(&mut self) -> Result<(), ApiError> {
+        self.tell(Event::Listing(self.watch.stream)).await;
+        let ((path, detail), mut objects) = (self.request(), Vec::new());
+        let listed = self.cluster.list(path, detail, |item| objects.push(self.read(item)));
+        let position = revision(&listed.await?)?;
+        let objects: Vec<Observed> = objects.into_iter().collect::<Result<_, _>>()?;
+        info!(kind = %self.watch.resource.group_resource(), count = objects.len(), "listed");
+        (self.position, self.trouble) = (Some(position), None);
+        self.tell(Event::Listed(self.watch.stream, objects, position)).await;
+        Ok(())
+    }
+
+    async fn watch_from(&mut self, position: Revision) -> Result<(), ApiError> {
+        let (stream, (path, detail), began) = (self.watch.stream, self.request(), Instant::now());
+        let path = path.with("resourceVersion", &position.to_string());
+        let mut changes = Changes::open(&self.cluster, path, detail).await?;
+        if self.trouble.take().is_some() {
+            self.tell(Event::Resumed(stream)).await;
+        }
+        while let Some(Change { r#type, object }) = changes.next().await? {
+            let reached = revision(text(&object, "/metadata/resourceVersion"))?;
+            match r#type {
+                ChangeType::Added | ChangeType::Modified => {
+                    self.tell(Event::Changed(stream, self.read(object)?)).await;
+                }
+                ChangeType::Deleted => self.tell(Event::Removed(stream, self.read(object)?)).await,
+                ChangeType::Bookmark | ChangeType::Error => {}
+            }
+            (self.position, self.retry_in) = (Some(reached), FIRST_RETRY);
+        }
+        // A server that ends every watch at once must not be asked in a tight loop.
+        sleep_until(began + FIRST_RETRY).await;
+        Ok(())
+    }
+
+    async fn recover(&mut self, error: ApiError) {
+        let (stream, cause) = (self.watch.stream, error.to_string());
+        // 410: our position is too old. 504: it is ahead of the server, which was restored.
+        if matches!(error.code(), Some(404 | 410 | 504)) {
+            self.position = None;
+        }
+        if error.code() != Some(410) && self.trouble.as_ref() != Some(&cause) {
+            warn!(kind = %self.watch.resource.group_resource(), %error, "cannot watch");
+            self.trouble = Some(cause.clone());
+            self.tell(match error.code() {
+                Some(404) => Event::Gone(stream),
+                _ => Event::Interrupted(stream, cause),
+            })
+            .await;
+        }
+        sleep(self.retry_in).await;
+        self.retry_in = LAST_RETRY.min(self.retry_in * 2);
+    }
+}
