@@ -1,0 +1,270 @@
+//! `coppice run`, which takes the flags of HNC's manager as Go programs spell them.
+
+use std::{
+    ffi::OsString,
+    net::{Ipv4Addr, SocketAddr, ToSocketAddrs},
+    num::{NonZeroU32, NonZeroUsize},
+    path::PathBuf,
+    process::ExitCode,
+};
+
+use anyhow::{Context, Result, ensure};
+use clap::{Arg, ArgMatches, FromArgMatches};
+use coppice_api::{Name, keys, parse_bool};
+use coppice_controller::{CertificateSource, Connection, RunOptions, WebhookUrl, Webhooks, run};
+use coppice_core::{Pattern, Role, Settings};
+use tracing::{Level, warn};
+use tracing_subscriber::{filter::Targets, prelude::*};
+
+use crate::{DEFAULT_NAMESPACE, connection::ConnectionArgs, parse_namespace, stop_signals};
+
+/// Where HNC's manifests mount a certificate that cert-manager issues.
+const HNC_CERT_DIR: &str = "/tmp/k8s-webhook-server/serving-certs";
+const PROBE_PORT: u16 = 8081;
+
+#[derive(clap::Args, Debug)]
+#[command(args_override_self = true, mut_args = go_style)]
+pub struct Args {
+    /// The controller's own namespace, which is never managed
+    #[arg(long, default_value = DEFAULT_NAMESPACE, value_parser = parse_namespace)]
+    namespace: Name,
+
+    /// Leave this namespace alone, as the three kube-* ones always are (repeatable)
+    #[arg(long, value_name = "NAME")]
+    excluded_namespace: Vec<String>,
+
+    /// Manage only the namespaces that match
+    #[arg(long, value_name = "REGEX")]
+    included_namespace_regex: Option<Pattern>,
+
+    /// Hand namespace labels with matching keys down the tree (repeatable)
+    #[arg(long, value_name = "REGEX", value_parser = parse_managed_keys)]
+    managed_namespace_label: Vec<Pattern>,
+
+    /// Hand namespace annotations with matching keys down the tree (repeatable)
+    #[arg(long, value_name = "REGEX", value_parser = parse_managed_keys)]
+    managed_namespace_annotation: Vec<Pattern>,
+
+    /// Leave this label off copies (repeatable)
+    #[arg(long, value_name = "KEY")]
+    unpropagated_label: Vec<String>,
+
+    /// Leave this annotation off copies (repeatable)
+    #[arg(long, value_name = "KEY")]
+    unpropagated_annotation: Vec<String>,
+
+    /// Never copy objects that have this label (repeatable)
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_label)]
+    nopropagation_label: Vec<(String, String)>,
+
+    /// Serve the webhooks at this address, for a controller outside the cluster
+    #[arg(long, value_name = "https://HOST:PORT")]
+    webhook_url: Option<WebhookUrl>,
+
+    /// The port to serve the webhooks on, without --webhook-url
+    #[arg(long, value_name = "PORT", default_value_t = 443)]
+    webhook_server_port: u16,
+
+    /// Serve with tls.crt, tls.key and ca.crt from this folder, and issue no certificate
+    #[arg(long, value_name = "DIR")]
+    cert_dir: Option<PathBuf>,
+
+    /// With =false, read the certificate from the folder where HNC did
+    #[arg(long, value_name = "BOOL")]
+    enable_internal_cert_management: Option<bool>,
+
+    /// Serve no webhooks
+    #[arg(long, value_name = "BOOL")]
+    no_webhooks: Option<bool>,
+
+    /// Serve the webhooks, and write no namespace or copy
+    #[arg(long, value_name = "BOOL")]
+    webhooks_only: Option<bool>,
+
+    /// Where to serve /healthz and /readyz, or 0 for nowhere [default: port 8081 beside the webhooks]
+    #[arg(long, value_name = "[HOST]:PORT")]
+    health_probe_bind_address: Option<String>,
+
+    /// Keep at most this many requests in flight [default: as many as the server keeps up with]
+    #[arg(long, value_name = "COUNT")]
+    max_reconciles: Option<NonZeroUsize>,
+
+    /// Send at most this many requests a second [default: no limit]
+    #[arg(long, value_name = "RATE", allow_negative_numbers = true)]
+    apiserver_qps_throttle: Option<i32>,
+
+    /// Log every request
+    #[arg(long, value_name = "BOOL")]
+    debug_logs: Option<bool>,
+
+    #[command(flatten)]
+    ignored: Ignored,
+
+    #[command(flatten)]
+    connection: ConnectionArgs,
+}
+
+/// The flags of HNC that were given and have no meaning here.
+#[derive(Debug)]
+struct Ignored(Vec<String>);
+
+impl Ignored {
+    const FLAGS: [(&str, &str); 9] = [
+        ("cert-restart-on-secret-refresh", "BOOL"),
+        ("enable-hrq", "BOOL"),
+        ("enable-leader-election", "BOOL"),
+        ("enable-stackdriver", "BOOL"),
+        ("enable-test-log", "BOOL"),
+        ("hrq-sync-interval", "DURATION"),
+        ("leader-election-id", "NAME"),
+        ("metrics-addr", "ADDRESS"),
+        ("suppress-object-tags", "BOOL"),
+    ];
+}
+
+impl clap::Args for Ignored {
+    fn augment_args(command: clap::Command) -> clap::Command {
+        let flag = |(name, value): (&'static str, &'static str)| {
+            Arg::new(name).long(name).value_name(value).hide(true)
+        };
+        command.args(Self::FLAGS.map(flag))
+    }
+
+    fn augment_args_for_update(command: clap::Command) -> clap::Command {
+        Self::augment_args(command)
+    }
+}
+
+impl FromArgMatches for Ignored {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = Self::FLAGS.iter().filter(|(name, _)| matches.contains_id(name));
+        Ok(Self(given.map(|(name, _)| format!("--{name}")).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|ignored| *self = ignored)
+    }
+}
+
+/// A boolean is `--x` or `--x=false`, and never takes the next argument.
+fn go_style(flag: Arg) -> Arg {
+    if flag.get_value_names().is_none_or(|names| names != ["BOOL"]) {
+        return flag;
+    }
+    (flag.num_args(0..=1).require_equals(true))
+        .default_missing_value("true")
+        .value_parser(parse_bool)
+}
+
+/// Go takes `-flag` for `--flag`.
+pub fn with_double_dashes(mut args: Vec<OsString>) -> Vec<OsString> {
+    if args.get(1).is_none_or(|command| command != "run") {
+        return args;
+    }
+    let is_long =
+        |name: &str| name.len() > 1 && name.starts_with(|c: char| c.is_ascii_alphabetic());
+    for arg in &mut args {
+        if let Some(text) = arg.to_str().filter(|text| text.strip_prefix('-').is_some_and(is_long))
+        {
+            *arg = format!("-{text}").into();
+        }
+    }
+    args
+}
+
+fn parse_managed_keys(text: &str) -> Result<Pattern, String> {
+    let pattern: Pattern = text.parse()?;
+    if pattern.matches(keys::GROUP) || text.replace('\\', "").contains(keys::GROUP) {
+        return Err(format!("it must not match {}", keys::GROUP));
+    }
+    Ok(pattern)
+}
+
+fn parse_label(text: &str) -> Result<(String, String), &'static str> {
+    (text.split_once('='))
+        .filter(|(key, value)| !key.is_empty() && !value.contains('='))
+        .map(|(key, value)| (key.to_owned(), value.to_owned()))
+        .ok_or("expected KEY=VALUE")
+}
+
+fn resolve(address: impl ToSocketAddrs, flag: &str) -> Result<SocketAddr> {
+    let context = || format!("{flag} is not an address to listen on");
+    address.to_socket_addrs().with_context(context)?.next().with_context(context)
+}
+
+impl Args {
+    fn into_options(self) -> Result<RunOptions> {
+        let (no_webhooks, webhooks_only) =
+            (self.no_webhooks == Some(true), self.webhooks_only == Some(true));
+        ensure!(
+            !(no_webhooks && webhooks_only),
+            "--no-webhooks and --webhooks-only exclude each other"
+        );
+
+        let listen = match &self.webhook_url {
+            Some(url) => resolve((url.host(), url.port()), "--webhook-url")?,
+            None => (Ipv4Addr::UNSPECIFIED, self.webhook_server_port).into(),
+        };
+        let flag = "--health-probe-bind-address";
+        let probes = match self.health_probe_bind_address.as_deref() {
+            None => Some((listen.ip(), PROBE_PORT).into()),
+            Some("0" | "") => None,
+            Some(port) if port.starts_with(':') => Some(resolve(format!("0.0.0.0{port}"), flag)?),
+            Some(address) => Some(resolve(address, flag)?),
+        };
+        let from_hnc =
+            (self.enable_internal_cert_management == Some(false)).then(|| HNC_CERT_DIR.into());
+        let certificate = (self.cert_dir.or(from_hnc))
+            .map_or(CertificateSource::Issued, CertificateSource::Folder);
+        let rate = self.apiserver_qps_throttle.and_then(|rate| u32::try_from(rate).ok());
+
+        Ok(RunOptions {
+            connection: Connection {
+                requests_per_second: rate.and_then(NonZeroU32::new),
+                ..self.connection.into()
+            },
+            settings: Settings {
+                namespace: self.namespace,
+                excluded_namespaces: self
+                    .excluded_namespace
+                    .iter()
+                    .filter_map(|n| Name::non_empty(n))
+                    .collect(),
+                included_namespaces: self.included_namespace_regex,
+                managed_labels: self.managed_namespace_label,
+                managed_annotations: self.managed_namespace_annotation,
+                unpropagated_labels: self.unpropagated_label.into_iter().collect(),
+                unpropagated_annotations: self.unpropagated_annotation.into_iter().collect(),
+                no_propagation_labels: self.nopropagation_label,
+            },
+            role: if webhooks_only { Role::Observer } else { Role::Writer(self.max_reconciles) },
+            webhooks: (!no_webhooks).then_some(Webhooks {
+                listen,
+                url: self.webhook_url,
+                certificate,
+            }),
+            probes,
+        })
+    }
+}
+
+pub async fn main(args: Args) -> Result<ExitCode> {
+    // Only our own targets: the libraries' debug output can hold the bodies of Secrets.
+    let level = if args.debug_logs == Some(true) { Level::DEBUG } else { Level::INFO };
+    let logs =
+        tracing_subscriber::fmt::layer().json().flatten_event(true).with_writer(std::io::stderr);
+    tracing_subscriber::registry()
+        .with(logs)
+        .with(Targets::new().with_target("coppice", level))
+        .try_init()?;
+    if !args.ignored.0.is_empty() {
+        warn!("ignoring flags that have no effect in Coppice: {}", args.ignored.0.join(", "));
+    }
+
+    let mut stopped = stop_signals()?;
+    tokio::select! {
+        result = run(args.into_options()?) => result?,
+        _ = stopped() => {}
+    }
+    Ok(ExitCode::SUCCESS)
+}
