@@ -75,6 +75,7 @@ impl<'a> Claim<'a> {
         if !self.is_installed() || !self.parent.managed {
             Fate::Uninstalled
         } else if self.state() == AnchorState::Ok
+            && self.child.external().is_none()
             && (self.child.terminating()
                 || self.child.children.is_empty()
                 || self.model.forest.cascade_allowed(self.child))

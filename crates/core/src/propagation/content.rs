@@ -29,7 +29,7 @@ impl Digest {
 /// A source as its copies look, held once and shared by all of them.
 pub(crate) struct Content {
     /// The whole copy, but for its namespace.
-    manifest: Value,
+    pub(super) manifest: Value,
     pub digest: Digest,
     pub seal: Seal,
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use coppice_api::{Metadata, Resource, Selector, SelectorError, keys, parse_bool};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::content::Content;
 use crate::{Settings, conditions::shorten};
@@ -24,6 +24,8 @@ pub(crate) struct Offer {
 pub(crate) enum Freeze {
     Finalizer,
     InvalidSelector(String),
+    /// Kubernetes puts the very same object in every namespace, so copies could only collide.
+    Redundant,
 }
 
 /// Whether the object is one that no selector can make propagate.
@@ -59,15 +61,29 @@ pub(super) fn offer(metadata: &Metadata, content: Content) -> Option<Offer> {
     let mut selector = reader.read(keys::SELECT, Selector::parse).unwrap_or_default();
     selector.and((reader.read(keys::TREE_SELECT, Selector::parse_tree)).unwrap_or_default());
 
-    let has_finalizer = !metadata.finalizers.is_empty();
+    let freeze = match &reader.error {
+        Some(error) => Some(Freeze::InvalidSelector(error.clone())),
+        None if !metadata.finalizers.is_empty() => Some(Freeze::Finalizer),
+        None => is_untouched_default_account(metadata, &content).then_some(Freeze::Redundant),
+    };
     Some(Offer {
         content: Arc::new(content),
         opted_in: all || !selector.selects_everything() || reader.error.is_some(),
         selector,
         overwrite: (metadata.annotations.get(keys::OVERWRITE)).is_some_and(|value| value == "true"),
-        freeze: (reader.error.map(Freeze::InvalidSelector))
-            .or(has_finalizer.then_some(Freeze::Finalizer)),
+        freeze,
     })
+}
+
+fn is_untouched_default_account(metadata: &Metadata, content: &Content) -> bool {
+    let is_bare = |fields: &Map<String, Value>| {
+        fields.keys().all(|field| ["apiVersion", "kind", "metadata"].contains(&field.as_str()))
+    };
+    &*metadata.name == "default"
+        && content.manifest.get("kind").is_some_and(|kind| kind == "ServiceAccount")
+        && content.manifest.as_object().is_some_and(is_bare)
+        && metadata.labels.is_empty()
+        && metadata.annotations.is_empty()
 }
 
 /// Reads annotations, and remembers the first that does not parse.

@@ -50,6 +50,7 @@ pub(super) fn wanted<'a>(
 pub(super) fn frozen(kind: &Kind, node: &Node, object: &Object) -> Option<(Reason, String)> {
     match offer(kind, object)?.freeze.as_ref()? {
         Freeze::InvalidSelector(why) => Some((Reason::InvalidSelector, why.clone())),
+        Freeze::Redundant => None,
         // Finalizers are everywhere, and without children they cost nothing.
         Freeze::Finalizer if node.children.is_empty() => None,
         Freeze::Finalizer => {

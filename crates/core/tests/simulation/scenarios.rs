@@ -1,0 +1,273 @@
+//! Scenes that chance would rarely stage, or that are about order and effort rather than outcome.
+
+use std::time::Duration;
+
+use coppice_api::keys;
+use coppice_core::{Request, Verb};
+use serde_json::{Value, json};
+
+use crate::{
+    edits::{Edit::*, Trait::Plain, put},
+    server::*,
+    world::World,
+};
+
+const MINUTE: Duration = Duration::from_secs(60);
+
+impl World {
+    fn has(&self, plural: &str, namespace: &str, name: &str) -> bool {
+        self.server.objects.contains_key(&id(plural, namespace, name))
+    }
+
+    fn conditions(&self, namespace: &str) -> String {
+        self.server.objects[&id(HIERARCHIES, namespace, "hierarchy")]["status"]["conditions"]
+            .to_string()
+    }
+
+    /// What has happened to the copies in a namespace since a point in the log, like `+secrets/x`.
+    fn history(&self, namespace: &str, since: usize) -> Vec<String> {
+        (self.server.log[since..].iter())
+            .filter(|c| c.id.namespace == namespace && PROPAGATED.contains(&&*c.id.plural))
+            .map(|c| {
+                format!(
+                    "{}{}/{}",
+                    if c.after.is_some() { '+' } else { '-' },
+                    c.id.plural,
+                    c.id.name
+                )
+            })
+            .collect()
+    }
+
+    fn writes_in(&self, namespace: &str, plural: &str) -> usize {
+        let there =
+            |w: &&Request| w.namespace.as_deref() == Some(namespace) && w.resource.plural == plural;
+        self.writes.iter().filter(there).count()
+    }
+
+    /// A root with many children, which is too large for the oracle.
+    fn wide(children: usize) -> Self {
+        let mut world = World::new(0);
+        world.referee = None;
+        world.edits(&[
+            CreateNamespace("r"),
+            CreateNamespace("d"),
+            PutSource(BINDINGS, "r", "y", Plain),
+        ]);
+        for child in (0..children).map(|i| format!("n{i}")) {
+            put(&mut world.server, &id(NAMESPACES, "", &child), json!({}));
+            put(
+                &mut world.server,
+                &id(HIERARCHIES, &child, "hierarchy"),
+                json!({"spec": {"parent": "r"}}),
+            );
+        }
+        world.settle();
+        world.writes.clear();
+        world
+    }
+}
+
+#[test]
+fn a_new_secret_does_not_ride_on_an_edge_that_was_cut() {
+    let mut world = World::with_example(0);
+    world.stalled.insert(HIERARCHIES.into());
+    world.edits(&[SetParent("d", None), PutSource(SECRETS, "r", "x", Plain)]);
+    world.run_for(MINUTE);
+    world.settle_and_check();
+    assert_eq!(world.writes_in("d", SECRETS), 0);
+    assert!(world.has(SECRETS, "c", "x"));
+}
+
+#[test]
+fn a_new_edge_does_not_carry_a_secret_that_was_deleted() {
+    let mut world = World::with_example(0);
+    world.edits(&[PutSource(SECRETS, "r", "x", Plain), CreateNamespace("e")]);
+    world.settle();
+    world.stalled.insert(SECRETS.into());
+    world.edits(&[DeleteObject(SECRETS, "r", "x"), SetParent("e", Some("r"))]);
+    world.run_for(MINUTE);
+    assert!(world.has(BINDINGS, "e", "x"), "one lagging kind stopped another");
+    world.settle_and_check();
+    assert_eq!(world.writes_in("e", SECRETS), 0);
+}
+
+#[test]
+fn a_selector_is_not_tested_against_the_label_that_an_anchor_used_to_give() {
+    let mut world = World::with_example(0);
+    world.edit(&PutAnchor("r", "a", Some("prod")));
+    world.settle();
+    world.stalled.insert(ANCHORS.into());
+    let for_prod = crate::edits::Trait::Annotated(keys::SELECT, "env=prod");
+    world.edits(&[PutAnchor("r", "a", Some("dev")), PutSource(SECRETS, "r", "x", for_prod)]);
+    world.run_for(MINUTE);
+    world.settle_and_check();
+    assert_eq!(world.writes_in("b", SECRETS), 0);
+}
+
+#[test]
+fn a_move_restricts_then_revokes_then_grants_then_loosens() {
+    for seed in 0..20 {
+        let mut world = World::with_example(seed);
+        world.edits(&[
+            CreateNamespace("e"),
+            PutSource(BINDINGS, "e", "y", Plain),
+            PutSource(POLICIES, "e", "y", Plain),
+        ]);
+        world.settle();
+        let start = world.server.log.len();
+        world.edit(&SetParent("d", Some("e")));
+        world.settle_and_check();
+        let mut history = world.history("d", start);
+        // A revocation waits for nothing, so the first two may swap.
+        history[..2].sort();
+        assert_eq!(
+            history,
+            ["+networkpolicies/y", "-rolebindings/x", "+rolebindings/y", "-networkpolicies/x"]
+        );
+    }
+}
+
+#[test]
+fn a_failed_restriction_holds_back_grants_but_not_revocations() {
+    let mut world = World::with_example(0);
+    world.server.admission = Some(|id, _| match (&*id.plural, &*id.namespace) {
+        (POLICIES, "d") => Err((403, "denied by policy")),
+        _ => Ok(()),
+    });
+    world.edit(&PutSource(POLICIES, "r", "y", Plain));
+    world.run_for(MINUTE);
+    world.edits(&[PutSource(BINDINGS, "r", "y", Plain), DeleteObject(BINDINGS, "r", "x")]);
+    world.run_for(MINUTE);
+    assert!(!world.has(BINDINGS, "d", "x") && !world.has(BINDINGS, "d", "y"));
+    assert!(world.has(BINDINGS, "c", "y"));
+    assert!(world.conditions("d").contains("denied by policy"), "{}", world.conditions("d"));
+    assert!(world.conditions("r").contains(r#"Could not write to destination namespace \"d\""#));
+
+    // The conditions outlast a restart without being written again.
+    let before = world.server.log.len();
+    world.restart();
+    world.run_for(MINUTE);
+    let written = world.server.log[before..].iter().map(|change| &change.id);
+    let written: Vec<&Id> = written
+        .filter(|id| ![&id.name, &id.namespace].contains(&&"coppice-system".into()))
+        .collect();
+    assert_eq!(written, Vec::<&Id>::new());
+
+    world.server.admission = None;
+    world.settle_and_check();
+    assert!(world.has(BINDINGS, "d", "y"));
+}
+
+#[test]
+fn an_anchor_is_not_ready_while_a_kind_that_lags_has_a_source_for_it() {
+    let mut world = World::with_example(0);
+    world.stalled.insert(SECRETS.into());
+    world.edits(&[PutSource(SECRETS, "r", "x", Plain), PutAnchor("r", "e", None)]);
+    world.run_for(MINUTE);
+    let status = |world: &World| {
+        world.server.objects[&id(ANCHORS, "r", "e")]["status"]["conditions"][0]["status"].clone()
+    };
+    assert_ne!(status(&world), "True");
+    world.settle_and_check();
+    assert_eq!(status(&world), "True");
+}
+
+#[test]
+fn a_copy_that_admission_alters_is_written_once() {
+    let mut world = World::with_example(0);
+    world.server.admission = Some(|id, object| {
+        if id.plural == SECRETS && id.namespace == "d" {
+            object["metadata"]["labels"]["injected"] = json!("yes");
+        }
+        Ok(())
+    });
+    world.edit(&PutSource(SECRETS, "r", "x", Plain));
+    world.settle_and_check();
+    assert_eq!(world.writes_in("d", SECRETS), 1);
+}
+
+#[test]
+fn a_fight_over_a_copy_slows_down_and_is_reported() {
+    let mut world = World::with_example(0);
+    let (copy, end) = (id(BINDINGS, "d", "x"), world.now + MINUTE);
+    let mut reported = false;
+    while world.now < end {
+        put(&mut world.server, &copy, json!({"data": "mine"}));
+        world.edit(&Install);
+        world.run_for(Duration::from_millis(50));
+        world.now += Duration::from_millis(50);
+        reported |= world.conditions("d").contains("another controller keeps changing it");
+    }
+    assert!(reported);
+    assert!(
+        (6..25).contains(&world.writes_in("d", BINDINGS)),
+        "{}",
+        world.writes_in("d", BINDINGS)
+    );
+    world.settle_and_check();
+}
+
+#[test]
+fn a_marker_that_cannot_be_written_is_reported() {
+    let mut world = World::with_example(0);
+    world.server.admission =
+        Some(|id, _| if id.name == "coppice-system" { Err((403, "locked")) } else { Ok(()) });
+    world.edit(&PutSource(SECRETS, "r", "x", Plain));
+    world.run_for(MINUTE);
+    let conditions = |world: &World| {
+        world.server.objects[&id(CONFIGS, "", "config")]["status"]["conditions"].clone()
+    };
+    assert!(
+        conditions(&world)[0]["message"]
+            .as_str()
+            .unwrap()
+            .ends_with(r#"markers in "coppice-system": locked"#)
+    );
+    world.server.admission = None;
+    world.settle_and_check();
+    assert_eq!(conditions(&world), Value::Null);
+}
+
+#[test]
+fn an_unreadable_spec_halts_its_own_subtree_and_no_other() {
+    let mut world = World::with_example(0);
+    world.referee = None;
+    put(
+        &mut world.server,
+        &id(HIERARCHIES, "d", "hierarchy"),
+        json!({"spec": {"parent": 7}, "status": []}),
+    );
+    world.edit(&PutSource(SECRETS, "r", "x", Plain));
+    world.settle();
+    assert!(world.conditions("d").contains("Unreadable"), "{}", world.conditions("d"));
+    assert!(world.has(BINDINGS, "d", "x") && !world.has(SECRETS, "d", "x"));
+    assert!(world.has(SECRETS, "c", "x"));
+}
+
+#[test]
+fn a_fan_out_costs_one_write_a_namespace() {
+    let mut world = World::wide(300);
+    world.edit(&PutSource(SECRETS, "r", "x", Plain));
+    world.settle();
+    let others = world.writes.iter().filter(|w| ![SECRETS, CONFIGS].contains(&&*w.resource.plural));
+    assert_eq!(others.count(), 0);
+    assert_eq!(world.writes.iter().filter(|w| w.resource.plural == SECRETS).count(), 300);
+}
+
+#[test]
+fn a_subnamespace_and_a_revocation_do_not_wait_behind_a_fan_out() {
+    let mut world = World::wide(600);
+    world.edits(&[PutSource(SECRETS, "r", "x", Plain), PutSource(SECRETS, "r", "y", Plain)]);
+    while world.writes.len() < 50 {
+        world.step();
+    }
+    world.edits(&[PutAnchor("d", "e", None), DeleteObject(BINDINGS, "r", "y")]);
+    world.settle();
+    let last = |wanted: &dyn Fn(&Request) -> bool| world.writes.iter().rposition(wanted).unwrap();
+    let first_revocation =
+        world.writes.iter().position(|w| matches!(w.verb, Verb::Delete(..))).unwrap();
+    let fan_out = last(&|w| w.resource.plural == SECRETS);
+    assert!(last(&|w| w.resource.plural == ANCHORS) < fan_out);
+    assert!(first_revocation < fan_out / 2, "{first_revocation} of {fan_out}");
+}

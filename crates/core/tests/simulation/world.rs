@@ -1,0 +1,327 @@
+//! The engine, the server and the network between them, moved one random step at a time.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use coppice_core::{
+    Action, Engine, Event, Next, Outcome, Request, Role, Settings, Stream, Ticket, Verb, Watch,
+};
+use jiff::Timestamp;
+use serde_json::json;
+
+use crate::{
+    edits::{Edit, MANAGED_KEY, Trait},
+    oracle::Oracle,
+    referee::{Author, Referee},
+    server::*,
+};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Faults {
+    /// Streams stall and recover, each on its own.
+    pub lag: bool,
+    /// Watches break, and what was missed is never seen.
+    pub relists: bool,
+    /// Requests time out. They may have been applied, or be applied much later.
+    pub lost_replies: bool,
+    /// The chance of a crash after each write.
+    pub crash_one_in: Option<u32>,
+}
+
+enum Progress {
+    Unlisted,
+    Listing,
+    /// The index in the log to go on from.
+    Following(usize),
+    Gone,
+}
+
+enum Step {
+    Advance(Stream),
+    Perform(usize),
+    Deliver(usize),
+    Collect(Id),
+}
+
+pub struct World {
+    pub server: Server,
+    pub faults: Faults,
+    /// The kinds whose watches deliver nothing.
+    pub stalled: BTreeSet<String>,
+    /// Every write that the engine has sent, markers aside.
+    pub writes: Vec<Request>,
+    /// Off for scenes that the oracle does not cover.
+    pub referee: Option<Referee>,
+    pub engine: Engine,
+    pub now: Timestamp,
+    wake_at: Option<Timestamp>,
+    rng: fastrand::Rng,
+    watches: BTreeMap<Stream, (Watch, Progress)>,
+    /// Without a ticket, nobody waits for the answer any more.
+    requests: Vec<(Option<Ticket>, Request)>,
+    replies: Vec<Event>,
+}
+
+fn new_engine() -> Engine {
+    let mut settings = Settings::new("coppice-system".into());
+    settings.managed_labels.push(MANAGED_KEY.parse().unwrap());
+    Engine::new(Arc::new(settings), Role::Writer(None))
+}
+
+fn is_real_write(request: &Request) -> bool {
+    let own = |name: &str| name == "coppice-system";
+    match &request.verb {
+        Verb::Find(_) | Verb::ListSources => false,
+        Verb::Patch(name, _) if own(name) => false,
+        _ => !request.namespace.as_deref().is_some_and(own),
+    }
+}
+
+impl World {
+    /// Coppice is installed, and Secrets and NetworkPolicies propagate.
+    pub fn new(seed: u64) -> Self {
+        let mut world = Self {
+            server: Server::default(),
+            faults: Faults::default(),
+            stalled: BTreeSet::new(),
+            writes: Vec::new(),
+            referee: Some(Referee::default()),
+            engine: new_engine(),
+            now: Timestamp::UNIX_EPOCH,
+            wake_at: None,
+            rng: fastrand::Rng::with_seed(seed),
+            watches: BTreeMap::new(),
+            requests: Vec::new(),
+            replies: Vec::new(),
+        };
+        for name in ["coppice-system", "kube-system"] {
+            world.server.create(&id(NAMESPACES, "", name), json!({})).unwrap();
+        }
+        world.edits(&[Edit::Install, Edit::SetModes(Some("Propagate"), Some("Propagate"))]);
+        world
+    }
+
+    /// r > a > b by anchors, a > c and r > d by parents, and two sources in r.
+    pub fn with_example(seed: u64) -> Self {
+        use Edit::*;
+        let mut world = Self::new(seed);
+        world.edits(&[
+            CreateNamespace("r"),
+            CreateNamespace("c"),
+            CreateNamespace("d"),
+            PutAnchor("r", "a", None),
+        ]);
+        world.settle();
+        world.edits(&[
+            PutAnchor("a", "b", None),
+            SetParent("c", Some("a")),
+            SetParent("d", Some("r")),
+        ]);
+        world.edits(&[BINDINGS, POLICIES].map(|kind| PutSource(kind, "r", "x", Trait::Plain)));
+        world.settle();
+        world.writes.clear();
+        world
+    }
+
+    pub fn edit(&mut self, edit: &Edit) {
+        edit.apply(&mut self.server);
+        self.judge(Author::Others);
+    }
+
+    pub fn edits(&mut self, edits: &[Edit]) {
+        edits.iter().for_each(|edit| self.edit(edit));
+    }
+
+    fn judge(&mut self, author: Author) {
+        if let Some(referee) = &mut self.referee {
+            referee.catch_up(&self.server, author);
+        }
+    }
+
+    /// Some of what was in flight is lost, and some lands later.
+    pub fn restart(&mut self) {
+        self.engine = new_engine();
+        self.watches.clear();
+        self.replies.clear();
+        self.requests.retain_mut(|(ticket, _)| {
+            *ticket = None;
+            self.rng.bool()
+        });
+    }
+
+    pub fn run_a_while(&mut self) {
+        let steps = [0, 3, 30, 200][self.rng.usize(..4)];
+        for _ in 0..steps {
+            self.disturb();
+            if !self.step() {
+                self.now += Duration::from_millis(200);
+            }
+        }
+    }
+
+    /// Runs for a span of simulated time, or until there is nothing left to wait for.
+    pub fn run_for(&mut self, span: Duration) -> bool {
+        let end = self.now + span;
+        for _ in 0..1_000_000 {
+            if !self.step() {
+                match self.wake_at {
+                    Some(time) if time <= end => self.now = self.now.max(time),
+                    wake_at => return wake_at.is_none(),
+                }
+            }
+        }
+        panic!("the engine never rests; its last writes: {:#?}", self.writes.rchunks(3).next());
+    }
+
+    pub fn settle(&mut self) {
+        self.stalled.clear();
+        let rested = self.run_for(Duration::from_secs(600));
+        assert!(
+            rested,
+            "the engine keeps trying; its last writes: {:#?}",
+            self.writes.rchunks(3).next()
+        );
+    }
+
+    pub fn settle_and_check(&mut self) {
+        self.settle();
+        Oracle(&self.server.objects).assert_converged();
+    }
+
+    pub fn assert_restart_is_invisible(&mut self) {
+        self.writes.clear();
+        self.restart();
+        self.settle();
+        assert!(self.writes.is_empty(), "a restart wrote {:#?}", self.writes);
+    }
+
+    fn disturb(&mut self) {
+        let Some(stream) = self.rng.choice(self.watches.keys().copied()) else { return };
+        let (watch, progress) = self.watches.get_mut(&stream).unwrap();
+        let plural = &watch.resource.plural;
+        if self.faults.lag && self.rng.u32(..6) == 0 {
+            if self.rng.u32(..4) == 0 {
+                self.stalled.insert(plural.clone());
+            } else {
+                self.stalled.remove(plural);
+            }
+        }
+        if self.faults.relists && self.rng.u32(..40) == 0 && !matches!(progress, Progress::Gone) {
+            *progress = Progress::Unlisted;
+            if self.rng.bool() {
+                self.engine.handle(Event::Interrupted(stream, "connection reset".into()), self.now);
+            }
+        }
+        if self.faults.lost_replies && self.rng.u32(..12) == 0 {
+            let unanswered = self.requests.iter_mut().find_map(|(ticket, _)| ticket.take());
+            self.replies
+                .extend(unanswered.map(|t| Event::Answered(t, Outcome::Unknown("timeout".into()))));
+        }
+    }
+
+    /// Returns whether there was anything to do.
+    pub fn step(&mut self) -> bool {
+        self.poll_engine();
+        let streams = self.watches.keys().filter(|stream| self.can_advance(stream));
+        let mut steps: Vec<Step> = streams.copied().map(Step::Advance).collect();
+        steps.extend(self.rng.choice(0..self.requests.len()).map(Step::Perform));
+        steps.extend(self.rng.choice(0..self.replies.len()).map(Step::Deliver));
+        if self.referee.is_some() {
+            steps.extend(self.rng.choice(self.server.garbage()).map(Step::Collect));
+        }
+        match self.rng.choice(steps) {
+            None => return false,
+            Some(Step::Advance(stream)) => self.advance(stream),
+            Some(Step::Perform(index)) => self.perform(index),
+            Some(Step::Deliver(index)) => {
+                self.engine.handle(self.replies.swap_remove(index), self.now)
+            }
+            Some(Step::Collect(id)) => {
+                self.server.collect(&id);
+                self.judge(Author::Others);
+            }
+        }
+        self.now += Duration::from_micros(100);
+        true
+    }
+
+    fn poll_engine(&mut self) {
+        self.wake_at = loop {
+            match self.engine.next(self.now) {
+                Next::Idle(until) => break until,
+                Next::Busy => {}
+                Next::Act(Action::Watch(watch)) => {
+                    drop(self.watches.insert(watch.stream, (watch, Progress::Unlisted)))
+                }
+                Next::Act(Action::Unwatch(stream)) => drop(self.watches.remove(&stream)),
+                Next::Act(Action::Discover) => {
+                    self.replies.push(Event::Discovered(Server::catalog()))
+                }
+                Next::Act(Action::Send(ticket, request)) => {
+                    self.writes.extend(is_real_write(&request).then(|| request.clone()));
+                    self.requests.push((Some(ticket), request));
+                }
+            }
+        };
+    }
+
+    fn perform(&mut self, index: usize) {
+        let (ticket, request) = self.requests.swap_remove(index);
+        let (counts, before) = (is_real_write(&request), self.server.revision());
+        let outcome = self.server.perform(request);
+        self.judge(Author::Coppice);
+        self.replies.extend(ticket.map(|ticket| Event::Answered(ticket, outcome)));
+        let wrote = counts && self.server.revision() != before;
+        if wrote && self.faults.crash_one_in.is_some_and(|odds| self.rng.u32(..odds) == 0) {
+            self.restart();
+        }
+    }
+
+    fn next_change(&self, plural: &str, from: usize) -> Option<&Change> {
+        self.server.log[from..].iter().find(|change| change.id.plural == plural)
+    }
+
+    fn can_advance(&self, stream: &Stream) -> bool {
+        let (watch, progress) = &self.watches[stream];
+        let plural = &watch.resource.plural;
+        !self.stalled.contains(plural)
+            && match progress {
+                Progress::Unlisted | Progress::Listing => true,
+                Progress::Following(from) => {
+                    self.next_change(plural, *from).is_some() || !self.server.serves(plural)
+                }
+                Progress::Gone => self.server.serves(plural),
+            }
+    }
+
+    fn advance(&mut self, stream: Stream) {
+        let (watch, progress) = &self.watches[&stream];
+        let plural = &watch.resource.plural;
+        let (event, next) = match progress {
+            _ if !self.server.serves(plural) => (Event::Gone(stream), Progress::Gone),
+            Progress::Unlisted | Progress::Gone => (Event::Listing(stream), Progress::Listing),
+            Progress::Listing => {
+                let objects =
+                    self.server.all(plural).map(|(_, object)| watch.read(object.clone()).unwrap());
+                let listed = Event::Listed(stream, objects.collect(), self.server.revision());
+                (listed, Progress::Following(self.server.log.len()))
+            }
+            Progress::Following(from) => {
+                let Change { revision, before, after, .. } =
+                    self.next_change(plural, *from).unwrap();
+                let mut object = after.clone().or(before.clone()).unwrap();
+                object["metadata"]["resourceVersion"] = json!(revision.to_string());
+                let event = if after.is_some() { Event::Changed } else { Event::Removed };
+                (
+                    event(stream, watch.read(object).unwrap()),
+                    Progress::Following(revision.0 as usize),
+                )
+            }
+        };
+        self.watches.get_mut(&stream).unwrap().1 = next;
+        self.engine.handle(event, self.now);
+    }
+}
