@@ -1,0 +1,187 @@
+//! `coppice install`, and how `coppice run` fits in with it.
+
+use std::fs;
+
+use coppice_sandbox::is_ready;
+
+use crate::harness::*;
+
+const VALIDATING_NAME: &str = "coppice-validating-webhook-configuration";
+const MUTATING_NAME: &str = "coppice-mutating-webhook-configuration";
+
+fn rules(k: &Api) -> [Value; 3] {
+    let [policy, validating, mutating] =
+        [(POLICY, "coppice-copies"), (VALIDATING, VALIDATING_NAME), (MUTATING, MUTATING_NAME)]
+            .map(|(kind, name)| k.get(kind, name));
+    [policy["spec"].clone(), validating["webhooks"].clone(), mutating["webhooks"].clone()]
+}
+
+fn changes(report: &str) -> Vec<&str> {
+    report.lines().filter(|line| !line.ends_with(" unchanged")).collect()
+}
+
+#[test]
+fn install_restores_what_is_missing_and_keeps_what_run_wrote() {
+    let mut k = Cluster::new();
+    assert!(!k.exists(CONFIG, "config") && !k.exists(DEPLOYMENT, "coppice-system/coppice"));
+    assert_eq!(changes(&k.install()), [""; 0]);
+
+    // An administrator's kubeconfig will do for a controller outside the cluster.
+    k.start_as_admin(&["--excluded-namespace", "sandpit"]);
+    k.configure(json!([{"resource": "secrets"}]));
+    eventually(|| rules(&k)[0].to_string().contains("secrets"), true);
+    let written = rules(&k);
+    assert_contains(&written[0].to_string(), "sandpit");
+    assert_contains(&written[1].to_string(), "caBundle");
+    k.chain(&["parent", "child"]);
+    k.bind("parent/alice", "view");
+    eventually(|| k.origin(BINDING, "child/alice"), "parent");
+
+    k.stop();
+    assert_eq!(changes(&k.install()), [""; 0]);
+    k.delete(CLUSTER_ROLE, "coppice-edit");
+    k.delete(ACCOUNT, "coppice-system/coppice");
+    k.delete(VALIDATING, VALIDATING_NAME);
+    k.patch(POLICY, "coppice-copies", json!({"spec": {"failurePolicy": "Ignore"}}));
+    let expected = [
+        "serviceaccount/coppice created",
+        "clusterrole/coppice-edit created",
+        "validatingadmissionpolicy/coppice-copies configured",
+        "validatingwebhookconfiguration/coppice-validating-webhook-configuration created",
+    ];
+    assert_eq!(changes(&k.install()), expected);
+    assert_eq!(rules(&k), written);
+
+    // Without --webhook-url there is a Deployment, which Pod Security admits and which keeps its flags.
+    let install = || output(&mut k.command(COPPICE, &["install", "--image", "mine:1"])).success();
+    assert_eq!(
+        changes(&install()),
+        ["service/coppice-webhook created", "deployment/coppice created"]
+    );
+    k.kubectl(r#"patch deployment coppice -n coppice-system --type=json -p [{"op":"add","path":"/spec/template/spec/containers/0/args","value":["--debug-logs"]}]"#).success();
+    install();
+    let pod = k.get(DEPLOYMENT, "coppice-system/coppice")["spec"]["template"].take();
+    let container = &pod["spec"]["containers"][0];
+    assert_eq!(json!([container["image"], container["args"]]), json!(["mine:1", ["--debug-logs"]]));
+    k.dry_run().create(POD, "coppice-system/coppice", pod);
+}
+
+#[test]
+fn run_keeps_the_rules_in_step_with_its_flags_and_certificate() {
+    let mut k = exclusive();
+    eventually(|| rules(&k)[0].to_string().contains("configmaps"), true);
+    let issued = rules(&k);
+    let mut stripped = issued[1].clone();
+    stripped[0]["clientConfig"]["caBundle"] = Value::Null;
+    k.patch(VALIDATING, VALIDATING_NAME, json!({"webhooks": stripped}));
+    eventually(|| rules(&k), issued.clone());
+
+    let folder = tempfile::TempDir::new().unwrap();
+    let own = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
+    for (file, pem) in [
+        ("tls.crt", own.cert.pem()),
+        ("ca.crt", own.cert.pem()),
+        ("tls.key", own.signing_key.serialize_pem()),
+    ] {
+        fs::write(folder.path().join(file), pem).unwrap();
+    }
+    k.start(&["--cert-dir", folder.path().to_str().unwrap(), "--excluded-namespace=i1"]);
+    let [policy, validating, mutating] = rules(&k);
+    assert_ne!(validating[0]["clientConfig"]["caBundle"], issued[1][0]["clientConfig"]["caBundle"]);
+    assert!([policy, mutating].iter().all(|rule| rule.to_string().contains("\"i1\"")));
+    assert_refused(k.try_set_parent("default", "i1"), 403, "is not managed by HNC");
+
+    k.start(&[]);
+    assert_eq!(rules(&k), issued);
+}
+
+#[test]
+fn readiness_waits_for_the_cluster_to_be_read() {
+    let mut k = exclusive();
+    // At two requests a second, the webhook server is up long before the lists are in.
+    k.spawn(&["--apiserver-qps-throttle=2"]);
+    let probe = |path: &str| {
+        ureq::get(format!("http://127.0.0.1:{}{path}", k.probe_port))
+            .config()
+            .proxy(None)
+            .build()
+            .call()
+    };
+    eventually(|| probe("/healthz").is_ok(), true);
+    eventually(|| is_ready(k.probe_port), true);
+    for kind in ["namespaces", "rolebindings.rbac.authorization.k8s.io", "configmaps"] {
+        assert_contains(&k.log(), &format!(r#""message":"listed","kind":"{kind}""#));
+    }
+}
+
+#[test]
+fn the_flags_of_hncs_manager_are_accepted_in_gos_spellings() {
+    let mut k = exclusive();
+    k.start(&[
+        "-webhook-server-port=9443",
+        "--metrics-addr=:8080",
+        "-max-reconciles",
+        "10",
+        "--apiserver-qps-throttle=500",
+        "-excluded-namespace",
+        "i2-a,i2-b",
+        "--excluded-namespace=i2-c",
+        "--enable-internal-cert-management",
+        "--cert-restart-on-secret-refresh",
+        "-enable-hrq=false",
+        "--hrq-sync-interval",
+        "1m",
+        "--no-webhooks=false",
+    ]);
+    let log = k.log();
+    let warnings: Vec<&str> =
+        log.lines().filter(|line| line.contains(r#""level":"WARN""#)).collect();
+    assert_eq!(warnings.len(), 1, "{log}");
+    assert_contains(
+        warnings[0],
+        "--cert-restart-on-secret-refresh, --enable-hrq, --hrq-sync-interval, --metrics-addr",
+    );
+    let is_included = |name: &str| {
+        k.dry_run().create(NAMESPACE, name, json!({}))["metadata"]["labels"][INCLUDED] == "true"
+    };
+    assert_eq!(["i2-a", "i2-c"].map(is_included), [true, false]);
+}
+
+#[test]
+fn webhooks_only_admits_and_no_webhooks_writes() {
+    let mut k = exclusive();
+    k.start(&["--webhooks-only"]);
+    let before = k.writes();
+    ["i3-a", "i3-b"].iter().for_each(|name| k.namespace(name));
+    k.set_parent("i3-b", "i3-a");
+    eventually(|| k.dry_run().try_set_parent("i3-a", "i3-b").map_err(|r| r.code).err(), Some(409));
+    assert_eq!(k.writes(), before);
+
+    k.start(&["--no-webhooks"]);
+    eventually(|| k.tree_labels("i3-b"), "i3-b=0 i3-a=1");
+    assert_refused(k.try_set_parent("i3-b", ""), 500, "failed calling webhook");
+}
+
+#[test]
+fn the_standard_roles_gain_rights_on_the_tree() {
+    let k = shared();
+    k.namespace("i4");
+    for (role, expected) in
+        [("admin", [true; 3]), ("edit", [true, true, false]), ("view", [true, false, false])]
+    {
+        k.bind(&format!("i4/i4-{role}"), role);
+        let user = k.as_user(&format!("i4-{role}"));
+        let actions = [
+            ("list", "hierarchyconfigurations"),
+            ("create", "subnamespaceanchors"),
+            ("update", "hierarchyconfigurations"),
+        ];
+        eventually(
+            || {
+                actions
+                    .map(|(verb, plural)| user.may(verb, &format!("hnc.x-k8s.io/{plural}"), "i4"))
+            },
+            expected,
+        );
+    }
+}

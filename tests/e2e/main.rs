@@ -1,0 +1,19 @@
+//! The binaries against a real kube-apiserver.
+//!
+//! Most tests share one cluster and keep apart by the names of their namespaces. Those that stop
+//! the controller or change cluster-wide state take turns with a second one.
+#![cfg(test)]
+
+mod admission;
+mod anchors;
+mod bad_input;
+mod conflicts;
+mod content;
+mod harness;
+mod hierarchy;
+mod install;
+mod kinds;
+mod plugin;
+mod propagation;
+mod restarts;
+mod sandbox;
