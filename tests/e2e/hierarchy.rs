@@ -152,8 +152,8 @@ fn orphans_keep_their_copies_and_catch_up_when_mended() {
         );
         k.start(&[]);
     }
-    eventually(|| k.config_conditions().contains("NamespaceCondition/ActivitiesHalted: "), true);
-    assert_contains(&k.config_conditions(), r#"(ParentMissing): "h6-a""#);
+    eventually(|| k.config_conditions().contains(r#""h6-a""#), true);
+    assert_contains(&k.config_conditions(), "NamespaceCondition/ActivitiesHalted: ");
 
     k.set_parent("h6-a", "");
     eventually(

@@ -4,7 +4,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coppice_api::{GroupResource, Name, Resource, keys};
+use coppice_api::{GroupResource, Name, Resource, is_dns_label, keys};
 use coppice_core::Settings;
 use serde_json::{Value, json};
 
@@ -98,6 +98,11 @@ impl Rule {
     }
 }
 
+/// A name that no namespace can have excludes nothing, and the server would refuse it in a selector.
+pub(crate) fn excluded(settings: &Settings) -> BTreeSet<String> {
+    settings.excluded().filter(|name| is_dns_label(name)).map(str::to_owned).collect()
+}
+
 /// The rules that a cluster holds.
 pub(crate) async fn read_all(cluster: &Cluster) -> Result<Vec<(Rule, Value)>, ApiError> {
     let mut found = Vec::new();
@@ -116,8 +121,7 @@ impl Inputs {
             values.map(str::to_owned).collect()
         };
 
-        let defaults = Settings::new(namespace.clone());
-        let mut excluded: BTreeSet<String> = defaults.excluded().map(str::to_owned).collect();
+        let mut excluded = excluded(&Settings::new(namespace.clone()));
         for (_, object) in stored {
             let selectors = ["/spec/matchConstraints", "/webhooks/0"];
             for at in
@@ -196,9 +200,11 @@ fn rule(group: &str, resources: impl serde::Serialize, operations: &[&str]) -> V
 
 fn hierarchy_webhook(inputs: &Inputs) -> Value {
     let plural = Resource::hierarchies().plural;
+    // Finalizers must come off in a halted namespace too, and while Coppice is down.
+    let changed = "request.operation == 'CREATE' || object.?spec != oldObject.?spec";
     let particulars = json!({
         "rules": [rule(keys::GROUP, [&plural], &["CREATE", "UPDATE"])],
-        "matchConditions": [inputs.not_the_controller()],
+        "matchConditions": [inputs.not_the_controller(), {"name": "spec-changed", "expression": changed}],
         "failurePolicy": "Fail",
         "timeoutSeconds": 10,
     });

@@ -13,7 +13,7 @@ use tokio::{
     sync::{Notify, watch},
     time::sleep,
 };
-use tracing::{info, warn};
+use tracing::{debug, info, warn};
 
 use super::{
     WebhookUrl,
@@ -70,7 +70,7 @@ impl Upkeep {
     async fn bring_in_step(&self, kinds: Option<Vec<GroupResource>>) -> Result<(), ApiError> {
         let stored = rules::read_all(&self.cluster).await?;
         let mut inputs = Inputs::recover(&self.settings.namespace, &stored);
-        inputs.excluded = self.settings.excluded().map(str::to_owned).collect();
+        inputs.excluded = rules::excluded(&self.settings);
         inputs.kinds = kinds.unwrap_or(inputs.kinds);
         if let Some(Endpoint { url, ca_bundle }) = &self.endpoint {
             inputs.url = url.clone();
@@ -95,13 +95,20 @@ impl Upkeep {
 
     async fn report_edits(&self, rule: Rule, edited: &Notify) {
         let path = Path::of(&rule.resource(), None).only(rule.name());
+        // A watch without a resourceVersion would be a streamed list, which not every etcd allows.
+        let follow = async || -> Result<(), ApiError> {
+            let listed = self.cluster.list(path.clone(), Detail::Metadata, drop).await?;
+            edited.notify_one();
+            let path = path.clone().with("resourceVersion", &listed);
+            let mut changes = Changes::open(&self.cluster, path, Detail::Metadata).await?;
+            while changes.next().await?.is_some() {
+                edited.notify_one();
+            }
+            Ok(())
+        };
         loop {
-            // Each new watch begins with the object as it is, so nothing is missed in between.
-            let path = path.clone().with("resourceVersion", "0");
-            if let Ok(mut changes) = Changes::open(&self.cluster, path, Detail::Metadata).await {
-                while let Ok(Some(_)) = changes.next().await {
-                    edited.notify_one();
-                }
+            if let Err(error) = follow().await {
+                debug!(rule = rule.name(), %error, "cannot watch an admission rule");
             }
             sleep(RETRY).await;
         }
