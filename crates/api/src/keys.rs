@@ -14,7 +14,11 @@ pub const INCLUDED_NAMESPACE: &str = "hnc.x-k8s.io/included-namespace";
 pub const SUBNAMESPACE_OF: &str = "hnc.x-k8s.io/subnamespace-of";
 pub const EXTERNAL_MANAGER: &str = "hnc.x-k8s.io/managed-by";
 pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
-const TREE_SUFFIX: &str = ".tree.hnc.x-k8s.io/depth";
+/// The parent that a namespace's tree labels named when it was created, until it has that parent.
+pub const EXPECTED_PARENT: &str = "coppice.dev/expected-parent";
+/// Lets a webhook's selector see that a namespace is being deleted.
+pub const TERMINATING: &str = "coppice.dev/terminating";
+pub const TREE_SUFFIX: &str = ".tree.hnc.x-k8s.io/depth";
 
 // On copies.
 pub const INHERITED_FROM: &str = "hnc.x-k8s.io/inherited-from";
@@ -26,6 +30,13 @@ pub const TREE_SELECT: &str = "propagate.hnc.x-k8s.io/treeSelect";
 pub const NONE: &str = "propagate.hnc.x-k8s.io/none";
 pub const ALL: &str = "propagate.hnc.x-k8s.io/all";
 pub const OVERWRITE: &str = "coppice.dev/overwrite";
+
+// On the ResourceQuotas that carry out hierarchical ones.
+pub const GENERATED_QUOTA: &str = "hnc.x-k8s.io/hrq";
+/// The name of the unscoped one, and the start of the names of the others.
+pub const GENERATED_QUOTA_NAME: &str = "hrq.hnc.x-k8s.io";
+/// Changed only to give the ResourceQuota a new resourceVersion.
+pub const VOIDED: &str = "coppice.dev/voided-reservation";
 
 /// The annotation that the controller changes to learn that a watch has caught up.
 pub const MARKER: &str = "coppice.dev/marker";

@@ -4,11 +4,18 @@
 
 pub mod keys;
 mod names;
+mod quantity;
+mod quota;
 mod resource;
 mod selector;
 mod types;
 
 pub use names::{Name, is_dns_label, is_label_value, is_qualified_name};
+pub use quantity::{Quantity, QuantityError};
+pub use quota::{
+    Ledger, Quota, QuotaSpec, QuotaStatus, Reservation, ResourceList, ScopeRequirement,
+    ScopeSelector,
+};
 pub use resource::{GroupResource, Resource};
 pub use selector::{Selector, SelectorError, parse_bool};
 pub use types::{

@@ -60,6 +60,14 @@ impl Resource {
         Self::hnc("subnamespaceanchors", "SubnamespaceAnchor")
     }
 
+    pub fn quotas() -> Self {
+        Self::hnc("hierarchicalresourcequotas", "HierarchicalResourceQuota")
+    }
+
+    pub fn resource_quotas() -> Self {
+        Self::new("", "v1", "resourcequotas", "ResourceQuota")
+    }
+
     pub fn config() -> Self {
         Self::hnc("hncconfigurations", "HNCConfiguration")
     }

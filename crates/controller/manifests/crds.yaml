@@ -200,3 +200,78 @@
                     description: What is wrong here or in any namespace. Empty when all is well.
                     type: array
                     items: *condition
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: hierarchicalresourcequotas.hnc.x-k8s.io
+  spec:
+    group: hnc.x-k8s.io
+    scope: Namespaced
+    names:
+      kind: HierarchicalResourceQuota
+      listKind: HierarchicalResourceQuotaList
+      plural: hierarchicalresourcequotas
+      singular: hierarchicalresourcequota
+      shortNames: [hrq]
+    versions:
+      - name: v1alpha2
+        served: true
+        storage: true
+        additionalPrinterColumns:
+          - {name: Request, type: string, jsonPath: .status.requestsSummary}
+          - {name: Limit, type: string, jsonPath: .status.limitsSummary}
+        schema:
+          openAPIV3Schema:
+            description: Limits what a namespace and its descendants use together.
+            type: object
+            properties:
+              apiVersion: {type: string}
+              kind: {type: string}
+              metadata: {type: object}
+              spec:
+                type: object
+                properties:
+                  hard: &resources
+                    description: An amount for each resource, named as in a ResourceQuota.
+                    type: object
+                    additionalProperties:
+                      x-kubernetes-int-or-string: true
+                      anyOf: [{type: integer}, {type: string}]
+                      pattern: '^(\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))(([KMGTPE]i)|[numkMGTPE]|([eE](\+|-)?(([0-9]+(\.[0-9]*)?)|(\.[0-9]+))))?$'
+                  scopeSelector:
+                    description: Counts only the objects that match, as in a ResourceQuota.
+                    type: object
+                    x-kubernetes-map-type: atomic
+                    properties:
+                      matchExpressions:
+                        type: array
+                        items:
+                          type: object
+                          required: [operator, scopeName]
+                          properties:
+                            operator: {type: string}
+                            scopeName: {type: string}
+                            values: {type: array, items: {type: string}}
+              status:
+                type: object
+                properties:
+                  hard: *resources
+                  used: *resources
+                  requestsSummary: {type: string}
+                  limitsSummary: {type: string}
+                  ledger:
+                    description: Usage that Coppice has admitted and Kubernetes may not have stored yet.
+                    type: object
+                    properties:
+                      uid: {type: string}
+                      settled: {type: integer, format: int64}
+                      reservations:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            namespace: {type: string}
+                            name: {type: string}
+                            revision: {type: integer, format: int64}
+                            used: *resources
