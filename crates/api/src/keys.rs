@@ -41,6 +41,9 @@ pub const VOIDED: &str = "coppice.dev/voided-reservation";
 /// The annotation that the controller changes to learn that a watch has caught up.
 pub const MARKER: &str = "coppice.dev/marker";
 
+/// The key of the stand-in for a part of an object that could not be parsed.
+pub const UNREADABLE: &str = "coppice.dev/unreadable";
+
 pub const ANCHOR_FINALIZER: &str = "hnc.x-k8s.io";
 pub const HIERARCHY_FINALIZER: &str = "hnc.x-k8s.io/hasSubnamespace";
 
@@ -52,6 +55,11 @@ pub fn tree_label(ancestor: &str) -> String {
 /// The ancestor that `key` names, if it is a tree label.
 pub fn tree_label_ancestor(key: &str) -> Option<&str> {
     key.strip_suffix(TREE_SUFFIX)
+}
+
+/// The parent that a namespace's tree labels name.
+pub fn labelled_parent(labels: &crate::StringMap) -> Option<&str> {
+    labels.iter().find_map(|(key, depth)| tree_label_ancestor(key).filter(|_| depth == "1"))
 }
 
 /// The part of a key before its slash.

@@ -290,7 +290,7 @@ impl Cluster {
 
 async fn read_json(response: Response<Body>) -> Result<Value, ApiError> {
     let body = (response.into_body().collect().await).map_err(|e| ApiError::no_answer(&e))?;
-    serde_json::from_slice(&body.to_bytes())
+    crate::json::parse(&body.to_bytes())
         .map_err(|error| ApiError::NoAnswer(format!("the answer is not JSON: {error}")))
 }
 

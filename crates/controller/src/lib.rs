@@ -7,6 +7,7 @@ mod cluster;
 mod discovery;
 mod driver;
 mod install;
+mod json;
 mod requests;
 mod run;
 mod throttle;

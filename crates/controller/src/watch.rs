@@ -38,10 +38,17 @@ enum ChangeType {
     Error,
 }
 
-#[derive(Deserialize)]
 pub(crate) struct Change {
     r#type: ChangeType,
     object: Value,
+}
+
+impl Change {
+    fn parse(line: &[u8]) -> serde_json::Result<Self> {
+        let mut json = crate::json::parse(line)?;
+        let mut take = |field: &str| json.get_mut(field).map(Value::take).unwrap_or_default();
+        Ok(Self { r#type: serde_json::from_value(take("type"))?, object: take("object") })
+    }
 }
 
 /// One watch request.
@@ -63,8 +70,7 @@ impl Changes {
     pub async fn next(&mut self) -> Result<Option<Change>, ApiError> {
         loop {
             if let Some(line) = self.lines.pop_front() {
-                let change: Change =
-                    serde_json::from_slice(&line).map_err(|e| ApiError::no_answer(&e))?;
+                let change = Change::parse(&line).map_err(|e| ApiError::no_answer(&e))?;
                 if let ChangeType::Error = change.r#type {
                     let code = change.object.get("code").and_then(Value::as_u64);
                     let code = code.and_then(|code| code.try_into().ok()).unwrap_or(500);
