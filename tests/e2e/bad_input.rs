@@ -181,3 +181,42 @@ fn a_controller_that_cannot_start_says_why() {
         );
     }
 }
+
+#[test]
+fn an_object_too_deep_to_parse_stops_nothing() {
+    let mut k = exclusive();
+    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+    let doll = Kind("example.com/v1", "dolls", "Doll");
+    k.create(
+        CRD,
+        "dolls.example.com",
+        json!({"spec": {
+            "group": "example.com",
+            "scope": "Namespaced",
+            "names": {"plural": "dolls", "kind": "Doll"},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        }}),
+    );
+    eventually(|| k.dry_run().try_create(doll, "default/probe", json!({})).is_ok(), true);
+    k.configure(json!([{"resource": "configmaps"}, {"resource": "dolls"}]));
+    k.chain(&["b3-a", "b3-b"]);
+    let nested = |key: &str| (0..200).fold(json!({}), |inner, _| json!({key: inner}));
+
+    k.create(doll, "b3-a/x", json!({"spec": {"weight": 393.35362306983956}}));
+    eventually(|| k.get(doll, "b3-b/x")["spec"].to_string(), r#"{"weight":393.35362306983956}"#);
+    let copy = k.get(doll, "b3-b/x");
+    k.patch(doll, "b3-a/x", json!({"spec": nested("doll")}));
+    let fields = json!({"manager": "m", "operation": "Update", "apiVersion": ANCHOR.0, "fieldsType": "FieldsV1", "fieldsV1": nested("f:a")});
+    k.create(ANCHOR, "b3-a/b3-sub", json!({"metadata": {"managedFields": [fields]}}));
+
+    for _ in 0..2 {
+        eventually(|| k.conditions("b3-a"), "SourceFrozen/UnreadableSource");
+        eventually(|| k.tree_labels("b3-sub"), "b3-sub=0 b3-a=1");
+        k.flush("b3-a", "b3-sub");
+        assert_eq!([k.get(doll, "b3-b/x"), k.get(doll, "b3-sub/x")], [copy.clone(), Value::Null]);
+        k.start(&[]);
+    }
+    k.delete(ANCHOR, "b3-a/b3-sub");
+    k.delete(CRD, "dolls.example.com");
+    eventually(|| k.exists(NAMESPACE, "b3-sub"), false);
+}

@@ -121,3 +121,28 @@ fn any_other_refusal_keeps_the_copy_and_becomes_a_condition() {
     assert_eq!(k.get(CONFIG_MAP, "c4-b/x")["data"]["k"], "new");
     assert_eq!(k.uid(CONFIG_MAP, "c4-b/x"), copy);
 }
+
+#[test]
+fn a_finalizer_on_a_copy_keeps_no_access_alive() {
+    let k = shared();
+    k.chain(&["c5-a", "c5-b"]);
+    let rules = json!([{"apiGroups": [""], "resources": ["pods"], "verbs": ["get"]}]);
+    k.create(ROLE, "c5-a/c5", json!({"rules": rules}));
+    k.bind("c5-a/c5", "view");
+    for (kind, field) in [(ROLE, "rules"), (BINDING, "subjects")] {
+        eventually(|| k.origin(kind, "c5-b/c5"), "c5-a");
+        k.patch(kind, "c5-b/c5", json!({"metadata": {"finalizers": ["example.com/hold"]}}));
+        k.delete(kind, "c5-a/c5");
+        eventually(|| k.get(kind, "c5-b/c5")[field].take(), Value::Null);
+    }
+    eventually(|| k.as_user("c5").may("get", "/pods", "c5-b"), false);
+    eventually(|| k.messages("c5-b").matches("a finalizer holds it").count(), 2);
+
+    // While it is held, it follows a source that comes back.
+    k.bind("c5-a/c5", "view");
+    eventually(|| k.as_user("c5").may("get", "/pods", "c5-b"), true);
+    for kind in [ROLE, BINDING] {
+        k.patch(kind, "c5-b/c5", json!({"metadata": {"finalizers": null}}));
+    }
+    eventually(|| k.conditions("c5-b"), "");
+}

@@ -121,7 +121,7 @@ fn deleting_the_crds_in_any_order_loses_no_namespace_and_no_copy() {
         let snapshot = |k: &Api| {
             let of = |ns: &str| {
                 [
-                    k.get(NAMESPACE, ns),
+                    json!([k.uid(NAMESPACE, ns), k.get(NAMESPACE, ns)["metadata"]["labels"]]),
                     k.get(BINDING, &format!("{ns}/alice")),
                     k.get(CONFIG_MAP, &format!("{ns}/alice")),
                 ]
@@ -144,11 +144,22 @@ fn deleting_the_crds_in_any_order_loses_no_namespace_and_no_copy() {
             eventually(|| k.exists(CRD, &name), false);
         }
         assert_eq!(snapshot(&k), before);
+        eventually(
+            || {
+                k.get(NAMESPACE, full)["metadata"]["annotations"]["coppice.dev/expected-parent"]
+                    .take()
+            },
+            root,
+        );
 
         // The same process takes up its work again, and subnamespaces still know their parents.
         k.install();
         eventually(|| k.conditions(leaf), "BadConfiguration/SubnamespaceAnchorMissing");
         k.subnamespace(sub, leaf);
-        assert_eq!(k.get(BINDING, &format!("{leaf}/alice")), before[1][1]);
+        eventually(|| k.conditions(full), "BadConfiguration/ParentNotRestored");
+        k.set_parent(full, root);
+        eventually(|| k.conditions(full), "");
+        eventually(|| k.get(NAMESPACE, full)["metadata"]["annotations"].take(), Value::Null);
+        eventually(|| snapshot(&k), before);
     }
 }

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use crate::{
     Stream, Verb,
-    conditions::{self, Reason, quoted},
+    conditions::{self, quoted},
     forest::{Node, Requested},
     hierarchy::{self, Inherited},
     model::{Health, Model},
@@ -250,16 +250,10 @@ fn obstacle(view: View<'_>, claim: Claim<'_>) -> Option<Condition> {
                 let message = format!("The spec cannot be read; correct it: {cause}");
                 return Some(not_ready("Unreadable", &message));
             }
-            let about_copies_elsewhere = |reason: Reason| {
-                use Reason::*;
-                matches!(
-                    reason,
-                    CannotPropagateObject | BlockedByDescendant | InvalidSelector | HasFinalizer
-                )
-            };
+
             let mut found = view.findings.problems(&child.name);
             let problem = hierarchy::halt(model, &model.forest.lineage(child))
-                .or_else(|| found.find(|problem| !about_copies_elsewhere(problem.reason)))?;
+                .or_else(|| found.find(|problem| !problem.reason.is_about_descendants()))?;
             return Some(not_ready(&problem.reason.name(), &problem.message));
         }
     };

@@ -21,6 +21,7 @@ pub(crate) enum Reason {
     AncestorHaltActivities,
 
     SubnamespaceAnchorMissing,
+    ParentNotRestored,
     IllegalManagedLabel,
     IllegalManagedAnnotation,
     IllegalTreeLabel,
@@ -34,6 +35,7 @@ pub(crate) enum Reason {
     OwnObjectKept,
     BlockedByDescendant,
 
+    UnreadableSource,
     InvalidSelector,
     HasFinalizer,
 }
@@ -71,6 +73,12 @@ impl Reason {
         format!("{self:?}")
     }
 
+    /// Whether what is amiss is further down the tree than the namespace that shows it.
+    pub fn is_about_descendants(self) -> bool {
+        matches!(self, Self::CannotPropagateObject | Self::BlockedByDescendant)
+            || self.r#type() == Type::SourceFrozen
+    }
+
     pub fn r#type(self) -> Type {
         use Reason::*;
         match self {
@@ -81,6 +89,7 @@ impl Reason {
             | ParentMissing
             | AncestorHaltActivities => Type::ActivitiesHalted,
             SubnamespaceAnchorMissing
+            | ParentNotRestored
             | IllegalManagedLabel
             | IllegalManagedAnnotation
             | IllegalTreeLabel => Type::BadConfiguration,
@@ -89,7 +98,7 @@ impl Reason {
             | CannotPropagateObject
             | CannotUpdateHierarchy => Type::PropagationFailed,
             OwnObjectKept | BlockedByDescendant => Type::NameCollision,
-            InvalidSelector | HasFinalizer => Type::SourceFrozen,
+            UnreadableSource | InvalidSelector | HasFinalizer => Type::SourceFrozen,
         }
     }
 }

@@ -168,6 +168,9 @@ fn way_out(reason: Reason) -> &'static str {
         Reason::InvalidSelector => {
             "The source keeps its copies but reaches no new namespace until the annotation is corrected"
         }
+        Reason::UnreadableSource => {
+            "Its copies stay as they are until it has fewer than 128 levels"
+        }
         Reason::HasFinalizer => {
             "The source keeps its copies but reaches no new namespace until its finalizers are removed"
         }

@@ -76,6 +76,11 @@ impl Model {
         (self.streams.get(&stream)).is_some_and(|state| state.position >= revision)
     }
 
+    /// A kind that is gone has no objects, which is as good as a list.
+    pub fn has_been_listed(&self, stream: Stream) -> bool {
+        self.has_reached(stream, Revision(1)) || *self.health(stream) == Health::Gone
+    }
+
     /// Whether the streams that every decision rests on can be trusted.
     pub fn tree_is_live(&self) -> bool {
         let mut tree = self.streams.range(..=Stream::Definitions);

@@ -64,6 +64,7 @@ pub(crate) struct Namespace {
     pub labels: StringMap,
     pub managed_annotations: StringMap,
     pub subnamespace_of: Option<Name>,
+    pub expected_parent: Option<Name>,
     pub external: bool,
 }
 
@@ -184,6 +185,7 @@ impl Watch {
         let mut annotations = metadata.annotations;
         let annotation = |key: &str| Name::non_empty(annotations.get(key)?);
         let subnamespace_of = annotation(keys::SUBNAMESPACE_OF);
+        let expected_parent = annotation(keys::EXPECTED_PARENT);
         let external = annotation(keys::EXTERNAL_MANAGER).is_some_and(|by| &*by != keys::GROUP);
         annotations.retain(|key, _| self.settings.manages_annotation(key));
         Box::new(Namespace {
@@ -192,6 +194,7 @@ impl Watch {
             labels: metadata.labels,
             managed_annotations: annotations,
             subnamespace_of,
+            expected_parent,
             external,
         })
     }

@@ -296,11 +296,11 @@ impl Engine {
         self.schedule.is_out_of_turn(key).then_some(State::Held)
     }
 
-    /// Whether we have had the chance to see every restriction and grant.
+    /// Whether we have seen every restriction and grant. One that was never listed may exist.
     fn ordered_kinds_are_known(&self) -> bool {
         let mut ordered = (self.model.kinds.iter()).filter(|(_, kind)| kind.class != Class::Other);
         self.model.kinds.are_resolved()
-            && ordered.all(|(id, _)| *self.model.health(Stream::Objects(id)) != Health::Syncing)
+            && ordered.all(|(id, _)| self.model.has_been_listed(Stream::Objects(id)))
     }
 
     fn review_proofs(&mut self, now: Timestamp) {

@@ -36,6 +36,11 @@ impl<'a> Lineage<'a> {
         self.ancestors.last().copied().unwrap_or(self.node)
     }
 
+    /// Whether the tree above is known to be cut off, so that what came from there should stay.
+    pub fn awaits_ancestors(&self) -> bool {
+        self.top().awaited_parent().is_some()
+    }
+
     /// When we last learnt something that decides which sources reach the namespace.
     pub fn changed_at(&self) -> Tick {
         let reshaped = self.chain().map(|node| node.reshaped_at);

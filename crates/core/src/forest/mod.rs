@@ -76,6 +76,7 @@ struct Shape {
     terminating: bool,
     parent: Option<Name>,
     is_subnamespace: bool,
+    awaited_parent: Option<Name>,
     unreadable: Option<String>,
     allows_cascade: bool,
     requested: [Vec<KeyValue>; 2],
@@ -88,6 +89,12 @@ impl Node {
         let namespace = self.namespace.as_ref()?;
         let ignored = namespace.external || namespace.terminating;
         namespace.subnamespace_of.as_ref().filter(|_| !ignored)
+    }
+
+    /// The parent that it had in a backup, or before the CRD was deleted, and does not have now.
+    pub fn awaited_parent(&self) -> Option<&Name> {
+        let expected = self.namespace.as_ref()?.expected_parent.as_ref();
+        expected.filter(|&expected| self.parent.as_ref() != Some(expected))
     }
 
     /// The Namespace, if another manager places it in a tree.
@@ -270,6 +277,7 @@ impl Forest {
             uid: node.namespace.as_ref().map(|ns| ns.stamp.uid.clone()),
             terminating: node.terminating(),
             parent: node.parent.clone(),
+            awaited_parent: node.awaited_parent().cloned(),
             is_subnamespace: node.subnamespace_of().is_some(),
             unreadable: node.unreadable().cloned(),
             allows_cascade: node.allows_cascade(),

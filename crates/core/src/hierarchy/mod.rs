@@ -5,10 +5,11 @@ mod problems;
 mod record;
 
 use coppice_api::{Name, StringMap, keys};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::{
-    anchors,
+    Stream, anchors,
+    forest::Node,
     model::Model,
     plan::{Key, Need, Patch, Since, Write},
 };
@@ -22,8 +23,11 @@ pub(crate) fn plan_namespace(model: &Model, name: &Name) -> Option<Write> {
     let Some(namespace) = &node.namespace else {
         return anchors::create_namespace(model, node);
     };
-    if namespace.terminating || !model.tree_is_defined() {
+    if namespace.terminating {
         return None;
+    }
+    if !model.tree_is_defined() {
+        return remember_parent(model, node);
     }
     if let Some(deletion) = anchors::delete_namespace(model, node) {
         return Some(deletion);
@@ -35,8 +39,11 @@ pub(crate) fn plan_namespace(model: &Model, name: &Name) -> Option<Write> {
         let labels = labels(model, &lineage);
         set_map(&mut patch, "labels", &namespace.labels, labels);
         let annotations = metadata::managed_annotations(model, &lineage);
-        let stored = &namespace.managed_annotations;
-        set_map(&mut patch, "annotations", stored, annotations);
+        let mut stored = namespace.managed_annotations.clone();
+        if namespace.expected_parent.is_some() && node.awaited_parent().is_none() {
+            stored.insert(keys::EXPECTED_PARENT.into(), String::new());
+        }
+        set_map(&mut patch, "annotations", &stored, annotations);
     } else {
         let mut labels = namespace.labels.clone();
         labels.remove(keys::INCLUDED_NAMESPACE);
@@ -44,6 +51,18 @@ pub(crate) fn plan_namespace(model: &Model, name: &Name) -> Option<Write> {
     }
     let write = Write::patch(model, &Key::Namespace(name.clone()), &namespace.stamp, patch)?;
     Some(write.needing(Need::tree(model, Since::Marked)))
+}
+
+/// The parents of full namespaces go with the CRD. A note of each keeps the next installation from
+/// taking them for roots, and their copies for leftovers.
+fn remember_parent(model: &Model, node: &Node) -> Option<Write> {
+    let namespace = node.namespace.as_ref().filter(|ns| node.managed && !ns.external)?;
+    let parent = keys::labelled_parent(&namespace.labels)
+        .filter(|_| namespace.subnamespace_of.is_none() && namespace.expected_parent.is_none())?;
+    let mut patch = Patch::default();
+    patch.set("metadata", "annotations", json!({keys::EXPECTED_PARENT: parent}));
+    let write = Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.stamp, patch)?;
+    Some(write.needing(Need::definition(model, Stream::Hierarchies)))
 }
 
 fn set_map(patch: &mut Patch, field: &str, stored: &StringMap, wanted: StringMap) {

@@ -82,6 +82,7 @@ pub(super) fn misconfigurations(model: &Model, node: &Node) -> Vec<Problem> {
     };
     let problems = [
         missing_anchor(model, node),
+        unrestored_parent(node),
         skipped(
             Reason::IllegalManagedLabel,
             requested.labels,
@@ -111,6 +112,16 @@ fn missing_anchor(model: &Model, node: &Node) -> Option<Problem> {
         );
         Problem::new(Reason::SubnamespaceAnchorMissing, message)
     })
+}
+
+fn unrestored_parent(node: &Node) -> Option<Problem> {
+    let message = format!(
+        "This namespace was a child of {}; give it that parent, or remove the annotation {} and \
+         with it the copies that it still holds from there",
+        quoted(node.awaited_parent()?),
+        keys::EXPECTED_PARENT
+    );
+    Some(Problem::new(Reason::ParentNotRestored, message))
 }
 
 fn illegal_tree_labels(node: &Node) -> Option<Problem> {

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::{
     eligibility,
-    per_kind::{self, Seal},
+    per_kind::{self, Class, Seal},
     store::{Object, Provenance},
 };
 use crate::{ApiKind, Settings, Stamp};
@@ -122,6 +122,10 @@ pub(crate) fn read(
     json.sort_all_objects();
     let (digest, seal) = (Digest::of(&json), Seal::of(resource, &json));
 
+    let grants = json.get(per_kind::access_field(resource)).and_then(Value::as_array);
+    let grants_access =
+        Class::of(resource) == Class::Access && grants.is_some_and(|all| !all.is_empty());
+
     let provenance = match inherited_from {
         Some(from) => Provenance::Copy { from, digest, stands_for: digest },
         None if excluded => Provenance::Source(None),
@@ -134,6 +138,7 @@ pub(crate) fn read(
         stamp,
         terminating: metadata.deletion_timestamp.is_some(),
         seal,
+        grants_access,
         foreign: foreign.map(Arc::new),
         provenance,
     }

@@ -24,6 +24,8 @@ pub(crate) struct Offer {
 pub(crate) enum Freeze {
     Finalizer,
     InvalidSelector(String),
+    /// Part of it could not be parsed, so its copies cannot even follow its content.
+    Unreadable,
     /// Kubernetes puts the very same object in every namespace, so copies could only collide.
     Redundant,
 }
@@ -62,6 +64,7 @@ pub(super) fn offer(metadata: &Metadata, content: Content) -> Option<Offer> {
     selector.and((reader.read(keys::TREE_SELECT, Selector::parse_tree)).unwrap_or_default());
 
     let freeze = match &reader.error {
+        _ if has_unreadable_part(&content.manifest) => Some(Freeze::Unreadable),
         Some(error) => Some(Freeze::InvalidSelector(error.clone())),
         None if !metadata.finalizers.is_empty() => Some(Freeze::Finalizer),
         None => is_untouched_default_account(metadata, &content).then_some(Freeze::Redundant),
@@ -73,6 +76,17 @@ pub(super) fn offer(metadata: &Metadata, content: Content) -> Option<Offer> {
         overwrite: (metadata.annotations.get(keys::OVERWRITE)).is_some_and(|value| value == "true"),
         freeze,
     })
+}
+
+fn has_unreadable_part(json: &Value) -> bool {
+    match json {
+        Value::Array(items) => items.iter().any(has_unreadable_part),
+        Value::Object(fields) => {
+            fields.get(keys::UNREADABLE) == Some(&Value::Bool(true))
+                || fields.values().any(has_unreadable_part)
+        }
+        _ => false,
+    }
 }
 
 fn is_untouched_default_account(metadata: &Metadata, content: &Content) -> bool {

@@ -23,6 +23,8 @@ pub(super) struct Wanted<'a> {
     pub from: &'a Name,
     /// Whether it may take the place of a user's own object.
     pub overwrite: bool,
+    /// Whether `content` is all of the source. If not, an existing copy stays as it is.
+    pub is_whole: bool,
 }
 
 pub(super) fn wanted<'a>(
@@ -42,6 +44,7 @@ pub(super) fn wanted<'a>(
             content: &offer.content,
             from: &ancestor.name,
             overwrite: offer.overwrite,
+            is_whole: offer.freeze != Some(Freeze::Unreadable),
         })
     })
 }
@@ -50,6 +53,9 @@ pub(super) fn wanted<'a>(
 pub(super) fn frozen(kind: &Kind, node: &Node, object: &Object) -> Option<(Reason, String)> {
     match offer(kind, object)?.freeze.as_ref()? {
         Freeze::InvalidSelector(why) => Some((Reason::InvalidSelector, why.clone())),
+        Freeze::Unreadable => {
+            Some((Reason::UnreadableSource, "It is nested too deeply to be copied".to_owned()))
+        }
         Freeze::Redundant => None,
         // Finalizers are everywhere, and without children they cost nothing.
         Freeze::Finalizer if node.children.is_empty() => None,

@@ -10,9 +10,10 @@ mod per_kind;
 mod store;
 
 use coppice_api::Name;
+use serde_json::json;
 
 use crate::{
-    KindId, Stream, Verb,
+    KindId, Stamp, Stream, Verb,
     conditions::Reason,
     config::Kind,
     findings::{Finding, Subject},
@@ -57,27 +58,50 @@ impl<'a> Slot<'a> {
             && self.wanted.as_ref().is_some_and(|wanted| !wanted.overwrite)
     }
 
+    /// The copy came from a part of the tree that has yet to be restored.
+    fn awaits_source(&self) -> bool {
+        let from = self.present.and_then(Object::inherited_from);
+        self.lineage.awaits_ancestors() && self.lineage.chain().all(|node| Some(&node.name) != from)
+    }
+
+    /// A finalizer keeps the copy from going, or from making way for the right one.
+    fn is_held(&self) -> bool {
+        self.present.is_some_and(|present| {
+            let in_the_way = |wanted: &Wanted<'_>| present.seal.forbids(&wanted.content.seal);
+            present.terminating && present.is_copy() && self.wanted.as_ref().is_none_or(in_the_way)
+        })
+    }
+
     fn verb(&self) -> Option<Verb> {
         let ObjectKey { namespace, name, .. } = self.key;
         let Some(present) = self.present else {
             let body = CopyBody::new(self.wanted.as_ref()?.content, namespace, None);
             return Some(Verb::Create(body.into()));
         };
-        if present.terminating || self.collides() {
+        if self.collides() || self.wanted.as_ref().is_some_and(|wanted| !wanted.is_whole) {
             return None;
         }
         let (name, stamp) = (name.clone(), present.stamp.clone());
-        let Some(Wanted { content, .. }) = self.wanted else {
-            return present.is_copy().then_some(Verb::Delete(name, stamp));
-        };
-        if present.is_copy_of(content.digest) {
-            None
-        } else if present.seal.forbids(&content.seal) {
-            let body = CopyBody::new(content, namespace, None);
-            Some(Verb::Replace(name, stamp, body.into()))
-        } else {
-            let body = CopyBody::new(content, namespace, Some(present));
-            Some(Verb::Update(name, body.into()))
+        let content = self.wanted.as_ref().map(|wanted| wanted.content);
+        let updatable = content.filter(|content| !present.seal.forbids(&content.seal));
+        match (content, updatable) {
+            (Some(content), _) if present.is_copy_of(content.digest) => None,
+            (None, _) if !present.is_copy() || self.awaits_source() => None,
+            // A finalizer does not excuse a copy from following its source.
+            (_, Some(content)) if present.is_copy() || !present.terminating => {
+                Some(Verb::Update(name, CopyBody::new(content, namespace, Some(present)).into()))
+            }
+            // Nor may it keep access alive.
+            _ if present.terminating => (present.is_copy() && present.grants_access).then(|| {
+                let Stamp { uid, revision } = stamp;
+                let seen = json!({"uid": uid, "resourceVersion": revision.to_string()});
+                let field = per_kind::access_field(&self.kind.api.resource);
+                Verb::Patch(name, json!({"metadata": seen, field: null}).into())
+            }),
+            (Some(content), _) => {
+                Some(Verb::Replace(name, stamp, CopyBody::new(content, namespace, None).into()))
+            }
+            (None, _) => Some(Verb::Delete(name, stamp)),
         }
     }
 
@@ -106,7 +130,8 @@ impl<'a> Slot<'a> {
         ));
         write.needs.extend(self.anchor_evidence(model));
         write.phase = phase;
-        write.content = self.wanted.as_ref().map(|wanted| wanted.content.digest);
+        let sends_content = !matches!(write.request.verb, Verb::Patch(..));
+        write.content = self.wanted.as_ref().filter(|_| sends_content).map(|w| w.content.digest);
         Some(write)
     }
 
@@ -162,6 +187,9 @@ pub(crate) fn plan(model: &Model, key: &ObjectKey) -> Plan {
     if slot.collides() {
         let reasons = [Reason::OwnObjectKept, Reason::BlockedByDescendant];
         findings = slot.findings(reasons, "the destination has its own object of this name");
+    } else if slot.is_held() {
+        let reasons = [Reason::CannotUpdateObject, Reason::CannotPropagateObject];
+        findings = slot.findings(reasons, "the copy is being deleted, and a finalizer holds it");
     }
     let frozen = (slot.present).and_then(|own| inherit::frozen(slot.kind, slot.lineage.node, own));
     findings.extend(frozen.map(|(reason, why)| slot.finding(&key.namespace, reason, why)));

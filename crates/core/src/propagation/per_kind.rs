@@ -28,6 +28,11 @@ impl Class {
     }
 }
 
+/// The field without which an object of [`Class::Access`] grants nothing.
+pub(super) fn access_field(resource: &Resource) -> &'static str {
+    if resource.plural == "roles" { "rules" } else { "subjects" }
+}
+
 /// The parts of an object that no update can change, where replacing it loses nothing.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Seal {
@@ -70,10 +75,6 @@ pub(super) fn take_foreign_fields(kind: &ApiKind, json: &mut Value) -> Option<Va
     match identify(&kind.resource) {
         ("", "services") => drop_allocations(json),
         ("", "serviceaccounts") => paths.push(vec!["secrets"]),
-        ("", "persistentvolumeclaims") => {
-            paths.push(vec!["spec", "volumeName"]);
-            paths.extend(VOLUME_ANNOTATIONS.map(annotation));
-        }
         ("apps", "deployments") => paths.push(annotation("deployment.kubernetes.io/revision")),
         ("apps", "daemonsets") => {
             paths.push(annotation("deprecated.daemonset.template.generation"))
@@ -104,14 +105,6 @@ const JOB_LABELS: [&str; 4] = [
     "batch.kubernetes.io/job-name",
     "controller-uid",
     "job-name",
-];
-
-const VOLUME_ANNOTATIONS: [&str; 5] = [
-    "pv.kubernetes.io/bind-completed",
-    "pv.kubernetes.io/bound-by-controller",
-    "volume.beta.kubernetes.io/storage-provisioner",
-    "volume.kubernetes.io/selected-node",
-    "volume.kubernetes.io/storage-provisioner",
 ];
 
 /// A Service keeps its addresses and node ports through an update that leaves them out.

@@ -18,6 +18,8 @@ pub(crate) struct Object {
     pub stamp: Stamp,
     pub terminating: bool,
     pub seal: Seal,
+    /// Whether it is a Role with rules, or a RoleBinding with subjects.
+    pub grants_access: bool,
     /// Fields that are other controllers' and that an update must not drop.
     pub foreign: Option<Arc<Value>>,
     pub provenance: Provenance,

@@ -104,7 +104,7 @@ impl Edit {
         match *self {
             Self::CreateNamespace(name) => put(server, &namespace(name), json!({})),
             Self::DeleteNamespace("kube-system") => {}
-            Self::DeleteNamespace(name) => drop(server.delete(&namespace(name), None)),
+            Self::DeleteNamespace(name) => _ = server.delete(&namespace(name), None),
             Self::Label(name, key, value) => {
                 put(server, &namespace(name), json!({"metadata": {"labels": {key: value}}}));
             }
@@ -124,13 +124,13 @@ impl Edit {
                     json!({"spec": {"labels": [{"key": key, "value": value}]}}),
                 );
             }
-            Self::DeleteHierarchy(name) => drop(server.delete(&hierarchy(name), None)),
+            Self::DeleteHierarchy(name) => _ = server.delete(&hierarchy(name), None),
             Self::PutAnchor(parent, child, value) => {
                 let labels = value.map(|value| [json!({"key": MANAGED_KEY, "value": value})]);
                 put(server, &id(ANCHORS, parent, child), json!({"spec": {"labels": labels}}));
             }
             Self::DeleteAnchor(parent, child) => {
-                drop(server.delete(&id(ANCHORS, parent, child), None))
+                _ = server.delete(&id(ANCHORS, parent, child), None)
             }
             Self::PutSource(plural, namespace, name, with) => {
                 put_source(server, &id(plural, namespace, name), &unique, with);
@@ -156,7 +156,7 @@ impl Edit {
                     json!({"spec": {"resources": entries}}),
                 );
             }
-            Self::DeleteDefinition(plural) => drop(server.delete(&crd(plural), None)),
+            Self::DeleteDefinition(plural) => _ = server.delete(&crd(plural), None),
             Self::Install => {
                 OWN_KINDS.iter().for_each(|plural| put(server, &crd(plural), json!({})))
             }

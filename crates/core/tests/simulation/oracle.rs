@@ -99,6 +99,11 @@ impl<'a> Oracle<'a> {
         self.subnamespace_of(name).or(self.hierarchy(name)["spec"]["parent"].as_str())
     }
 
+    fn awaits_parent(self, name: &str) -> bool {
+        let expected = annotation(self.namespace(name).unwrap(), keys::EXPECTED_PARENT);
+        expected.is_some() && expected != self.parent(name)
+    }
+
     fn children(self, name: &str) -> Vec<&'a str> {
         let all = self.ids(NAMESPACES).map(|id| &*id.name);
         all.filter(|other| self.parent(other) == Some(name)).collect()
@@ -200,7 +205,8 @@ impl<'a> Oracle<'a> {
         }
         let present = self.0.get(at);
         let label = |key: &str| self.labels(namespace).get(key).cloned();
-        let winner = self.chain(namespace)[1..].iter().rev().find_map(|&ancestor| {
+        let chain = self.chain(namespace);
+        let winner = chain[1..].iter().rev().find_map(|&ancestor| {
             let source = self.offered(plural, ancestor, name)?;
             let selected =
                 match annotation(source, keys::SELECT).or(annotation(source, keys::TREE_SELECT)) {
@@ -220,6 +226,11 @@ impl<'a> Oracle<'a> {
                 Verdict::Collision(from)
             }
             _ if present.is_some_and(is_terminating) => Verdict::Untouched,
+            None if self.awaits_parent(chain[chain.len() - 1])
+                && present.and_then(inherited_from).is_some_and(|from| !chain.contains(&from)) =>
+            {
+                Verdict::Untouched
+            }
             Some((_, source)) => Verdict::Copy(source),
             None => Verdict::NoCopy,
         }
@@ -304,6 +315,7 @@ impl<'a> Oracle<'a> {
             |(key, value): (&String, &String)| key.ends_with("/depth") && value == "prod";
         let misconfigured = self.subnamespace_of(name).is_some() && self.anchor_of(name).is_none()
             || self.requested_labels(name).iter().any(|entry| entry["key"] != MANAGED_KEY)
+            || self.awaits_parent(name)
             || stored.iter().any(bad_depth);
         types.extend(misconfigured.then_some("BadConfiguration"));
         types.extend(self.halt(name).map(|_| "ActivitiesHalted"));

@@ -271,3 +271,16 @@ fn a_subnamespace_and_a_revocation_do_not_wait_behind_a_fan_out() {
     assert!(last(&|w| w.resource.plural == ANCHORS) < fan_out);
     assert!(first_revocation < fan_out / 2, "{first_revocation} of {fan_out}");
 }
+
+#[test]
+fn no_grant_is_made_while_a_kind_of_restriction_has_never_been_read() {
+    let mut world = World::with_example(0);
+    world.restart();
+    world.stalled.insert(POLICIES.into());
+    world.run_for(MINUTE);
+    world.interrupt(POLICIES);
+    world.edits(&[PutAnchor("r", "e", None), PutSource(SECRETS, "r", "x", Plain)]);
+    world.run_for(MINUTE);
+    assert!(world.has(SECRETS, "e", "x") && !world.has(BINDINGS, "e", "x"));
+    world.settle_and_check();
+}

@@ -152,6 +152,11 @@ impl World {
         });
     }
 
+    pub fn interrupt(&mut self, plural: &str) {
+        let (watch, _) = self.watches.values().find(|(w, _)| w.resource.plural == plural).unwrap();
+        self.engine.handle(Event::Interrupted(watch.stream, "timeout".into()), self.now);
+    }
+
     pub fn run_a_while(&mut self) {
         let steps = [0, 3, 30, 200][self.rng.usize(..4)];
         for _ in 0..steps {
