@@ -11,7 +11,9 @@ use std::{
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgMatches, FromArgMatches};
 use coppice_api::{Name, keys, parse_bool};
-use coppice_controller::{CertificateSource, Connection, RunOptions, WebhookUrl, Webhooks, run};
+use coppice_controller::{
+    CertificateSource, Connection, QuotaFailurePolicy, RunOptions, WebhookUrl, Webhooks, run,
+};
 use coppice_core::{Pattern, Role, Settings};
 use tracing::{Level, warn};
 use tracing_subscriber::{filter::Targets, prelude::*};
@@ -92,6 +94,10 @@ pub struct Args {
     /// Send at most this many requests a second [default: no limit]
     #[arg(long, value_name = "RATE", allow_negative_numbers = true)]
     apiserver_qps_throttle: Option<i32>,
+
+    /// While no replica answers: Ignore leaves each namespace's own limit, Fail refuses what a quota counts
+    #[arg(long, value_name = "Ignore|Fail", default_value = "Ignore", value_parser = parse_failure_policy)]
+    quota_failure_policy: QuotaFailurePolicy,
 
     /// Log every request
     #[arg(long, value_name = "BOOL")]
@@ -180,6 +186,10 @@ fn parse_managed_keys(text: &str) -> Result<Pattern, String> {
     Ok(pattern)
 }
 
+fn parse_failure_policy(text: &str) -> Result<QuotaFailurePolicy, &'static str> {
+    serde_json::from_value(text.into()).map_err(|_| "expected Ignore or Fail")
+}
+
 fn parse_label(text: &str) -> Result<(String, String), &'static str> {
     (text.split_once('='))
         .filter(|(key, value)| !key.is_empty() && !value.contains('='))
@@ -244,6 +254,7 @@ impl Args {
                 certificate,
             }),
             probes,
+            quota_failure_policy: self.quota_failure_policy,
         })
     }
 }

@@ -57,6 +57,11 @@ pub fn tree_label_ancestor(key: &str) -> Option<&str> {
     key.strip_suffix(TREE_SUFFIX)
 }
 
+/// Whether a namespace's annotations say that another manager places it in a tree.
+pub fn is_external(annotations: &crate::StringMap) -> bool {
+    annotations.get(EXTERNAL_MANAGER).is_some_and(|by| !by.is_empty() && by != GROUP)
+}
+
 /// The parent that a namespace's tree labels name.
 pub fn labelled_parent(labels: &crate::StringMap) -> Option<&str> {
     labels.iter().find_map(|(key, depth)| tree_label_ancestor(key).filter(|_| depth == "1"))

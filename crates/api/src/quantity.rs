@@ -46,6 +46,14 @@ impl Quantity {
         self.combined(other, self.nanos.saturating_sub(other.nanos))
     }
 
+    /// Away from zero, as the server stores the amounts in a quota or a container.
+    #[must_use]
+    pub fn rounded_up_to_thousandths(self) -> Self {
+        const STEP: i128 = NANOS_PER_UNIT / 1000;
+        let rest = self.nanos % STEP;
+        Self { nanos: (self.nanos - rest).saturating_add(rest.signum() * STEP), ..self }
+    }
+
     /// A result is written like its first operand that is not zero.
     fn combined(self, other: Self, nanos: i128) -> Self {
         Self { nanos, notation: if self.nanos == 0 { other.notation } else { self.notation } }

@@ -77,6 +77,11 @@ impl Selector {
         self.0.extend(other.0);
     }
 
+    /// The namespaces whose tree labels it tests.
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(|requirement| keys::tree_label_ancestor(&requirement.key))
+    }
+
     pub fn selects_everything(&self) -> bool {
         self.0.is_empty()
     }

@@ -30,7 +30,7 @@ pub(crate) struct Status {
 pub(crate) struct Shared {
     pub engine: Mutex<Engine>,
     pub status: watch::Sender<Status>,
-    /// Fires when events have been applied.
+    /// Fires when the model may have changed.
     pub progress: watch::Sender<()>,
 }
 
@@ -77,9 +77,9 @@ pub(crate) async fn drive(cluster: Cluster, shared: Arc<Shared>) -> anyhow::Resu
         if !batch.is_empty() {
             let now = clock.now();
             batch.drain(..).for_each(|event| engine.handle(event, now));
-            shared.progress.send_replace(());
         }
         let next = engine.next(clock.now());
+        shared.progress.send_replace(());
         if let Next::Idle(_) = next {
             let status =
                 Status { ready: engine.is_ready(), propagated_kinds: engine.propagated_kinds() };

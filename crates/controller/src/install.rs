@@ -75,10 +75,11 @@ pub async fn install(
     for object in &objects {
         report(Applied::new(object, apply(cluster, object).await?));
     }
-    for rule in Rule::ALL {
+    for rule in Rule::all() {
         // Applying what `run` wrote would change nothing but the record of who wrote it.
-        let (object, (field, content)) = (rule.object(&inputs), rule.content(&inputs));
-        let current = stored.iter().any(|(r, s)| *r == rule && s.get(field) == Some(&content));
+        let object = rule.object(&inputs);
+        let current =
+            stored.iter().any(|(r, s)| *r == rule && rule.corrected(s, &inputs).is_none());
         let change = if current { Change::Unchanged } else { apply(cluster, &object).await? };
         report(Applied::new(&object, change));
     }

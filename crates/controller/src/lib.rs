@@ -13,7 +13,7 @@ mod run;
 mod throttle;
 mod watch;
 
-pub use admission::{CertificateSource, WebhookUrl};
+pub use admission::{CertificateSource, QuotaFailurePolicy, WebhookUrl};
 pub use cluster::{ApiError, Cluster, Connection, Detail, Path};
 pub use install::{Applied, Change, Installation, Placement, install};
 pub use run::{RunOptions, Webhooks, run};

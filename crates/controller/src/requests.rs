@@ -9,6 +9,7 @@ use tracing::{debug, warn};
 use crate::cluster::{ApiError, Cluster, Detail, Path, text};
 
 const JSON: &str = "application/json";
+const MERGE: &str = "application/merge-patch+json";
 
 pub(crate) async fn send(cluster: &Cluster, request: Request) -> Outcome {
     let path = Path::of(&request.resource, request.namespace.as_deref());
@@ -35,7 +36,9 @@ fn describe(verb: &Verb) -> String {
         Verb::Delete(name, _) => format!("delete {name}"),
         Verb::Replace(name, ..) => format!("replace {name}"),
         Verb::Find(name) => format!("find {name}"),
-        Verb::ListSources => "list sources".to_owned(),
+        Verb::PatchStatus(name, _) => format!("patch the status of {name}"),
+        Verb::TryCreate(_) => "try to create".to_owned(),
+        Verb::ListSources | Verb::List => "list".to_owned(),
     }
 }
 
@@ -44,9 +47,16 @@ async fn perform(cluster: &Cluster, path: Path, verb: Verb) -> Result<Outcome, A
         Verb::Create(body) => write(cluster, Method::POST, path, JSON, body).await,
         Verb::Update(name, body) => write(cluster, Method::PUT, path.join(&name), JSON, body).await,
         Verb::Patch(name, body) => {
-            let merge = "application/merge-patch+json";
-            write(cluster, Method::PATCH, path.join(&name), merge, body).await
+            write(cluster, Method::PATCH, path.join(&name), MERGE, body).await
         }
+        Verb::PatchStatus(name, body) => {
+            write(cluster, Method::PATCH, path.join(&name).join("status"), MERGE, body).await
+        }
+        Verb::TryCreate(body) => {
+            let tried = cluster.create(path.with("dryRun", "All"), &body.into_json()).await;
+            tried.map(|_| Outcome::Written(Revision::default()))
+        }
+        Verb::List => list(cluster, path).await,
         Verb::Delete(name, stamp) => delete(cluster, path.join(&name), stamp).await,
         Verb::Replace(name, stamp, body) => {
             delete(cluster, path.clone().join(&name), stamp).await?;

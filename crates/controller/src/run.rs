@@ -7,7 +7,6 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 use axum::{Router, http::StatusCode, routing::get};
-use axum_server::tls_rustls::RustlsConfig;
 use coppice_api::Resource;
 use coppice_core::{Engine, Role, Settings};
 use serde_json::json;
@@ -15,10 +14,11 @@ use tokio::{sync::watch, task::JoinSet};
 use tracing::info;
 
 use crate::{
-    CertificateSource, Cluster, Connection, Path, WebhookUrl,
+    CertificateSource, Cluster, Connection, Path, QuotaFailurePolicy, WebhookUrl,
     admission::{
         self,
-        server::{self, Judge},
+        certificate::Keeper,
+        server,
         upkeep::{Endpoint, Upkeep},
     },
     cluster::text,
@@ -31,6 +31,7 @@ pub struct RunOptions {
     pub connection: Connection,
     pub settings: Settings,
     pub role: Role,
+    pub quota_failure_policy: QuotaFailurePolicy,
     pub webhooks: Option<Webhooks>,
     /// Where to serve `/healthz` and `/readyz`.
     pub probes: Option<SocketAddr>,
@@ -63,24 +64,19 @@ pub async fn run(options: RunOptions) -> Result<()> {
     if let Some(Webhooks { listen: address, url, certificate }) = options.webhooks {
         let listener = listen(address, "webhooks")?;
         let host = admission::server_name(url.as_ref(), &settings.namespace);
-        let certificate = certificate.load(&cluster, &settings.namespace, &host).await?;
-        let ca_bundle = certificate.ca_bundle();
-        let tls = (RustlsConfig::from_pem(certificate.chain, certificate.key).await)
-            .context("cannot serve with this certificate and key")?;
-        let server = axum_server::from_tcp_rustls(listener, tls)?;
-        let judge = Judge {
-            cluster: cluster.clone(),
-            settings: Arc::clone(&settings),
-            shared: Arc::clone(&shared),
-        };
-        let service = server::routes(judge).merge(probes).into_make_service();
+        let keeper = Keeper::new(certificate, cluster.clone(), &settings.namespace, host).await?;
+        let server = axum_server::from_tcp_rustls(listener, keeper.tls.clone())?;
+        let service =
+            server::routes(cluster.clone(), Arc::clone(&shared)).merge(probes).into_make_service();
+        endpoint = Some(Endpoint { url, trust: Arc::clone(&keeper.trust) });
         parts.spawn(async move { Ok(server.serve(service).await?) });
-        endpoint = Some(Endpoint { url, ca_bundle });
+        parts.spawn(keeper.run());
     }
 
     let upkeep = Upkeep {
         cluster: cluster.clone(),
         settings,
+        quota_failure_policy: options.quota_failure_policy,
         endpoint,
         keeps_policies: options.role != Role::Observer,
     };

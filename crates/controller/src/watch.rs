@@ -120,27 +120,33 @@ pub(crate) async fn follow(cluster: Cluster, watch: Watch, events: Sender<Event>
     }
 }
 
+fn request(watch: &Watch) -> (Path, Detail) {
+    let detail = if watch.metadata_only() { Detail::Metadata } else { Detail::Whole };
+    (Path::of(&watch.resource, None), detail)
+}
+
+fn read(watch: &Watch, object: Value) -> Result<Observed, ApiError> {
+    watch.read(object).map_err(|error| ApiError::NoAnswer(error.to_string()))
+}
+
+pub(crate) async fn list(
+    cluster: &Cluster,
+    watch: &Watch,
+) -> Result<(Vec<Observed>, Revision), ApiError> {
+    let ((path, detail), mut objects) = (request(watch), Vec::new());
+    let listed = cluster.list(path, detail, |item| objects.push(read(watch, item))).await?;
+    Ok((objects.into_iter().collect::<Result<_, _>>()?, revision(&listed)?))
+}
+
 impl Follower {
     async fn tell(&self, event: Event) {
         // The driver outlives us, or is about to abort us.
         let _ = self.events.send(event).await;
     }
 
-    fn request(&self) -> (Path, Detail) {
-        let detail = if self.watch.metadata_only() { Detail::Metadata } else { Detail::Whole };
-        (Path::of(&self.watch.resource, None), detail)
-    }
-
-    fn read(&self, object: Value) -> Result<Observed, ApiError> {
-        (self.watch.read(object)).map_err(|error| ApiError::NoAnswer(error.to_string()))
-    }
-
     async fn list(&mut self) -> Result<(), ApiError> {
         self.tell(Event::Listing(self.watch.stream)).await;
-        let ((path, detail), mut objects) = (self.request(), Vec::new());
-        let listed = self.cluster.list(path, detail, |item| objects.push(self.read(item)));
-        let position = revision(&listed.await?)?;
-        let objects: Vec<Observed> = objects.into_iter().collect::<Result<_, _>>()?;
+        let (objects, position) = list(&self.cluster, &self.watch).await?;
         info!(kind = %self.watch.resource.group_resource(), count = objects.len(), "listed");
         (self.position, self.trouble) = (Some(position), None);
         self.tell(Event::Listed(self.watch.stream, objects, position)).await;
@@ -148,7 +154,8 @@ impl Follower {
     }
 
     async fn watch_from(&mut self, position: Revision) -> Result<(), ApiError> {
-        let (stream, (path, detail), began) = (self.watch.stream, self.request(), Instant::now());
+        let (stream, (path, detail), began) =
+            (self.watch.stream, request(&self.watch), Instant::now());
         let path = path.with("resourceVersion", &position.to_string());
         let mut changes = Changes::open(&self.cluster, path, detail).await?;
         if self.trouble.take().is_some() {
@@ -158,9 +165,11 @@ impl Follower {
             let reached = revision(text(&object, "/metadata/resourceVersion"))?;
             match r#type {
                 ChangeType::Added | ChangeType::Modified => {
-                    self.tell(Event::Changed(stream, self.read(object)?)).await;
+                    self.tell(Event::Changed(stream, read(&self.watch, object)?)).await;
                 }
-                ChangeType::Deleted => self.tell(Event::Removed(stream, self.read(object)?)).await,
+                ChangeType::Deleted => {
+                    self.tell(Event::Removed(stream, read(&self.watch, object)?)).await
+                }
                 ChangeType::Bookmark | ChangeType::Error => {}
             }
             (self.position, self.retry_in) = (Some(reached), FIRST_RETRY);

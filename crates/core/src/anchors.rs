@@ -11,7 +11,7 @@ use crate::{
     model::{Health, Model},
     observe::Anchor,
     plan::{Key, Need, Patch, Probe, Since, View, Write},
-    propagation,
+    propagation, quota,
 };
 
 const READY: &str = "Ready";
@@ -189,13 +189,13 @@ fn set_ready(view: View<'_>, claim: Claim<'_>, patch: &mut Patch, needs: &mut Ve
         // Ready does not lapse for every later change that is on its way down the tree.
         (None, _) if !was_ready && !is_settled(view, claim.child) => not_ready(
             PROPAGATING,
-            "Labels and copies are on their way; if this lasts, see the HNCConfiguration's conditions",
+            "Labels, quota and copies are on their way; if this lasts, see the HNCConfiguration's conditions",
         ),
         (None, _) => {
             if !was_ready {
                 needs.extend(propagation::completeness(model, claim.child));
             }
-            conditions::holds(READY, READY, "The namespace has its labels and copies")
+            conditions::holds(READY, READY, "The namespace has its labels, quota and copies")
         }
     };
 
@@ -217,6 +217,7 @@ fn is_settled(view: View<'_>, child: &Node) -> bool {
     model.kinds.are_resolved()
         && (model.streams.values()).all(|stream| readable(&stream.health))
         && !view.progress.is_busy(&child.name)
+        && !quota::is_pending(model, child)
 }
 
 /// What keeps the anchor from being ready, other than work in progress.

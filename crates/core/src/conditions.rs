@@ -27,8 +27,11 @@ pub(crate) enum Reason {
     IllegalTreeLabel,
 
     CannotUpdateNamespace,
+    UnreadableQuota,
+    CannotUpdateQuota,
     CannotUpdateObject,
     CannotPropagateObject,
+    CannotWriteResourceQuota,
     /// The HierarchyConfiguration itself cannot be written, so only an anchor can show this.
     CannotUpdateHierarchy,
 
@@ -75,8 +78,12 @@ impl Reason {
 
     /// Whether what is amiss is further down the tree than the namespace that shows it.
     pub fn is_about_descendants(self) -> bool {
-        matches!(self, Self::CannotPropagateObject | Self::BlockedByDescendant)
-            || self.r#type() == Type::SourceFrozen
+        matches!(
+            self,
+            Self::CannotPropagateObject
+                | Self::CannotWriteResourceQuota
+                | Self::BlockedByDescendant
+        ) || self.r#type() == Type::SourceFrozen
     }
 
     pub fn r#type(self) -> Type {
@@ -96,6 +103,9 @@ impl Reason {
             CannotUpdateNamespace
             | CannotUpdateObject
             | CannotPropagateObject
+            | UnreadableQuota
+            | CannotUpdateQuota
+            | CannotWriteResourceQuota
             | CannotUpdateHierarchy => Type::PropagationFailed,
             OwnObjectKept | BlockedByDescendant => Type::NameCollision,
             UnreadableSource | InvalidSelector | HasFinalizer => Type::SourceFrozen,

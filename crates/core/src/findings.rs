@@ -128,6 +128,9 @@ impl Finding {
         let subject = self.subject.as_ref()?;
         let reason = match self.reason {
             Reason::InvalidSelector => "CannotParseSelector",
+            Reason::CannotWriteResourceQuota | Reason::UnreadableQuota => {
+                "CannotWriteResourceQuota"
+            }
             Reason::CannotUpdateObject | Reason::OwnObjectKept => "CannotUpdateObject",
             _ => "CannotPropagateObject",
         };
@@ -168,6 +171,7 @@ fn way_out(reason: Reason) -> &'static str {
         Reason::InvalidSelector => {
             "The source keeps its copies but reaches no new namespace until the annotation is corrected"
         }
+        Reason::UnreadableQuota => "It limits nothing until it is corrected",
         Reason::UnreadableSource => {
             "Its copies stay as they are until it has fewer than 128 levels"
         }

@@ -7,7 +7,7 @@
 //! ```
 //!
 //! The model is what the watches have shown. A plan is a plain function from the model to the one
-//! write that an object needs; `hierarchy`, `anchors`, `propagation` and `config` each hold one.
+//! write that an object needs; `hierarchy`, `anchors`, `propagation`, `quota` and `config` each hold one.
 
 pub mod admission;
 mod anchors;
@@ -22,6 +22,7 @@ mod observe;
 mod plan;
 mod propagation;
 mod protocol;
+mod quota;
 mod settings;
 
 pub use config::{ApiKind, Catalog};

@@ -12,6 +12,7 @@ use crate::{
     config::Kinds,
     forest::Forest,
     observe::{Config, Definition, ObjectId},
+    quota::Quotas,
 };
 
 /// Counts events. It orders what we learnt against what we asked.
@@ -48,6 +49,7 @@ pub(crate) struct Model {
     pub forest: Forest,
     pub config: Option<Box<Config>>,
     pub kinds: Kinds,
+    pub quotas: Quotas,
     /// Our own CRDs.
     pub definitions: BTreeMap<Name, Definition>,
 }
@@ -60,6 +62,7 @@ impl Model {
             streams: BTreeMap::new(),
             config: None,
             kinds: Kinds::default(),
+            quotas: Quotas::default(),
             definitions: BTreeMap::new(),
         }
     }
@@ -117,6 +120,10 @@ impl Model {
             Stream::Hierarchies => holder()?.hierarchy.as_ref()?.stamp.revision,
             Stream::Anchors => holder()?.anchors.get(&id.name)?.stamp.revision,
             Stream::Config => self.config.as_ref()?.stamp.revision,
+            Stream::Quotas => self.quotas.limit(id.namespace.as_ref()?, &id.name)?.stamp.revision,
+            Stream::ResourceQuotas => {
+                self.quotas.generated(id.namespace.as_ref()?, &id.name)?.stamp.revision
+            }
             Stream::Definitions => self.definitions.get(&id.name)?.revision,
             Stream::Objects(kind) => {
                 let objects = &self.kinds.get(kind)?.objects;
@@ -145,6 +152,8 @@ impl Model {
             Stream::Config => {
                 (self.config.iter()).map(|_| id(None, &keys::CONFIG_NAME.into())).collect()
             }
+            Stream::Quotas => self.quotas.limit_ids(),
+            Stream::ResourceQuotas => self.quotas.generated_ids(),
             Stream::Definitions => self.definitions.keys().map(|name| id(None, name)).collect(),
             Stream::Objects(kind) => (self.kinds.get(kind).into_iter())
                 .flat_map(|kind| kind.objects.all())

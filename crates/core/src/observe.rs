@@ -12,6 +12,7 @@ use serde_json::Value;
 use crate::{
     ApiKind, Revision, Settings, Stamp, Stream,
     propagation::{self, Object},
+    quota::{Generated, Limit},
 };
 
 /// What to watch, and how to read it. Reading needs no engine, so it runs outside any lock.
@@ -53,6 +54,8 @@ pub(crate) enum Facts {
     Hierarchy(Box<Hierarchy>),
     Anchor(Box<Anchor>),
     Config(Box<Config>),
+    Quota(Box<Limit>),
+    GeneratedQuota(Box<Generated>),
     Definition(Definition),
     Object(Object),
 }
@@ -124,7 +127,11 @@ impl<Spec, Status> Custom<Spec, Status> {
     }
 }
 
-fn field<T: Default + DeserializeOwned>(json: &Value, name: &str) -> serde_json::Result<T> {
+/// A top-level field, or its default if there is none.
+pub(crate) fn field<T: Default + DeserializeOwned>(
+    json: &Value,
+    name: &str,
+) -> serde_json::Result<T> {
     let found = Option::<T>::deserialize(json.get(name).unwrap_or(&Value::Null))?;
     Ok(found.unwrap_or_default())
 }
@@ -165,6 +172,9 @@ impl Watch {
             Stream::Anchors => Some(Facts::Anchor(Custom::read(&json, metadata, stamp))),
             Stream::Config => (name == keys::CONFIG_NAME)
                 .then(|| Facts::Config(Custom::read(&json, metadata, stamp))),
+            Stream::Quotas => Some(Facts::Quota(Custom::read(&json, metadata, stamp))),
+            Stream::ResourceQuotas => (name.starts_with(keys::GENERATED_QUOTA_NAME))
+                .then(|| Facts::GeneratedQuota(Box::new(Generated::read(&json, &metadata, stamp)))),
             Stream::Definitions => name.ends_with(keys::GROUP).then(|| {
                 Facts::Definition(Definition {
                     revision: stamp.revision,
@@ -186,7 +196,7 @@ impl Watch {
         let annotation = |key: &str| Name::non_empty(annotations.get(key)?);
         let subnamespace_of = annotation(keys::SUBNAMESPACE_OF);
         let expected_parent = annotation(keys::EXPECTED_PARENT);
-        let external = annotation(keys::EXTERNAL_MANAGER).is_some_and(|by| &*by != keys::GROUP);
+        let external = keys::is_external(&annotations);
         annotations.retain(|key, _| self.settings.manages_annotation(key));
         Box::new(Namespace {
             stamp,

@@ -1,5 +1,7 @@
 //! What all planners share: a key names one object, and its plan is the one write that it needs.
 
+use std::{collections::BTreeMap, time::Duration};
+
 use coppice_api::{Name, keys};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
@@ -9,10 +11,12 @@ use crate::{
     conditions::{Reason, shorten},
     config,
     findings::{Finding, Findings},
+    forest::Node,
     hierarchy,
     model::{Model, Tick},
     observe::ObjectId,
     propagation::{self, Digest},
+    quota,
 };
 
 /// An object that we may have to write.
@@ -22,6 +26,8 @@ pub(crate) enum Key {
     Hierarchy(Name),
     Anchor { parent: Name, name: Name },
     Config,
+    Quota { namespace: Name, name: Name },
+    GeneratedQuota { namespace: Name, name: Name },
     Object(ObjectKey),
 }
 
@@ -63,6 +69,9 @@ pub(crate) struct Write {
     pub phase: Phase,
     /// What must be confirmed first.
     pub needs: Vec<Need>,
+    pub not_before: Option<Timestamp>,
+    /// Whether it must wait until its namespace's quota is counting.
+    pub awaits_quota: bool,
     /// For a copy, the content that is being sent.
     pub content: Option<Digest>,
     /// Events to record if it succeeds.
@@ -100,8 +109,8 @@ pub(crate) enum Probe {
     Marker(Stream),
     /// Read one object.
     Object(Stream, ObjectId),
-    /// Read a kind's sources in one namespace, or in all.
-    Sources(KindId, Option<Name>),
+    /// Read a kind's sources, or the hierarchical quotas, in one namespace or in all.
+    Sources(Stream, Option<Name>),
 }
 
 impl Key {
@@ -115,6 +124,8 @@ impl Key {
             Self::Hierarchy(_) => Stream::Hierarchies,
             Self::Anchor { .. } => Stream::Anchors,
             Self::Config => Stream::Config,
+            Self::Quota { .. } => Stream::Quotas,
+            Self::GeneratedQuota { .. } => Stream::ResourceQuotas,
             Self::Object(key) => Stream::Objects(key.kind),
         }
     }
@@ -123,7 +134,9 @@ impl Key {
         let (namespace, name) = match self {
             Self::Namespace(name) => (None, name.clone()),
             Self::Hierarchy(namespace) => (Some(namespace.clone()), keys::HIERARCHY_NAME.into()),
-            Self::Anchor { parent, name } => (Some(parent.clone()), name.clone()),
+            Self::Anchor { parent: namespace, name }
+            | Self::Quota { namespace, name }
+            | Self::GeneratedQuota { namespace, name } => (Some(namespace.clone()), name.clone()),
             Self::Config => (None, keys::CONFIG_NAME.into()),
             Self::Object(key) => (Some(key.namespace.clone()), key.name.clone()),
         };
@@ -135,8 +148,9 @@ impl Key {
         match self {
             Self::Namespace(namespace)
             | Self::Hierarchy(namespace)
+            | Self::GeneratedQuota { namespace, .. }
             | Self::Object(ObjectKey { namespace, .. }) => Some(namespace),
-            Self::Anchor { .. } | Self::Config => None,
+            Self::Anchor { .. } | Self::Config | Self::Quota { .. } => None,
         }
     }
 
@@ -147,6 +161,12 @@ impl Key {
             Self::Hierarchy(namespace) => hierarchy::plan_record(view, namespace),
             Self::Anchor { parent, name } => anchors::plan(view, parent, name),
             Self::Config => config::plan(view),
+            Self::Quota { namespace, name } => {
+                return quota::plan_status(view.model, namespace, name);
+            }
+            Self::GeneratedQuota { namespace, name } => {
+                quota::plan_generated(view.model, namespace, name)
+            }
         };
         let findings = Vec::new();
         Plan { write, findings }
@@ -157,10 +177,13 @@ impl Key {
         let cause = shorten(cause, 600);
         let (namespace, reason, what) = match self {
             Self::Object(key) => return propagation::complaints(model, key, &cause),
+            Self::GeneratedQuota { namespace, name } => {
+                return quota::complaints(model, namespace, name, &cause);
+            }
             Self::Namespace(name) => (name, Reason::CannotUpdateNamespace, "namespace"),
             Self::Hierarchy(name) => (name, Reason::CannotUpdateHierarchy, "the hierarchy of"),
             // They would have to be written on the very object that cannot be written.
-            Self::Anchor { .. } | Self::Config => return Vec::new(),
+            Self::Anchor { .. } | Self::Config | Self::Quota { .. } => return Vec::new(),
         };
         vec![Finding {
             namespace: namespace.clone(),
@@ -183,6 +206,8 @@ impl Write {
             request,
             phase: Phase::Unordered,
             needs: Vec::new(),
+            not_before: None,
+            awaits_quota: false,
             content: None,
             announcements: Vec::new(),
         })
@@ -215,6 +240,22 @@ impl Write {
         self.needs.extend(needs);
         self
     }
+}
+
+pub(crate) fn after(time: Timestamp, wait: Duration) -> Timestamp {
+    time.checked_add(wait).unwrap_or(Timestamp::MAX)
+}
+
+/// The merge patch that turns one map into another.
+pub(crate) fn map_changes<T: PartialEq + serde::Serialize>(
+    stored: &BTreeMap<String, T>,
+    wanted: BTreeMap<String, T>,
+) -> Map<String, Value> {
+    let removed = stored.keys().filter(|&key| !wanted.contains_key(key));
+    let mut changes: Map<String, Value> = removed.map(|key| (key.clone(), Value::Null)).collect();
+    let changed = wanted.into_iter().filter(|(key, value)| stored.get(key) != Some(value));
+    changes.extend(changed.map(|(key, value)| (key, json!(value))));
+    changes
 }
 
 /// A merge patch. It leaves alone the fields that we do not know.
@@ -266,6 +307,18 @@ impl Need {
     pub fn definition(model: &Model, stream: Stream) -> Option<Self> {
         let id = ObjectId { namespace: None, name: model.definition_name(stream)? };
         Some(Self { probe: Probe::Object(Stream::Definitions, id), since: Since::Marked })
+    }
+
+    /// What these namespaces hand down is as we last saw it.
+    pub fn sources(stream: Stream, namespaces: &[&Node], since: Since) -> Vec<Self> {
+        /// Above this many, one read of the whole kind replaces a read for each.
+        const MAX_READS: usize = 16;
+        let read =
+            |namespace: Option<Name>| Self { probe: Probe::Sources(stream, namespace), since };
+        if namespaces.len() > MAX_READS {
+            return vec![read(None)];
+        }
+        namespaces.iter().map(|node| read(Some(node.name.clone()))).collect()
     }
 
     /// The key's object is as we last saw it.

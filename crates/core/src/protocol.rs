@@ -14,6 +14,9 @@ pub enum Stream {
     Hierarchies,
     Anchors,
     Config,
+    /// HierarchicalResourceQuotas.
+    Quotas,
+    ResourceQuotas,
     /// CustomResourceDefinitions.
     Definitions,
     Objects(KindId),
@@ -98,6 +101,10 @@ pub enum Verb {
     Update(Name, Body),
     /// A JSON merge patch.
     Patch(Name, Body),
+    /// The same, on the status subresource.
+    PatchStatus(Name, Body),
+    /// A create that is only checked.
+    TryCreate(Body),
     Delete(Name, Stamp),
     /// A delete and, if that succeeds, a create.
     Replace(Name, Stamp, Body),
@@ -105,6 +112,8 @@ pub enum Verb {
     Find(Name),
     /// A consistent list of the objects that are not copies.
     ListSources,
+    /// A consistent list.
+    List,
 }
 
 /// What a write sends. A copy is put together only when it is sent.

@@ -70,6 +70,11 @@ fn manages_key(patterns: &[Pattern], key: &str) -> bool {
 pub struct Pattern(Regex);
 
 impl Pattern {
+    /// With its anchors.
+    pub fn as_str(&self) -> &str {
+        self.0.as_str()
+    }
+
     pub fn matches(&self, text: &str) -> bool {
         self.0.is_match(text)
     }

@@ -1,8 +1,9 @@
 //! The webhook server's certificate: from files, or issued by us and kept in a Secret.
 
-use std::{fs, path::PathBuf, sync::Arc};
+use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result};
+use axum_server::tls_rustls::RustlsConfig;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use coppice_api::Resource;
 use jiff::{SignedDuration, Timestamp};
@@ -16,14 +17,19 @@ use rustls::{
     pki_types::{CertificateDer, ServerName, UnixTime, pem::PemObject},
 };
 use serde_json::{Value, json};
-use tracing::info;
+use tokio::{sync::watch, time::sleep};
+use tracing::{info, warn};
 
 use crate::{Cluster, Path, cluster::text};
 
 const SECRET: &str = "coppice-webhook-cert";
 const VALID_YEARS: i16 = 10;
-/// A certificate with less than this left is replaced at start.
+/// A certificate with less than this left is replaced.
 const RENEWAL: SignedDuration = SignedDuration::from_hours(365 * 24);
+
+const CHECK_INTERVAL: Duration = Duration::from_secs(2);
+/// How long API servers get to learn of a new authority before we show a certificate from it.
+const SPREADING_TIME: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Debug)]
 pub enum CertificateSource {
@@ -33,21 +39,89 @@ pub enum CertificateSource {
 }
 
 /// All in PEM.
+#[derive(Clone, PartialEq)]
 pub(crate) struct Certificate {
     pub chain: Vec<u8>,
     pub key: Vec<u8>,
     pub authority: Option<Vec<u8>>,
 }
 
+/// The CA bundle, in base64, as it should be in the rules and as it is. `None` leaves it to others.
+#[derive(Default)]
+pub(crate) struct Trust {
+    pub wanted: watch::Sender<Option<String>>,
+    pub published: watch::Sender<Option<String>>,
+}
+
+/// Serves the current certificate, and moves to the next without a request failing.
+pub(crate) struct Keeper {
+    source: CertificateSource,
+    cluster: Cluster,
+    namespace: String,
+    host: String,
+    current: Certificate,
+    pub tls: RustlsConfig,
+    pub trust: Arc<Trust>,
+}
+
+impl Keeper {
+    pub async fn new(
+        source: CertificateSource,
+        cluster: Cluster,
+        namespace: &str,
+        host: String,
+    ) -> Result<Self> {
+        let current = source.load(&cluster, namespace, &host, None).await?;
+        let (tls, trust) = (current.tls().await?, Arc::<Trust>::default());
+        trust.wanted.send_replace(current.ca_bundle());
+        Ok(Self { source, cluster, namespace: namespace.to_owned(), host, current, tls, trust })
+    }
+
+    pub async fn run(mut self) -> Result<()> {
+        loop {
+            sleep(CHECK_INTERVAL).await;
+            if let Err(error) = self.rotate().await {
+                warn!(error = format!("{error:#}"), "keeping the current certificate");
+            }
+        }
+    }
+
+    /// Both authorities are trusted before the certificate changes.
+    async fn rotate(&mut self) -> Result<()> {
+        let next = self
+            .source
+            .load(&self.cluster, &self.namespace, &self.host, Some(&self.current))
+            .await?;
+        if next == self.current {
+            return Ok(());
+        }
+        let tls = next.tls().await?;
+        if next.authority != self.current.authority {
+            let both = next.clone().also_trusting(Some(&self.current)).ca_bundle();
+            self.trust.wanted.send_replace(both.clone());
+            self.trust.published.subscribe().wait_for(|published| *published == both).await?;
+            sleep(SPREADING_TIME).await;
+        }
+        self.tls.reload_from_config(tls.get_inner());
+        info!("serving a new certificate");
+        // Other replicas may switch a little later. Then all must agree on the bundle again.
+        sleep(CHECK_INTERVAL + SPREADING_TIME).await;
+        self.trust.wanted.send_replace(next.ca_bundle());
+        self.current = next;
+        Ok(())
+    }
+}
+
 impl CertificateSource {
-    pub(crate) async fn load(
+    async fn load(
         &self,
         cluster: &Cluster,
         namespace: &str,
         host: &str,
+        serving: Option<&Certificate>,
     ) -> Result<Certificate> {
         let Self::Folder(folder) = self else {
-            return (kept_or_issued(cluster, namespace, host).await).with_context(|| {
+            return (kept_or_issued(cluster, namespace, host, serving).await).with_context(|| {
                 format!("cannot keep a certificate in the Secret {namespace}/{SECRET}")
             });
         };
@@ -64,15 +138,21 @@ impl CertificateSource {
 }
 
 /// Keeping it means that a restart writes nothing, and that all processes show the same one.
-async fn kept_or_issued(cluster: &Cluster, namespace: &str, host: &str) -> Result<Certificate> {
+async fn kept_or_issued(
+    cluster: &Cluster,
+    namespace: &str,
+    host: &str,
+    serving: Option<&Certificate>,
+) -> Result<Certificate> {
     let secrets = Path::of(&Resource::new("", "v1", "secrets", "Secret"), Some(namespace));
     loop {
         let stored = cluster.get(secrets.clone().join(SECRET)).await?;
         let kept = stored.as_ref().map(Certificate::from_secret);
-        if let Some(kept) = kept.filter(|kept| kept.will_serve(host).is_some()) {
-            return Ok(kept);
+        if let Some(kept) = kept.as_ref().filter(|kept| kept.will_serve(host).is_some()) {
+            return Ok(kept.clone());
         }
-        let issued = Certificate::issue(host)?;
+        // Replicas that still show the old certificate must stay trusted until they have switched.
+        let issued = Certificate::issue(host)?.also_trusting(serving.or(kept.as_ref()));
         let secret = issued.to_secret(stored.as_ref());
         let written = match stored {
             Some(_) => cluster.update(secrets.clone().join(SECRET), &secret).await,
@@ -91,6 +171,24 @@ async fn kept_or_issued(cluster: &Cluster, namespace: &str, host: &str) -> Resul
 impl Certificate {
     pub fn ca_bundle(&self) -> Option<String> {
         self.authority.as_ref().map(|pem| BASE64_STANDARD.encode(pem))
+    }
+
+    async fn tls(&self) -> Result<RustlsConfig> {
+        let tls = RustlsConfig::from_pem(self.chain.clone(), self.key.clone()).await;
+        tls.context("cannot serve with this certificate and key")
+    }
+
+    /// Adds the authority that signed `other`, which is the first in its bundle.
+    fn also_trusting(mut self, other: Option<&Self>) -> Self {
+        const END: &str = "-----END CERTIFICATE-----";
+        let theirs =
+            other.and_then(|other| str::from_utf8(other.authority.as_ref()?).ok()?.split_once(END));
+        if let (Some(ours), Some((theirs, _))) = (&mut self.authority, theirs)
+            && !String::from_utf8_lossy(ours).contains(theirs.trim())
+        {
+            ours.extend(format!("\n{}\n{END}\n", theirs.trim()).bytes());
+        }
+        self
     }
 
     /// The authority's key is thrown away, so it can vouch for nothing else.

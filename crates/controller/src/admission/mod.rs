@@ -9,6 +9,7 @@ use std::{fmt, str::FromStr};
 
 pub use certificate::CertificateSource;
 use http::Uri;
+pub use rules::QuotaFailurePolicy;
 
 const SERVICE: &str = "coppice-webhook";
 

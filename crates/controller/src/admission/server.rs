@@ -1,50 +1,57 @@
 //! The webhooks: each unpacks a review, asks the core, and finds out what the core still needs.
 
-use std::{collections::BTreeMap, sync::Arc, time::Duration};
-
-use axum::{
-    Json, Router,
-    extract::{DefaultBodyLimit, State},
-    routing::post,
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+    sync::Arc,
+    time::Duration,
 };
+
+use axum::{Json, Router, body::Bytes, extract::DefaultBodyLimit, http::StatusCode, routing::post};
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use coppice_api::{Metadata, Name, Resource, keys};
-use coppice_core::{
-    Engine, Settings,
-    admission::{self, Denial, Verdict},
+use coppice_api::GroupResource;
+use coppice_core::admission::{
+    Access, Admitted, Answer, Case, Denial, Hook, Question, Review, Verdict,
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::time::{Instant, timeout_at};
+use tokio::{sync::Mutex, time::timeout};
 
-use super::rules::{HIERARCHY_PATH, NAMESPACE_PATH};
-use crate::{ApiError, Cluster, Path, cluster::text, driver::Shared};
+use super::rules::{HOOKS, path_of};
+use crate::{ApiError, Cluster, Path, discovery::discover, driver::Shared, requests, watch};
 
 /// A review carries two objects, and the server takes up to 3 MiB for each.
 const MAX_BODY: usize = 7 << 20;
-/// How long a request may wait for the model to show a namespace that exists.
-const CATCH_UP: Duration = Duration::from_secs(5);
+/// Within the webhooks' timeout, which under a policy of Ignore would count as consent.
+const PATIENCE: Duration = Duration::from_secs(8);
 
 pub(crate) struct Judge {
-    pub cluster: Cluster,
-    pub settings: Arc<Settings>,
-    pub shared: Arc<Shared>,
-}
-
-#[derive(Deserialize)]
-struct Review {
-    request: Request,
+    cluster: Cluster,
+    shared: Arc<Shared>,
+    /// Cases that would race for one ledger take turns on one of these.
+    turns: [Mutex<()>; 32],
+    hasher: RandomState,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Request {
     uid: String,
-    #[serde(default)]
-    namespace: Name,
+    resource: RequestedResource,
     user_info: User,
     #[serde(default)]
     object: Value,
+    #[serde(default)]
+    old_object: Value,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RequestedResource {
+    group: String,
+    resource: String,
 }
 
 #[derive(Default, Deserialize)]
@@ -56,120 +63,129 @@ struct User {
     extra: BTreeMap<String, Vec<String>>,
 }
 
-pub(crate) fn routes(judge: Judge) -> Router {
-    Router::new()
-        .route(HIERARCHY_PATH, post(validate_hierarchy))
-        .route(NAMESPACE_PATH, post(label_namespace))
-        .layer(DefaultBodyLimit::max(MAX_BODY))
-        .with_state(Arc::new(judge))
-}
-
-async fn validate_hierarchy(
-    State(judge): State<Arc<Judge>>,
-    Json(Review { request }): Json<Review>,
-) -> Json<Value> {
-    let parent = Name::non_empty(text(&request.object, "/spec/parent"));
-    let rule = |engine: &Engine| engine.admit_parent(&request.namespace, parent.as_ref());
-    let response = match judge.decide(&request.user_info, rule).await {
-        Ok(()) => json!({"allowed": true}),
-        Err(Refusal(Denial { code, message })) => {
-            json!({"allowed": false, "status": {"code": code, "reason": reason(code), "message": message}})
-        }
+pub(crate) fn routes(cluster: Cluster, shared: Arc<Shared>) -> Router {
+    let judge =
+        Arc::new(Judge { cluster, shared, turns: Default::default(), hasher: RandomState::new() });
+    let route = |router: Router, hook: Hook| {
+        let judge = Arc::clone(&judge);
+        router.route(path_of(hook), post(async move |body: Bytes| judge.serve(hook, &body).await))
     };
-    respond(&request, response)
-}
-
-async fn label_namespace(
-    State(judge): State<Arc<Judge>>,
-    Json(Review { request }): Json<Review>,
-) -> Json<Value> {
-    let metadata = request.object.get("metadata").and_then(|m| Metadata::deserialize(m).ok());
-    let Metadata { name, mut labels, .. } = metadata.unwrap_or_default();
-    // With `generateName` there is no name to judge yet.
-    if name.is_empty() || !admission::lacks_included_label(&judge.settings, &name, &labels) {
-        return respond(&request, json!({"allowed": true}));
-    }
-    labels.insert(keys::INCLUDED_NAMESPACE.into(), "true".into());
-    let patch = json!([{"op": "add", "path": "/metadata/labels", "value": labels}]);
-    let patch = BASE64_STANDARD.encode(patch.to_string());
-    respond(&request, json!({"allowed": true, "patchType": "JSONPatch", "patch": patch}))
-}
-
-fn respond(request: &Request, mut response: Value) -> Json<Value> {
-    json_patch::merge(&mut response, &json!({"uid": request.uid}));
-    Json(
-        json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
-    )
-}
-
-fn reason(code: u16) -> &'static str {
-    match code {
-        401 => "Unauthorized",
-        403 => "Forbidden",
-        409 => "Conflict",
-        503 => "ServiceUnavailable",
-        _ => "InternalError",
-    }
-}
-
-struct Refusal(Denial);
-
-impl From<ApiError> for Refusal {
-    fn from(error: ApiError) -> Self {
-        let message = format!("the request could not be checked: {error}");
-        Self(Denial { code: 500, message })
-    }
+    HOOKS.into_iter().fold(Router::new(), route).layer(DefaultBodyLimit::max(MAX_BODY))
 }
 
 impl Judge {
-    async fn decide(&self, user: &User, rule: impl Fn(&Engine) -> Verdict) -> Result<(), Refusal> {
-        let deadline = Instant::now() + CATCH_UP;
+    async fn serve(&self, hook: Hook, body: &[u8]) -> Result<Json<Value>, (StatusCode, String)> {
+        let request =
+            |mut review: Value| review.get_mut("request").map(Value::take).unwrap_or_default();
+        let Request { uid, resource, user_info: user, object, old_object, dry_run } =
+            (crate::json::parse(body).map(request).and_then(serde_json::from_value)).map_err(
+                |error| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {error}")),
+            )?;
+        let resource = GroupResource { group: resource.group, plural: resource.resource };
+        let case = Case::new(Review {
+            hook,
+            resource,
+            user: user.username.clone(),
+            object,
+            old_object,
+            dry_run,
+        });
+
+        let mut if_late = Denial::new(503, "the request could not be checked in time; try again");
+        let decision = timeout(PATIENCE, self.decide(case, &user, &mut if_late)).await;
+        let mut response = match decision.unwrap_or(Err(if_late)) {
+            Ok(Admitted { warnings, patch }) if patch.is_empty() => {
+                json!({"allowed": true, "warnings": warnings})
+            }
+            Ok(Admitted { warnings, patch }) => {
+                let patch = BASE64_STANDARD.encode(json!(patch).to_string());
+                json!({"allowed": true, "warnings": warnings, "patchType": "JSONPatch", "patch": patch})
+            }
+            Err(denial) => json!({"allowed": false, "status": status(denial)}),
+        };
+        json_patch::merge(&mut response, &json!({"uid": uid}));
+        Ok(Json(
+            json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
+        ))
+    }
+
+    async fn decide(
+        &self,
+        mut case: Case,
+        user: &User,
+        if_late: &mut Denial,
+    ) -> Result<Admitted, Denial> {
+        let contended = self.shared.engine.lock().await.contended_by(&case);
+        let turn = contended.and_then(|name| {
+            self.turns.get(self.hasher.hash_one(name) as usize % self.turns.len())
+        });
+        let _turn = match turn {
+            Some(turn) => Some(turn.lock().await),
+            None => None,
+        };
         let mut progress = self.shared.progress.subscribe();
-        let mut verdict = rule(&*self.shared.engine.lock().await);
         loop {
-            verdict = match verdict {
-                Verdict::Allow => return Ok(()),
-                Verdict::Deny(denial) => return Err(Refusal(denial)),
-                Verdict::AllowAdminOf(namespaces) => {
-                    for namespace in &namespaces {
-                        if !self.is_admin(user, namespace).await? {
-                            return Err(Refusal(Denial::not_admin(&user.username, namespace)));
-                        }
-                    }
-                    Verdict::Allow
+            let verdict = self.shared.engine.lock().await.admit(&case);
+            match verdict {
+                Verdict::Allow(admitted) => return Ok(admitted),
+                Verdict::Deny(denial) => return Err(denial),
+                Verdict::Ask(topic, question) => {
+                    let unchecked = |error| {
+                        Denial::new(500, format!("the request could not be checked: {error}"))
+                    };
+                    case.learn(topic, self.answer(question, user).await.map_err(unchecked)?);
                 }
-                Verdict::Unseen(name, otherwise) if !self.exists(&name).await? => *otherwise,
-                Verdict::Unseen(name, _) => match timeout_at(deadline, progress.changed()).await {
-                    Ok(Ok(())) if Instant::now() < deadline => {
-                        rule(&*self.shared.engine.lock().await)
-                    }
-                    _ => Verdict::Deny(Denial::not_reconciled(&name)),
-                },
-            };
+                Verdict::Wait(denial) => {
+                    *if_late = denial;
+                    // The sender lives as long as we do.
+                    let _ = progress.changed().await;
+                }
+            }
         }
     }
 
-    async fn exists(&self, namespace: &str) -> Result<bool, ApiError> {
-        let path = Path::of(&Resource::namespaces(), None).join(namespace);
-        Ok(coppice_api::is_dns_label(namespace) && self.cluster.get(path).await?.is_some())
+    async fn answer(&self, question: Question, user: &User) -> Result<Answer, ApiError> {
+        Ok(match question {
+            Question::Access(access) => Answer::Access(self.review_access(access, user).await?),
+            Question::Send(request) => Answer::Sent(requests::send(&self.cluster, request).await),
+            Question::Discover => Answer::Discovered(discover(&self.cluster).await?),
+            Question::List(kind) => Answer::Listed(watch::list(&self.cluster, &kind).await?.0),
+        })
     }
 
-    async fn is_admin(&self, user: &User, namespace: &str) -> Result<bool, ApiError> {
+    async fn review_access(&self, access: Access, user: &User) -> Result<bool, ApiError> {
         let review = json!({"spec": {
             "user": user.username,
             "uid": user.uid,
             "groups": user.groups,
             "extra": user.extra,
             "resourceAttributes": {
-                "verb": "update",
-                "group": keys::GROUP,
+                "verb": access.verb,
+                "group": access.resource.group,
                 "version": "*",
-                "resource": Resource::hierarchies().plural,
-                "namespace": namespace,
+                "resource": access.resource.plural,
+                "namespace": access.namespace,
+                "name": access.name,
             },
         }});
         let path = Path::raw("/apis/authorization.k8s.io/v1/subjectaccessreviews");
         let answer = self.cluster.create(path, &review).await?;
         Ok(answer.pointer("/status/allowed") == Some(&Value::Bool(true)))
     }
+}
+
+fn status(Denial { code, message, causes }: Denial) -> Value {
+    let reason = match code {
+        400 => "BadRequest",
+        401 => "Unauthorized",
+        403 => "Forbidden",
+        409 => "Conflict",
+        422 => "Invalid",
+        503 => "ServiceUnavailable",
+        _ => "InternalError",
+    };
+    let cause = |(field, why): &(String, String)| json!({"reason": "FieldValueInvalid", "field": field, "message": why});
+    let details = (!causes.is_empty())
+        .then(|| json!({"causes": causes.iter().map(cause).collect::<Value>()}));
+    json!({"code": code, "reason": reason, "message": message, "details": details})
 }

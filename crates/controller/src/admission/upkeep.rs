@@ -8,7 +8,6 @@ use std::{sync::Arc, time::Duration};
 use coppice_api::GroupResource;
 use coppice_core::Settings;
 use futures_util::future::join_all;
-use serde_json::Value;
 use tokio::{
     sync::{Notify, watch},
     time::sleep,
@@ -16,7 +15,8 @@ use tokio::{
 use tracing::{debug, info, warn};
 
 use super::{
-    WebhookUrl,
+    QuotaFailurePolicy, WebhookUrl,
+    certificate::Trust,
     rules::{self, Inputs, Rule},
 };
 use crate::{ApiError, Cluster, Detail, Path, driver::Status, watch::Changes};
@@ -26,6 +26,7 @@ const RETRY: Duration = Duration::from_secs(1);
 pub(crate) struct Upkeep {
     pub cluster: Cluster,
     pub settings: Arc<Settings>,
+    pub quota_failure_policy: QuotaFailurePolicy,
     /// `None` leaves the webhook configurations to the process that serves them.
     pub endpoint: Option<Endpoint>,
     /// Whether the policies are ours to keep, as they are the writer's.
@@ -34,21 +35,23 @@ pub(crate) struct Upkeep {
 
 pub(crate) struct Endpoint {
     pub url: Option<WebhookUrl>,
-    /// `None` keeps the stored one, which someone else injects.
-    pub ca_bundle: Option<String>,
+    pub trust: Arc<Trust>,
 }
 
 impl Upkeep {
     /// Never returns. Sets `in_step` once the rules have been brought in step.
     pub async fn run(self, mut status: watch::Receiver<Status>, in_step: watch::Sender<bool>) {
         let edited = Notify::new();
-        let watches = join_all(Rule::ALL.map(|rule| self.report_edits(rule, &edited)));
+        let watches = join_all(Rule::KINDS.map(|rule| self.report_edits(rule, &edited)));
+        let no_endpoint = watch::Sender::default();
+        let mut bundle =
+            self.endpoint.as_ref().map_or(&no_endpoint, |e| &e.trust.wanted).subscribe();
         let upkeep = async {
             loop {
                 let kinds = status.borrow_and_update().propagated_kinds.clone();
-                let complete = kinds.is_some();
-                match self.bring_in_step(kinds).await {
-                    Ok(()) => in_step.send_modify(|in_step| *in_step |= complete),
+                let (complete, ca_bundle) = (kinds.is_some(), bundle.borrow_and_update().clone());
+                let wrote = match self.bring_in_step(kinds, ca_bundle).await {
+                    Ok(wrote) => wrote,
                     Err(error) => {
                         if error.code() != Some(409) {
                             warn!(%error, "cannot update the admission rules");
@@ -56,45 +59,62 @@ impl Upkeep {
                         sleep(RETRY).await;
                         continue;
                     }
-                }
+                };
+                // A process with other flags would undo our edit at once, and we its.
+                let edited = async {
+                    sleep(if wrote { RETRY } else { Duration::ZERO }).await;
+                    edited.notified().await;
+                };
+                in_step.send_modify(|in_step| *in_step |= complete);
                 tokio::select! {
                     Ok(()) = status.changed() => {}
-                    () = edited.notified() => {}
+                    Ok(()) = bundle.changed() => {}
+                    () = edited => {}
                 }
             }
         };
         tokio::join!(watches, upkeep);
     }
 
-    /// Until the kinds are known the stored ones stay, so a restart never narrows the policy.
-    async fn bring_in_step(&self, kinds: Option<Vec<GroupResource>>) -> Result<(), ApiError> {
+    /// Returns whether it changed a rule.
+    ///
+    /// Until the kinds are known the stored ones stay, so a restart never narrows the rules.
+    async fn bring_in_step(
+        &self,
+        kinds: Option<Vec<GroupResource>>,
+        ca_bundle: Option<String>,
+    ) -> Result<bool, ApiError> {
         let stored = rules::read_all(&self.cluster).await?;
         let mut inputs = Inputs::recover(&self.settings.namespace, &stored);
-        inputs.excluded = rules::excluded(&self.settings);
-        inputs.kinds = kinds.unwrap_or(inputs.kinds);
-        if let Some(Endpoint { url, ca_bundle }) = &self.endpoint {
-            inputs.url = url.clone();
+        inputs.tuning.set_flags(&self.settings, self.quota_failure_policy);
+        if let Some(kinds) = kinds {
+            inputs.tuning.set_kinds(kinds);
+        }
+        if let Some(endpoint) = &self.endpoint {
+            inputs.url = endpoint.url.clone();
             inputs.ca_bundle = ca_bundle.clone().or(inputs.ca_bundle);
         }
 
-        for (rule, mut object) in stored {
+        let mut wrote = false;
+        for (rule, object) in stored {
             let ours =
                 if rule.is_webhook() { self.endpoint.is_some() } else { self.keeps_policies };
-            let (field, content) = rule.content(&inputs);
-            if let Value::Object(fields) = &mut object
-                && ours
-                && fields.get(field) != Some(&content)
-            {
-                fields.insert(field.to_owned(), content);
-                self.cluster.update(rule.path(), &object).await?;
+            if let Some(corrected) = rule.corrected(&object, &inputs).filter(|_| ours) {
+                self.cluster
+                    .update(Path::of(&rule.resource(), None).join(rule.name()), &corrected)
+                    .await?;
                 info!(rule = rule.name(), "updated an admission rule");
+                wrote = true;
             }
         }
-        Ok(())
+        if let Some(endpoint) = &self.endpoint {
+            endpoint.trust.published.send_replace(ca_bundle);
+        }
+        Ok(wrote)
     }
 
-    async fn report_edits(&self, rule: Rule, edited: &Notify) {
-        let path = Path::of(&rule.resource(), None).only(rule.name());
+    async fn report_edits(&self, kind: Rule, edited: &Notify) {
+        let path = Path::of(&kind.resource(), None).with("labelSelector", rules::SELECTOR);
         // A watch without a resourceVersion would be a streamed list, which not every etcd allows.
         let follow = async || -> Result<(), ApiError> {
             let listed = self.cluster.list(path.clone(), Detail::Metadata, drop).await?;
@@ -108,7 +128,7 @@ impl Upkeep {
         };
         loop {
             if let Err(error) = follow().await {
-                debug!(rule = rule.name(), %error, "cannot watch an admission rule");
+                debug!(%path, %error, "cannot watch the admission rules");
             }
             sleep(RETRY).await;
         }

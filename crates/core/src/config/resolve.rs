@@ -28,13 +28,15 @@ pub struct Catalog {
 
 /// An entry that has no effect.
 #[derive(Clone, Debug)]
-pub(super) struct Mistake {
+pub(crate) struct Mistake {
+    /// Its index.
+    pub entry: usize,
     pub reason: MistakeReason,
     pub message: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum MistakeReason {
+pub(crate) enum MistakeReason {
     ResourceNotFound,
     ResourceNotNamespaced,
     MultipleConfigurationsForType,
@@ -42,7 +44,7 @@ pub(super) enum MistakeReason {
 }
 
 #[derive(Debug)]
-pub(super) struct Resolution {
+pub(crate) struct Resolution {
     pub kinds: Vec<(Arc<ApiKind>, Mode)>,
     pub mistakes: Vec<Mistake>,
 }
@@ -88,16 +90,16 @@ impl Catalog {
         self
     }
 
-    pub(super) fn resolve(&self, entries: &[ConfigEntry]) -> Resolution {
+    pub(crate) fn resolve(&self, entries: &[ConfigEntry]) -> Resolution {
         let enforced = ApiKind::enforced().map(|kind| (kind, Mode::Propagate));
         let mut resolution = Resolution { kinds: enforced.into(), mistakes: Vec::new() };
-        for entry in entries {
+        for (index, entry) in entries.iter().enumerate() {
             match self.resolve_entry(entry, &resolution.kinds) {
                 Ok(kind) => resolution.kinds.push((kind, entry.mode)),
                 Err((reason, what)) => {
                     let (resource, group) = (quoted(&entry.resource), quoted(&entry.group));
                     let message = format!("Resource {resource} of group {group} {what}");
-                    resolution.mistakes.push(Mistake { reason, message });
+                    resolution.mistakes.push(Mistake { entry: index, reason, message });
                 }
             }
         }

@@ -6,10 +6,15 @@ use jiff::Timestamp;
 
 use super::{
     Engine, Errand,
-    pacing::{after, retry_at},
+    pacing::retry_at,
     schedule::{Echo, State},
 };
-use crate::{Outcome, Ticket, findings::Origin, plan::Key, propagation::Digest};
+use crate::{
+    Outcome, Ticket,
+    findings::Origin,
+    plan::{Key, after},
+    propagation::Digest,
+};
 
 /// After this the job is planned again without its echo. Preconditions make that harmless.
 const ECHO_PATIENCE: Duration = Duration::from_secs(10);

@@ -5,14 +5,12 @@ use std::time::Duration;
 use coppice_api::ConfigEntry;
 use jiff::Timestamp;
 
-use super::{
-    Engine,
-    pacing::{after, retry_at},
-    queue::Flow,
-    schedule::Cause,
-    sweeps::Sweep,
+use super::{Engine, pacing::retry_at, queue::Flow, schedule::Cause, sweeps::Sweep};
+use crate::{
+    Action, Catalog, Stream,
+    model::Health,
+    plan::{Key, after},
 };
-use crate::{Action, Catalog, Stream, model::Health, plan::Key};
 
 /// CRDs tend to change in bursts, and discovery follows them a moment later.
 const SETTLING_TIME: Duration = Duration::from_millis(100);

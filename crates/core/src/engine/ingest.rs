@@ -19,15 +19,12 @@ impl Engine {
     pub fn handle(&mut self, event: Event, now: Timestamp) {
         self.tick.0 += 1;
         match event {
-            Event::Listing(Stream::Objects(kind)) => self.proofs.list_began(kind, self.tick),
-            Event::Listing(_) => {}
+            Event::Listing(stream) => self.proofs.list_began(stream, self.tick),
             Event::Listed(stream, objects, revision) => {
-                self.replace_all(stream, objects);
+                self.replace_all(stream, objects, now);
                 self.advance(stream, revision, now);
                 self.set_health(stream, Health::Live);
-                if let Stream::Objects(kind) = stream {
-                    self.proofs.list_ended(kind);
-                }
+                self.proofs.list_ended(stream);
             }
             Event::Changed(stream, object) => self.watched(stream, object, now),
             Event::Removed(stream, object) => {
@@ -36,7 +33,7 @@ impl Engine {
             Event::Interrupted(stream, cause) => self.set_health(stream, Health::Stale(cause)),
             Event::Resumed(stream) => self.set_health(stream, Health::Live),
             Event::Gone(stream) => {
-                self.replace_all(stream, Vec::new());
+                self.replace_all(stream, Vec::new(), now);
                 self.set_health(stream, Health::Gone);
                 self.discovery.suspect_change(now);
             }
@@ -52,21 +49,21 @@ impl Engine {
             Stream::Namespaces | Stream::Anchors => Flow::from(&id.name),
             _ => id.namespace.as_ref().map_or(Flow::Cluster, Flow::from),
         };
-        self.apply(stream, id, facts, &flow);
+        self.apply(stream, id, facts, &flow, now);
         self.advance(stream, revision, now);
     }
 
     /// A list shows no deletions, so they are found by difference.
-    fn replace_all(&mut self, stream: Stream, objects: Vec<Observed>) {
+    fn replace_all(&mut self, stream: Stream, objects: Vec<Observed>, now: Timestamp) {
         let listed: HashSet<&ObjectId> = objects.iter().map(|object| &object.id).collect();
         let mut vanished = self.model.ids(stream);
         vanished.retain(|id| !listed.contains(id));
         for id in vanished {
-            self.apply(stream, id, None, &Flow::Resync);
+            self.apply(stream, id, None, &Flow::Resync, now);
         }
         for Observed { id, revision, facts } in objects {
             if facts.is_some() && self.model.revision_of(stream, &id) != Some(revision) {
-                self.apply(stream, id, facts, &Flow::Resync);
+                self.apply(stream, id, facts, &Flow::Resync, now);
             }
         }
     }
@@ -106,7 +103,14 @@ impl Engine {
     }
 
     /// Stores the object's facts, or forgets it if there are none.
-    fn apply(&mut self, stream: Stream, id: ObjectId, facts: Option<Facts>, flow: &Flow) {
+    fn apply(
+        &mut self,
+        stream: Stream,
+        id: ObjectId,
+        facts: Option<Facts>,
+        flow: &Flow,
+        now: Timestamp,
+    ) {
         /// The facts, if they are of the stream's own sort.
         macro_rules! only {
             ($sort:path) => {
@@ -139,6 +143,12 @@ impl Engine {
                 self.model.config = only!(Facts::Config);
                 self.mark(Key::Config, Cause::Drift, &Flow::Cluster);
             }
+            (Stream::Quotas, Some(namespace), name) => {
+                self.set_quota(namespace, name, only!(Facts::Quota), flow, now)
+            }
+            (Stream::ResourceQuotas, Some(namespace), name) => {
+                self.set_generated_quota(namespace, name, only!(Facts::GeneratedQuota), flow, now);
+            }
             (Stream::Definitions, _, name) => {
                 let old = self.model.definitions.remove(&name);
                 let new = only!(Facts::Definition);
@@ -165,6 +175,7 @@ impl Engine {
             if (self.model.forest.node(&parent)).is_some_and(|node| node.children.len() <= 1) {
                 self.sweep(Sweep::Namespace(parent.clone()), flow);
             }
+            self.mark_quotas_above(&parent, flow);
             self.mark(Key::Hierarchy(parent), Cause::Report, flow);
         }
     }

@@ -6,6 +6,7 @@ mod ingest;
 mod pacing;
 mod proofs;
 mod queue;
+mod quotas;
 mod schedule;
 mod sweeps;
 
@@ -23,11 +24,11 @@ use crate::{
     Action, ApiKind, Request, Settings, Stream, Ticket, Watch, config,
     findings::{Finding, Findings, Origin},
     model::{Health, Model, StreamState, Tick},
-    plan::{Key, Phase, Probe, Progress, Since, View, Write},
+    plan::{Key, Phase, Probe, Progress, Since, View, Write, after},
     propagation::{Class, Digest},
 };
 use discovery::Discovery;
-use pacing::{Fights, Window, after};
+use pacing::{Fights, Window};
 use proofs::Proofs;
 use queue::Flow;
 use schedule::{Cause, Schedule, State};
@@ -110,6 +111,8 @@ impl Engine {
             (Stream::Hierarchies, Resource::hierarchies()),
             (Stream::Anchors, Resource::anchors()),
             (Stream::Config, Resource::config()),
+            (Stream::Quotas, Resource::quotas()),
+            (Stream::ResourceQuotas, Resource::resource_quotas()),
             (Stream::Definitions, Resource::definitions()),
         ] {
             engine.watch(stream, Arc::new(resource), None);
@@ -268,9 +271,13 @@ impl Engine {
     fn obstacle(&mut self, key: &Key, write: &Write, now: Timestamp) -> Option<State> {
         let waits_for_others = matches!(write.phase, Phase::Grant | Phase::Loosen);
         if *self.model.health(key.stream()) != Health::Live
+            || write.awaits_quota
             || waits_for_others && !self.ordered_kinds_are_known()
         {
             return Some(State::Parked);
+        }
+        if let Some(until) = write.not_before.filter(|&until| now < until) {
+            return Some(State::Resting(until));
         }
         if let Some(until) = self.fights.truce(key, now) {
             let cause = "another controller keeps changing it";

@@ -14,11 +14,11 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::pacing::{after, retry_at};
+use super::pacing::retry_at;
 use crate::{
-    KindId, Outcome, Request, Revision, Stream, Verb,
+    Outcome, Request, Revision, Stream, Verb,
     model::{Model, Tick},
-    plan::{Key, Probe, Write},
+    plan::{Key, Probe, Write, after},
     propagation::Fingerprint,
 };
 
@@ -35,8 +35,8 @@ pub(super) struct Proofs {
     /// Answered, with the time until which the stream may catch up or the failure is sat out.
     answered: BTreeMap<Probe, Timestamp>,
     /// A list proves a whole kind: when the one under way began, and the last that finished.
-    listing: HashMap<KindId, Tick>,
-    listed: HashMap<KindId, Tick>,
+    listing: HashMap<Stream, Tick>,
+    listed: HashMap<Stream, Tick>,
     marker_failures: BTreeMap<Stream, String>,
     size_after_tidying: usize,
 }
@@ -65,8 +65,7 @@ struct Answer {
 impl Probe {
     fn stream(&self) -> Stream {
         match self {
-            Self::Marker(stream) | Self::Object(stream, _) => *stream,
-            Self::Sources(kind, _) => Stream::Objects(*kind),
+            Self::Marker(stream) | Self::Object(stream, _) | Self::Sources(stream, _) => *stream,
         }
     }
 
@@ -74,9 +73,10 @@ impl Probe {
         match self {
             Self::Marker(_) => None,
             Self::Object(stream, id) => Some(model.revision_of(*stream, id).into_iter().collect()),
-            Self::Sources(kind, namespace) => {
+            Self::Sources(Stream::Objects(kind), namespace) => {
                 Some(model.kinds.get(*kind)?.objects.fingerprint(namespace.as_ref()))
             }
+            Self::Sources(_, namespace) => Some(model.quotas.fingerprint(namespace.as_ref())),
         }
     }
 
@@ -84,6 +84,7 @@ impl Probe {
         let (namespace, verb) = match self {
             Self::Marker(stream) => return marker(model, *stream, &format!("{now} {}", tick.0)),
             Self::Object(_, id) => (id.namespace.clone(), Verb::Find(id.name.clone())),
+            Self::Sources(Stream::Quotas, namespace) => (namespace.clone(), Verb::List),
             Self::Sources(_, namespace) => (namespace.clone(), Verb::ListSources),
         };
         Some(Request { resource: model.resource(self.stream())?.clone(), namespace, verb })
@@ -147,7 +148,7 @@ impl Proofs {
 
     fn proves(&self, model: &Model, probe: &Probe, since: Tick) -> bool {
         let by_list = match probe {
-            Probe::Sources(kind, _) => self.listed.get(kind).is_some_and(|&at| at >= since),
+            Probe::Sources(stream, _) => self.listed.get(stream).is_some_and(|&at| at >= since),
             _ => false,
         };
         by_list || (self.inquiries.get(probe)).is_some_and(|i| i.proves(probe, model, since))
@@ -175,7 +176,7 @@ impl Proofs {
         let result = match (outcome, &probe) {
             (Outcome::Written(revision), _) => Ok((revision, None)),
             (Outcome::Listed(revision, mut items), _) => {
-                if let Probe::Sources(..) = probe {
+                if let Probe::Sources(Stream::Objects(_), _) = probe {
                     items
                         .retain(|(ns, _)| ns.as_ref().is_some_and(|ns| model.settings.manages(ns)));
                 }
@@ -238,20 +239,20 @@ impl Proofs {
                 || match probe {
                     Probe::Marker(_) | Probe::Sources(_, None) => true,
                     Probe::Object(stream, id) => model.revision_of(*stream, id).is_some(),
-                    Probe::Sources(kind, Some(ns)) => {
-                        model.kinds.get(*kind).is_some() && model.forest.namespace(ns).is_some()
+                    Probe::Sources(stream, Some(ns)) => {
+                        model.resource(*stream).is_some() && model.forest.namespace(ns).is_some()
                     }
                 }
         });
         self.size_after_tidying = self.inquiries.len();
     }
 
-    pub fn list_began(&mut self, kind: KindId, tick: Tick) {
-        self.listing.insert(kind, tick);
+    pub fn list_began(&mut self, stream: Stream, tick: Tick) {
+        self.listing.insert(stream, tick);
     }
 
-    pub fn list_ended(&mut self, kind: KindId) {
-        (self.listed).extend(self.listing.remove(&kind).map(|began| (kind, began)));
+    pub fn list_ended(&mut self, stream: Stream) {
+        (self.listed).extend(self.listing.remove(&stream).map(|began| (stream, began)));
     }
 
     pub fn due(&self) -> Option<Timestamp> {

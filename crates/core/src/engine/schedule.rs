@@ -37,7 +37,7 @@ pub(super) enum State {
     AwaitingProof,
     /// Behind an earlier phase in its namespace.
     Held,
-    /// Until a stream's health changes.
+    /// Until it is marked, or a stream's health changes.
     Parked,
     InFlight,
     /// Until it is marked, or this time.

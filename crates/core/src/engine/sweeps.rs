@@ -6,7 +6,10 @@ use coppice_api::Name;
 use indexmap::IndexMap;
 
 use super::{Engine, Role, queue::Flow, schedule::Cause};
-use crate::plan::{Key, ObjectKey};
+use crate::{
+    plan::{Key, ObjectKey},
+    quota,
+};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Sweep {
@@ -69,6 +72,14 @@ impl Engine {
         let mut keys = vec![Key::Namespace(name.clone()), Key::Hierarchy(name.clone())];
         if let Some(node) = self.model.forest.node(name) {
             keys.extend(node.claimants.iter().map(|parent| Key::anchor(parent, name)));
+            let generated = quota::names(&self.model, node).into_iter();
+            keys.extend(
+                generated.map(|quota| Key::GeneratedQuota { namespace: name.clone(), name: quota }),
+            );
+            let own = self.model.quotas.limits(name);
+            keys.extend(
+                own.map(|(quota, _)| Key::Quota { namespace: name.clone(), name: quota.clone() }),
+            );
             // These anchors may have no namespace yet, and so be in no subtree.
             for child in node.anchors.keys().filter(|&child| !node.children.contains(child)) {
                 keys.extend([Key::anchor(name, child), Key::Namespace(child.clone())]);

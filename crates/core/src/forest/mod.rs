@@ -26,6 +26,7 @@ pub(crate) struct Forest {
     nodes: IndexMap<Name, Node>,
     /// The namespaces whose stored HierarchyConfiguration has conditions.
     troubled: BTreeSet<Name>,
+    external: BTreeSet<Name>,
 }
 
 /// All that is known under one name. The namespace itself may not exist.
@@ -63,7 +64,7 @@ pub(crate) enum Reach {
 }
 
 /// The managed labels and annotations that a namespace asks for.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub(crate) struct Requested<'a> {
     pub labels: &'a [KeyValue],
     pub annotations: &'a [KeyValue],
@@ -111,7 +112,7 @@ impl Node {
         self.managed && self.namespace.is_some() && !self.terminating()
     }
 
-    fn spec(&self) -> Option<&coppice_api::HierarchySpec> {
+    pub fn spec(&self) -> Option<&coppice_api::HierarchySpec> {
         self.hierarchy.as_ref()?.spec.as_ref().ok()
     }
 
@@ -142,7 +143,12 @@ impl Node {
 
 impl Forest {
     pub fn new(settings: Arc<Settings>) -> Self {
-        Self { settings, nodes: IndexMap::new(), troubled: BTreeSet::new() }
+        Self {
+            settings,
+            nodes: IndexMap::new(),
+            troubled: BTreeSet::new(),
+            external: BTreeSet::new(),
+        }
     }
 
     pub fn node(&self, name: &str) -> Option<&Node> {
@@ -175,6 +181,14 @@ impl Forest {
         self.troubled.iter().filter_map(|name| self.node(name))
     }
 
+    /// An external root whose tree labels place something called `name` above it.
+    pub fn external_root_naming(&self, name: &Name) -> Option<&Name> {
+        let label = keys::tree_label(name);
+        let has_label =
+            |root: &Name| self.namespace(root).is_some_and(|ns| ns.labels.contains_key(&label));
+        self.external.iter().find(|&root| root != name && has_label(root))
+    }
+
     /// While a subnamespace has an anchor, the anchor's lists replace its own.
     pub fn requested<'a>(&'a self, node: &'a Node) -> Requested<'a> {
         let anchored = self.anchor_of(node).and_then(|a| a.spec.as_ref().ok());
@@ -200,15 +214,13 @@ impl Forest {
     }
 
     pub fn set_namespace(&mut self, name: &Name, to: Option<Box<Namespace>>, at: Tick) -> Impact {
+        set_membership(&mut self.external, name, to.as_ref().is_some_and(|ns| ns.external));
         self.edit(name, at, |forest| forest.entry(name).namespace = to)
     }
 
     pub fn set_hierarchy(&mut self, name: &Name, to: Option<Box<Hierarchy>>, at: Tick) -> Impact {
-        if to.as_ref().is_some_and(|h| !h.status.conditions.is_empty()) {
-            self.troubled.insert(name.clone());
-        } else {
-            self.troubled.remove(name);
-        }
+        let has_conditions = to.as_ref().is_some_and(|h| !h.status.conditions.is_empty());
+        set_membership(&mut self.troubled, name, has_conditions);
         self.edit(name, at, |forest| forest.entry(name).hierarchy = to)
     }
 
@@ -312,5 +324,13 @@ impl Forest {
         if self.node(name).is_some_and(Node::is_vacant) {
             self.nodes.swap_remove(name);
         }
+    }
+}
+
+fn set_membership(set: &mut BTreeSet<Name>, name: &Name, is_member: bool) {
+    if is_member {
+        set.insert(name.clone());
+    } else {
+        set.remove(name);
     }
 }

@@ -85,7 +85,10 @@ pub(super) fn managed_annotations(model: &Model, lineage: &Lineage<'_>) -> Strin
     inherited.annotations
 }
 
-pub(super) fn label_fault(settings: &Settings, entry: &KeyValue) -> Option<&'static str> {
+/// Says what is wrong with an entry, if anything.
+pub(crate) type Fault = fn(&Settings, &KeyValue) -> Option<&'static str>;
+
+pub(crate) fn label_fault(settings: &Settings, entry: &KeyValue) -> Option<&'static str> {
     if !is_qualified_name(&entry.key) {
         Some("is not a valid key")
     } else if !settings.manages_label(&entry.key) {
@@ -97,7 +100,7 @@ pub(super) fn label_fault(settings: &Settings, entry: &KeyValue) -> Option<&'sta
     }
 }
 
-pub(super) fn annotation_fault(settings: &Settings, entry: &KeyValue) -> Option<&'static str> {
+pub(crate) fn annotation_fault(settings: &Settings, entry: &KeyValue) -> Option<&'static str> {
     if !is_qualified_name(&entry.key.to_ascii_lowercase()) {
         Some("is not a valid key")
     } else if !settings.manages_annotation(&entry.key) {

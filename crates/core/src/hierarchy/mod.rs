@@ -5,15 +5,15 @@ mod problems;
 mod record;
 
 use coppice_api::{Name, StringMap, keys};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
 use crate::{
     Stream, anchors,
     forest::Node,
     model::Model,
-    plan::{Key, Need, Patch, Since, Write},
+    plan::{Key, Need, Patch, Since, Write, map_changes},
 };
-pub(crate) use metadata::{Inherited, labels};
+pub(crate) use metadata::{Fault, Inherited, annotation_fault, label_fault, labels};
 pub(crate) use problems::halt;
 pub(crate) use record::plan_record;
 
@@ -24,7 +24,7 @@ pub(crate) fn plan_namespace(model: &Model, name: &Name) -> Option<Write> {
         return anchors::create_namespace(model, node);
     };
     if namespace.terminating {
-        return None;
+        return label_terminating(model, node);
     }
     if !model.tree_is_defined() {
         return remember_parent(model, node);
@@ -53,6 +53,16 @@ pub(crate) fn plan_namespace(model: &Model, name: &Name) -> Option<Write> {
     Some(write.needing(Need::tree(model, Since::Marked)))
 }
 
+/// A webhook's selector sees only labels, and deletes here must not need the webhooks.
+fn label_terminating(model: &Model, node: &Node) -> Option<Write> {
+    let namespace = node.namespace.as_ref().filter(|_| node.managed)?;
+    let mut patch = Patch::default();
+    if !namespace.labels.contains_key(keys::TERMINATING) {
+        patch.set("metadata", "labels", json!({keys::TERMINATING: "true"}));
+    }
+    Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.stamp, patch)
+}
+
 /// The parents of full namespaces go with the CRD. A note of each keeps the next installation from
 /// taking them for roots, and their copies for leftovers.
 fn remember_parent(model: &Model, node: &Node) -> Option<Write> {
@@ -66,10 +76,7 @@ fn remember_parent(model: &Model, node: &Node) -> Option<Write> {
 }
 
 fn set_map(patch: &mut Patch, field: &str, stored: &StringMap, wanted: StringMap) {
-    let removed = stored.keys().filter(|&key| !wanted.contains_key(key));
-    let mut changes: Map<String, Value> = removed.map(|key| (key.clone(), Value::Null)).collect();
-    let changed = (wanted.into_iter()).filter(|(key, value)| stored.get(key) != Some(value));
-    changes.extend(changed.map(|(key, value)| (key, value.into())));
+    let changes = map_changes(stored, wanted);
     if !changes.is_empty() {
         patch.set("metadata", field, changes.into());
     }

@@ -2,9 +2,8 @@
 
 use coppice_api::{KeyValue, Name, keys};
 
-use super::metadata::{annotation_fault, external_depth, label_fault};
+use super::metadata::{Fault, annotation_fault, external_depth, label_fault};
 use crate::{
-    Settings,
     conditions::{Problem, Reason, examples, quoted},
     forest::{Halt, Lineage, Node},
     model::Model,
@@ -99,8 +98,6 @@ pub(super) fn misconfigurations(model: &Model, node: &Node) -> Vec<Problem> {
     ];
     problems.into_iter().flatten().collect()
 }
-
-type Fault = fn(&Settings, &KeyValue) -> Option<&'static str>;
 
 fn missing_anchor(model: &Model, node: &Node) -> Option<Problem> {
     let parent = node.subnamespace_of()?;

@@ -26,6 +26,13 @@ impl Digest {
     }
 }
 
+/// Short enough for a name.
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().take(8).try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
+
 /// A source as its copies look, held once and shared by all of them.
 pub(crate) struct Content {
     /// The whole copy, but for its namespace.
@@ -43,7 +50,7 @@ impl PartialEq for Content {
 /// Never shows the manifest, which may be a Secret.
 impl fmt::Debug for Content {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.digest.fmt(f)
+        write!(f, "{}", self.digest)
     }
 }
 
@@ -145,7 +152,7 @@ pub(crate) fn read(
 }
 
 /// The keys by which other tools claim an object. On a copy they would have it pruned or adopted.
-fn is_claim(key: &str) -> bool {
+pub(crate) fn is_claim(key: &str) -> bool {
     key == "kubectl.kubernetes.io/last-applied-configuration"
         || keys::prefix(key).is_some_and(|prefix| {
             matches!(prefix, "argocd.argoproj.io" | "meta.helm.sh")

@@ -7,7 +7,7 @@ use coppice_api::{Mode, Name};
 use super::{
     content::Content,
     eligibility::{Freeze, Offer},
-    store::Object,
+    store::{Object, Store},
 };
 use crate::{
     conditions::Reason,
@@ -27,31 +27,67 @@ pub(super) struct Wanted<'a> {
     pub is_whole: bool,
 }
 
-pub(super) fn wanted<'a>(
-    model: &Model,
-    kind: &'a Kind,
-    lineage: &Lineage<'a>,
-    name: &str,
-    present: Option<&Object>,
-) -> Option<Wanted<'a>> {
-    let labels = LazyCell::new(|| hierarchy::labels(model, lineage));
-    let held_from = present.and_then(Object::inherited_from);
-    lineage.ancestors.iter().rev().find_map(|ancestor| {
-        let offer = offer(kind, kind.objects.source(&ancestor.name, name)?)?;
-        let reaches = (offer.freeze.is_none() || held_from == Some(&ancestor.name))
-            && (offer.selector.selects_everything() || offer.selector.matches(&labels));
-        reaches.then_some(Wanted {
-            content: &offer.content,
-            from: &ancestor.name,
-            overwrite: offer.overwrite,
-            is_whole: offer.freeze != Some(Freeze::Unreadable),
+/// One kind's sources under one mode. Admission asks about modes and sources that are not yet so.
+#[derive(Clone, Copy)]
+pub(crate) struct Sources<'a> {
+    pub mode: Mode,
+    pub objects: &'a Store,
+    /// What to take this namespace to hold, in place of what it does.
+    pub instead: Option<(&'a Name, &'a Object)>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn of(kind: &'a Kind) -> Self {
+        Self { mode: kind.mode, objects: &kind.objects, instead: None }
+    }
+
+    pub(super) fn wanted(
+        self,
+        model: &Model,
+        lineage: &Lineage<'a>,
+        name: &str,
+    ) -> Option<Wanted<'a>> {
+        let labels = LazyCell::new(|| hierarchy::labels(model, lineage));
+        let held_from = self.objects.get(&lineage.node.name, name).and_then(Object::inherited_from);
+        lineage.ancestors.iter().rev().find_map(|ancestor| {
+            let source = match self.instead {
+                Some((namespace, source)) if *namespace == ancestor.name => source,
+                _ => self.objects.source(&ancestor.name, name)?,
+            };
+            let offer = offer(self.mode, source)?;
+            let reaches = (offer.freeze.is_none() || held_from == Some(&ancestor.name))
+                && (offer.selector.selects_everything() || offer.selector.matches(&labels));
+            reaches.then_some(Wanted {
+                content: &offer.content,
+                from: &ancestor.name,
+                overwrite: offer.overwrite,
+                is_whole: offer.freeze != Some(Freeze::Unreadable),
+            })
         })
-    })
+    }
+
+    /// Whether a user's own object is in the way of a source that does not ask to replace it.
+    pub fn collides(self, model: &Model, lineage: &Lineage<'a>, name: &str) -> bool {
+        self.objects.source(&lineage.node.name, name).is_some()
+            && self.wanted(model, lineage, name).is_some_and(|wanted| !wanted.overwrite)
+    }
+
+    /// Whether `copy` is what the namespace should hold under this name.
+    pub fn would_write(
+        self,
+        model: &Model,
+        lineage: &Lineage<'a>,
+        name: &str,
+        copy: &Object,
+    ) -> bool {
+        self.wanted(model, lineage, name)
+            .is_some_and(|wanted| copy.is_copy_of(wanted.content.digest))
+    }
 }
 
 /// Why a namespace's own object reaches no new namespace, if its owner should hear of it.
 pub(super) fn frozen(kind: &Kind, node: &Node, object: &Object) -> Option<(Reason, String)> {
-    match offer(kind, object)?.freeze.as_ref()? {
+    match offer(kind.mode, object)?.freeze.as_ref()? {
         Freeze::InvalidSelector(why) => Some((Reason::InvalidSelector, why.clone())),
         Freeze::Unreadable => {
             Some((Reason::UnreadableSource, "It is nested too deeply to be copied".to_owned()))
@@ -66,8 +102,8 @@ pub(super) fn frozen(kind: &Kind, node: &Node, object: &Object) -> Option<(Reaso
     }
 }
 
-fn offer<'a>(kind: &Kind, object: &'a Object) -> Option<&'a Offer> {
-    object.offer().filter(|offer| match kind.mode {
+fn offer(mode: Mode, object: &Object) -> Option<&Offer> {
+    object.offer().filter(|offer| match mode {
         Mode::Propagate => true,
         Mode::AllowPropagate => offer.opted_in,
         Mode::Remove | Mode::Ignore => false,

@@ -19,15 +19,14 @@ use crate::{
     findings::{Finding, Subject},
     forest::{Lineage, Node},
     model::{Health, Model},
-    plan::{Key, Need, ObjectKey, Phase, Plan, Probe, Since, Write},
+    plan::{Key, Need, ObjectKey, Phase, Plan, Since, Write},
+    quota,
 };
-pub(crate) use content::{CopyBody, Digest, read};
+pub(crate) use content::{CopyBody, Digest, is_claim, read};
+pub(crate) use inherit::Sources;
 use inherit::Wanted;
 pub(crate) use per_kind::Class;
 pub(crate) use store::{Fingerprint, Object, Store};
-
-/// Above this many ancestors, one read of the whole kind replaces a read for each.
-const MAX_ANCESTOR_READS: usize = 16;
 
 /// One name of one kind in one namespace, with what is there and what should be.
 struct Slot<'a> {
@@ -48,7 +47,7 @@ impl<'a> Slot<'a> {
             return None;
         }
         let present = kind.objects.get(&key.namespace, &key.name);
-        let wanted = inherit::wanted(model, kind, &lineage, &key.name, present);
+        let wanted = Sources::of(kind).wanted(model, &lineage, &key.name);
         Some(Self { key, kind, lineage, present, wanted })
     }
 
@@ -129,6 +128,12 @@ impl<'a> Slot<'a> {
             matters,
         ));
         write.needs.extend(self.anchor_evidence(model));
+        // Quota counts an object as it is created, or not until much later.
+        if self.present.is_none() && self.kind.class != Class::Restriction {
+            let (node, since) = (self.lineage.node, Since::Tick(self.lineage.changed_at()));
+            write.awaits_quota = quota::is_pending(model, node);
+            write.needs.extend(quota::evidence(model, node, since));
+        }
         write.phase = phase;
         let sends_content = !matches!(write.request.verb, Verb::Patch(..));
         write.content = self.wanted.as_ref().filter(|_| sends_content).map(|w| w.content.digest);
@@ -206,7 +211,8 @@ pub(crate) fn complaints(model: &Model, key: &ObjectKey, cause: &str) -> Vec<Fin
 /// What must be confirmed before "no copy is missing here" is more than "none is known to be".
 pub(crate) fn completeness(model: &Model, node: &Node) -> Vec<Need> {
     let lineage = model.forest.lineage(node);
-    evidence(model, &lineage, Since::Tick(lineage.changed_at()), |_, _| true)
+    let since = Since::Tick(lineage.changed_at());
+    [evidence(model, &lineage, since, |_, _| true), quota::evidence(model, node, since)].concat()
 }
 
 /// Sources and edges arrive on different streams, and either can be the one that lags.
@@ -225,17 +231,9 @@ fn evidence(
 
     let since = Since::Tick(lineage.changed_at().max(model.kinds.changed_at));
     for (id, kind) in model.kinds.iter() {
-        if !matters(id, kind) || *model.health(Stream::Objects(id)) != Health::Live {
-            continue;
-        }
-        let mut read = |namespace: Option<Name>| {
-            let probe = Probe::Sources(id, namespace);
-            needs.push(Need { probe, since });
-        };
-        if lineage.ancestors.len() > MAX_ANCESTOR_READS {
-            read(None);
-        } else {
-            (lineage.ancestors.iter()).for_each(|node| read(Some(node.name.clone())));
+        let stream = Stream::Objects(id);
+        if matters(id, kind) && *model.health(stream) == Health::Live {
+            needs.extend(Need::sources(stream, &lineage.ancestors, since));
         }
     }
     needs

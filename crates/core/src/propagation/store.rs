@@ -54,6 +54,10 @@ impl Object {
             if content == digest || content == stands_for)
     }
 
+    pub fn mirrors(&self, source: &Self) -> bool {
+        source.offer().is_some_and(|offer| self.is_copy_of(offer.content.digest))
+    }
+
     pub(super) fn offer(&self) -> Option<&Offer> {
         match &self.provenance {
             Provenance::Source(offer) => offer.as_deref(),
@@ -123,11 +127,21 @@ impl Store {
         (self.namespaces.get(namespace).into_iter()).flat_map(|bucket| bucket.objects.keys())
     }
 
+    pub fn source_names(&self, namespace: &str) -> impl Iterator<Item = &Name> + use<'_> {
+        self.sources_in(namespace).map(|(name, _)| name)
+    }
+
     /// The names of what a namespace offers its descendants.
     pub fn offered(&self, namespace: &str) -> impl Iterator<Item = &Name> {
+        self.sources_in(namespace).filter_map(|(name, object)| object.offer().map(|_| name))
+    }
+
+    fn sources_in(&self, namespace: &str) -> impl Iterator<Item = (&Name, &Object)> + use<'_> {
         let bucket = (self.namespaces.get(namespace)).filter(|bucket| bucket.sources > 0);
-        let objects = bucket.into_iter().flat_map(|bucket| &bucket.objects);
-        objects.filter_map(|(name, object)| object.offer().map(|_| name))
+        bucket
+            .into_iter()
+            .flat_map(|bucket| &bucket.objects)
+            .filter(|(_, object)| !object.is_copy())
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&Name, &Name)> {

@@ -39,6 +39,9 @@ pub enum Edit {
     DeleteObject(Text, Text, Text),
     Tamper(Text, Text, Text),
     SetModes(Option<Text>, Option<Text>),
+    /// A number of Pods, or no quota.
+    SetQuota(Text, Option<u8>),
+    UsePods(Text, u8),
     DeleteDefinition(Text),
     Install,
 }
@@ -90,6 +93,8 @@ pub fn edit() -> impl Strategy<Value = Edit> {
         10 => object().prop_map(|(k, n, o)| DeleteObject(k, n, o)),
         2 => object().prop_map(|(k, n, o)| Tamper(k, n, o)),
         4 => (mode(), mode()).prop_map(|(secrets, policies)| SetModes(secrets, policies)),
+        6 => (ns(), option::weighted(0.7, 1..5_u8)).prop_map(|(n, pods)| SetQuota(n, pods)),
+        4 => (ns(), 0..5_u8).prop_map(|(n, pods)| UsePods(n, pods)),
         1 => select(&OWN_KINDS[..]).prop_map(DeleteDefinition),
         2 => Just(Install),
     ]
@@ -155,6 +160,18 @@ impl Edit {
                     &id(CONFIGS, "", keys::CONFIG_NAME),
                     json!({"spec": {"resources": entries}}),
                 );
+            }
+            Self::SetQuota(name, None) => _ = server.delete(&id(QUOTAS, name, "q"), None),
+            Self::SetQuota(name, Some(pods)) => {
+                put(
+                    server,
+                    &id(QUOTAS, name, "q"),
+                    json!({"spec": {"hard": {"pods": pods.to_string()}}}),
+                );
+            }
+            Self::UsePods(name, pods) => {
+                let used = json!({"status": {"used": {"pods": pods.to_string()}}});
+                _ = server.patch(&id(RESOURCE_QUOTAS, name, keys::GENERATED_QUOTA_NAME), &used);
             }
             Self::DeleteDefinition(plural) => _ = server.delete(&crd(plural), None),
             Self::Install => {

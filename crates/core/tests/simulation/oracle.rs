@@ -56,6 +56,10 @@ fn list(json: &Value) -> &[Value] {
     json.as_array().map_or(&[], Vec::as_slice)
 }
 
+fn pods(resources: &Value) -> Option<u32> {
+    resources["pods"].as_str().map(|amount| amount.parse().unwrap())
+}
+
 fn stored_labels(namespace: &Value) -> Labels {
     serde_json::from_value(namespace["metadata"]["labels"].clone()).unwrap_or_default()
 }
@@ -243,6 +247,30 @@ impl<'a> Oracle<'a> {
         self.ids(NAMESPACES).flat_map(in_namespace).flatten().collect()
     }
 
+    /// The most Pods that the namespace may have, if there is a limit.
+    pub fn limit(self, name: &'a str) -> Option<u32> {
+        let quotas = self
+            .declared_chain(name)
+            .filter(|n| is_managed(n))
+            .filter_map(|n| self.get(QUOTAS, n, "q"));
+        quotas.map(|quota| pods(&quota["spec"]["hard"]).unwrap()).min()
+    }
+
+    fn assert_quota(self, name: &'a str) {
+        let generated = |name: &str| {
+            self.get(RESOURCE_QUOTAS, name, keys::GENERATED_QUOTA_NAME).unwrap_or(&Value::Null)
+        };
+        if self.limit(name).is_some() || !self.awaits_parent(self.chain(name).pop().unwrap()) {
+            assert_eq!(pods(&generated(name)["spec"]["hard"]), self.limit(name), "limit of {name}");
+        }
+        if let Some(quota) = self.get(QUOTAS, name, "q") {
+            let subtree =
+                self.ids(NAMESPACES).filter(|ns| self.declared_chain(&ns.name).any(|n| n == name));
+            let used = subtree.filter_map(|ns| pods(&generated(&ns.name)["status"]["used"])).sum();
+            assert_eq!(pods(&quota["status"]["used"]), Some(used), "usage below {name}");
+        }
+    }
+
     /// Whether a user has asked for the namespace to go, by deleting its anchor.
     pub fn is_doomed(self, name: &'a str) -> bool {
         let Some(parent) = self.subnamespace_of(name) else { return false };
@@ -302,6 +330,7 @@ impl<'a> Oracle<'a> {
         if !self.is_active(name) {
             return;
         }
+        self.assert_quota(name);
         assert_eq!(stored, self.labels(name), "labels of {name}");
         assert_eq!(list(&record["status"]["children"]), self.children(name), "children of {name}");
         let holds_anchors = self.ids(ANCHORS).any(|id| id.namespace == name);

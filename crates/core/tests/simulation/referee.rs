@@ -65,7 +65,10 @@ impl Referee {
         } else if after.as_ref().is_none_or(is_terminating)
             && !before.as_ref().is_some_and(is_terminating)
         {
-            assert!(id.plural == NAMESPACES && outdated, "deleted unasked: {change:#?}");
+            assert!(
+                [NAMESPACES, RESOURCE_QUOTAS].contains(&&*id.plural) && outdated,
+                "deleted unasked: {change:#?}"
+            );
         }
     }
 
@@ -88,6 +91,9 @@ impl Referee {
             };
             self.outdated.extend(outdated.map(|object| version(slot, object)));
         }
+        let quotas = self.objects.iter().filter(|(id, _)| id.plural == RESOURCE_QUOTAS);
+        let unneeded = quotas.filter(|(id, _)| oracle.limit(&id.namespace).is_none());
+        self.outdated.extend(unneeded.map(|(id, object)| version(id, object)));
         let namespaces = self.objects.iter().filter(|(id, _)| id.plural == NAMESPACES);
         let doomed = namespaces.filter(|(id, _)| oracle.is_doomed(&id.name));
         self.outdated.extend(doomed.map(|(id, object)| version(id, object)));

@@ -284,3 +284,24 @@ fn no_grant_is_made_while_a_kind_of_restriction_has_never_been_read() {
     assert!(world.has(SECRETS, "e", "x") && !world.has(BINDINGS, "e", "x"));
     world.settle_and_check();
 }
+
+#[test]
+fn no_copy_is_created_before_a_quota_that_lags_is_counting() {
+    let mut world = World::with_example(0);
+    world.stalled.insert(QUOTAS.into());
+    world.edits(&[SetQuota("r", Some(1)), PutAnchor("r", "e", None)]);
+    world.run_for(MINUTE);
+    world.settle_and_check();
+    let first = |wanted: &dyn Fn(&Change) -> bool| {
+        world
+            .server
+            .log
+            .iter()
+            .position(|change| change.id.namespace == "e" && wanted(change))
+            .unwrap()
+    };
+    let counting = |c: &Change| {
+        c.id.plural == RESOURCE_QUOTAS && !c.after.as_ref().unwrap()["status"].is_null()
+    };
+    assert!(first(&counting) < first(&|change| change.id.plural == BINDINGS));
+}

@@ -14,7 +14,9 @@ pub const CONFIGS: &str = "hncconfigurations";
 pub const BINDINGS: &str = "rolebindings";
 pub const SECRETS: &str = "secrets";
 pub const POLICIES: &str = "networkpolicies";
-pub const OWN_KINDS: [&str; 3] = [HIERARCHIES, ANCHORS, CONFIGS];
+pub const QUOTAS: &str = "hierarchicalresourcequotas";
+pub const RESOURCE_QUOTAS: &str = "resourcequotas";
+pub const OWN_KINDS: [&str; 4] = [HIERARCHIES, ANCHORS, CONFIGS, QUOTAS];
 pub const PROPAGATED: [&str; 3] = [BINDINGS, SECRETS, POLICIES];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -207,6 +209,18 @@ impl Server {
         garbage
     }
 
+    /// The ResourceQuotas that Kubernetes has yet to count for.
+    pub fn uncounted(&self) -> Vec<Id> {
+        let behind = self
+            .all(RESOURCE_QUOTAS)
+            .filter(|(_, quota)| quota["spec"]["hard"] != quota["status"]["hard"]);
+        behind.map(|(id, _)| id.clone()).collect()
+    }
+
+    pub fn count(&mut self, id: &Id) {
+        self.patch(id, &json!({"status": {"hard": self.objects[id]["spec"]["hard"]}})).unwrap();
+    }
+
     pub fn collect(&mut self, id: &Id) {
         if [NAMESPACES, CRDS].contains(&&*id.plural) {
             self.commit(id, None);
@@ -229,6 +243,8 @@ impl Server {
         let result = match request.verb {
             _ if !self.serves(plural) => Err((404, "the server could not find the resource")),
             Verb::Find(name) => Ok(list(&|id, _| id.name == *name)),
+            Verb::List => Ok(list(&|_, _| true)),
+            Verb::TryCreate(_) => Err((400, "dry runs are not simulated")),
             Verb::ListSources => Ok(list(&|_, object| inherited_from(object).is_none())),
             Verb::Create(body) => {
                 let object = body.into_json();
@@ -239,7 +255,7 @@ impl Server {
             Verb::Update(name, body) => {
                 self.update(&at(&name), body.into_json()).map(Outcome::Written)
             }
-            Verb::Patch(name, body) => {
+            Verb::Patch(name, body) | Verb::PatchStatus(name, body) => {
                 self.patch(&at(&name), &body.into_json()).map(Outcome::Written)
             }
             Verb::Delete(name, seen) => {

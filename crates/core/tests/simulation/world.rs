@@ -44,6 +44,7 @@ enum Step {
     Perform(usize),
     Deliver(usize),
     Collect(Id),
+    Count(Id),
 }
 
 pub struct World {
@@ -74,7 +75,7 @@ fn new_engine() -> Engine {
 fn is_real_write(request: &Request) -> bool {
     let own = |name: &str| name == "coppice-system";
     match &request.verb {
-        Verb::Find(_) | Verb::ListSources => false,
+        Verb::Find(_) | Verb::ListSources | Verb::List => false,
         Verb::Patch(name, _) if own(name) => false,
         _ => !request.namespace.as_deref().is_some_and(own),
     }
@@ -236,6 +237,7 @@ impl World {
         steps.extend(self.rng.choice(0..self.replies.len()).map(Step::Deliver));
         if self.referee.is_some() {
             steps.extend(self.rng.choice(self.server.garbage()).map(Step::Collect));
+            steps.extend(self.rng.choice(self.server.uncounted()).map(Step::Count));
         }
         match self.rng.choice(steps) {
             None => return false,
@@ -243,6 +245,10 @@ impl World {
             Some(Step::Perform(index)) => self.perform(index),
             Some(Step::Deliver(index)) => {
                 self.engine.handle(self.replies.swap_remove(index), self.now)
+            }
+            Some(Step::Count(id)) => {
+                self.server.count(&id);
+                self.judge(Author::Others);
             }
             Some(Step::Collect(id)) => {
                 self.server.collect(&id);

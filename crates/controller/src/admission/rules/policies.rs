@@ -1,0 +1,285 @@
+//! The ValidatingAdmissionPolicies.
+
+use coppice_api::{Resource, keys};
+use serde_json::{Value, json};
+
+use super::{EVERY_WRITE, Inputs, NAMESPACES, condition, key_of, literal, rule, rule_for};
+
+/// CEL for a delete that is part of something larger, which is never blocked.
+const TEARDOWN: &str = "request.operation == 'DELETE' && \
+    (has(namespaceObject.metadata.deletionTimestamp) || has(oldObject.metadata.deletionTimestamp))";
+const IS_COLLECTOR: &str =
+    "request.userInfo.username == 'system:serviceaccount:kube-system:generic-garbage-collector'";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Policy {
+    Copies,
+    Namespaces,
+    Config,
+    Quotas,
+    GeneratedQuotas,
+    /// Only warns.
+    FutileEdits,
+}
+
+impl Policy {
+    pub const ALL: [Self; 6] = [
+        Self::Copies,
+        Self::Namespaces,
+        Self::Config,
+        Self::Quotas,
+        Self::GeneratedQuotas,
+        Self::FutileEdits,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Copies => "coppice-copies",
+            Self::Namespaces => "coppice-namespaces",
+            Self::Config => "coppice-config",
+            Self::Quotas => "coppice-quotas",
+            Self::GeneratedQuotas => "coppice-generated-quotas",
+            Self::FutileEdits => "coppice-futile-edits",
+        }
+    }
+
+    pub(super) fn binding(self) -> Value {
+        let action = if self == Self::FutileEdits { "Warn" } else { "Deny" };
+        json!({"policyName": self.name(), "validationActions": [action]})
+    }
+
+    pub(super) fn spec(self, inputs: &Inputs) -> Value {
+        let mut spec = json!({
+            "failurePolicy": "Fail",
+            "matchConstraints": {"matchPolicy": "Equivalent", "objectSelector": {}, "namespaceSelector": {}},
+            "matchConditions": [inputs.not_the_controller()],
+        });
+        let particulars = match self {
+            Self::Copies => copies(inputs),
+            Self::Namespaces => namespaces(inputs),
+            Self::Config => config(),
+            Self::Quotas => quotas(inputs),
+            Self::GeneratedQuotas => generated_quotas(inputs),
+            Self::FutileEdits => futile_edits(inputs),
+        };
+        json_patch::merge(&mut spec, &particulars);
+        spec
+    }
+}
+
+/// `message` is CEL too.
+fn require(expression: &str, message: &str) -> Value {
+    json!({"expression": expression, "messageExpression": message, "reason": "Forbidden"})
+}
+
+fn variables(all: &[(&str, &str)]) -> Vec<Value> {
+    all.iter().map(|(name, expression)| condition(name, expression)).collect()
+}
+
+/// CEL for whether two maps are equal, but for the keys in a list.
+fn equal_maps(a: &str, b: &str, except: &str) -> String {
+    format!(
+        "{a}.all(k, k in {except} || k in {b} && {a}[k] == {b}[k]) && {b}.all(k, k in {except} || k in {a})"
+    )
+}
+
+fn unchanged(path: &str) -> String {
+    format!("object.{path} == oldObject.{path}")
+}
+
+fn copies(inputs: &Inputs) -> Value {
+    let label = keys::INHERITED_FROM;
+    let same = |field: &str, except: String| {
+        let [new, old] =
+            ["object", "oldObject"].map(|o| format!("{o}.metadata.?{field}.orValue({{}})"));
+        equal_maps(&new, &old, &except)
+    };
+    // `kubectl apply` of a backup adds its note to copies that are already there.
+    let mut free_annotations = inputs.tuning.unpropagated_annotations.clone();
+    free_annotations.insert("kubectl.kubernetes.io/last-applied-configuration".into());
+    let same_content = [
+        equal_maps("dyn(object)", "dyn(oldObject)", "['metadata', 'status']"),
+        same("labels", literal(&inputs.tuning.unpropagated_labels)),
+        same("annotations", literal(free_annotations)),
+    ];
+    let [new_origin, origin] =
+        ["object", "oldObject"].map(|object| key_of(object, "labels", label));
+    let on_update = |allowed: &str| format!("request.operation != 'UPDATE' || ({allowed})");
+    let message = |action: &str, advice: &str| {
+        format!(
+            "'cannot {action} object propagated from namespace \"' + {origin}.orValue('') + '\"; {advice}'"
+        )
+    };
+    json!({
+        "matchConstraints": {
+            "resourceRules": inputs.propagated_kinds(&["UPDATE", "DELETE"]),
+            "objectSelector": {"matchExpressions": [{"key": label, "operator": "Exists"}]},
+            "namespaceSelector": inputs.in_managed_namespaces(),
+        },
+        "validations": [
+            require(&on_update(&format!("{new_origin} == {origin}")), &format!("'cannot modify the label {label}'")),
+            require(&on_update(&same_content.join(" && ")), &message("modify", "change it there")),
+            require(
+                &on_update(&format!("{} || {IS_COLLECTOR}", unchanged("metadata.?ownerReferences"))),
+                &message("modify", "a copy can have no owner"),
+            ),
+            require(
+                &format!("request.operation != 'DELETE' || {TEARDOWN} || {IS_COLLECTOR}"),
+                &message("delete", "delete it there"),
+            ),
+        ],
+    })
+}
+
+fn namespaces(inputs: &Inputs) -> Value {
+    let before =
+        |field: &str| format!("variables.isNew ? {{}} : oldObject.metadata.?{field}.orValue({{}})");
+    let (suffix, included, manager) =
+        (keys::TREE_SUFFIX, keys::INCLUDED_NAMESPACE, keys::EXTERNAL_MANAGER);
+    let same_label =
+        |key: &str| format!("variables.labels[?'{key}'] == variables.oldLabels[?'{key}']");
+    let same_annotation = |key: &str| {
+        format!("variables.annotations[?'{key}'] == variables.oldAnnotations[?'{key}']")
+    };
+    let set = format!(
+        "variables.labels.filter(k, k.endsWith('{suffix}') && variables.labels[?k] != variables.oldLabels[?k] \
+         && !(variables.isNew && k == object.metadata.name + '{suffix}' && variables.labels[k] == '0'))"
+    );
+    let removed = format!(
+        "variables.oldLabels.filter(k, k.endsWith('{suffix}') && !(k in variables.labels))"
+    );
+    let may_place = format!(
+        "!(variables.annotations[?'{manager}'].orValue('') in ['', '{}']) && variables.isClusterAdmin",
+        keys::GROUP
+    );
+    let expected = keys::EXPECTED_PARENT;
+    json!({
+        "matchConstraints": {"resourceRules": [rule("", NAMESPACES, &["CREATE", "UPDATE"])]},
+        "variables": variables(&[
+            ("isNew", "request.operation == 'CREATE'"),
+            ("labels", "object.metadata.?labels.orValue({})"),
+            ("annotations", "object.metadata.?annotations.orValue({})"),
+            ("oldLabels", &before("labels")),
+            ("oldAnnotations", &before("annotations")),
+            ("set", &set),
+            ("removed", &removed),
+            ("isManaged", &inputs.manages("object.metadata.name")),
+            ("isClusterAdmin", &format!("{}.check('update').allowed()", authorizer(&Resource::hierarchies()))),
+        ]),
+        "validations": [
+            require(
+                &format!("{} || !variables.isManaged || variables.labels[?'{included}'].orValue('') == 'true'", same_label(included)),
+                &format!("'cannot change or remove the label {included}: it is \"true\" on every managed namespace'"),
+            ),
+            require(
+                &format!("{} || variables.isManaged || !('{included}' in variables.labels)", same_label(included)),
+                &format!("'cannot set the label {included}: this namespace is not managed by HNC'"),
+            ),
+            require(
+                &format!("{} || variables.isClusterAdmin", same_annotation(manager)),
+                &format!("'cannot set {manager} without the right to update HierarchyConfigurations in every namespace'"),
+            ),
+            require(&format!("variables.set.size() == 0 || {may_place}"), "'cannot set or modify tree label ' + variables.set[0]"),
+            require(&format!("variables.removed.size() == 0 || {may_place}"), "'cannot remove tree label ' + variables.removed[0]"),
+            require(&same_label(keys::TERMINATING), &format!("'cannot change the label {}'", keys::TERMINATING)),
+            require(
+                &format!("variables.isNew || !('{expected}' in variables.annotations) || {}", same_annotation(expected)),
+                &format!("'the annotation {expected} can only be removed'"),
+            ),
+        ],
+    })
+}
+
+fn config() -> Value {
+    json!({
+        "matchConstraints": {"resourceRules": [rule_for(&Resource::config(), &["DELETE"])]},
+        "validations": [require(
+            "has(oldObject.metadata.deletionTimestamp)",
+            "'cannot delete the HNCConfiguration; remove its entries instead'",
+        )],
+    })
+}
+
+fn authorizer(resource: &Resource) -> String {
+    format!("authorizer.group('{}').resource('{}')", resource.group, resource.plural)
+}
+
+/// A quota binds its namespace's admins, so it belongs to whoever has rights one level up.
+fn quotas(inputs: &Inputs) -> Value {
+    let suffix = keys::TREE_SUFFIX;
+    let parents = format!(
+        "namespaceObject.metadata.labels.filter(k, k.endsWith('{suffix}') && namespaceObject.metadata.labels[k] == '1')"
+    );
+    // An owner is a way to delete it, and the status holds the ledger.
+    let harmless = ["?spec", "?status", "metadata.?ownerReferences"].map(unchanged).join(" && ");
+    json!({
+        "matchConstraints": {
+            "resourceRules": [rule_for(&Resource::quotas(), &["UPDATE", "DELETE"])],
+            "namespaceSelector": inputs.in_managed_namespaces(),
+        },
+        "variables": variables(&[
+            ("parents", &parents),
+            ("parent", &format!("variables.parents.size() == 1 ? variables.parents[0].replace('{suffix}', '') : ''")),
+            ("verb", "request.operation.lowerAscii()"),
+        ]),
+        "validations": [require(
+            &format!(
+                "{TEARDOWN} || request.operation == 'UPDATE' && {harmless} \
+                 || {}.namespace(variables.parent).check(variables.verb).allowed()",
+                authorizer(&Resource::quotas())
+            ),
+            "'cannot ' + variables.verb + ' this quota without the right to ' + variables.verb + ' quotas in ' \
+             + (variables.parent == '' ? 'every namespace' : 'the parent namespace \"' + variables.parent + '\"')",
+        )],
+    })
+}
+
+fn is_generated() -> String {
+    format!(
+        "(request.operation == 'DELETE' ? oldObject : object).metadata.name.startsWith('{}')",
+        keys::GENERATED_QUOTA_NAME
+    )
+}
+
+fn generated_quotas(inputs: &Inputs) -> Value {
+    let check = format!(
+        "{}.subresource(request.?subResource.orValue('')).check(request.operation.lowerAscii()).allowed()",
+        authorizer(&Resource::resource_quotas())
+    );
+    let is_charge = "request.userInfo.username == 'system:apiserver'";
+    json!({
+        "matchConstraints": {
+            "resourceRules": [rule("", ["resourcequotas", "resourcequotas/status"], &EVERY_WRITE)],
+            "namespaceSelector": inputs.in_managed_namespaces(),
+        },
+        "matchConditions": [inputs.not_the_controller(), condition("generated", &format!("!({is_charge}) && {}", is_generated()))],
+        "validations": [require(
+            &format!("{TEARDOWN} || {check}"),
+            "'this ResourceQuota carries out a HierarchicalResourceQuota; only rights in every namespace can touch it'",
+        )],
+    })
+}
+
+fn futile_edits(inputs: &Inputs) -> Value {
+    let ours =
+        [Resource::hierarchies(), Resource::anchors(), Resource::config(), Resource::quotas()];
+    let resources: Vec<Value> = (ours.iter().chain([&Resource::resource_quotas()]))
+        .map(|resource| rule_for(resource, &["UPDATE"]))
+        .collect();
+    let is_ours = format!("request.resource.group == '{}'", keys::GROUP);
+    json!({
+        "failurePolicy": "Ignore",
+        "matchConstraints": {"resourceRules": resources},
+        "matchConditions": [inputs.not_the_controller()],
+        "validations": [
+            require(
+                &format!("!({is_ours}) || !has(object.status) || {}", unchanged("?status")),
+                "'Coppice keeps the status, so this edit will be undone'",
+            ),
+            require(
+                &format!("{is_ours} || !{} || {}", is_generated(), unchanged("?spec")),
+                "'this edit will be undone; change the HierarchicalResourceQuota instead'",
+            ),
+        ],
+    })
+}

@@ -1,0 +1,183 @@
+//! The webhook configurations. Each webhook is as narrow as its match conditions can make it, since
+//! one that fails closed turns an outage of ours into a refusal.
+
+use coppice_api::{Resource, keys};
+use coppice_core::admission::Hook;
+use serde_json::{Value, json};
+
+use super::{EVERY_WRITE, Inputs, NAMESPACES, condition, key_of, rule, rule_for};
+use crate::admission::SERVICE;
+
+pub(crate) const HOOKS: [Hook; 9] = [
+    Hook::Hierarchy,
+    Hook::Anchor,
+    Hook::Namespace,
+    Hook::Config,
+    Hook::Source,
+    Hook::Copy,
+    Hook::Quota,
+    Hook::Usage,
+    Hook::NamespaceLabels,
+];
+
+/// The names and paths are HNC's.
+fn identify(hook: Hook) -> (&'static str, &'static str) {
+    match hook {
+        Hook::Hierarchy => {
+            ("hierarchyconfigurations", "/validate-hnc-x-k8s-io-v1alpha2-hierarchyconfigurations")
+        }
+        Hook::Anchor => {
+            ("subnamespaceanchors", "/validate-hnc-x-k8s-io-v1alpha2-subnamespaceanchors")
+        }
+        Hook::Namespace => ("namespaces", "/validate-v1-namespace"),
+        Hook::NamespaceLabels => ("namespacelabel", "/mutate-namespace"),
+        Hook::Config => ("hncconfigurations", "/validate-hnc-x-k8s-io-v1alpha2-hncconfigurations"),
+        Hook::Source => ("objects", "/validate-objects"),
+        Hook::Copy => ("copies", "/validate-copies"),
+        Hook::Quota => ("hrq", "/validate-hnc-x-k8s-io-v1alpha2-hrq"),
+        Hook::Usage => {
+            ("resourcesquotasstatus", "/validate-hnc-x-k8s-io-v1alpha2-resourcequotasstatus")
+        }
+    }
+}
+
+pub(crate) fn path_of(hook: Hook) -> &'static str {
+    identify(hook).1
+}
+
+pub(super) fn validating(inputs: &Inputs) -> Value {
+    HOOKS
+        .into_iter()
+        .filter(|&hook| hook != Hook::NamespaceLabels)
+        .map(|hook| webhook(inputs, hook))
+        .collect()
+}
+
+pub(super) fn mutating(inputs: &Inputs) -> Value {
+    json!([webhook(inputs, Hook::NamespaceLabels)])
+}
+
+fn webhook(inputs: &Inputs, hook: Hook) -> Value {
+    let (name, path) = identify(hook);
+    let (relevant, particulars) = particulars(inputs, hook);
+    let client = match &inputs.url {
+        Some(url) => json!({"url": format!("{url}{path}")}),
+        None => {
+            json!({"service": {"namespace": inputs.namespace, "name": SERVICE, "port": 443, "path": path}})
+        }
+    };
+    let mut webhook = json!({
+        "name": format!("{name}.{}", keys::GROUP),
+        "clientConfig": client,
+        "admissionReviewVersions": ["v1"],
+        "sideEffects": "None",
+        "matchPolicy": "Equivalent",
+        "matchConditions": [inputs.not_the_controller(), condition("relevant", &relevant)],
+        "namespaceSelector": {},
+        "objectSelector": {},
+        "failurePolicy": "Fail",
+        "timeoutSeconds": 10,
+    });
+    json_patch::merge(&mut webhook, &json!({"clientConfig": {"caBundle": inputs.ca_bundle}}));
+    json_patch::merge(&mut webhook, &particulars);
+    webhook
+}
+
+/// CEL that chooses by operation.
+fn when(create: &str, update: &str, delete: &str) -> String {
+    format!(
+        "request.operation == 'CREATE' ? ({create}) : request.operation == 'UPDATE' ? ({update}) : ({delete})"
+    )
+}
+
+fn changed(paths: &[&str]) -> String {
+    paths
+        .iter()
+        .map(|path| format!("object.{path} != oldObject.{path}"))
+        .collect::<Vec<_>>()
+        .join(" || ")
+}
+
+/// Which requests the webhook hears, as CEL, and the fields in which it differs from the default.
+fn particulars(inputs: &Inputs, hook: Hook) -> (String, Value) {
+    // Finalizers must come off in a halted namespace too, and while Coppice is down.
+    let new_spec = when("true", &changed(&["?spec"]), "false");
+    let copies = |operator: &str| json!({"matchExpressions": [{"key": keys::INHERITED_FROM, "operator": operator}]});
+    match hook {
+        Hook::Hierarchy => part_of_the_tree(&Resource::hierarchies()),
+        Hook::Anchor => part_of_the_tree(&Resource::anchors()),
+        Hook::Namespace => {
+            (moves_or_deletes(inputs), json!({"rules": [rule("", NAMESPACES, &EVERY_WRITE)]}))
+        }
+        Hook::NamespaceLabels => (
+            when("true", &changed(&["metadata.?labels", "metadata.?annotations"]), "false"),
+            json!({
+                "rules": [rule("", ["namespaces"], &["CREATE", "UPDATE"])],
+                "failurePolicy": "Ignore",
+                "reinvocationPolicy": "Never",
+                "timeoutSeconds": 2,
+            }),
+        ),
+        Hook::Config => {
+            (new_spec, json!({"rules": [rule_for(&Resource::config(), &["CREATE", "UPDATE"])]}))
+        }
+        Hook::Quota => {
+            (new_spec, json!({"rules": [rule_for(&Resource::quotas(), &["CREATE", "UPDATE"])]}))
+        }
+        // It fails open: the controller copes with whatever it would have refused.
+        Hook::Source => (
+            when("true", &changed(&["metadata.?labels", "metadata.?annotations"]), "false"),
+            json!({
+                "rules": inputs.propagated_kinds(&["CREATE", "UPDATE"]),
+                "namespaceSelector": inputs.in_managed_namespaces(),
+                "objectSelector": copies("DoesNotExist"),
+                "failurePolicy": "Ignore",
+                "timeoutSeconds": 2,
+            }),
+        ),
+        Hook::Copy => (
+            "true".to_owned(),
+            json!({
+                "rules": inputs.propagated_kinds(&["CREATE"]),
+                "namespaceSelector": inputs.in_managed_namespaces(),
+                "objectSelector": copies("Exists"),
+            }),
+        ),
+        // Recounts must not need us, or usage could not fall while we are down.
+        Hook::Usage => (
+            "request.userInfo.username == 'system:apiserver'".to_owned(),
+            json!({
+                "rules": [rule("", ["resourcequotas/status"], &["UPDATE"])],
+                "namespaceSelector": inputs.in_managed_namespaces(),
+                "objectSelector": {"matchLabels": {keys::GENERATED_QUOTA: "true"}},
+                "failurePolicy": inputs.tuning.quota_failure_policy,
+                "sideEffects": "NoneOnDryRun",
+            }),
+        ),
+    }
+}
+
+fn part_of_the_tree(resource: &Resource) -> (String, Value) {
+    // The label is for people. Kubernetes' own clean-up must not depend on our having written it.
+    let on_its_own = "!has(oldObject.metadata.deletionTimestamp) && !(request.userInfo.username in \
+        ['system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager'])";
+    let particulars = json!({
+        "rules": [rule_for(resource, &EVERY_WRITE)],
+        "namespaceSelector": {"matchExpressions": [{"key": keys::TERMINATING, "operator": "DoesNotExist"}]},
+    });
+    (when("true", &changed(&["?spec"]), on_its_own), particulars)
+}
+
+/// CEL for whether a request to a Namespace changes the tree.
+fn moves_or_deletes(inputs: &Inputs) -> String {
+    let annotation = |object: &str, key: &str| key_of(object, "annotations", key);
+    let places = [keys::SUBNAMESPACE_OF, keys::EXTERNAL_MANAGER];
+    let placed = places.map(|key| format!("{}.hasValue()", annotation("object", key)));
+    let moved = places
+        .map(|key| format!("{} != {}", annotation("object", key), annotation("oldObject", key)));
+    let relabelled = format!("{} && {}", placed[1], changed(&["metadata.?labels"]));
+    let is_live = "!has(oldObject.metadata.deletionTimestamp)";
+    let update = format!("{is_live} && ({} || {relabelled})", moved.join(" || "));
+    let name = "(request.operation == 'DELETE' ? oldObject : object).metadata.name";
+    format!("{} && ({})", inputs.manages(name), when(&placed.join(" || "), &update, is_live))
+}

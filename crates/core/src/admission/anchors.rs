@@ -1,0 +1,83 @@
+//! SubnamespaceAnchors.
+
+use coppice_api::{AnchorSpec, is_dns_label};
+
+use super::{
+    Admitted,
+    hearing::{Hearing, Ruling, deny, refuse_invalid},
+};
+use crate::{
+    Stream,
+    conditions::quoted,
+    forest::{Node, Requested},
+    plan::Key,
+};
+
+pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
+    if hearing.is_delete() {
+        return judge_deletion(hearing).map(|()| Admitted::default());
+    }
+    let (forest, parent, name) = (&hearing.model.forest, hearing.namespace, &hearing.metadata.name);
+    if hearing.is_create() && !is_dns_label(name) {
+        let why = format!("{} is not a valid namespace name", quoted(name));
+        refuse_invalid(vec![("metadata.name".into(), why)])?;
+    }
+    let specs: [AnchorSpec; 2] = hearing.specs();
+    let [old, new] = specs
+        .each_ref()
+        .map(|spec| Requested { labels: &spec.labels, annotations: &spec.annotations });
+    hearing.check_entries(old, new)?;
+
+    if hearing.is_create() {
+        hearing.require_managed(parent)?;
+        hearing.require_managed(name)?;
+        hearing.current(Key::Namespace(name.clone()))?;
+        match forest.namespace(name) {
+            Some(existing) if existing.subnamespace_of.as_ref() == Some(parent) => {}
+            Some(_) => {
+                return deny(
+                    409,
+                    format!("cannot create a subnamespace using an existing namespace: {name:?}"),
+                );
+            }
+            None => {
+                hearing.refuse_external_name(name)?;
+                hearing.judge_adoptions(name, parent)?;
+            }
+        }
+    }
+    let ancestors = forest.node(parent).map(|parent| forest.declared_chain(parent));
+    let warnings = hearing.outranked(&ancestors.unwrap_or_default(), new);
+    Ok(Admitted { warnings, ..Admitted::default() })
+}
+
+fn judge_deletion(hearing: &Hearing<'_>) -> Ruling<()> {
+    let (model, parent, name) = (hearing.model, hearing.namespace, &hearing.metadata.name);
+    let is_installed = model.tree_is_defined() && model.definition(Stream::Anchors).is_some();
+    let is_ours = |child: &&Node| child.managed && child.subnamespace_of() == Some(parent);
+    let Some(child) = model.forest.node(name).filter(is_ours) else { return Ok(()) };
+    if !is_installed
+        || !model.forest.node(parent).is_some_and(Node::is_active)
+        || child.children.is_empty()
+        || model.forest.cascade_allowed(child)
+    {
+        return Ok(());
+    }
+    let message = format!(
+        "subnamespace {name:?} is not a leaf; delete its children first, or set allowCascadingDeletion on it or an ancestor"
+    );
+    let namespaces = [parent, name].map(|namespace| Key::Namespace(namespace.clone()));
+    hearing.deny_confirmed(
+        namespaces.into_iter().chain(hearing.cascade_settings(child)),
+        403,
+        message,
+    )
+}
+
+impl Hearing<'_> {
+    /// The objects that could allow a cascade from this namespace.
+    pub fn cascade_settings(&self, node: &Node) -> Vec<Key> {
+        let chain = self.model.forest.declared_chain(node);
+        chain.into_iter().map(|node| Key::Hierarchy(node.name.clone())).collect()
+    }
+}

@@ -1,0 +1,236 @@
+//! What every rule can ask for. Each question that has no answer yet ends the rule through `?`.
+
+use std::sync::Arc;
+
+use coppice_api::{GroupResource, Metadata, Name, Resource};
+use serde::de::DeserializeOwned;
+
+use super::{Access, Admitted, Answer, Case, Denial, Question, Topic, Verdict};
+use crate::{
+    ApiKind, Catalog, Outcome, Request, Revision, Stream, Verb, Watch,
+    conditions::quoted,
+    forest::Node,
+    model::Model,
+    observe::{Facts, field},
+    plan::Key,
+    propagation::Store,
+};
+
+/// `Err` is any verdict but to allow.
+pub(super) type Ruling<T = Admitted> = Result<T, Box<Verdict>>;
+
+/// A refusal that rests on more objects than this is confirmed by the first of them.
+const MAX_CONFIRMATIONS: usize = 8;
+
+#[derive(Debug, PartialEq)]
+pub(super) enum Subject {
+    Access(Access),
+    /// Whether the model has the object's current version.
+    Object(Key),
+    /// A write to the object, conditional on this version.
+    Write(Key, Revision),
+    DryRun,
+    Catalog,
+    Objects(GroupResource),
+}
+
+#[derive(Debug)]
+pub(super) enum Known {
+    Access(bool),
+    Outcome(Outcome),
+    Catalog(Catalog),
+    Objects(Store),
+}
+
+impl From<Answer> for Known {
+    fn from(answer: Answer) -> Self {
+        match answer {
+            Answer::Access(allowed) => Self::Access(allowed),
+            Answer::Sent(outcome) => Self::Outcome(outcome),
+            Answer::Discovered(catalog) => Self::Catalog(catalog),
+            Answer::Listed(objects) => {
+                let mut store = Store::default();
+                for observed in objects {
+                    if let (Some(namespace), Some(Facts::Object(object))) =
+                        (observed.id.namespace, observed.facts)
+                    {
+                        store.set(&namespace, &observed.id.name, Some(object));
+                    }
+                }
+                Self::Objects(store)
+            }
+        }
+    }
+}
+
+pub(super) struct Hearing<'a> {
+    pub model: &'a Model,
+    pub case: &'a Case,
+    /// Of the new object, or for a delete of the old.
+    pub metadata: &'a Metadata,
+    /// The object's namespace, or its name if it is one.
+    pub namespace: &'a Name,
+}
+
+pub(super) fn deny<T>(code: u16, message: impl Into<String>) -> Ruling<T> {
+    Err(Box::new(Verdict::Deny(Denial::new(code, message))))
+}
+
+/// Refuses with 422 unless `causes` is empty.
+pub(super) fn refuse_invalid(causes: Vec<(String, String)>) -> Ruling<()> {
+    if causes.is_empty() {
+        return Ok(());
+    }
+    let lines: Vec<String> = causes.iter().map(|(field, why)| format!("{field}: {why}")).collect();
+    Err(Box::new(Verdict::Deny(Denial { code: 422, message: lines.join("; "), causes })))
+}
+
+fn ask<T>(subject: Subject, question: Question) -> Ruling<T> {
+    Err(Box::new(Verdict::Ask(Topic(subject), question)))
+}
+
+impl<'a> Hearing<'a> {
+    pub fn new(model: &'a Model, case: &'a Case, metadata: &'a Metadata) -> Self {
+        let namespace = metadata.namespace.as_ref().unwrap_or(&metadata.name);
+        Self { model, case, metadata, namespace }
+    }
+
+    pub fn is_create(&self) -> bool {
+        self.case.old.is_none()
+    }
+
+    pub fn is_delete(&self) -> bool {
+        self.case.new.is_none()
+    }
+
+    /// The old and the new spec. One that is absent or cannot be read is empty.
+    pub fn specs<T: Default + DeserializeOwned>(&self) -> [T; 2] {
+        [&self.case.review.old_object, &self.case.review.object]
+            .map(|json| field(json, "spec").unwrap_or_default())
+    }
+
+    pub fn behind(&self) -> Verdict {
+        let message =
+            format!("HNC has not reconciled namespace {} yet; try again", quoted(self.namespace));
+        Verdict::Wait(Denial::new(503, message))
+    }
+
+    pub fn wait_unless(&self, caught_up: bool) -> Ruling<()> {
+        if caught_up { Ok(()) } else { Err(Box::new(self.behind())) }
+    }
+
+    pub fn require_managed(&self, namespace: &str) -> Ruling<()> {
+        if self.model.settings.manages(namespace) {
+            return Ok(());
+        }
+        deny(403, format!("namespace {} is not managed by HNC", quoted(namespace)))
+    }
+
+    pub fn known(&self, subject: &Subject) -> Option<&'a Known> {
+        self.case.known.iter().find(|(about, _)| about == subject).map(|(_, known)| known)
+    }
+
+    pub fn may(&self, access: Access) -> Ruling<bool> {
+        match self.known(&Subject::Access(access.clone())) {
+            Some(Known::Access(allowed)) => Ok(*allowed),
+            _ => ask(Subject::Access(access.clone()), Question::Access(access)),
+        }
+    }
+
+    /// An admin of a namespace is whoever may update its HierarchyConfiguration.
+    pub fn require_admin(&self, namespace: &Name) -> Ruling<()> {
+        let resource = Resource::hierarchies().group_resource();
+        if self.may(Access {
+            verb: "update",
+            resource,
+            namespace: namespace.clone(),
+            name: None,
+        })? {
+            return Ok(());
+        }
+        let user = &self.case.review.user;
+        deny(401, format!("User {user} is not authorized to modify the subtree of {namespace}"))
+    }
+
+    pub fn send(&self, subject: Subject, request: impl FnOnce() -> Request) -> Ruling<&'a Outcome> {
+        match self.known(&subject) {
+            Some(Known::Outcome(outcome)) => Ok(outcome),
+            _ => ask(subject, Question::Send(request())),
+        }
+    }
+
+    /// Goes on only once the model shows the object as it was when this was first asked, or later.
+    pub fn current(&self, key: Key) -> Ruling<()> {
+        let (stream, id) = (key.stream(), key.id());
+        let Some(resource) = self.model.resource(stream) else { return Ok(()) };
+        let find = || Request {
+            resource: Arc::clone(resource),
+            namespace: id.namespace.clone(),
+            verb: Verb::Find(id.name.clone()),
+        };
+        match self.send(Subject::Object(key), find)? {
+            Outcome::Listed(revision, found) => self.wait_unless(
+                self.model.has_reached(stream, *revision)
+                    || self.model.revision_of(stream, &id) == found.first().map(|(_, r)| *r),
+            ),
+            Outcome::Refused(404, _) => Ok(()),
+            failure => unchecked(failure),
+        }
+    }
+
+    /// Refuses, but not on the word of a model that may be a moment behind on these objects.
+    pub fn deny_confirmed<T>(
+        &self,
+        keys: impl IntoIterator<Item = Key>,
+        code: u16,
+        message: String,
+    ) -> Ruling<T> {
+        keys.into_iter().take(MAX_CONFIRMATIONS).try_for_each(|key| self.current(key))?;
+        deny(code, message)
+    }
+
+    /// The namespace, if it exists. One that was created a moment ago is waited for.
+    pub fn existing(&self, name: &Name) -> Ruling<Option<&'a Node>> {
+        let node = self.model.forest.node(name).filter(|node| node.namespace.is_some());
+        if node.is_none() && coppice_api::is_dns_label(name) {
+            self.current(Key::Namespace(name.clone()))?;
+        }
+        Ok(node)
+    }
+
+    /// The namespace that the request is in.
+    pub fn node(&self) -> Ruling<&'a Node> {
+        self.existing(self.namespace)?.ok_or_else(|| Box::new(self.behind()))
+    }
+
+    pub fn catalog(&self) -> Ruling<&'a Catalog> {
+        match self.known(&Subject::Catalog) {
+            Some(Known::Catalog(catalog)) => Ok(catalog),
+            _ => ask(Subject::Catalog, Question::Discover),
+        }
+    }
+
+    /// The objects of a kind as they are now, whether or not it is watched.
+    pub fn objects(&self, kind: &Arc<ApiKind>) -> Ruling<&'a Store> {
+        let subject = Subject::Objects(kind.resource.group_resource());
+        if let Some(Known::Objects(store)) = self.known(&subject) {
+            return Ok(store);
+        }
+        let stream = Stream::Objects(crate::KindId(0));
+        let watch = Watch::new(
+            stream,
+            Arc::clone(&kind.resource),
+            &self.model.settings,
+            Some(Arc::clone(kind)),
+        );
+        ask(subject, Question::List(watch))
+    }
+}
+
+pub(super) fn unchecked<T>(failure: &Outcome) -> Ruling<T> {
+    let cause = match failure {
+        Outcome::Refused(_, cause) | Outcome::Unknown(cause) => cause,
+        _ => "the answer does not fit the question",
+    };
+    deny(500, format!("the request could not be checked: {cause}"))
+}

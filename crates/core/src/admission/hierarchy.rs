@@ -1,0 +1,137 @@
+//! HierarchyConfigurations.
+
+use coppice_api::{HierarchySpec, KeyValue, Name};
+
+use super::{
+    Admitted,
+    hearing::{Hearing, Ruling, deny, refuse_invalid},
+};
+use crate::{
+    conditions::quoted,
+    forest::{Node, Requested},
+    hierarchy::{self, annotation_fault, label_fault},
+    plan::Key,
+};
+
+const GARBAGE_COLLECTOR: &str = "system:serviceaccount:kube-system:generic-garbage-collector";
+
+pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
+    let (model, namespace) = (hearing.model, hearing.namespace);
+    let [old, new]: [HierarchySpec; 2] = hearing.specs();
+    if hearing.is_delete() {
+        return judge_deletion(hearing).map(|()| Admitted::default());
+    }
+    let parent = Name::non_empty(&new.parent);
+    let moves = old.parent != new.parent;
+    hearing.require_managed(namespace)?;
+    parent.iter().filter(|_| moves).try_for_each(|parent| hearing.require_managed(parent))?;
+    let requested = Requested { labels: &new.labels, annotations: &new.annotations };
+    hearing.check_entries(
+        Requested { labels: &old.labels, annotations: &old.annotations },
+        requested,
+    )?;
+
+    let node = hearing.node()?;
+    if node.terminating() {
+        return Ok(Admitted::default());
+    }
+    if moves {
+        hearing.current(Key::Namespace(namespace.clone()))?;
+        hearing.current(Key::Hierarchy(namespace.clone()))?;
+    }
+    // A namespace that is halted on its own account must stay open to repair.
+    let lineage = model.forest.lineage(node);
+    if let Some(halt) = hierarchy::halt(model, &lineage).filter(|_| !lineage.ancestors.is_empty()) {
+        let top = &lineage.top().name;
+        let causes =
+            [Some(Key::Hierarchy(top.clone())), lineage.top().parent.clone().map(Key::Namespace)];
+        let message = format!("namespace {namespace:?} cannot be changed: {}", halt.message);
+        return hearing.deny_confirmed(causes.into_iter().flatten(), 403, message);
+    }
+    if moves && parent != node.parent {
+        if let Some(owner) = node.subnamespace_of() {
+            return deny(
+                409,
+                format!("illegal parent: {namespace:?} is a subnamespace of {}", quoted(owner)),
+            );
+        }
+        hearing.judge_move(node, parent.as_ref())?;
+    }
+
+    let mut warnings = Vec::new();
+    if (&old.labels, &old.annotations) != (&new.labels, &new.annotations) {
+        let in_force = model.forest.requested(node);
+        if model.forest.anchor_of(node).is_some() && in_force != requested {
+            warnings.push("the labels and annotations of a subnamespace come from its anchor; this edit will be undone".into());
+        } else {
+            warnings = hearing.outranked(&lineage.ancestors, requested);
+        }
+    }
+    Ok(Admitted { warnings, ..Admitted::default() })
+}
+
+/// Without its HierarchyConfiguration a namespace is a root. A subnamespace would not be, but it
+/// would be one edit from it.
+fn judge_deletion(hearing: &Hearing<'_>) -> Ruling<()> {
+    let (model, namespace) = (hearing.model, hearing.namespace);
+    if !model.settings.manages(namespace) || !model.tree_is_defined() {
+        return Ok(());
+    }
+    hearing.current(Key::Namespace(namespace.clone()))?;
+    hearing.current(Key::Hierarchy(namespace.clone()))?;
+    let node = model.forest.node(namespace);
+    let Some(node) = node.filter(|node| node.is_active() && node.parent.is_some()) else {
+        return Ok(());
+    };
+    // It has every right, and acts for whoever gave the object an owner.
+    if hearing.case.review.user == GARBAGE_COLLECTOR {
+        return deny(
+            403,
+            format!("namespace {namespace:?} cannot leave its tree through garbage collection"),
+        );
+    }
+    hearing.require_consent(node, &[])
+}
+
+impl Hearing<'_> {
+    /// Checks the managed labels and annotations that are new.
+    pub fn check_entries(&self, old: Requested<'_>, new: Requested<'_>) -> Ruling<()> {
+        let mut causes = Vec::new();
+        let lists = [
+            ("labels", old.labels, new.labels, label_fault as hierarchy::Fault),
+            ("annotations", old.annotations, new.annotations, annotation_fault),
+        ];
+        for (field, old, new, fault) in lists {
+            for (index, entry) in new.iter().enumerate().filter(|(_, entry)| !old.contains(entry)) {
+                let why = fault(&self.model.settings, entry);
+                causes.extend(why.map(|why| {
+                    (format!("spec.{field}[{index}]"), format!("{} {why}", quoted(&entry.key)))
+                }));
+            }
+        }
+        refuse_invalid(causes)
+    }
+
+    /// A warning for each entry that an ancestor overrides with another value.
+    pub fn outranked(&self, ancestors: &[&Node], own: Requested<'_>) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for ancestor in ancestors {
+            let theirs = self.model.forest.requested(ancestor);
+            for (own, theirs) in
+                [(own.labels, theirs.labels), (own.annotations, theirs.annotations)]
+            {
+                let differs =
+                    |e: &&KeyValue| theirs.iter().any(|t| t.key == e.key && t.value != e.value);
+                let warn = |e: &KeyValue| {
+                    format!(
+                        "{} has no effect: ancestor {:?} sets it too",
+                        quoted(&e.key),
+                        ancestor.name
+                    )
+                };
+                warnings.extend(own.iter().filter(differs).map(warn));
+            }
+        }
+        warnings
+    }
+}

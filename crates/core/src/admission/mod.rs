@@ -1,0 +1,164 @@
+//! The admission rules that need the tree. Those that need only the request are policies.
+//!
+//! A rule is a plain function. Where it needs something from outside, it stops with a question,
+//! and is run again from the start once the [`Case`] holds the answer.
+
+mod anchors;
+mod config;
+mod hearing;
+mod hierarchy;
+mod moves;
+mod namespaces;
+mod objects;
+mod quota;
+
+use coppice_api::{GroupResource, Metadata, Name};
+use serde_json::Value;
+
+use crate::{Catalog, Engine, Observed, Outcome, Request, Watch, observe::field};
+use hearing::{Hearing, Known, Subject};
+
+/// Which webhook was called.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hook {
+    Hierarchy,
+    Anchor,
+    Namespace,
+    /// The mutating one.
+    NamespaceLabels,
+    Config,
+    Source,
+    Copy,
+    Quota,
+    /// The API server's own update of a ResourceQuota's status.
+    Usage,
+}
+
+/// One admission request.
+#[derive(Debug)]
+pub struct Review {
+    pub hook: Hook,
+    pub resource: GroupResource,
+    pub user: String,
+    /// `null` for a delete.
+    pub object: Value,
+    /// `null` for a create.
+    pub old_object: Value,
+    pub dry_run: bool,
+}
+
+/// A review, and all that has been found out for it.
+#[derive(Debug)]
+pub struct Case {
+    review: Review,
+    new: Option<Metadata>,
+    old: Option<Metadata>,
+    known: Vec<(Subject, Known)>,
+}
+
+#[derive(Debug)]
+pub enum Verdict {
+    Allow(Admitted),
+    Deny(Denial),
+    /// Find out, tell the case with [`Case::learn`], and ask again.
+    Ask(Topic, Question),
+    /// The model is behind. Ask again when it has moved on, or give this denial if time runs out.
+    Wait(Denial),
+}
+
+#[derive(Debug, Default)]
+pub struct Admitted {
+    pub warnings: Vec<String>,
+    /// JSON Patch operations.
+    pub patch: Vec<Value>,
+}
+
+/// A refusal, with the HTTP status code that HNC gives it.
+#[derive(Debug)]
+pub struct Denial {
+    pub code: u16,
+    pub message: String,
+    /// For 422, each field at fault and what is wrong with it.
+    pub causes: Vec<(String, String)>,
+}
+
+/// Pairs an answer with its question.
+#[derive(Debug)]
+pub struct Topic(Subject);
+
+#[derive(Debug)]
+pub enum Question {
+    /// May the caller do this?
+    Access(Access),
+    Send(Request),
+    Discover,
+    /// All objects of a kind.
+    List(Watch),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub verb: &'static str,
+    pub resource: GroupResource,
+    pub namespace: Name,
+    pub name: Option<Name>,
+}
+
+#[derive(Debug)]
+pub enum Answer {
+    Access(bool),
+    Sent(Outcome),
+    Discovered(Catalog),
+    Listed(Vec<Observed>),
+}
+
+impl Denial {
+    pub fn new(code: u16, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), causes: Vec::new() }
+    }
+}
+
+impl Case {
+    pub fn new(review: Review) -> Self {
+        let metadata =
+            |json: &Value| (!json.is_null()).then(|| field(json, "metadata").unwrap_or_default());
+        let (new, old) = (metadata(&review.object), metadata(&review.old_object));
+        Self { review, new, old, known: Vec::new() }
+    }
+
+    pub fn learn(&mut self, topic: Topic, answer: Answer) {
+        self.known.push((topic.0, answer.into()));
+    }
+}
+
+impl Engine {
+    pub fn admit(&self, case: &Case) -> Verdict {
+        let Some(metadata) = case.new.as_ref().or(case.old.as_ref()) else {
+            return Verdict::Deny(Denial::new(400, "the review holds no object"));
+        };
+        let hearing = Hearing::new(&self.model, case, metadata);
+        let rule = match case.review.hook {
+            Hook::NamespaceLabels => namespaces::mutate,
+            // A team's own writes do not wait for a replica that is starting.
+            Hook::Source if !self.is_ready() => return Verdict::Allow(Admitted::default()),
+            _ if !self.model.tree_is_live() => return hearing.behind(),
+            Hook::Hierarchy => hierarchy::judge,
+            Hook::Anchor => anchors::judge,
+            Hook::Namespace => namespaces::judge,
+            Hook::Config => config::judge,
+            Hook::Source => objects::judge_source,
+            Hook::Copy => objects::judge_copy,
+            Hook::Quota => quota::judge_spec,
+            Hook::Usage => quota::judge_usage,
+        };
+        rule(&hearing).map_or_else(|stop| *stop, Verdict::Allow)
+    }
+
+    /// Cases with the same answer here write the same ledger, and do best to take turns.
+    pub fn contended_by(&self, case: &Case) -> Option<Name> {
+        let namespace = case.new.as_ref()?.namespace.as_ref();
+        let node =
+            self.model.forest.node(namespace.filter(|_| case.review.hook == Hook::Usage)?)?;
+        Some(crate::quota::applicable(&self.model, node).first()?.namespace.clone())
+    }
+}

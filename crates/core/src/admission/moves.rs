@@ -1,0 +1,137 @@
+//! A change of parent, by whichever route: a spec, an annotation, a deletion or an anchor.
+
+use std::collections::BTreeSet;
+
+use coppice_api::{Name, keys};
+
+use super::hearing::{Hearing, Ruling, deny};
+use crate::{
+    conditions::{examples, quoted},
+    forest::{Halt, Lineage, Node},
+    plan::{Key, ObjectKey},
+    propagation::Sources,
+};
+
+impl<'a> Hearing<'a> {
+    /// Refuses unless the caller may give `node` this parent, and the tree can bear it.
+    pub fn judge_move(&self, node: &'a Node, parent: Option<&Name>) -> Ruling<()> {
+        if parent.is_some() && node.external().is_some() {
+            let (name, manager) = (&node.name, keys::EXTERNAL_MANAGER);
+            return deny(
+                403,
+                format!("namespace {name:?} cannot have a parent while it has {manager}"),
+            );
+        }
+        let above = match parent {
+            Some(parent) => self.ancestry(parent)?,
+            None => Vec::new(),
+        };
+        if let Some(index) = above.iter().position(|ancestor| ancestor.name == node.name) {
+            let path = above.iter().take(index).map(|below| Key::Hierarchy(below.name.clone()));
+            let message = format!("illegal parent: {:?} would be its own ancestor", node.name);
+            return self.deny_confirmed(path, 409, message);
+        }
+        // Consent comes first, or the refusal would tell a stranger the names of a team's objects.
+        self.require_consent(node, &above)?;
+        self.refuse_collisions(node, &above)
+    }
+
+    /// A parent to be, and its ancestors.
+    pub fn ancestry(&self, parent: &Name) -> Ruling<Vec<&'a Node>> {
+        self.require_managed(parent)?;
+        match self.existing(parent)? {
+            Some(parent) => Ok(self.model.forest.declared_chain(parent)),
+            None => deny(403, format!("requested parent {} does not exist", quoted(parent))),
+        }
+    }
+
+    /// Whoever makes a namespace under `parent` also takes in the orphans that wait for its name.
+    pub fn judge_adoptions(&self, name: &Name, parent: &Name) -> Ruling<()> {
+        let Some(vacant) = self.model.forest.node(name) else { return Ok(()) };
+        for orphan in vacant.children.iter().filter_map(|child| self.model.forest.node(child)) {
+            self.require_admin(&orphan.name)?;
+            self.require_admin(parent)?;
+            self.refuse_collisions(orphan, &[vec![vacant], self.ancestry(parent)?].concat())?;
+        }
+        Ok(())
+    }
+
+    /// Asks the admins of the smallest subtree that holds the whole move, or of both trees.
+    pub fn require_consent(&self, node: &Node, new: &[&Node]) -> Ruling<()> {
+        let forest = &self.model.forest;
+        let mut old = forest.declared_chain(node);
+        match forest.lineage(node).halt {
+            // A cycle has no root, so the current parent stands in for it.
+            Some(Halt::Cycle(members)) if members.contains(&&node.name) => old.truncate(2),
+            // If the parent has only just been created, leaving it needs its consent after all.
+            Some(Halt::ParentMissing(parent)) => drop(self.existing(parent)?),
+            _ => {}
+        }
+        old.remove(0);
+
+        let new_names: BTreeSet<&Name> = new.iter().map(|node| &node.name).collect();
+        match old.iter().find(|node| new_names.contains(&node.name)) {
+            Some(common_ancestor) => self.require_admin(&common_ancestor.name),
+            None => (old.last().into_iter().chain(new.first()))
+                .try_for_each(|n| self.require_admin(&n.name)),
+        }
+    }
+
+    /// Refuses if, below `above`, a copy would meet an object in the subtree that none meets now.
+    fn refuse_collisions(&self, top: &'a Node, above: &[&'a Node]) -> Ruling<()> {
+        let (model, forest) = (self.model, &self.model.forest);
+        let subtree = if above.is_empty() { Vec::new() } else { forest.subtree(&top.name) };
+        let mut collisions = Vec::new();
+        for (id, kind) in model.kinds.iter() {
+            let sources = Sources::of(kind);
+            for node in subtree.iter().filter_map(|name| forest.node(name)) {
+                let mut own = kind.objects.source_names(&node.name).peekable();
+                if own.peek().is_none() {
+                    continue;
+                }
+                let mut ancestors = forest.declared_chain(node);
+                ancestors
+                    .truncate(ancestors.iter().position(|n| n.name == top.name).unwrap_or(0) + 1);
+                ancestors.remove(0);
+                ancestors.extend(above);
+                let (now, then) = (forest.lineage(node), Lineage { node, ancestors, halt: None });
+                let new = own.filter(|name| {
+                    sources.collides(model, &then, name) && !sources.collides(model, &now, name)
+                });
+                collisions.extend(new.map(|name| ObjectKey {
+                    kind: id,
+                    namespace: node.name.clone(),
+                    name: name.clone(),
+                }));
+            }
+        }
+        self.refuse_overwrites("this change of parent would overwrite these objects", collisions)
+    }
+
+    /// HNC would overwrite them. We would not, but the copy would be missing there.
+    pub fn refuse_overwrites(&self, what: &str, objects: Vec<ObjectKey>) -> Ruling<()> {
+        if objects.is_empty() {
+            return Ok(());
+        }
+        let names = objects.iter().filter_map(|ObjectKey { kind, namespace, name }| {
+            Some(format!(
+                "{}/{name} in {namespace:?}",
+                self.model.kinds.get(*kind)?.api.resource.group_resource()
+            ))
+        });
+        let message = overwrite_message(what, names, objects.len());
+        self.deny_confirmed(objects.into_iter().map(Key::Object), 409, message)
+    }
+}
+
+pub(super) fn overwrite_message(
+    what: &str,
+    objects: impl Iterator<Item = String>,
+    total: usize,
+) -> String {
+    format!(
+        "{what}: {}. Rename or delete them, exclude their namespaces with a selector, or annotate the source with {}=true",
+        examples(objects, total, ", "),
+        keys::OVERWRITE
+    )
+}

@@ -1,0 +1,240 @@
+//! HierarchicalResourceQuotas, and the usage that counts against them.
+
+use std::sync::Arc;
+
+use coppice_api::{Quantity, QuotaSpec, QuotaStatus, Reservation, Resource, ResourceList};
+use serde_json::{Value, json};
+
+use super::{
+    Admitted,
+    hearing::{Hearing, Known, Ruling, Subject, deny, refuse_invalid, unchecked},
+};
+use crate::{
+    Outcome, Request, Revision, Stream, Verb,
+    observe::field,
+    plan::Key,
+    quota::{Applicable, Tally, applicable},
+};
+
+/// The server knows best what a quota can hold, so it is asked about a ResourceQuota like it.
+pub(super) fn judge_spec(hearing: &Hearing<'_>) -> Ruling {
+    let spec = hearing.case.review.object.get("spec").cloned().unwrap_or_default();
+    let dry_run = || Request {
+        resource: Arc::new(Resource::resource_quotas()),
+        namespace: Some(hearing.namespace.clone()),
+        verb: Verb::TryCreate(
+            json!({"metadata": {"generateName": "coppice-"}, "spec": spec}).into(),
+        ),
+    };
+    let cause = match hearing.send(Subject::DryRun, dry_run)? {
+        Outcome::Refused(400 | 422, cause) => Some(cause.clone()),
+        failure @ Outcome::Unknown(_) => return unchecked(failure),
+        _ => field::<QuotaSpec>(&hearing.case.review.object, "spec").err().map(|e| e.to_string()),
+    };
+    refuse_invalid(Vec::from_iter(cause.map(|cause| ("spec.hard".into(), cause))))?;
+    Ok(Admitted::default())
+}
+
+/// The update by which the API server charges a namespace for one or more new objects.
+struct Charge {
+    revision: Revision,
+    before: ResourceList,
+    after: ResourceList,
+}
+
+/// A resource for which a quota has no room.
+struct Excess<'a> {
+    resource: &'a String,
+    requested: Quantity,
+    used: Quantity,
+    limit: Quantity,
+}
+
+impl Charge {
+    fn growth(&self, resource: &str) -> Quantity {
+        let amount = |list: &ResourceList| list.get(resource).copied().unwrap_or_default();
+        amount(&self.after).saturating_sub(amount(&self.before))
+    }
+
+    fn excesses<'a>(&self, quota: Applicable<'a>, elsewhere: &ResourceList) -> Vec<Excess<'a>> {
+        let excess = |(resource, &limit): (&'a String, &Quantity)| {
+            let limit = limit.rounded_up_to_thousandths();
+            let amounts = [elsewhere, &self.before]
+                .map(|list| list.get(resource).copied().unwrap_or_default());
+            let (requested, used) = (self.growth(resource), amounts[0].saturating_add(amounts[1]));
+            (requested > Quantity::ZERO && used.saturating_add(requested) > limit)
+                .then_some(Excess { resource, requested, used, limit })
+        };
+        quota.spec.hard.iter().filter_map(excess).collect()
+    }
+
+    /// Whether it is for several objects, which the API server charges together when they queue up.
+    fn is_batch(&self) -> bool {
+        const COUNTS: [&str; 7] = [
+            "configmaps",
+            "persistentvolumeclaims",
+            "pods",
+            "replicationcontrollers",
+            "resourcequotas",
+            "secrets",
+            "services",
+        ];
+        let counts = self
+            .after
+            .keys()
+            .filter(|key| key.starts_with("count/") || COUNTS.contains(&key.as_str()));
+        counts.into_iter().any(|resource| self.growth(resource) > Quantity::ONE)
+    }
+}
+
+pub(super) fn judge_usage(hearing: &Hearing<'_>) -> Ruling {
+    let review = &hearing.case.review;
+    let used = |json: &Value| field::<QuotaStatus>(json, "status").unwrap_or_default().used;
+    let revision = hearing.case.old.as_ref().and_then(|old| old.resource_version.parse().ok());
+    let Some(revision) = revision else {
+        return deny(400, "the ResourceQuota has no resourceVersion");
+    };
+    let charge = Charge { revision, before: used(&review.old_object), after: used(&review.object) };
+
+    if let Some(part) = narrowed(hearing, &charge)? {
+        // The room is held for the retry, so that other namespaces do not all try for it too.
+        let exceeded = find_room(hearing, &part)?;
+        return refuse(&exceeded);
+    }
+    let exceeded = find_room(hearing, &charge)?;
+    let excesses: Vec<&Excess<'_>> = exceeded.iter().flat_map(|(_, excesses)| excesses).collect();
+    if excesses.is_empty() {
+        return Ok(Admitted::default());
+    }
+    if charge.is_batch() && !review.dry_run && excesses.iter().all(|e| e.used < e.limit) {
+        narrow(hearing, &charge, &excesses)?;
+    }
+    refuse(&exceeded)
+}
+
+type Exceeded<'a> = Vec<(Applicable<'a>, Vec<Excess<'a>>)>;
+
+/// Reserves the charge with every quota above, or returns those that have no room, highest first.
+fn find_room<'a>(hearing: &Hearing<'a>, charge: &Charge) -> Ruling<Exceeded<'a>> {
+    let [_, QuotaSpec { scope_selector, .. }] = hearing.specs();
+    let (mut unreserved, mut exceeded) = (None, Vec::new());
+    for quota in applicable(hearing.model, hearing.node()?) {
+        let grows = quota.spec.hard.keys().any(|resource| charge.growth(resource) > Quantity::ZERO);
+        if !grows || quota.spec.scope_selector != scope_selector || is_reserved(hearing, quota)? {
+            continue;
+        }
+        let tally = Tally::new(hearing.model, quota);
+        hearing.wait_unless(tally.is_complete())?;
+        let excesses = charge.excesses(quota, &tally.committed_outside(hearing.namespace));
+        exceeded.extend((!excesses.is_empty()).then_some((quota, excesses)));
+        unreserved.get_or_insert((quota, tally));
+    }
+    match unreserved.filter(|_| exceeded.is_empty() && !hearing.case.review.dry_run) {
+        Some((quota, tally)) => reserve(hearing, charge, quota, tally),
+        None => Ok(exceeded),
+    }
+}
+
+fn key_of(quota: Applicable<'_>) -> Key {
+    Key::Quota { namespace: quota.namespace.clone(), name: quota.name.clone() }
+}
+
+/// Whether this case has written the quota's ledger. It waits to see that, so the next case will too.
+fn is_reserved(hearing: &Hearing<'_>, quota: Applicable<'_>) -> Ruling<bool> {
+    let written = hearing.case.known.iter().find_map(|known| match known {
+        (Subject::Write(key, _), Known::Outcome(Outcome::Written(at))) if *key == key_of(quota) => {
+            Some(*at)
+        }
+        _ => None,
+    });
+    hearing.wait_unless(written.is_none_or(|at| hearing.model.has_reached(Stream::Quotas, at)))?;
+    Ok(written.is_some())
+}
+
+/// Never allows. After the write the case is heard again, and goes on to the next quota.
+fn reserve<T>(
+    hearing: &Hearing<'_>,
+    charge: &Charge,
+    quota: Applicable<'_>,
+    mut tally: Tally<'_>,
+) -> Ruling<T> {
+    let stamp = &quota.limit.stamp;
+    let write = || {
+        tally.reserve(Reservation {
+            namespace: hearing.namespace.clone(),
+            name: hearing.metadata.name.clone(),
+            revision: charge.revision.0,
+            used: charge.after.clone(),
+        });
+        let seen = json!({"uid": stamp.uid, "resourceVersion": stamp.revision.to_string()});
+        let patch = json!({"metadata": seen, "status": {"ledger": tally.ledger}});
+        Request {
+            resource: Arc::new(Resource::quotas()),
+            namespace: Some(quota.namespace.clone()),
+            verb: Verb::Patch(quota.name.clone(), patch.into()),
+        }
+    };
+    match hearing.send(Subject::Write(key_of(quota), stamp.revision), write)? {
+        // Someone else wrote first. The sums are done again once we have seen what.
+        Outcome::Refused(404 | 409, _) => Err(Box::new(hearing.behind())),
+        failure => unchecked(failure),
+    }
+}
+
+fn refuse(exceeded: &Exceeded<'_>) -> Ruling {
+    let Some((quota, excesses)) = exceeded.first() else {
+        return deny(403, "exceeded hierarchical quota together with other requests; try again");
+    };
+    let mut message =
+        format!("exceeded hierarchical quota in namespace {:?}: {:?}", quota.namespace, quota.name);
+    for Excess { resource: r, requested, used, limit } in excesses {
+        message.push_str(&format!(
+            ", requested: {r}={requested}, used: {r}={used}, limited: {r}={limit}"
+        ));
+    }
+    deny(403, message)
+}
+
+/// A refusal fails the whole batch, though part of it fits. But the API server then checks each
+/// object against `status.hard` again and retries, so we lower that to what is left, for a moment.
+fn narrow(hearing: &Hearing<'_>, charge: &Charge, excesses: &[&Excess<'_>]) -> Ruling<()> {
+    let (namespace, name) = (hearing.namespace, &hearing.metadata.name);
+    let write = || {
+        let mut hard = ResourceList::new();
+        for Excess { resource, used, limit, .. } in excesses {
+            let own = charge.before.get(*resource).copied().unwrap_or_default();
+            let room = own.saturating_add(limit.saturating_sub(*used));
+            hard.entry((*resource).clone())
+                .and_modify(|least| *least = room.min(*least))
+                .or_insert(room);
+        }
+        let patch = json!({"metadata": {"resourceVersion": charge.revision.to_string()}, "status": {"hard": hard}});
+        Request {
+            resource: Arc::new(Resource::resource_quotas()),
+            namespace: Some(namespace.clone()),
+            verb: Verb::PatchStatus(name.clone(), patch.into()),
+        }
+    };
+    hearing.send(narrowing(hearing, charge), write).map(drop)
+}
+
+fn narrowing(hearing: &Hearing<'_>, charge: &Charge) -> Subject {
+    let (namespace, name) = (hearing.namespace.clone(), hearing.metadata.name.clone());
+    Subject::Write(Key::GeneratedQuota { namespace, name }, charge.revision)
+}
+
+/// What the API server's retry will ask for, if this case has narrowed the ResourceQuota.
+fn narrowed(hearing: &Hearing<'_>, charge: &Charge) -> Ruling<Option<Charge>> {
+    let Some(Known::Outcome(Outcome::Written(revision))) =
+        hearing.known(&narrowing(hearing, charge))
+    else {
+        return Ok(None);
+    };
+    hearing.wait_unless(hearing.model.has_reached(Stream::ResourceQuotas, *revision))?;
+    let stored = hearing.model.quotas.generated(hearing.namespace, &hearing.metadata.name);
+    let mut after = charge.after.clone();
+    for (resource, &hard) in stored.iter().flat_map(|stored| &stored.status.hard) {
+        after.entry(resource.clone()).and_modify(|amount| *amount = hard.min(*amount));
+    }
+    Ok(Some(Charge { revision: *revision, before: charge.before.clone(), after }))
+}

@@ -1,0 +1,150 @@
+//! What a subtree uses, and the ledger that makes the sum safe to admit against.
+//!
+//! To admit an object, the API server updates the status of the namespace's ResourceQuota, on
+//! condition of its resourceVersion. Before a replica allows that, it records the proposed usage in
+//! the ledger of each quota above, by compare-and-swap. The reservation counts until that
+//! ResourceQuota has another resourceVersion: by then the usage is stored, or never will be.
+
+use std::collections::BTreeMap;
+
+use coppice_api::{Ledger, Name, Quantity, Reservation, ResourceList};
+use serde_json::{Value, json};
+
+use super::Applicable;
+use crate::{
+    Revision, Stream,
+    conditions::Reason,
+    findings::{Finding, Subject},
+    model::Model,
+    plan::{Key, Patch, Plan, Write, map_changes},
+};
+
+/// One quota's view of its subtree.
+pub(crate) struct Tally<'a> {
+    model: &'a Model,
+    quota: Applicable<'a>,
+    /// Without the reservations that are over.
+    pub ledger: Ledger,
+}
+
+impl<'a> Tally<'a> {
+    pub fn new(model: &'a Model, quota: Applicable<'a>) -> Self {
+        let blank = || Ledger { uid: quota.limit.stamp.uid.to_string(), ..Ledger::default() };
+        let mut ledger = quota.limit.ledger().cloned().unwrap_or_else(blank);
+        ledger.reservations.retain(|Reservation { namespace, name, revision, .. }| {
+            let current = model.quotas.generated(namespace, name).map(|q| q.stamp.revision.0);
+            let open = current == Some(*revision)
+                || !model.has_reached(Stream::ResourceQuotas, Revision(*revision));
+            if !open {
+                // Whoever reads this ledger must see the usage that has taken the reservation's place.
+                ledger.settled = ledger.settled.max(current.unwrap_or_default());
+            }
+            open
+        });
+        Self { model, quota, ledger }
+    }
+
+    /// Whether our ResourceQuotas account for everything that others have dropped from the ledger.
+    pub fn is_complete(&self) -> bool {
+        self.model.has_reached(Stream::ResourceQuotas, Revision(self.ledger.settled))
+    }
+
+    /// What is stored or reserved in the subtree, apart from one namespace.
+    pub fn committed_outside(&self, namespace: &Name) -> ResourceList {
+        self.sum(&self.ledger.reservations, Some(namespace))
+    }
+
+    /// Writes on one version exclude each other, so only the largest needs room.
+    pub fn reserve(&mut self, mut new: Reservation) {
+        new.used.retain(|resource, _| self.quota.spec.hard.contains_key(resource));
+        let same = |old: &&mut Reservation| {
+            (&old.namespace, &old.name, old.revision) == (&new.namespace, &new.name, new.revision)
+        };
+        match self.ledger.reservations.iter_mut().find(same) {
+            Some(old) => {
+                for (resource, amount) in new.used {
+                    let most = old.used.entry(resource).or_default();
+                    *most = amount.max(*most);
+                }
+            }
+            None => self.ledger.reservations.push(new),
+        }
+    }
+
+    fn sum(&self, reservations: &[Reservation], without: Option<&Name>) -> ResourceList {
+        let spec = self.quota.spec;
+        let mut reserved: BTreeMap<&Name, Vec<&ResourceList>> = BTreeMap::new();
+        for reservation in reservations {
+            reserved.entry(&reservation.namespace).or_default().push(&reservation.used);
+        }
+        let mut total: ResourceList =
+            spec.hard.keys().map(|key| (key.clone(), Quantity::ZERO)).collect();
+        for namespace in self.model.forest.subtree(self.quota.namespace) {
+            if Some(&namespace) == without {
+                continue;
+            }
+            // ResourceQuotas of one scope count the same objects.
+            let stored = (self.model.quotas.all_generated(&namespace))
+                .filter(|(_, quota)| quota.spec.scope_selector == spec.scope_selector)
+                .map(|(_, quota)| &quota.status.used);
+            let counts: Vec<&ResourceList> =
+                stored.chain(reserved.remove(&namespace).unwrap_or_default()).collect();
+            for (resource, total) in &mut total {
+                let most = counts.iter().filter_map(|used| used.get(resource)).max();
+                *total = total.saturating_add(most.copied().unwrap_or_default());
+            }
+        }
+        total
+    }
+}
+
+pub(crate) fn plan_status(model: &Model, namespace: &Name, name: &Name) -> Plan {
+    let active = model.forest.node(namespace).is_some_and(|node| node.is_active());
+    let Some(limit) = model.quotas.limit(namespace, name).filter(|_| active) else {
+        return Plan::default();
+    };
+    let key = Key::Quota { namespace: namespace.clone(), name: name.clone() };
+    let spec = match &limit.spec {
+        Ok(spec) => spec,
+        Err(cause) => {
+            let (resource, uid) =
+                (coppice_api::Resource::quotas().into(), Some(limit.stamp.uid.clone()));
+            let finding = Finding {
+                namespace: namespace.clone(),
+                reason: Reason::UnreadableQuota,
+                subject: Some(Subject { resource, name: name.clone(), uid }),
+                message: format!("The spec cannot be read: {cause}"),
+            };
+            return Plan { write: None, findings: vec![finding] };
+        }
+    };
+
+    let tally = Tally::new(model, Applicable { namespace, name, limit, spec });
+    let (used, stored, mut patch) = (tally.sum(&[], None), &limit.status, Patch::default());
+    let summary = |of_limits: bool| {
+        let lines = (spec.hard.iter().zip(used.values()))
+            .filter(|((resource, _), _)| resource.starts_with("limits.") == of_limits)
+            .map(|((resource, hard), used)| format!("{resource}: {used}/{hard}"));
+        lines.collect::<Vec<_>>().join(", ")
+    };
+    let summaries = [
+        ("requestsSummary", &stored.requests_summary, summary(false)),
+        ("limitsSummary", &stored.limits_summary, summary(true)),
+    ];
+    for (field, _, wanted) in summaries.into_iter().filter(|(_, stored, wanted)| *stored != wanted)
+    {
+        patch.set("status", field, json!((!wanted.is_empty()).then_some(wanted)));
+    }
+    for (field, stored, wanted) in
+        [("hard", &stored.hard, spec.hard.clone()), ("used", &stored.used, used)]
+    {
+        let changes = map_changes(stored, wanted);
+        if !changes.is_empty() {
+            patch.set("status", field, Value::Object(changes));
+        }
+    }
+    if stored.ledger.as_ref().is_some_and(|stored| *stored != tally.ledger) {
+        patch.set("status", "ledger", json!(tally.ledger));
+    }
+    Plan { write: Write::patch(model, &key, &limit.stamp, patch), findings: Vec::new() }
+}
