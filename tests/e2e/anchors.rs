@@ -49,7 +49,7 @@ fn a_leaf_goes_with_its_anchor_and_comes_back_without_it() {
     k.namespace("a2");
     k.subnamespace("a2", "a2-sub");
     let first = k.uid(NAMESPACE, "a2-sub");
-    k.delete(NAMESPACE, "a2-sub");
+    k.exempt().delete(NAMESPACE, "a2-sub");
     eventually(|| is_live(k, "a2-sub") && k.uid(NAMESPACE, "a2-sub") != first, true);
 
     k.kubectl("delete subns a2-sub -n a2 --timeout=120s").success();
@@ -63,7 +63,7 @@ fn without_cascading_deletion_a_subnamespace_with_children_outlives_its_anchor()
     k.namespace("a3");
     k.subnamespace("a3", "a3-mid");
     k.subnamespace("a3-mid", "a3-leaf");
-    k.kubectl("delete subns a3-mid -n a3 --timeout=120s").success();
+    k.exempt().delete(ANCHOR, "a3/a3-mid");
     eventually(|| k.conditions("a3-mid"), "BadConfiguration/SubnamespaceAnchorMissing");
     assert!(is_live(k, "a3-mid") && is_live(k, "a3-leaf"));
 
@@ -97,7 +97,7 @@ fn a_conflict_never_takes_the_name_until_it_is_recreated() {
     let mut k = exclusive();
     k.chain(&["a5", "a5-witness"]);
     k.namespace("a5-taken");
-    k.create(ANCHOR, "a5/a5-taken", json!({}));
+    k.exempt().create(ANCHOR, "a5/a5-taken", json!({}));
     eventually(|| k.anchor_state("a5/a5-taken"), "Conflict False Conflict");
     let message = text(&k.get(ANCHOR, "a5/a5-taken")["status"]["conditions"][0]["message"]);
     assert_contains(&message, "will never create it; recreate the anchor");
@@ -119,7 +119,7 @@ fn a_conflict_spares_the_namespace_and_adopts_it_once_it_is_annotated() {
     let k = shared();
     ["a6", "a6-other", "a6-taken"].iter().for_each(|name| k.namespace(name));
     for parent in ["a6", "a6-other"] {
-        k.create(ANCHOR, &format!("{parent}/a6-taken"), json!({}));
+        k.exempt().create(ANCHOR, &format!("{parent}/a6-taken"), json!({}));
         eventually(|| k.anchor_state(&format!("{parent}/a6-taken")), "Conflict False Conflict");
     }
     k.annotate(NAMESPACE, "a6-taken", SUBNAMESPACE_OF, Some("a6"));
@@ -135,7 +135,7 @@ fn a_name_that_no_managed_namespace_can_have_is_forbidden() {
     let k = shared();
     k.namespace("a7");
     for name in ["a7/kube-system", "a7/z-anchor", "a7/not.a.label"] {
-        k.create(ANCHOR, name, json!({}));
+        k.exempt().create(ANCHOR, name, json!({}));
         eventually(|| k.anchor_state(name), "Forbidden False Forbidden");
         assert_eq!(k.get(ANCHOR, name)["metadata"]["finalizers"], Value::Null);
     }

@@ -185,19 +185,8 @@ fn a_controller_that_cannot_start_says_why() {
 #[test]
 fn an_object_too_deep_to_parse_stops_nothing() {
     let mut k = exclusive();
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     let doll = Kind("example.com/v1", "dolls", "Doll");
-    k.create(
-        CRD,
-        "dolls.example.com",
-        json!({"spec": {
-            "group": "example.com",
-            "scope": "Namespaced",
-            "names": {"plural": "dolls", "kind": "Doll"},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-        }}),
-    );
-    eventually(|| k.dry_run().try_create(doll, "default/probe", json!({})).is_ok(), true);
+    k.define(doll);
     k.configure(json!([{"resource": "configmaps"}, {"resource": "dolls"}]));
     k.chain(&["b3-a", "b3-b"]);
     let nested = |key: &str| (0..200).fold(json!({}), |inner, _| json!({key: inner}));

@@ -10,7 +10,7 @@ fn a_users_object_stays_and_the_highest_source_wins_below_it() {
     let mine = k.get(CONFIG_MAP, "c1-b/x");
     eventually(|| k.origin(CONFIG_MAP, "c1-c/x"), "c1-b");
 
-    k.config_map("c1-a/x", "theirs", json!({}));
+    k.exempt().config_map("c1-a/x", "theirs", json!({}));
     eventually(|| k.origin(CONFIG_MAP, "c1-c/x"), "c1-a");
     eventually(|| k.conditions("c1-b"), "NameCollision/OwnObjectKept");
     eventually(|| k.conditions("c1-a"), "NameCollision/BlockedByDescendant");
@@ -31,7 +31,7 @@ fn only_a_source_that_asks_to_overwrites() {
     let k = shared();
     k.chain(&["c2-a", "c2-b"]);
     k.config_map("c2-b/x", "mine", json!({}));
-    k.config_map("c2-a/x", "theirs", json!({"coppice.dev/overwrite": "yes"}));
+    k.exempt().config_map("c2-a/x", "theirs", json!({"coppice.dev/overwrite": "yes"}));
     eventually(|| k.conditions("c2-b"), "NameCollision/OwnObjectKept");
 
     k.annotate(CONFIG_MAP, "c2-a/x", "coppice.dev/overwrite", Some("true"));

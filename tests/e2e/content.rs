@@ -92,7 +92,7 @@ fn a_service_account_copy_has_its_own_secrets() {
     eventually(|| k.get(ACCOUNT, "t3-b/bot")["imagePullSecrets"].take(), json!([{"name": "pull"}]));
     assert_eq!(k.get(ACCOUNT, "t3-b/bot")["secrets"], Value::Null);
 
-    let exempt = k.as_user("system:serviceaccount:coppice-system:coppice");
+    let exempt = k.exempt();
     exempt.patch(ACCOUNT, "t3-b/bot", json!({"secrets": [{"name": "of-b"}]}));
     assert_eq!(relabel(k, ACCOUNT, "t3-a/bot", "t3-b/bot")["secrets"], json!([{"name": "of-b"}]));
 

@@ -50,7 +50,7 @@ fn a_plain_namespace_gets_two_labels_and_nothing_else() {
 fn unmanaged_namespaces_lose_the_included_label_and_get_no_other() {
     let k = shared();
     for name in ["excluded", "z-unmatched"] {
-        k.create(NAMESPACE, name, json!({"metadata": {"labels": {INCLUDED: "true"}}}));
+        k.exempt().create(NAMESPACE, name, json!({"metadata": {"labels": {INCLUDED: "true"}}}));
     }
     for name in [
         "excluded",
@@ -116,9 +116,9 @@ fn managed_keys_come_from_the_highest_ancestor_that_sets_them() {
 fn an_unmanaged_key_is_skipped_and_stops_nothing() {
     let k = shared();
     k.chain(&["h5-a", "h5-b"]);
-    k.try_set_spec("h5-a", json!({"annotations": entry("other", "x")})).unwrap();
+    k.exempt().try_set_spec("h5-a", json!({"annotations": entry("other", "x")})).unwrap();
     eventually(|| k.conditions("h5-a"), "BadConfiguration/IllegalManagedAnnotation");
-    k.try_set_spec("h5-a", json!({"labels": entry("other", "x")})).unwrap();
+    k.exempt().try_set_spec("h5-a", json!({"labels": entry("other", "x")})).unwrap();
     eventually(|| k.conditions("h5-a"), "BadConfiguration/IllegalManagedLabel");
     assert_contains(&k.messages("h5-a"), r#""other" is not a managed label"#);
     k.flush("h5-a", "h5-b");

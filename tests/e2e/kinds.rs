@@ -15,21 +15,6 @@ fn status_of(k: &Api, resource: &str) -> Value {
         .unwrap_or_default()
 }
 
-fn define_widgets(k: &Api) {
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    k.create(
-        CRD,
-        "widgets.example.com",
-        json!({"spec": {
-            "group": "example.com",
-            "scope": "Namespaced",
-            "names": {"plural": "widgets", "kind": "Widget"},
-            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
-        }}),
-    );
-    eventually(|| k.dry_run().try_create(WIDGET, "default/probe", json!({})).is_ok(), true);
-}
-
 #[test]
 fn each_mode_does_what_it_says() {
     let k = exclusive();
@@ -86,7 +71,7 @@ fn a_custom_kind_comes_and_goes_without_a_restart() {
         eventually(|| k.config_conditions().contains("BadConfiguration/ResourceNotFound"), true);
         k.flush("k2-a", "k2-b");
 
-        define_widgets(&k);
+        k.define(WIDGET);
         k.create(
             WIDGET,
             "k2-a/x",
@@ -133,7 +118,7 @@ fn a_bad_entry_gets_a_condition_and_the_rest_apply() {
         );
     }
 
-    k.delete(CONFIG, "config");
+    k.exempt().delete(CONFIG, "config");
     eventually(|| k.get(CONFIG, "config")["spec"].take(), json!({}));
 }
 

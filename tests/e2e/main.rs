@@ -7,6 +7,7 @@
 mod admission;
 mod anchors;
 mod bad_input;
+mod certificates;
 mod conflicts;
 mod content;
 mod harness;
@@ -15,5 +16,6 @@ mod install;
 mod kinds;
 mod plugin;
 mod propagation;
+mod quota;
 mod restarts;
 mod sandbox;

@@ -53,7 +53,7 @@ fn selectors_choose_destinations() {
         ("empty", json!({SELECT: "", TREE_SELECT: ""}), "p2-a p2-b p2-c"),
     ];
     cases.iter().for_each(|(name, selectors, _)| {
-        k.config_map(&format!("p2-r/{name}"), "", selectors.clone())
+        k.exempt().config_map(&format!("p2-r/{name}"), "", selectors.clone())
     });
     k.flush("p2-r", "p2-b");
     for (name, _, expected) in cases {
@@ -121,7 +121,7 @@ fn a_frozen_source_keeps_its_copies_and_gets_no_more() {
         k.config_map(&source, "old", json!({}));
         eventually(holders, format!("{stays} {leaves}"));
 
-        k.patch(CONFIG_MAP, &source, json!({"metadata": freeze, "data": {"k": "new"}}));
+        k.exempt().patch(CONFIG_MAP, &source, json!({"metadata": freeze, "data": {"k": "new"}}));
         eventually(|| k.conditions(root), format!("SourceFrozen/{reason}"));
         assert_contains(&k.messages(root), "configmaps/x");
         eventually(|| k.events(root).starts_with(event), true);
@@ -146,7 +146,7 @@ fn a_copy_that_is_deleted_or_edited_past_admission_is_restored() {
     let value = || k.get(CONFIG_MAP, "p6-b/x")["data"].take();
     eventually(value, json!({"k": "right"}));
 
-    let exempt = k.as_user("system:serviceaccount:coppice-system:coppice");
+    let exempt = k.exempt();
     exempt.patch(CONFIG_MAP, "p6-b/x", json!({"data": {"k": "wrong", "extra": ""}}));
     eventually(value, json!({"k": "right"}));
     exempt.delete(CONFIG_MAP, "p6-b/x");

@@ -22,10 +22,23 @@ fn a_restart_writes_nothing() {
     let pod = json!({"restartPolicy": "Never", "containers": [{"name": "main", "image": "task"}]});
     k.create(JOB, "r/task", json!({"spec": {"template": {"spec": pod}}}));
     k.config_map("full/clash", "", json!({}));
-    k.config_map("r/clash", "", json!({}));
-    k.config_map("r/frozen", "", json!({"propagate.hnc.x-k8s.io/select": "a!=b"}));
-    k.create(ANCHOR, "r/default", json!({}));
+    k.exempt().config_map("r/clash", "", json!({}));
+    k.exempt().config_map("r/frozen", "", json!({"propagate.hnc.x-k8s.io/select": "a!=b"}));
+    k.exempt().create(ANCHOR, "r/default", json!({}));
+    k.create(
+        QUOTA,
+        "r/all",
+        json!({"spec": {"hard": {"pods": "1000m", "requests.memory": "1024Mi", "cpu": "1500u"}}}),
+    );
     k.subnamespace("r", "sub");
+    eventually(
+        || {
+            ["r", "full", "leaf"]
+                .map(|ns| k.exists(RESOURCE_QUOTA, &format!("{ns}/hrq.hnc.x-k8s.io")))
+        },
+        [true; 3],
+    );
+    eventually(|| k.get(QUOTA, "r/all")["status"]["used"]["pods"].take(), "0");
 
     // Everything has been reported once the summary has the last event, and the final counts.
     eventually(|| k.messages("orphan").contains("create it"), true);
@@ -77,8 +90,8 @@ fn what_changed_while_it_was_down_is_caught_up() {
     k.stop();
     k.patch(CONFIG_MAP, "r1-a/edited", json!({"data": {"k": "new"}}));
     k.delete(CONFIG_MAP, "r1-a/deleted");
-    k.create(ANCHOR, "r1-a/r1-new", json!({}));
-    k.delete(ANCHOR, "r1-a/r1-doomed");
+    k.exempt().create(ANCHOR, "r1-a/r1-new", json!({}));
+    k.exempt().delete(ANCHOR, "r1-a/r1-doomed");
     k.start(&[]);
 
     for namespace in ["r1-b", "r1-new"] {
@@ -96,10 +109,11 @@ fn deleting_the_crds_in_any_order_loses_no_namespace_and_no_copy() {
     k.start(&[]);
     let [hierarchies, anchors, config] =
         ["hierarchyconfigurations", "subnamespaceanchors", "hncconfigurations"];
+    let quotas = "hierarchicalresourcequotas";
     let orders = [
-        [hierarchies, anchors, config],
-        [anchors, config, hierarchies],
-        [config, hierarchies, anchors],
+        [hierarchies, anchors, config, quotas],
+        [anchors, quotas, config, hierarchies],
+        [quotas, config, hierarchies, anchors],
     ];
     for (round, order) in orders.into_iter().enumerate() {
         let names = ["root", "sub", "leaf", "full"].map(|name| format!("{name}{round}"));

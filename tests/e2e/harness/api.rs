@@ -19,6 +19,8 @@ pub mod kinds {
     pub const ANCHOR: Kind = Kind(HNC, "subnamespaceanchors", "SubnamespaceAnchor");
     pub const CONFIG: Kind = Kind(HNC, "hncconfigurations", "HNCConfiguration");
     pub const HIERARCHY: Kind = Kind(HNC, "hierarchyconfigurations", "HierarchyConfiguration");
+    pub const QUOTA: Kind = Kind(HNC, "hierarchicalresourcequotas", "HierarchicalResourceQuota");
+    pub const RESOURCE_QUOTA: Kind = Kind("v1", "resourcequotas", "ResourceQuota");
     pub const CLUSTER_ROLE: Kind = Kind(RBAC, "clusterroles", "ClusterRole");
     pub const ROLE: Kind = Kind(RBAC, "roles", "Role");
     pub const BINDING: Kind = Kind(RBAC, "rolebindings", "RoleBinding");
@@ -83,6 +85,11 @@ impl Api {
     /// As a user who has only the rights that a test gives them.
     pub fn as_user(&self, user: &str) -> Self {
         Self { user: Some(user.into()), ..self.clone() }
+    }
+
+    /// As the one user whom admission lets store anything.
+    pub fn exempt(&self) -> Self {
+        self.as_user(super::CONTROLLER)
     }
 
     pub fn dry_run(&self) -> Self {

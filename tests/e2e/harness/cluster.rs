@@ -8,12 +8,14 @@ use std::{
     sync::{LazyLock, Mutex, MutexGuard, PoisonError},
 };
 
-use coppice_sandbox::{Binaries, ControlPlane, Finder, Process, Progress, free_port, is_ready};
+use base64::prelude::{BASE64_STANDARD, Engine};
+use coppice_sandbox::{
+    Binaries, ControlPlane, Credentials, Finder, Process, Progress, free_port, is_ready,
+};
 use tempfile::TempDir;
 
 use super::*;
 
-const CONTROLLER: &str = "system:serviceaccount:coppice-system:coppice";
 const VALIDATING_NAME: &str = "coppice-validating-webhook-configuration";
 
 pub struct Cluster {
@@ -23,6 +25,11 @@ pub struct Cluster {
     controller: Option<Process>,
     plane: ControlPlane,
     audit_log: PathBuf,
+}
+
+pub struct Replica {
+    pub api: Api,
+    _process: Process,
 }
 
 pub fn binaries() -> &'static Binaries {
@@ -46,6 +53,7 @@ pub fn shared() -> &'static Cluster {
         ]);
         let kinds = ["configmaps", "secrets", "services", "serviceaccounts", "jobs"];
         cluster.configure(kinds.map(|kind| json!({"resource": kind})).into());
+        cluster.wait_for_rules();
         cluster
     });
     &SHARED
@@ -61,6 +69,7 @@ pub fn exclusive() -> impl DerefMut<Target = Cluster> {
     cluster.install();
     cluster.start(&[]);
     cluster.configure(json!([{"resource": "configmaps"}]));
+    cluster.wait_for_rules();
     cluster
 }
 
@@ -171,6 +180,26 @@ impl Cluster {
         self.controller = Some(self.plane.warden().spawn("coppice", &mut run).unwrap());
     }
 
+    /// A further process that admits. It and the first take turns to point the webhooks at themselves.
+    pub fn replica(&self) -> Replica {
+        let (url, probe_port) =
+            (format!("https://127.0.0.1:{}", free_port().unwrap()), free_port().unwrap());
+        let probes = format!("--health-probe-bind-address=127.0.0.1:{probe_port}");
+        let mut run =
+            self.command(COPPICE, &["run", "--webhooks-only", "--webhook-url", &url, &probes]);
+        let _process = self.plane.warden().spawn("replica", &mut run).unwrap();
+        eventually(|| is_ready(probe_port), true);
+        Replica { api: self.webhooks_at(&url), _process }
+    }
+
+    /// A client that calls the webhooks as the API server would.
+    pub fn webhooks_at(&self, url: &str) -> Api {
+        let encoded =
+            text(&self.get(SECRET, "coppice-system/coppice-webhook-cert")["data"]["ca.crt"]);
+        let ca_pem = String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap();
+        Api::new(&Credentials { url: url.into(), ca_pem, token: "none".into() })
+    }
+
     /// With SIGKILL.
     pub fn stop(&mut self) {
         self.controller = None;
@@ -178,6 +207,21 @@ impl Cluster {
 
     pub fn log(&self) -> String {
         self.controller.as_ref().unwrap().log()
+    }
+
+    /// Waits until the API server has put the webhooks and the policies in force for ConfigMaps.
+    pub fn wait_for_rules(&self) {
+        let labelled = json!({"metadata": {"labels": {INHERITED_FROM: "nowhere"}}});
+        let code = |result: Result<Value, Refusal>| result.err().map(|refusal| refusal.code);
+        eventually(
+            || code(self.dry_run().try_create(CONFIG_MAP, "default/probe", labelled.clone())),
+            Some(403),
+        );
+        let _ = self.try_create(CONFIG_MAP, "default/source", json!({}));
+        eventually(
+            || code(self.dry_run().try_patch(CONFIG_MAP, "default/source", labelled.clone())),
+            Some(403),
+        );
     }
 
     /// Lets tests store what admission would refuse, until the next install.

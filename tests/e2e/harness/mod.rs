@@ -12,11 +12,12 @@ use std::{
 };
 
 pub use api::{Api, Kind, Refusal, kinds::*};
-pub use cluster::{Cluster, exclusive, shared};
+pub use cluster::{Cluster, Replica, exclusive, shared};
 pub use serde_json::{Value, json};
 
 pub const COPPICE: &str = env!("CARGO_BIN_EXE_coppice");
 pub const PLUGIN: &str = env!("CARGO_BIN_EXE_kubectl-hns");
+pub const CONTROLLER: &str = "system:serviceaccount:coppice-system:coppice";
 pub const INHERITED_FROM: &str = "hnc.x-k8s.io/inherited-from";
 pub const SUBNAMESPACE_OF: &str = "hnc.x-k8s.io/subnamespace-of";
 pub const INCLUDED: &str = "hnc.x-k8s.io/included-namespace";

@@ -107,14 +107,29 @@ impl Api {
 
     /// Waits until these entries are in force.
     pub fn configure(&self, resources: Value) {
-        let generation =
-            self.patch(CONFIG, "config", json!({"spec": {"resources": resources}, "status": null}))
-                ["metadata"]["generation"]
-                .as_i64();
+        let generation = self.exempt().patch(
+            CONFIG,
+            "config",
+            json!({"spec": {"resources": resources}, "status": null}),
+        )["metadata"]["generation"]
+            .as_i64();
         eventually(
             || self.get(CONFIG, "config")["metadata"]["generation"].as_i64() > generation,
             true,
         );
+    }
+
+    /// Creates a CRD in `example.com` that takes any field, and waits until it is served.
+    pub fn define(&self, kind: Kind) {
+        let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
+        let spec = json!({
+            "group": "example.com",
+            "scope": "Namespaced",
+            "names": {"plural": kind.1, "kind": kind.2},
+            "versions": [{"name": "v1", "served": true, "storage": true, "schema": schema}],
+        });
+        self.create(CRD, &format!("{}.example.com", kind.1), json!({"spec": spec}));
+        eventually(|| self.dry_run().try_create(kind, "default/probe", json!({})).is_ok(), true);
     }
 
     /// A RoleBinding named for the user that it binds to a ClusterRole.
@@ -126,6 +141,53 @@ impl Api {
             address,
             json!({"roleRef": role, "subjects": [{"kind": "User", "name": user}]}),
         );
+    }
+
+    /// Makes `user` an admin of the namespace, and returns a client that acts as them.
+    pub fn admin_of(&self, namespace: &str, user: &str) -> Api {
+        let binding = json!({"roleRef": {"kind": "ClusterRole", "name": "admin"}, "subjects": [{"kind": "User", "name": user}]});
+        self.create(BINDING, &format!("{namespace}/{user}-of-{namespace}"), binding);
+        let client = self.as_user(user);
+        let path = format!("/api/v1/namespaces?labelSelector={namespace}.tree.hnc.x-k8s.io/depth");
+        let subtree = self.call("GET", &path, &Value::Null).unwrap()["items"].take();
+        let is_active =
+            |ns: &&Value| !self.conditions(&text(&ns["metadata"]["name"])).contains("Halted");
+        let below = subtree
+            .as_array()
+            .unwrap()
+            .iter()
+            .filter(is_active)
+            .map(|ns| text(&ns["metadata"]["name"]));
+        for namespace in below.chain([namespace.to_owned()]) {
+            eventually(
+                || client.may("update", "hnc.x-k8s.io/hierarchyconfigurations", &namespace),
+                true,
+            );
+        }
+        client
+    }
+
+    /// Lets `user` do anything to a `group/resource` in a namespace, or with `""` everywhere.
+    pub fn allow(&self, user: &str, resource: &str, namespace: &str) {
+        let (group, plural) = resource.split_once('/').unwrap();
+        let name = format!("{user}-{plural}-{namespace}");
+        let resources =
+            [plural.to_owned(), format!("{plural}/status"), format!("{plural}/finalize")];
+        self.create(
+            CLUSTER_ROLE,
+            &name,
+            json!({"rules": [{"apiGroups": [group], "resources": resources, "verbs": ["*"]}]}),
+        );
+        let binding = json!({"roleRef": {"kind": "ClusterRole", "name": name}, "subjects": [{"kind": "User", "name": user}]});
+        match namespace {
+            "" => self.create(
+                Kind(BINDING.0, "clusterrolebindings", "ClusterRoleBinding"),
+                &name,
+                binding,
+            ),
+            _ => self.create(BINDING, &format!("{namespace}/{name}"), binding),
+        };
+        eventually(|| self.as_user(user).may("deletecollection", resource, namespace), true);
     }
 
     pub fn config_map(&self, address: &str, value: &str, annotations: Value) {

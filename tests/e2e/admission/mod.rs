@@ -1,0 +1,10 @@
+//! The admission rules, as users with few rights meet them: each refusal, and the nearest thing
+//! that must pass.
+
+mod anchors;
+mod config;
+mod hierarchy;
+mod namespaces;
+mod objects;
+mod outage;
+mod restore;
