@@ -6,12 +6,14 @@ mod install;
 mod run;
 mod sandbox;
 
-use std::{env, ffi::OsString, io, path::Path, process::ExitCode};
+use std::{env, ffi::OsString, io, path::Path, process::ExitCode, time::Duration};
 
 use anyhow::Result;
-use clap::{Parser, Subcommand, error::ErrorKind};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
 
 const PLUGIN: &str = "kubectl-hns";
+/// What kubectl runs to complete the plugin's arguments.
+const COMPLETER: &str = "kubectl_complete-hns";
 const DEFAULT_NAMESPACE: &str = "coppice-system";
 
 /// Share Kubernetes clusters between teams: a team is a subtree of namespaces
@@ -36,10 +38,14 @@ enum Command {
 #[doc(hidden)]
 pub fn main() -> ExitCode {
     let args: Vec<OsString> = env::args_os().collect();
-    if args.first().is_some_and(|name| Path::new(name).ends_with(PLUGIN)) {
+    if is_named(PLUGIN) || is_named(COMPLETER) {
         return plugin_main();
     }
-    let cli = Cli::try_parse_from(run::with_double_dashes(args));
+    if hns::is_addressed(&args) {
+        let cli = parse(hns::Cli::command().bin_name("coppice"), args);
+        return execute(cli, ExitCode::FAILURE, async |cli| hns::main(cli, all_commands).await);
+    }
+    let cli: Result<Cli, _> = parse(all_commands(), run::with_double_dashes(args));
     execute(cli, ExitCode::from(2), async |cli| match cli.command {
         Command::Sandbox(args) => sandbox::main(args).await,
         Command::Install(args) => install::main(args).await,
@@ -50,7 +56,26 @@ pub fn main() -> ExitCode {
 /// The `kubectl-hns` binary.
 #[doc(hidden)]
 pub fn plugin_main() -> ExitCode {
-    execute(hns::Cli::try_parse(), ExitCode::FAILURE, hns::main)
+    if is_named(COMPLETER) {
+        let words = env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned());
+        return execute(Ok(words.collect()), ExitCode::FAILURE, async |words| hns::complete(words));
+    }
+    let cli = hns::Cli::try_parse();
+    execute(cli, ExitCode::FAILURE, async |cli| hns::main(cli, hns::Cli::command).await)
+}
+
+fn is_named(program: &str) -> bool {
+    env::args_os().next().is_some_and(|name| Path::new(&name).ends_with(program))
+}
+
+/// For help and completions. The plugin's commands have a parser of their own, because their `-n`
+/// may come first, and means something else to `run` and `install`.
+fn all_commands() -> clap::Command {
+    Cli::command().subcommands(hns::subcommands())
+}
+
+fn parse<T: FromArgMatches>(command: clap::Command, args: Vec<OsString>) -> Result<T, clap::Error> {
+    T::from_arg_matches(&command.try_get_matches_from(args)?)
 }
 
 fn execute<T>(
@@ -76,7 +101,7 @@ fn execute<T>(
         // As with `| head`, the reader has seen enough.
         let closed = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
         if !error.downcast_ref().is_some_and(closed) {
-            eprintln!("error: {error:#}");
+            eprintln!("error: {}", hns::printable_lines(&format!("{error:#}")));
         }
         ExitCode::FAILURE
     })
@@ -94,6 +119,29 @@ fn one_sentence(error: &clap::Error) -> String {
 fn parse_namespace(text: &str) -> Result<coppice_api::Name, &'static str> {
     let valid = coppice_api::is_dns_label(text);
     valid.then(|| text.into()).ok_or("not a valid namespace name")
+}
+
+/// As kubectl takes them: `90s`, `1m30s`, or a bare number of seconds.
+fn parse_duration(text: &str) -> Result<Duration, &'static str> {
+    let with_units = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
+    let duration = text.parse().ok().map(Duration::from_secs).or_else(with_units);
+    duration.ok_or("not a duration such as 30s or 2m")
+}
+
+/// Go's switches also take a value, as in `--force=true`. Use it as `#[arg(switch())]`.
+trait Switch {
+    fn switch(self) -> Self;
+}
+
+impl Switch for clap::Arg {
+    fn switch(self) -> Self {
+        (self.action(clap::ArgAction::Set).num_args(0..=1).require_equals(true))
+            .value_name("BOOL")
+            .default_value("false")
+            .default_missing_value("true")
+            .hide_default_value(true)
+            .value_parser(coppice_api::parse_bool)
+    }
 }
 
 /// Resolves to the signal that asks us to stop. From this call on, those no longer kill us.

@@ -1,25 +1,40 @@
 //! `kubectl hns`. It uses the CRDs with the caller's own rights, and leaves judging to the server.
 
+mod anchor;
+mod completion;
+mod config;
+mod describe;
+mod get;
+mod handover;
+mod headroom;
+mod hrq;
+mod kinds;
+mod output;
+mod patience;
+mod read;
 mod render;
+mod set;
 mod survey;
+mod tree;
+mod writer;
 
-use std::{
-    io::{Write, stdout},
-    process::ExitCode,
-};
+use std::{ffi::OsString, process::ExitCode};
 
-use anyhow::{Result, bail};
-use clap::{Parser, Subcommand};
-use coppice_api::{Name, Resource};
-use coppice_controller::{Cluster, Connection, Path};
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use coppice_api::Name;
+use coppice_controller::{Cluster, Connection};
 use serde_json::json;
 
-use crate::{connection::ConnectionArgs, parse_namespace};
-use survey::Survey;
+use crate::{PLUGIN, connection::KubectlArgs, parse_namespace};
+pub use completion::complete;
+pub use output::printable_lines;
+use output::{ReadArgs, warn};
+pub use tree::tree;
 
 /// Work with trees of namespaces
 #[derive(Parser)]
-#[command(name = "kubectl-hns", bin_name = "kubectl hns", version)]
+#[command(name = PLUGIN, bin_name = "kubectl hns", version, args_override_self = true)]
 pub struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -29,82 +44,104 @@ pub struct Cli {
     namespace: Option<Name>,
 
     #[command(flatten)]
-    connection: ConnectionArgs,
-
-    /// Act as this user
-    #[arg(long = "as", global = true, value_name = "USER")]
-    impersonate: Option<String>,
-
-    /// Act as a member of this group (repeatable)
-    #[arg(long = "as-group", global = true, value_name = "GROUP", requires = "impersonate")]
-    impersonate_groups: Vec<String>,
+    connection: KubectlArgs,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    #[command(flatten)]
+    Online(Online),
+    /// Print a completion script for a shell
+    Completion { shell: clap_complete::Shell },
+    /// Print the plugin's version
+    Version(ReadArgs),
+}
+
+/// The commands that need a cluster.
+#[derive(Subcommand)]
+enum Online {
     /// Show namespaces with their descendants and conditions
-    Tree {
-        #[arg(value_name = "NAMESPACE", value_parser = parse_namespace)]
-        #[arg(required_unless_present = "all_namespaces")]
-        roots: Vec<Name>,
-
-        /// Show every tree in the cluster
-        #[arg(short = 'A', long)]
-        all_namespaces: bool,
-    },
+    Tree(tree::Args),
+    /// Show a namespace's parent, children, conditions and events
+    Describe(describe::Args),
+    /// List objects in the namespace given with -n and in its descendants
+    Get(get::Args),
+    /// Show hierarchical quotas, and how much they leave a namespace
+    Hrq(hrq::Args),
     /// Create a subnamespace of the namespace given with -n
-    Create {
-        #[arg(value_parser = parse_namespace)]
-        child: Name,
-    },
+    Create(anchor::CreateArgs),
+    /// Delete a subnamespace of the namespace given with -n
+    Delete(anchor::DeleteArgs),
+    /// Change a namespace's parent, or whether it may be deleted with its subnamespaces
+    Set(set::Args),
+    /// Hand a subnamespace to another parent
+    Reparent(handover::ReparentArgs),
+    /// Make a full namespace a subnamespace of the namespace given with -n
+    Adopt(handover::Args),
+    /// Make a subnamespace a full namespace, under the same parent
+    Release(handover::Args),
+    /// Show or change which kinds propagate
+    #[command(subcommand)]
+    Config(config::Command),
 }
 
-pub async fn main(cli: Cli) -> Result<ExitCode> {
-    let connection = Connection {
-        impersonate: cli.impersonate,
-        impersonate_groups: cli.impersonate_groups,
-        ..cli.connection.into()
-    };
-    let cluster = Cluster::connect(&connection).await?;
+/// `program` describes the binary that is running, for its completions.
+pub async fn main(cli: Cli, program: fn() -> clap::Command) -> Result<ExitCode> {
     match cli.command {
-        Command::Tree { roots, all_namespaces } => {
-            let roots = (!all_namespaces).then_some(roots);
-            write!(stdout(), "{}", tree(&cluster, roots).await?)?;
-            Ok(ExitCode::SUCCESS)
+        Command::Online(command) => {
+            let connection = Connection { on_warning: Some(warn), ..cli.connection.into() };
+            let cluster = match &command {
+                Online::Create(args) if args.is_offline() => {
+                    Cluster::without_contact(&connection).await?
+                }
+                _ => Cluster::connect(&connection).await?,
+            };
+            let namespace = cli.namespace.unwrap_or_else(|| cluster.default_namespace().into());
+            command.run(&cluster, &namespace).await
         }
-        Command::Create { child } => {
-            let parent = (cli.namespace).unwrap_or_else(|| cluster.default_namespace().into());
-            create(&cluster, &parent, &child).await
+        Command::Completion { shell } => completion::script(shell, program()),
+        Command::Version(args) => {
+            let version = env!("CARGO_PKG_VERSION");
+            args.show(&json!({"version": version}), || format!("{PLUGIN} version {version}\n"))
         }
     }
 }
 
-/// The trees under `roots`, or all of them.
-pub async fn tree(cluster: &Cluster, roots: Option<Vec<Name>>) -> Result<String> {
-    let survey = match (Survey::of_cluster(cluster).await, &roots) {
-        (Err(error), Some(roots)) if error.code() == Some(403) => {
-            Survey::below(cluster, roots).await?
+impl Online {
+    async fn run(self, cluster: &Cluster, namespace: &Name) -> Result<ExitCode> {
+        match self {
+            Self::Tree(args) => tree::main(cluster, namespace, args).await,
+            Self::Describe(args) => describe::main(cluster, args).await,
+            Self::Get(args) => get::main(cluster, namespace, args).await,
+            Self::Hrq(args) => hrq::main(cluster, namespace, args).await,
+            Self::Create(args) => anchor::create(cluster, namespace, args).await,
+            Self::Delete(args) => anchor::delete(cluster, namespace, args).await,
+            Self::Set(args) => set::main(cluster, args).await,
+            Self::Reparent(args) => handover::reparent(cluster, args).await,
+            Self::Adopt(args) => handover::adopt(cluster, namespace, args).await,
+            Self::Release(args) => handover::release(cluster, args).await,
+            Self::Config(command) => config::main(cluster, command).await,
         }
-        (survey, _) => survey?,
+    }
+}
+
+/// Whether these arguments to `coppice` name one of our commands, first or after flags.
+pub fn is_addressed(args: &[OsString]) -> bool {
+    let is_ours = |arg: &OsString| arg.to_str().is_some_and(Command::has_subcommand);
+    match args {
+        [_, first, rest @ ..] if first.as_encoded_bytes().starts_with(b"-") => {
+            rest.iter().any(is_ours)
+        }
+        [_, first, ..] => is_ours(first),
+        _ => false,
+    }
+}
+
+/// Each command with the flags that all of them share, to be listed among another program's.
+pub fn subcommands() -> Vec<clap::Command> {
+    let plugin = Cli::command();
+    let whole = |command: &clap::Command| {
+        command.clone().args(plugin.get_arguments()).display_order(usize::MAX)
     };
-    let roots = roots.unwrap_or_else(|| survey.roots());
-    if let Some(missing) = roots.iter().find(|&root| survey.get(root).is_none()) {
-        bail!("namespace {missing:?} not found");
-    }
-    Ok(render::trees(&survey, &roots))
-}
-
-/// Both outcomes go to standard output, where scripts written for HNC look for them.
-async fn create(cluster: &Cluster, parent: &Name, child: &Name) -> Result<ExitCode> {
-    let anchors = Resource::anchors();
-    let anchor = json!({"apiVersion": anchors.api_version(), "kind": anchors.kind, "metadata": {"name": child}});
-    if let Err(error) = cluster.create(Path::of(&anchors, Some(parent)), &anchor).await {
-        writeln!(stdout(), "Could not create subnamespace anchor.\nReason: {error}")?;
-        return Ok(ExitCode::FAILURE);
-    }
-    writeln!(
-        stdout(),
-        "Successfully created {child:?} subnamespace anchor in {parent:?} namespace"
-    )?;
-    Ok(ExitCode::SUCCESS)
+    plugin.get_subcommands().map(whole).collect()
 }

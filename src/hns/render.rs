@@ -4,7 +4,10 @@ use std::collections::{BTreeSet, HashMap};
 
 use coppice_api::{Condition, Name};
 
-use super::survey::{Entry, Survey};
+use super::{
+    output::{condition_line, printable},
+    survey::{Entry, Survey},
+};
 
 #[derive(Default)]
 struct Drawing {
@@ -60,9 +63,8 @@ impl Drawing {
     /// Like ` (1,2)`. Namespaces with the same condition share its number.
     fn references(&mut self, conditions: &[Condition]) -> String {
         let numbers: Vec<String> = (conditions.iter())
-            .map(|Condition { r#type, reason, message, .. }| {
-                let (note, next) =
-                    (format!("{type} ({reason}): {message}"), self.footnotes.len() + 1);
+            .map(|condition| {
+                let (note, next) = (condition_line(condition), self.footnotes.len() + 1);
                 self.footnotes.entry(note).or_insert(next).to_string()
             })
             .collect();
@@ -79,15 +81,10 @@ impl Drawing {
             self.text.push_str("\nConditions:\n");
         }
         for (note, number) in footnotes {
-            self.text.push_str(&format!("{number}) {}\n", printable(&note)));
+            self.text.push_str(&format!("{number}) {note}\n"));
         }
         self.text
     }
-}
-
-/// Whoever may edit a status could otherwise send escape sequences to the reader's terminal.
-fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
 }
 
 #[cfg(test)]

@@ -2,27 +2,25 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coppice_api::{Anchor, AnchorState, Condition, Hierarchy, Metadata, Name, Resource};
-use coppice_controller::{ApiError, Cluster, Detail, Path};
-use futures_util::{StreamExt, TryStreamExt, stream};
-use serde::{Deserialize, de::DeserializeOwned};
+use coppice_api::{Anchor, AnchorState, Condition, Hierarchy, Name, Resource};
+use coppice_controller::{ApiError, Cluster, Detail};
+use futures_util::{StreamExt, stream};
+use serde::Serialize;
 use tokio::try_join;
 
-const PARALLEL_READS: usize = 16;
+use super::{
+    output::warn,
+    read::{Named, PARALLEL_READS, is_forbidden, list},
+};
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub struct Survey(BTreeMap<Name, Entry>);
 
-#[derive(Debug, Default)]
+#[derive(Debug, Default, Serialize)]
 pub struct Entry {
     pub children: BTreeSet<Name>,
     pub subnamespaces: BTreeSet<Name>,
     pub conditions: Vec<Condition>,
-}
-
-#[derive(Deserialize)]
-struct Named {
-    metadata: Metadata,
 }
 
 impl Entry {
@@ -50,9 +48,15 @@ impl Survey {
         while !level.is_empty() {
             (survey.0).extend(level.iter().map(|name| (name.clone(), Entry::default())));
             let reads = stream::iter(&level).map(|name| records(cluster, Some(name)));
-            let found: Vec<_> = reads.buffer_unordered(PARALLEL_READS).try_collect().await?;
-            for (hierarchies, anchors) in found {
-                survey.add(hierarchies, anchors);
+            let found: Vec<_> = reads.buffered(PARALLEL_READS).collect().await;
+            for (name, found) in level.iter().zip(found) {
+                match found {
+                    Ok((hierarchies, anchors)) => survey.add(hierarchies, anchors),
+                    Err(error) if is_forbidden(&error) && !roots.contains(name) => {
+                        warn(&format!("you may not see what is below namespace {name:?}"));
+                    }
+                    Err(error) => return Err(error),
+                }
             }
             let children =
                 level.iter().filter_map(|name| survey.get(name)).flat_map(|e| &e.children);
@@ -63,6 +67,22 @@ impl Survey {
 
     pub fn get(&self, name: &str) -> Option<&Entry> {
         self.0.get(name)
+    }
+
+    pub fn into_names(self) -> BTreeSet<Name> {
+        self.0.into_keys().collect()
+    }
+
+    /// Only `roots` and their descendants.
+    pub fn narrowed_to(mut self, roots: &[Name]) -> Self {
+        let (mut kept, mut waiting) = (BTreeMap::new(), roots.to_vec());
+        while let Some(name) = waiting.pop() {
+            if let Some(entry) = self.0.remove(&name) {
+                waiting.extend(entry.children.iter().cloned());
+                kept.insert(name, entry);
+            }
+        }
+        Self(kept)
     }
 
     /// Where drawing starts: namespaces that are nobody's child, and the members of cycles.
@@ -107,26 +127,4 @@ async fn records(
         list(cluster, Resource::hierarchies(), namespace, Detail::Whole),
         list(cluster, Resource::anchors(), namespace, Detail::Whole),
     )
-}
-
-/// An object that cannot be read is left out, so that it cannot hide the rest.
-async fn list<T: DeserializeOwned>(
-    cluster: &Cluster,
-    resource: Resource,
-    namespace: Option<&str>,
-    detail: Detail,
-) -> Result<Vec<T>, ApiError> {
-    let mut items = Vec::new();
-    let each = |item| items.extend(serde_json::from_value(item));
-    match cluster.list(Path::of(&resource, namespace), detail, each).await {
-        Ok(_) => Ok(items),
-        Err(ApiError::Refused { code: 404, .. }) => Err(ApiError::Refused {
-            code: 404,
-            message: format!(
-                "this cluster has no {}; run `coppice install`",
-                resource.group_resource()
-            ),
-        }),
-        Err(error) => Err(error),
-    }
 }

@@ -1,20 +1,17 @@
 //! A thin client: JSON in, JSON out, a deadline on every call, and errors that fit in a sentence.
 
-use std::{env, error::Error, fmt, num::NonZeroU32, path::PathBuf, sync::Arc, time::Duration};
+use std::{error::Error, fmt, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow};
 use coppice_api::Resource;
 use http::{Method, Request, Response, header};
 use http_body_util::BodyExt;
-use kube::{
-    Client, Config,
-    client::Body,
-    config::{KubeConfigOptions, Kubeconfig},
-};
+use kube::{Client, client::Body};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tokio::time::timeout;
 
+pub use crate::connection::Connection;
 use crate::throttle::Throttle;
 
 /// A little over the minute after which the server itself gives up on a request.
@@ -22,22 +19,17 @@ const DEADLINE: Duration = Duration::from_secs(65);
 const FIRST_CONTACT_DEADLINE: Duration = Duration::from_secs(10);
 const PAGE_SIZE: &str = "500";
 const JSON: &str = "application/json";
+const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
+const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 /// The names of RBAC objects can hold `?`, `#` and spaces.
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b':');
-
-/// Which cluster, and as whom. Without a file: KUBECONFIG, `~/.kube/config`, then the Pod's account.
-#[derive(Clone, Debug, Default)]
-pub struct Connection {
-    pub kubeconfig: Option<PathBuf>,
-    pub context: Option<String>,
-    pub impersonate: Option<String>,
-    pub impersonate_groups: Vec<String>,
-    pub requests_per_second: Option<NonZeroU32>,
-}
 
 #[derive(Clone)]
 pub struct Cluster {
     client: Client,
+    url: Arc<str>,
+    deadline: Duration,
+    on_warning: Option<fn(&str)>,
     throttle: Option<Arc<Throttle>>,
 }
 
@@ -55,6 +47,8 @@ pub enum ApiError {
 pub enum Detail {
     Whole,
     Metadata,
+    /// The columns that kubectl prints.
+    Table,
 }
 
 /// The path and query of a request, with every part escaped.
@@ -101,6 +95,7 @@ impl Detail {
     pub(crate) fn of_object(self) -> &'static str {
         match self {
             Self::Whole => JSON,
+            Self::Table => TABLE,
             Self::Metadata => {
                 "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
             }
@@ -110,6 +105,7 @@ impl Detail {
     fn of_list(self) -> &'static str {
         match self {
             Self::Whole => JSON,
+            Self::Table => TABLE,
             Self::Metadata => {
                 "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
             }
@@ -143,54 +139,46 @@ fn one_line(error: &dyn Error) -> String {
     error.to_string().lines().next().unwrap_or_default().to_owned()
 }
 
-impl Connection {
-    async fn config(&self) -> anyhow::Result<Config> {
-        let from_env = env::var("KUBECONFIG").ok().filter(|value| !value.is_empty());
-        let (source, kubeconfig) = match (&self.kubeconfig, from_env) {
-            (Some(file), _) => (file.display().to_string(), Kubeconfig::read_from(file)),
-            (None, Some(files)) => (files, Kubeconfig::read()),
-            (None, None) => match (Kubeconfig::read(), Config::incluster()) {
-                (Err(_), Ok(in_pod)) => return Ok(in_pod),
-                (read, _) => ("~/.kube/config".to_owned(), read),
-            },
-        };
-        let options =
-            KubeConfigOptions { context: self.context.clone(), ..KubeConfigOptions::default() };
-        let config = match kubeconfig {
-            Ok(kubeconfig) => Config::from_custom_kubeconfig(kubeconfig, &options).await,
-            Err(error) => Err(error),
-        };
-        config
-            .map_err(|e| anyhow!("cannot use the kubeconfig {source}: {}", ApiError::no_answer(&e)))
-    }
-}
-
 impl Cluster {
     /// Fails unless the server answers and knows who we are.
     pub async fn connect(connection: &Connection) -> anyhow::Result<Self> {
-        let mut config = connection.config().await?;
-        // The core decides when to try again.
-        config.default_retry = false;
-        if let Some(user) = &connection.impersonate {
-            config.auth_info.impersonate = Some(user.clone());
-            config.auth_info.impersonate_groups = Some(connection.impersonate_groups.clone());
-        }
-        let url = config.cluster_url.to_string();
-        let url = url.trim_end_matches('/');
-        let cluster = Self {
-            client: Client::try_from(config)
-                .map_err(|error| ApiError::no_answer(&error))
-                .with_context(|| format!("cannot use the credentials for {url}"))?,
-            throttle: (connection.requests_per_second).map(|rate| Arc::new(Throttle::new(rate))),
-        };
+        let cluster = Self::without_contact(connection).await?;
+        let url = &cluster.url;
         let contact = cluster.call(Method::GET, Path::raw("/api"), JSON, None);
-        match within(FIRST_CONTACT_DEADLINE, contact).await {
+        match within(connection.request_timeout.unwrap_or(FIRST_CONTACT_DEADLINE), contact).await {
             Ok(_) => Ok(cluster),
             Err(e @ ApiError::NoAnswer(_)) => {
                 Err(anyhow!("cannot reach the API server at {url}: {e}"))
             }
             Err(refusal) => Err(anyhow!("the API server at {url} refuses us: {refusal}")),
         }
+    }
+
+    /// For work that may never need the server.
+    pub async fn without_contact(connection: &Connection) -> anyhow::Result<Self> {
+        let mut config = connection.config().await?;
+        // The core decides when to try again.
+        config.default_retry = false;
+        let url: Arc<str> = config.cluster_url.to_string().trim_end_matches('/').into();
+        Ok(Self {
+            client: Client::try_from(config)
+                .map_err(|error| ApiError::no_answer(&error))
+                .with_context(|| format!("cannot use the credentials for {url}"))?,
+            url,
+            deadline: connection.request_timeout.unwrap_or(DEADLINE),
+            on_warning: connection.on_warning,
+            throttle: (connection.requests_per_second).map(|rate| Arc::new(Throttle::new(rate))),
+        })
+    }
+
+    /// Every API group with its versions and resources, in the server's order of preference.
+    pub async fn api_groups(&self) -> Result<Vec<Value>, ApiError> {
+        let mut groups = Vec::new();
+        for root in ["/api", "/apis"] {
+            let list = self.call(Method::GET, Path::raw(root), DISCOVERY, None).await?;
+            groups.extend_from_slice(elements(&list, "/items"));
+        }
+        Ok(groups)
     }
 
     /// The namespace of the kubeconfig's context.
@@ -214,6 +202,10 @@ impl Cluster {
         self.call(Method::PUT, path, JSON, Some((JSON, object))).await
     }
 
+    pub async fn merge_patch(&self, path: Path, patch: &Value) -> Result<Value, ApiError> {
+        self.call(Method::PATCH, path, JSON, Some(("application/merge-patch+json", patch))).await
+    }
+
     pub async fn delete(&self, path: Path, options: &Value) -> Result<Value, ApiError> {
         let accept = Detail::Metadata.of_object();
         self.call(Method::DELETE, path, accept, Some((JSON, options))).await
@@ -226,17 +218,32 @@ impl Cluster {
         detail: Detail,
         mut each: impl FnMut(Value),
     ) -> Result<String, ApiError> {
-        let first = path.with("limit", PAGE_SIZE);
-        let mut next = first.clone();
-        loop {
-            let mut page = self.call(Method::GET, next, detail.of_list(), None).await?;
+        let unpack = |mut page: Value| {
             if let Some(Value::Array(items)) = page.get_mut("items").map(Value::take) {
                 items.into_iter().for_each(&mut each);
             }
-            match text(&page, "/metadata/continue") {
-                "" => return Ok(text(&page, "/metadata/resourceVersion").to_owned()),
-                token => next = first.clone().with("continue", token),
+        };
+        self.pages(path, detail, unpack).await
+    }
+
+    /// As [`Self::list`], but hands over whole pages.
+    pub async fn pages(
+        &self,
+        path: Path,
+        detail: Detail,
+        mut each: impl FnMut(Value),
+    ) -> Result<String, ApiError> {
+        let first = path.with("limit", PAGE_SIZE);
+        let mut next = first.clone();
+        loop {
+            let page = self.call(Method::GET, next, detail.of_list(), None).await?;
+            let [token, version] = ["/metadata/continue", "/metadata/resourceVersion"]
+                .map(|field| text(&page, field).to_owned());
+            each(page);
+            if token.is_empty() {
+                return Ok(version);
             }
+            next = first.clone().with("continue", &token);
         }
     }
 
@@ -249,7 +256,7 @@ impl Cluster {
         body: Option<(&str, &Value)>,
     ) -> Result<Value, ApiError> {
         let response = self.open(method, path, accept, body).await?;
-        within(DEADLINE, read_json(response)).await
+        within(self.deadline, read_json(response)).await
     }
 
     /// Returns as soon as the server has said yes, with the body unread.
@@ -274,9 +281,14 @@ impl Cluster {
         if let Some(throttle) = &self.throttle {
             throttle.wait_for_turn().await;
         }
-        within(DEADLINE, async {
+        within(self.deadline, async {
             let response =
                 (self.client.send(request).await).map_err(|e| ApiError::no_answer(&e))?;
+            if let Some(report) = self.on_warning {
+                let headers = response.headers().get_all(header::WARNING).iter();
+                (headers.flat_map(|value| warnings(&String::from_utf8_lossy(value.as_bytes()))))
+                    .for_each(|warning| report(&warning));
+            }
             let status = response.status();
             if status.is_success() {
                 return Ok(response);
@@ -286,6 +298,19 @@ impl Cluster {
         })
         .await
     }
+}
+
+/// The texts in a header like `299 - "one", 299 - "another"`.
+fn warnings(header: &str) -> Vec<String> {
+    let (mut found, mut rest) = (Vec::new(), header.chars());
+    while rest.any(|c| c == '"') {
+        let mut warning = String::new();
+        while let Some(c) = rest.next().filter(|&c| c != '"') {
+            warning.extend(if c == '\\' { rest.next() } else { Some(c) });
+        }
+        found.push(warning);
+    }
+    found
 }
 
 async fn read_json(response: Response<Body>) -> Result<Value, ApiError> {
@@ -303,11 +328,11 @@ pub(crate) async fn within<T>(
 }
 
 /// The string at a JSON pointer, or the empty one.
-pub(crate) fn text<'a>(json: &'a Value, pointer: &str) -> &'a str {
+pub fn text<'a>(json: &'a Value, pointer: &str) -> &'a str {
     (json.pointer(pointer).and_then(Value::as_str)).unwrap_or_default()
 }
 
 /// The elements of the array at a JSON pointer, if there is one.
-pub(crate) fn elements<'a>(json: &'a Value, pointer: &str) -> &'a [Value] {
+pub fn elements<'a>(json: &'a Value, pointer: &str) -> &'a [Value] {
     (json.pointer(pointer).and_then(Value::as_array)).map_or(&[], Vec::as_slice)
 }

@@ -4,6 +4,7 @@
 
 mod admission;
 mod cluster;
+mod connection;
 mod discovery;
 mod driver;
 mod install;
@@ -14,9 +15,11 @@ mod throttle;
 mod watch;
 
 pub use admission::{CertificateSource, QuotaFailurePolicy, WebhookUrl};
-pub use cluster::{ApiError, Cluster, Connection, Detail, Path};
+pub use cluster::{ApiError, Cluster, Connection, Detail, Path, elements, text};
+pub use connection::Overrides;
 pub use install::{Applied, Change, Installation, Placement, install};
 pub use run::{RunOptions, Webhooks, run};
+pub use watch::{ChangeType, Changes};
 
 /// The name of the controller's ServiceAccount.
 pub const SERVICE_ACCOUNT: &str = "coppice";

@@ -30,7 +30,7 @@ const LAST_RETRY: Duration = Duration::from_secs(3);
 
 #[derive(Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
-enum ChangeType {
+pub enum ChangeType {
     Added,
     Modified,
     Deleted,
@@ -38,9 +38,9 @@ enum ChangeType {
     Error,
 }
 
-pub(crate) struct Change {
-    r#type: ChangeType,
-    object: Value,
+pub struct Change {
+    pub r#type: ChangeType,
+    pub object: Value,
 }
 
 impl Change {
@@ -52,7 +52,7 @@ impl Change {
 }
 
 /// One watch request.
-pub(crate) struct Changes {
+pub struct Changes {
     body: Body,
     partial: Vec<u8>,
     lines: VecDeque<Vec<u8>>,
