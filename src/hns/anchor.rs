@@ -17,6 +17,7 @@ use crate::{Switch, parse_duration, parse_namespace};
 
 #[derive(clap::Args)]
 pub struct CreateArgs {
+    /// The subnamespace's name
     #[arg(value_parser = parse_namespace)]
     child: Name,
 
@@ -34,6 +35,7 @@ pub struct CreateArgs {
 
 #[derive(clap::Args)]
 pub struct DeleteArgs {
+    /// The subnamespace's name
     #[arg(value_parser = parse_namespace)]
     child: Name,
 

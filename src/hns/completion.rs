@@ -13,8 +13,10 @@ const NO_FILES: &str = ":4";
 
 pub fn script(shell: Shell, mut program: Command) -> Result<ExitCode> {
     let (name, mut script) = (program.get_name().to_owned(), Vec::new());
-    clap_complete::generate(shell, &mut program, name, &mut script);
-    print(&String::from_utf8_lossy(&script))?;
+    // For bash, clap_complete escapes a hyphen in the name in two ways that then fail to match.
+    let stand_in = if shell == Shell::Bash { name.replace('-', "_") } else { name.clone() };
+    clap_complete::generate(shell, &mut program, &stand_in, &mut script);
+    print(&String::from_utf8_lossy(&script).replace(&stand_in, &name))?;
     Ok(ExitCode::SUCCESS)
 }
 

@@ -21,12 +21,14 @@ pub enum Command {
     Describe(ReadArgs),
     /// Set how a kind propagates
     SetResource {
+        /// The kind, by its plural
         resource: String,
 
         /// The resource's API group, if it is not the core one
         #[arg(long, default_value = "", hide_default_value = true)]
         group: String,
 
+        /// What to do with its objects
         #[arg(long, ignore_case = true)]
         mode: ModeArg,
 
@@ -39,6 +41,7 @@ pub enum Command {
     },
     /// Remove a kind from the configuration, which leaves its copies alone
     DeleteType {
+        /// The kind, as the configuration names it
         #[arg(long)]
         resource: String,
 

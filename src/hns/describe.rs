@@ -16,6 +16,7 @@ use crate::parse_namespace;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// The namespace to show
     #[arg(value_name = "NAMESPACE", value_parser = parse_namespace)]
     subject: Name,
 

@@ -141,7 +141,8 @@ pub fn is_addressed(args: &[OsString]) -> bool {
 pub fn subcommands() -> Vec<clap::Command> {
     let plugin = Cli::command();
     let whole = |command: &clap::Command| {
-        command.clone().args(plugin.get_arguments()).display_order(usize::MAX)
+        // After the program's own, and before `help`.
+        command.clone().args(plugin.get_arguments()).display_order(100)
     };
     plugin.get_subcommands().map(whole).collect()
 }

@@ -17,6 +17,7 @@ use crate::{Switch, parse_namespace};
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Where to start
     #[arg(value_name = "NAMESPACE", value_parser = parse_namespace)]
     #[arg(required_unless_present = "all_namespaces")]
     roots: Vec<Name>,

@@ -20,6 +20,7 @@ use plan::{Goal, PREVIOUS_PARENT, Step, Subject};
 #[derive(clap::Args)]
 #[group(id = "handover")]
 pub struct Args {
+    /// The namespace that changes hands
     #[arg(value_name = "NAMESPACE", value_parser = parse_namespace)]
     subject: Name,
 
