@@ -156,10 +156,7 @@ fn nothing_is_written_unless_every_step_is_allowed() {
     for (user, edits) in [("g43-no-create", "g43-from"), ("g43-no-delete", "g43-to")] {
         grant(k, user, "view", "g43", &child);
         f.let_patch(user);
-        let subjects = json!([{"kind": "User", "name": user}]);
-        let binding =
-            json!({"roleRef": {"kind": "ClusterRole", "name": "edit"}, "subjects": subjects});
-        k.create(BINDING, &format!("{edits}/{user}-edit"), binding);
+        bind_again(k, user, "edit", edits);
         let (user, anchors) = (k.as_user(user), "hnc.x-k8s.io/subnamespaceanchors");
         eventually(
             || user.may("patch", "/namespaces", &child) && user.may("create", anchors, edits),
@@ -201,4 +198,24 @@ fn a_namespace_is_never_handed_to_an_anchor_that_is_going() {
         "would take the namespace with it",
     );
     assert_eq!(k.get(NAMESPACE, &child)["metadata"]["annotations"][SUBNAMESPACE_OF], "g44-to");
+}
+
+#[test]
+fn admission_judges_the_move_before_any_anchor_changes() {
+    let f = Family::new("g45");
+    let (k, (child, uid)) = (f.k, f.child("child"));
+    f.let_patch("g45-both");
+    grant(k, "g45-both", "admin", "g45-from", &child);
+    grant(k, "g45-both", "admin", "g45-to", "g45-to");
+    eventually(|| k.as_user("g45-both").may("patch", "/namespaces", &child), true);
+    let refusal = "is not authorized to modify the subtree of g45";
+    assert_fails(k.hns(&format!("reparent {child} -p g45-to --as g45-both")), refusal);
+    f.assert_settled(&child, &uid, "g45-from", true);
+
+    // The anchor that an interrupted move left would be the first thing to go.
+    f.stage_move(&child, 1);
+    k.subnamespace("g45-from", "g45-third");
+    eventually(|| k.as_user("g45-both").may("get", "/namespaces", &child), true);
+    assert_fails(k.hns(&format!("reparent {child} -p g45-third --as g45-both")), refusal);
+    assert!(k.exists(ANCHOR, &format!("g45-from/{child}")));
 }

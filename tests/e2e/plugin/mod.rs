@@ -33,6 +33,12 @@ fn grant(k: &Cluster, user: &str, role: &str, namespace: &str, descendant: &str)
     );
 }
 
+/// A further role, under a name that the copy of the user's first binding does not have.
+fn bind_again(k: &Cluster, user: &str, role: &str, namespace: &str) {
+    let binding = json!({"roleRef": {"kind": "ClusterRole", "name": role}, "subjects": [{"kind": "User", "name": user}]});
+    k.create(BINDING, &format!("{namespace}/{user}-{role}"), binding);
+}
+
 #[test]
 fn an_editor_creates_a_subnamespace_and_sees_the_tree() {
     let k = shared();

@@ -10,9 +10,6 @@ use std::{
 
 use super::*;
 
-const QUOTA: Kind =
-    Kind("hnc.x-k8s.io/v1alpha2", "hierarchicalresourcequotas", "HierarchicalResourceQuota");
-
 /// A command that runs until it is dropped.
 struct Watching(Child, Receiver<String>);
 
@@ -135,9 +132,7 @@ fn get_lists_a_subtree_with_the_callers_own_rights() {
     assert_fails(k.hns("get gnomes"), "doesn't have a resource type \"gnomes\"");
     assert_fails(k.hns("get cm -n g32-absent"), "namespace \"g32-absent\" not found");
 
-    let role = json!({"kind": "ClusterRole", "name": "edit"});
-    let subjects = json!([{"kind": "User", "name": "g32-viewer"}]);
-    k.create(BINDING, "g32-a/more", json!({"roleRef": role, "subjects": subjects}));
+    bind_again(k, "g32-viewer", "edit", "g32-a");
     k.create(SECRET, "g32-a/visible", json!({}));
     let partial = || k.hns("get secrets -n g32-team --as g32-viewer");
     eventually(|| partial().stdout.contains("visible"), true);

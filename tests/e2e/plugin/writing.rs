@@ -71,8 +71,10 @@ fn delete_takes_a_subtree_only_when_told_to() {
     k.subnamespace("g23", "g23-a");
     k.subnamespace("g23-a", "g23-b");
     grant(k, "g23-admin", "admin", "g23", "g23-b");
-    grant(k, "g23-inner", "admin", "g23-a", "g23-b");
     grant(k, "g23-inner", "view", "g23", "g23");
+    bind_again(k, "g23-inner", "admin", "g23-a");
+    let hierarchies = "hnc.x-k8s.io/hierarchyconfigurations";
+    eventually(|| k.as_user("g23-inner").may("update", hierarchies, "g23-a"), true);
     assert_fails(
         k.hns("delete g23-x -n g23"),
         "Could not delete subnamespace anchor.\nReason: anchor \"g23-x\" not found",
@@ -81,6 +83,7 @@ fn delete_takes_a_subtree_only_when_told_to() {
         k.hns("delete g23-a -n g23 -a --as g23-inner"),
         "may not delete subnamespaceanchors",
     );
+    assert_fails(k.hns("delete g23-a -n g23 --as g23-admin"), "is not a leaf");
     assert_eq!(k.hierarchy("g23-a")["spec"], json!({"parent": "g23"}));
 
     let said = k.hns("delete -a g23-a -n g23 --as g23-admin").success();
