@@ -19,3 +19,4 @@ mod propagation;
 mod quota;
 mod restarts;
 mod sandbox;
+mod tutorial;

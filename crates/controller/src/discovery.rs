@@ -4,21 +4,16 @@ use std::{collections::HashSet, sync::Arc};
 
 use coppice_api::Resource;
 use coppice_core::{ApiKind, Catalog};
-use http::Method;
 use serde_json::Value;
 
-use crate::cluster::{ApiError, Cluster, Path, elements, text};
+use crate::cluster::{ApiError, Cluster, elements, text};
 
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 const STORAGE_VERBS: [&str; 5] = ["list", "watch", "create", "update", "delete"];
 
 pub(crate) async fn discover(cluster: &Cluster) -> Result<Catalog, ApiError> {
     let mut catalog = Catalog::default();
-    for root in ["/api", "/apis"] {
-        let groups = cluster.call(Method::GET, Path::raw(root), AGGREGATED, None).await?;
-        for group in elements(&groups, "/items") {
-            add_group(&mut catalog, group);
-        }
+    for group in cluster.api_groups().await? {
+        add_group(&mut catalog, &group);
     }
     Ok(catalog)
 }

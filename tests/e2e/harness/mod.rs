@@ -12,7 +12,7 @@ use std::{
 };
 
 pub use api::{Api, Kind, Refusal, kinds::*};
-pub use cluster::{Cluster, Replica, exclusive, shared};
+pub use cluster::{Cluster, Replica, binaries, exclusive, shared};
 pub use serde_json::{Value, json};
 
 pub const COPPICE: &str = env!("CARGO_BIN_EXE_coppice");

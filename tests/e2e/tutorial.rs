@@ -1,0 +1,70 @@
+//! The tutorial's commands print what it says that they do.
+
+use std::{env, fs, os::unix::fs::symlink};
+
+use crate::harness::*;
+
+/// A `$` line with its `>` continuations, and the lines below them.
+#[derive(Default)]
+struct Step {
+    command: String,
+    expected: Vec<String>,
+}
+
+fn steps(page: &str) -> Vec<Step> {
+    let mut steps: Vec<Step> = Vec::new();
+    let blocks = page.split("```console\n").skip(1).map(|rest| rest.split_once("```").unwrap().0);
+    for line in blocks.flat_map(str::lines) {
+        match line.split_once(' ') {
+            Some(("$", command)) => steps.push(Step { command: command.into(), ..Step::default() }),
+            Some((">", more)) => steps.last_mut().unwrap().command += &format!("\n{more}"),
+            _ => steps.last_mut().unwrap().expected.push(line.into()),
+        }
+    }
+    steps
+}
+
+impl Step {
+    /// Spacing aside, and with anything in place of `...`.
+    fn is_matched_by(&self, printed: &str) -> bool {
+        let words = |text: &str| text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let mut fragments = self.expected.iter().flat_map(|line| line.split("...")).map(words);
+        let printed = words(printed);
+        fragments
+            .try_fold(&*printed, |rest, fragment| Some(rest.split_once(&fragment)?.1))
+            .is_some()
+    }
+
+    fn only_reads(&self) -> bool {
+        [" get ", " tree ", "hns hrq "].iter().any(|verb| self.command.contains(verb))
+    }
+}
+
+#[test]
+fn the_tutorial_works_as_written() {
+    let k = exclusive();
+    k.configure(json!([]));
+    let tools = tempfile::TempDir::new().unwrap();
+    symlink(&binaries().kubectl, tools.path().join("kubectl")).unwrap();
+    symlink(PLUGIN, tools.path().join("kubectl-hns")).unwrap();
+    let path = format!("{}:{}", tools.path().display(), env::var("PATH").unwrap());
+
+    let steps = steps(&fs::read_to_string("docs/tutorial.md").unwrap());
+    assert!(steps.len() > 20);
+    for step in steps {
+        let works = || {
+            let script = format!("exec 2>&1\n{}", step.command);
+            let Output { code, stdout, .. } =
+                output(k.command("sh", &["-c", &script]).env("PATH", &path));
+            let works =
+                step.is_matched_by(&stdout) && (code == Some(0) || !step.expected.is_empty());
+            if works { Ok(()) } else { Err(format!("`{}` printed {stdout}", step.command)) }
+        };
+        // A reader takes longer between two commands than Coppice does, so reads may wait.
+        if step.only_reads() {
+            eventually(works, Ok(()));
+        } else {
+            works().unwrap();
+        }
+    }
+}
