@@ -6,6 +6,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use coppice_api::{Name, Resource, keys};
+use jiff::Timestamp;
 
 use crate::{
     Revision, Settings, Stream,
@@ -50,6 +51,8 @@ pub(crate) struct Model {
     pub config: Option<Box<Config>>,
     pub kinds: Kinds,
     pub quotas: Quotas,
+    /// When a namespace that awaits its parent last lost its HierarchyConfiguration.
+    pub made_way_at: Option<Timestamp>,
     /// Our own CRDs.
     pub definitions: BTreeMap<Name, Definition>,
 }
@@ -63,6 +66,7 @@ impl Model {
             config: None,
             kinds: Kinds::default(),
             quotas: Quotas::default(),
+            made_way_at: None,
             definitions: BTreeMap::new(),
         }
     }

@@ -231,3 +231,72 @@ fn entries_are_checked_only_where_they_change_and_futile_ones_draw_warnings() {
     );
     assert_eq!(warning("d11-team", json!({"spec": {"allowCascadingDeletion": true}})), "");
 }
+
+#[test]
+fn a_team_cannot_leave_its_tree_by_making_an_orphan() {
+    let k = shared();
+    k.chain(&["d12-org", "d12-team", "d12-full"]);
+    k.namespace("d12-victim");
+    for (parent, child) in [("d12-team", "d12-tmp"), ("d12-tmp", "d12-leaf")] {
+        k.subnamespace(parent, child);
+    }
+    let user = k.admin_of("d12-team", "d12");
+    let cascade = |allow: bool| {
+        user.try_patch(
+            HIERARCHY,
+            "d12-team/hierarchy",
+            json!({"spec": {"allowCascadingDeletion": allow}}),
+        )
+    };
+    let refusal = "the subtree of d12-org";
+    cascade(true).unwrap();
+    user.set_parent("d12-full", "d12-leaf");
+    eventually(|| k.tree_labels("d12-full").contains("d12-leaf=1"), true);
+    assert_refused(user.try_delete(ANCHOR, "d12-team/d12-tmp"), 401, refusal);
+    let collector = k.as_user("system:serviceaccount:kube-system:generic-garbage-collector");
+    assert_refused(
+        collector.try_delete(ANCHOR, "d12-team/d12-tmp"),
+        403,
+        "through garbage collection",
+    );
+    k.allow("d12", "/namespaces", "d12-team");
+    assert_refused(user.dry_run().try_delete(NAMESPACE, "d12-team"), 401, refusal);
+
+    // With only subnamespaces below, it may. It can then neither stop the cascade nor join it.
+    user.set_parent("d12-full", "d12-team");
+    eventually(|| k.tree_labels("d12-full").contains("d12-team=1"), true);
+    let hold = |finalizers: Value| {
+        k.patch(HIERARCHY, "d12-leaf/hierarchy", json!({"metadata": {"finalizers": finalizers}}))
+    };
+    hold(json!(["example.com/hold"]));
+    user.delete(ANCHOR, "d12-team/d12-tmp");
+    eventually(|| k.get(NAMESPACE, "d12-tmp")["status"]["phase"].take(), "Terminating");
+    assert_refused(cascade(false), 401, refusal);
+    assert_refused(user.try_set_parent("d12-full", "d12-leaf"), 403, "is being deleted");
+    let elsewhere = json!({"spec": {"parent": "d12-victim"}});
+    assert_refused(
+        k.try_patch(HIERARCHY, "d12-tmp/hierarchy", elsewhere),
+        403,
+        "its place in the tree is fixed",
+    );
+    hold(Value::Null);
+}
+
+#[test]
+fn a_record_that_is_being_deleted_takes_no_parent() {
+    let k = shared();
+    ["d13-org", "d13-team"].iter().for_each(|name| k.namespace(name));
+    let user = k.admin_of("d13-team", "d13");
+    user.create(
+        HIERARCHY,
+        "d13-team/hierarchy",
+        json!({"metadata": {"finalizers": ["example.com/hold"]}}),
+    );
+    user.delete(HIERARCHY, "d13-team/hierarchy");
+    let parent = json!({"spec": {"parent": "d13-org"}});
+    assert_refused(
+        k.try_patch(HIERARCHY, "d13-team/hierarchy", parent),
+        409,
+        "the parent would go with it",
+    );
+}

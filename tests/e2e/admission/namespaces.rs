@@ -117,6 +117,11 @@ fn external_roots_are_for_those_with_rights_over_every_tree() {
         409,
         "taken by the external tree",
     );
+    manager.patch(
+        NAMESPACE,
+        "f3-root",
+        json!({"metadata": {"annotations": {MANAGED_BY: null}, "labels": {depth("f3-org"): null}}}),
+    );
 }
 
 #[test]
@@ -145,5 +150,9 @@ fn setting_a_managed_key_directly_draws_a_warning() {
             r#"Warning: "team.example.com/name" is managed, so this edit will be undone"#,
         );
     }
+    assert_contains(
+        &k.kubectl(&format!("label namespace f5 {INCLUDED}- --as f5")).stderr,
+        "stays on every managed",
+    );
     assert_eq!(k.kubectl("label namespace f5 own=x --as f5").stderr, "");
 }

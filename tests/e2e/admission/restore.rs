@@ -57,11 +57,8 @@ fn a_backup_restores_in_any_order() {
                     .map(text)
                     .join("/");
             let is_early_copy = *kind.1 == *"configmaps" && !k.exists(CONFIG_MAP, &at("v2-root/x"));
-            // Where the controller was first, a restore tool updates what is there.
-            match k.try_create(*kind, &address, object.clone()) {
-                Err(r) if r.message.ends_with("already exists") && kind.1 == HIERARCHY.1 => {
-                    drop(k.patch(*kind, &address, json!({"spec": object["spec"]})))
-                }
+            // Like most restore tools, this only creates, and skips what the controller has made.
+            match k.try_create(*kind, &address, object) {
                 Err(r)
                     if r.message.ends_with("already exists")
                         || r.message.contains("status unknown for quota") => {}
@@ -75,6 +72,10 @@ fn a_backup_restores_in_any_order() {
         namespaces.iter().for_each(restore);
         eventually(|| k.conditions(&at("v2-full")), "BadConfiguration/ParentNotRestored");
         assert_contains(&k.messages(&at("v2-full")), &at(r#"was a child of "v2-root""#));
+        assert_eq!(k.tree_labels(&at("v2-full")), at("v2-full=0"));
+
+        let again = json!({"metadata": {"labels": {at("v2-root.tree.hnc.x-k8s.io/depth"): "1"}}});
+        k.patch(NAMESPACE, &at("v2-full"), again);
         assert_eq!(k.tree_labels(&at("v2-full")), at("v2-full=0"));
 
         rng.shuffle(&mut contents);

@@ -180,6 +180,13 @@ fn a_quota_that_kubernetes_would_not_take_is_refused_or_reported() {
         assert_refused(user.try_create(QUOTA, "q6-b/q", json!({"spec": spec})), 422, "spec.hard: ");
     }
 
+    k.quota("kube-public/q6", json!({"pods": 1}));
+    let patch = json!({"spec": {"hard": {"pods": 2}}});
+    assert_contains(
+        &k.kubectl(&format!("patch hrq q6 -n kube-public --type merge -p {patch}")).stderr,
+        "has no effect",
+    );
+
     k.exempt().quota("q6-a/q", json!({"unicorns": 1}));
     eventually(|| k.conditions("q6-b"), "PropagationFailed/CannotUpdateQuota");
     let event = "CannotWriteResourceQuota HierarchicalResourceQuota/q: could not create/update lower-level ResourceQuota";

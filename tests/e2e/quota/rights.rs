@@ -67,3 +67,35 @@ fn a_generated_resource_quota_is_for_those_with_rights_everywhere() {
     k.wait_for_limits("q8", json!({"pods": "1"}));
     assert_ne!(k.uid(RESOURCE_QUOTA, &address), first);
 }
+
+#[test]
+fn a_roots_admin_cannot_reach_its_quota_by_giving_it_a_parent() {
+    let k = shared();
+    ["q13-root", "q13-mine"].iter().for_each(|name| k.namespace(name));
+    k.quota("q13-root/q", json!({"pods": 1}));
+    k.wait_for_limits("q13-root", json!({"pods": "1"}));
+    let user = k.admin_of("q13-root", "q13");
+    k.admin_of("q13-mine", "q13");
+    assert_refused(user.try_set_parent("q13-root", "q13-mine"), 403, "holds a quota");
+    user.set_parent("q13-mine", "q13-root");
+
+    let ledger =
+        json!({"status": {"ledger": {"uid": k.uid(QUOTA, "q13-root/q"), "settled": 99_999_999}}});
+    assert_refused(
+        k.try_patch(QUOTA, "q13-root/q", ledger),
+        403,
+        "only Coppice writes status.ledger",
+    );
+}
+
+#[test]
+fn a_limit_on_resource_quotas_does_not_keep_an_ancestors_quota_out() {
+    let k = shared();
+    k.chain(&["q14-org", "q14-team"]);
+    k.admin_of("q14-team", "q14").quota("q14-team/q", json!({"resourcequotas": 0}));
+    k.wait_for_limits("q14-team", json!({"resourcequotas": "0"}));
+    let scope = json!({"matchExpressions": [{"scopeName": "BestEffort", "operator": "Exists"}]});
+    k.create(QUOTA, "q14-org/be", json!({"spec": {"hard": {"pods": 1}, "scopeSelector": scope}}));
+    eventually(|| k.exists(RESOURCE_QUOTA, &format!("q14-team/{GENERATED}-be")), true);
+    k.wait_for_limits("q14-team", json!({"resourcequotas": "0"}));
+}

@@ -59,9 +59,11 @@ fn judge_deletion(hearing: &Hearing<'_>) -> Ruling<()> {
     if !is_installed
         || !model.forest.node(parent).is_some_and(Node::is_active)
         || child.children.is_empty()
-        || model.forest.cascade_allowed(child)
     {
         return Ok(());
+    }
+    if model.forest.cascade_allowed(child) {
+        return hearing.judge_orphaning(child);
     }
     let message = format!(
         "subnamespace {name:?} is not a leaf; delete its children first, or set allowCascadingDeletion on it or an ancestor"

@@ -19,6 +19,7 @@ use crate::{
 /// `Err` is any verdict but to allow.
 pub(super) type Ruling<T = Admitted> = Result<T, Box<Verdict>>;
 
+const GARBAGE_COLLECTOR: &str = "system:serviceaccount:kube-system:generic-garbage-collector";
 /// A refusal that rests on more objects than this is confirmed by the first of them.
 const MAX_CONFIRMATIONS: usize = 8;
 
@@ -139,6 +140,13 @@ impl<'a> Hearing<'a> {
 
     /// An admin of a namespace is whoever may update its HierarchyConfiguration.
     pub fn require_admin(&self, namespace: &Name) -> Ruling<()> {
+        // It has every right, and acts for whoever gave the object an owner.
+        if self.case.review.user == GARBAGE_COLLECTOR {
+            return deny(
+                403,
+                format!("nothing can leave the subtree of {namespace} through garbage collection"),
+            );
+        }
         let resource = Resource::hierarchies().group_resource();
         if self.may(Access {
             verb: "update",

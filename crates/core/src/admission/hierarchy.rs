@@ -1,19 +1,18 @@
 //! HierarchyConfigurations.
 
-use coppice_api::{HierarchySpec, KeyValue, Name};
+use coppice_api::{HierarchySpec, KeyValue, Name, Resource, keys};
 
 use super::{
     Admitted,
-    hearing::{Hearing, Ruling, deny, refuse_invalid},
+    hearing::{Hearing, Ruling, Subject, deny, refuse_invalid},
 };
 use crate::{
+    Request, Verb,
     conditions::quoted,
     forest::{Node, Requested},
     hierarchy::{self, annotation_fault, label_fault},
     plan::Key,
 };
-
-const GARBAGE_COLLECTOR: &str = "system:serviceaccount:kube-system:generic-garbage-collector";
 
 pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
     let (model, namespace) = (hearing.model, hearing.namespace);
@@ -33,7 +32,16 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
 
     let node = hearing.node()?;
     if node.terminating() {
-        return Ok(Admitted::default());
+        return deny(
+            403,
+            format!("namespace {namespace:?} is being deleted, and its place in the tree is fixed"),
+        );
+    }
+    if moves && hearing.metadata.deletion_timestamp.is_some() && parent.is_some() {
+        return deny(
+            409,
+            "illegal parent: this HierarchyConfiguration is being deleted, and the parent would go with it",
+        );
     }
     if moves {
         hearing.current(Key::Namespace(namespace.clone()))?;
@@ -57,6 +65,12 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
         }
         hearing.judge_move(node, parent.as_ref())?;
     }
+    if old.allow_cascading_deletion && !new.allow_cascading_deletion {
+        hearing.refuse_to_strand(node)?;
+    }
+    if hearing.is_create() && moves && !hearing.case.review.dry_run {
+        make_way(hearing, node)?;
+    }
 
     let mut warnings = Vec::new();
     if (&old.labels, &old.annotations) != (&new.labels, &new.annotations) {
@@ -68,6 +82,26 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
         }
     }
     Ok(Admitted { warnings, ..Admitted::default() })
+}
+
+/// To say that a parent is awaited we had to create the very object that now brings it. Ours holds
+/// nothing of a user's, and would make a restore fail with "already exists".
+fn make_way(hearing: &Hearing<'_>, node: &Node) -> Ruling<()> {
+    let is_blank =
+        node.awaited_parent().is_some() && node.spec() == Some(&HierarchySpec::default());
+    let Some(stored) = node.hierarchy.as_ref().filter(|_| is_blank) else { return Ok(()) };
+    if !stored.terminating() {
+        let delete = || Request {
+            resource: Resource::hierarchies().into(),
+            namespace: Some(node.name.clone()),
+            verb: Verb::Delete(keys::HIERARCHY_NAME.into(), stored.stamp.clone()),
+        };
+        hearing.send(
+            Subject::Write(Key::Hierarchy(node.name.clone()), stored.stamp.revision),
+            delete,
+        )?;
+    }
+    hearing.wait_unless(false)
 }
 
 /// Without its HierarchyConfiguration a namespace is a root. A subnamespace would not be, but it
@@ -83,13 +117,6 @@ fn judge_deletion(hearing: &Hearing<'_>) -> Ruling<()> {
     let Some(node) = node.filter(|node| node.is_active() && node.parent.is_some()) else {
         return Ok(());
     };
-    // It has every right, and acts for whoever gave the object an owner.
-    if hearing.case.review.user == GARBAGE_COLLECTOR {
-        return deny(
-            403,
-            format!("namespace {namespace:?} cannot leave its tree through garbage collection"),
-        );
-    }
     hearing.require_consent(node, &[])
 }
 

@@ -2,9 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use coppice_api::{Name, keys};
+use coppice_api::{Name, Resource, keys};
 
-use super::hearing::{Hearing, Ruling, deny};
+use super::{
+    Access,
+    hearing::{Hearing, Ruling, deny},
+};
 use crate::{
     conditions::{examples, quoted},
     forest::{Halt, Lineage, Node},
@@ -33,16 +36,72 @@ impl<'a> Hearing<'a> {
         }
         // Consent comes first, or the refusal would tell a stranger the names of a team's objects.
         self.require_consent(node, &above)?;
+        self.refuse_to_strand(node)?;
+        if self.model.forest.declared_chain(node).len() == 1
+            && self.model.quotas.limits(&node.name).next().is_some()
+        {
+            self.require_quota_rights(node)?;
+        }
         self.refuse_collisions(node, &above)
+    }
+
+    /// A root's quotas are for those with rights everywhere. With a parent, its admins could change them.
+    fn require_quota_rights(&self, root: &Node) -> Ruling<()> {
+        let resource = Resource::quotas().group_resource();
+        if self.may(Access { verb: "update", resource, namespace: Name::default(), name: None })? {
+            return Ok(());
+        }
+        deny(
+            403,
+            format!(
+                "namespace {:?} holds a quota, so giving it a parent needs the right to update quotas in every namespace",
+                root.name
+            ),
+        )
+    }
+
+    /// An orphan is out of its tree, so a deletion that makes one needs the consent of the root.
+    pub fn judge_orphaning(&self, deleted: &Node) -> Ruling<()> {
+        let forest = &self.model.forest;
+        let subtree = forest.subtree(&deleted.name);
+        let mut below = subtree.iter().skip(1).filter_map(|name| forest.node(name));
+        if below.any(|node| node.is_active() && forest.anchor_of(node).is_none()) {
+            self.require_consent(deleted, &[])?;
+        }
+        Ok(())
+    }
+
+    /// So does an edit that could stop a cascade halfway, and leave the rest as orphans.
+    pub fn refuse_to_strand(&self, node: &Node) -> Ruling<()> {
+        let forest = &self.model.forest;
+        let subtree = forest.subtree(&node.name);
+        let mut nodes = subtree.iter().filter_map(|name| forest.node(name));
+        if nodes.any(|node| !node.children.is_empty() && forest.is_going(node)) {
+            self.require_consent(node, &[])?;
+        }
+        Ok(())
     }
 
     /// A parent to be, and its ancestors.
     pub fn ancestry(&self, parent: &Name) -> Ruling<Vec<&'a Node>> {
         self.require_managed(parent)?;
-        match self.existing(parent)? {
-            Some(parent) => Ok(self.model.forest.declared_chain(parent)),
-            None => deny(403, format!("requested parent {} does not exist", quoted(parent))),
+        let Some(node) = self.existing(parent)? else {
+            return deny(403, format!("requested parent {} does not exist", quoted(parent)));
+        };
+        if let Some(holder) = node.subnamespace_of() {
+            self.current(Key::anchor(holder, parent))?;
         }
+        let chain = self.model.forest.declared_chain(node);
+        // A cascade follows anchors, so it stops at the first full namespace.
+        let reach = chain.iter().position(|node| node.subnamespace_of().is_none());
+        if chain
+            .iter()
+            .take(reach.map_or(usize::MAX, |full| full + 1))
+            .any(|node| self.model.forest.is_going(node))
+        {
+            return deny(403, format!("requested parent {parent:?} is being deleted"));
+        }
+        Ok(chain)
     }
 
     /// Whoever makes a namespace under `parent` also takes in the orphans that wait for its name.

@@ -38,15 +38,31 @@ pub(super) fn mutate(hearing: &Hearing<'_>) -> Ruling {
         }
     }
 
+    // A restore that is run again brings the same labels, which are still not right yet.
+    let forest = &hearing.model.forest;
+    let is_cut_off = |old: &&Metadata| {
+        old.annotations.contains_key(keys::EXPECTED_PARENT)
+            || forest.node(name).is_some_and(|node| forest.lineage(node).awaits_ancestors())
+    };
+    if let Some(old) =
+        hearing.case.old.as_ref().filter(is_cut_off).filter(|_| !keys::is_external(annotations))
+    {
+        let is_tree = |key: &String| keys::tree_label_ancestor(key).is_some();
+        new_labels.retain(|key, _| !is_tree(key));
+        new_labels.extend(old.labels.clone().into_iter().filter(|(key, _)| is_tree(key)));
+    }
+
     let changes = [("labels", labels, new_labels), ("annotations", annotations, new_annotations)];
     let patch = (changes.into_iter().filter(|(_, old, new)| *old != new))
         .map(|(field, _, new)| json!({"op": "add", "path": format!("/metadata/{field}"), "value": new}))
         .collect();
     let undone = managed && !keys::is_external(annotations);
-    Ok(Admitted {
-        patch,
-        warnings: if undone { managed_key_warnings(hearing) } else { Vec::new() },
-    })
+    let mut warnings = if undone { managed_key_warnings(hearing) } else { Vec::new() };
+    let is_included = |metadata: &Metadata| metadata.labels.contains_key(keys::INCLUDED_NAMESPACE);
+    if managed && !is_included(metadata) && hearing.case.old.as_ref().is_some_and(is_included) {
+        warnings.push(format!("{} stays on every managed namespace", keys::INCLUDED_NAMESPACE));
+    }
+    Ok(Admitted { patch, warnings })
 }
 
 fn managed_key_warnings(hearing: &Hearing<'_>) -> Vec<String> {
@@ -128,7 +144,11 @@ fn judge_annotation<'a>(hearing: &Hearing<'a>, node: &'a Node, parent: Option<Na
         Some(_) => Ok(()),
         // Without the annotation the HierarchyConfiguration decides, so it must have caught up.
         None if node.parent.is_none() || !hearing.model.tree_is_defined() => Ok(()),
-        None => hearing.wait_unless(node.spec().map(|spec| &spec.parent) == node.parent.as_ref()),
+        None => {
+            let lasts = node.hierarchy.as_ref().is_some_and(|record| !record.terminating());
+            hearing
+                .wait_unless(lasts && node.spec().map(|spec| &spec.parent) == node.parent.as_ref())
+        }
     }
 }
 
@@ -149,7 +169,7 @@ fn judge_deletion(hearing: &Hearing<'_>, node: &Node) -> Ruling<()> {
     let subnamespaces: Vec<&Node> =
         children.filter(|child| child.subnamespace_of().is_some()).collect();
     if subnamespaces.is_empty() || forest.cascade_allowed(node) {
-        return Ok(());
+        return hearing.judge_orphaning(node);
     }
     let message = format!(
         "namespace {name:?} contains subnamespaces; delete them first, or set allowCascadingDeletion on it or an ancestor"

@@ -32,7 +32,10 @@ pub(super) fn judge_spec(hearing: &Hearing<'_>) -> Ruling {
         _ => field::<QuotaSpec>(&hearing.case.review.object, "spec").err().map(|e| e.to_string()),
     };
     refuse_invalid(Vec::from_iter(cause.map(|cause| ("spec.hard".into(), cause))))?;
-    Ok(Admitted::default())
+    let is_inert = !hearing.model.settings.manages(hearing.namespace);
+    let warning = is_inert
+        .then(|| "this namespace is not managed by HNC, so the quota has no effect".to_owned());
+    Ok(Admitted { warnings: Vec::from_iter(warning), ..Admitted::default() })
 }
 
 /// The update by which the API server charges a namespace for one or more new objects.

@@ -126,6 +126,11 @@ impl Engine {
                 self.spread(&name, impact, flow);
             }
             (Stream::Hierarchies, Some(namespace), name) if &*name == keys::HIERARCHY_NAME => {
+                if facts.is_none()
+                    && forest.node(&namespace).is_some_and(|n| n.awaited_parent().is_some())
+                {
+                    self.model.made_way_at = Some(now);
+                }
                 let impact = forest.set_hierarchy(&namespace, only!(Facts::Hierarchy), tick);
                 self.mark(Key::Config, Cause::Report, &Flow::Cluster);
                 self.mark(Key::Hierarchy(namespace.clone()), Cause::Drift, flow);

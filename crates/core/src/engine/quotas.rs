@@ -45,8 +45,9 @@ impl Engine {
                 .is_some_and(|node| quota::is_pending(&engine.model, node))
         };
         let was_pending = is_pending(self);
+        let came_or_went = to.is_some() != self.model.quotas.generated(&namespace, &name).is_some();
         self.model.quotas.set_generated(&namespace, &name, to, now);
-        if was_pending && !is_pending(self) {
+        if came_or_went || was_pending && !is_pending(self) {
             self.sweep(Sweep::Namespace(namespace.clone()), flow);
         }
         self.mark_quotas_above(&namespace, flow);

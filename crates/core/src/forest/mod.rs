@@ -176,6 +176,11 @@ impl Forest {
         self.anchor(node.subnamespace_of()?, &node.name)
     }
 
+    /// Whether the namespace is being deleted, or its anchor is.
+    pub fn is_going(&self, node: &Node) -> bool {
+        node.terminating() || self.anchor_of(node).is_some_and(Anchor::terminating)
+    }
+
     /// The nodes whose stored HierarchyConfiguration has conditions, in order of name.
     pub fn troubled(&self) -> impl Iterator<Item = &Node> {
         self.troubled.iter().filter_map(|name| self.node(name))

@@ -1,5 +1,7 @@
 //! The HierarchyConfiguration, as a record of a namespace's parent, children and conditions.
 
+use std::time::Duration;
+
 use coppice_api::{Condition, HierarchySpec, HierarchyStatus, Name, keys};
 use serde_json::json;
 
@@ -7,9 +9,11 @@ use super::problems;
 use crate::{
     conditions::{self, Problem, Reason, Type},
     forest::Node,
-    plan::{Key, Need, Patch, Since, View, Write},
+    plan::{Key, Need, Patch, Since, View, Write, after},
 };
 
+/// How long the name is left free for a restore that admission has made way for.
+const RESTORE_WINDOW: Duration = Duration::from_secs(2);
 const CHILDREN: (&str, &str) = ("status", "children");
 
 /// A namespace gets one only when there is something to record, and we never delete one.
@@ -51,7 +55,10 @@ pub(crate) fn plan_record(view: View<'_>, namespace: &Name) -> Option<Write> {
         if hold {
             patch.set("metadata", "finalizers", json!([keys::HIERARCHY_FINALIZER]));
         }
-        Write::create(model, &key, patch.into_object())?
+        let mut write = Write::create(model, &key, patch.into_object())?;
+        let made_way_at = model.made_way_at.filter(|_| node.awaited_parent().is_some());
+        write.not_before = made_way_at.map(|at| after(at, RESTORE_WINDOW));
+        write
     };
 
     // No marker can be written while the CRD is going, and the finalizers must still come off.

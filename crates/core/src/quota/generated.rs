@@ -32,6 +32,16 @@ fn wanted(model: &Model, node: &Node) -> BTreeMap<Name, QuotaSpec> {
             *tightest = amount.min(*tightest);
         }
     }
+    // A limit on ResourceQuotas must not keep out the ones that carry the other limits.
+    if wanted.len() > 1
+        && wanted.keys().any(|name| model.quotas.generated(&node.name, name).is_none())
+    {
+        let limits_quotas =
+            |resource: &str| resource.trim_start_matches("count/") == "resourcequotas";
+        wanted
+            .values_mut()
+            .for_each(|spec| spec.hard.retain(|resource, _| !limits_quotas(resource)));
+    }
     wanted
 }
 

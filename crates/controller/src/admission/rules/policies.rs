@@ -148,9 +148,13 @@ fn namespaces(inputs: &Inputs) -> Value {
     let removed = format!(
         "variables.oldLabels.filter(k, k.endsWith('{suffix}') && !(k in variables.labels))"
     );
+    let is_external = |annotations: &str| {
+        format!("!(variables.{annotations}[?'{manager}'].orValue('') in ['', '{}'])", keys::GROUP)
+    };
     let may_place = format!(
-        "!(variables.annotations[?'{manager}'].orValue('') in ['', '{}']) && variables.isClusterAdmin",
-        keys::GROUP
+        "({} || {}) && variables.isClusterAdmin",
+        is_external("annotations"),
+        is_external("oldAnnotations")
     );
     let expected = keys::EXPECTED_PARENT;
     json!({
@@ -230,6 +234,12 @@ fn quotas(inputs: &Inputs) -> Value {
             ),
             "'cannot ' + variables.verb + ' this quota without the right to ' + variables.verb + ' quotas in ' \
              + (variables.parent == '' ? 'every namespace' : 'the parent namespace \"' + variables.parent + '\"')",
+        ), require(
+            &format!(
+                "request.operation == 'DELETE' || object.?status.?ledger.?uid.orValue('') != object.metadata.uid || {}",
+                unchanged("?status.?ledger")
+            ),
+            "'only Coppice writes status.ledger; leave the status out'",
         )],
     })
 }

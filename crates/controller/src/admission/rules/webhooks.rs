@@ -46,20 +46,19 @@ pub(crate) fn path_of(hook: Hook) -> &'static str {
 }
 
 pub(super) fn validating(inputs: &Inputs) -> Value {
-    HOOKS
-        .into_iter()
-        .filter(|&hook| hook != Hook::NamespaceLabels)
-        .map(|hook| webhook(inputs, hook))
-        .collect()
+    let hooks = HOOKS.into_iter().filter(|&hook| hook != Hook::NamespaceLabels);
+    let deletions =
+        [(Hook::Hierarchy, Resource::hierarchies()), (Hook::Anchor, Resource::anchors())]
+            .map(|(hook, resource)| webhook(inputs, hook, deletions(&resource)));
+    hooks.map(|hook| webhook(inputs, hook, particulars(inputs, hook))).chain(deletions).collect()
 }
 
 pub(super) fn mutating(inputs: &Inputs) -> Value {
-    json!([webhook(inputs, Hook::NamespaceLabels)])
+    json!([webhook(inputs, Hook::NamespaceLabels, particulars(inputs, Hook::NamespaceLabels))])
 }
 
-fn webhook(inputs: &Inputs, hook: Hook) -> Value {
+fn webhook(inputs: &Inputs, hook: Hook, (relevant, particulars): (String, Value)) -> Value {
     let (name, path) = identify(hook);
-    let (relevant, particulars) = particulars(inputs, hook);
     let client = match &inputs.url {
         Some(url) => json!({"url": format!("{url}{path}")}),
         None => {
@@ -101,11 +100,16 @@ fn changed(paths: &[&str]) -> String {
 /// Which requests the webhook hears, as CEL, and the fields in which it differs from the default.
 fn particulars(inputs: &Inputs, hook: Hook) -> (String, Value) {
     // Finalizers must come off in a halted namespace too, and while Coppice is down.
-    let new_spec = when("true", &changed(&["?spec"]), "false");
+    let new_spec = |resource: Resource| {
+        (
+            when("true", &changed(&["?spec"]), "false"),
+            json!({"rules": [rule_for(&resource, &["CREATE", "UPDATE"])]}),
+        )
+    };
     let copies = |operator: &str| json!({"matchExpressions": [{"key": keys::INHERITED_FROM, "operator": operator}]});
     match hook {
-        Hook::Hierarchy => part_of_the_tree(&Resource::hierarchies()),
-        Hook::Anchor => part_of_the_tree(&Resource::anchors()),
+        Hook::Hierarchy => new_spec(Resource::hierarchies()),
+        Hook::Anchor => new_spec(Resource::anchors()),
         Hook::Namespace => {
             (moves_or_deletes(inputs), json!({"rules": [rule("", NAMESPACES, &EVERY_WRITE)]}))
         }
@@ -118,12 +122,8 @@ fn particulars(inputs: &Inputs, hook: Hook) -> (String, Value) {
                 "timeoutSeconds": 2,
             }),
         ),
-        Hook::Config => {
-            (new_spec, json!({"rules": [rule_for(&Resource::config(), &["CREATE", "UPDATE"])]}))
-        }
-        Hook::Quota => {
-            (new_spec, json!({"rules": [rule_for(&Resource::quotas(), &["CREATE", "UPDATE"])]}))
-        }
+        Hook::Config => new_spec(Resource::config()),
+        Hook::Quota => new_spec(Resource::quotas()),
         // It fails open: the controller copes with whatever it would have refused.
         Hook::Source => (
             when("true", &changed(&["metadata.?labels", "metadata.?annotations"]), "false"),
@@ -157,15 +157,17 @@ fn particulars(inputs: &Inputs, hook: Hook) -> (String, Value) {
     }
 }
 
-fn part_of_the_tree(resource: &Resource) -> (String, Value) {
+/// A webhook of their own, since deletes alone are free in a terminating namespace.
+fn deletions(resource: &Resource) -> (String, Value) {
     // The label is for people. Kubernetes' own clean-up must not depend on our having written it.
     let on_its_own = "!has(oldObject.metadata.deletionTimestamp) && !(request.userInfo.username in \
         ['system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager'])";
     let particulars = json!({
-        "rules": [rule_for(resource, &EVERY_WRITE)],
+        "name": format!("delete.{}", resource.group_resource()),
+        "rules": [rule_for(resource, &["DELETE"])],
         "namespaceSelector": {"matchExpressions": [{"key": keys::TERMINATING, "operator": "DoesNotExist"}]},
     });
-    (when("true", &changed(&["?spec"]), on_its_own), particulars)
+    (on_its_own.to_owned(), particulars)
 }
 
 /// CEL for whether a request to a Namespace changes the tree.
