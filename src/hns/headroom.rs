@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use anyhow::Result;
-use coppice_api::{Name, Quantity, Quota, Resource, ScopeSelector, keys};
+use coppice_api::{Name, Quantity, Quota, Resource, ScopeRequirement, ScopeSelector, keys};
 use coppice_controller::{Cluster, Detail};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde::Serialize;
@@ -124,10 +124,12 @@ fn tightest<'a>(quotas: impl Iterator<Item = &'a Quota>, generated: &'a [Quota])
 
 /// Like `PriorityClass In high,low`.
 fn scope(selector: &ScopeSelector) -> String {
-    let mut terms: Vec<String> = (selector.match_expressions.iter())
-        .map(|term| format!("{} {} {}", term.scope_name, term.operator, term.values.join(",")))
-        .map(|term| term.trim_end().to_owned())
-        .collect();
+    let describe = |term: &ScopeRequirement| {
+        let mut values = term.values.clone();
+        values.sort();
+        format!("{} {} {}", term.scope_name, term.operator, values.join(",")).trim_end().to_owned()
+    };
+    let mut terms: Vec<String> = selector.match_expressions.iter().map(describe).collect();
     terms.sort();
     terms.join("; ")
 }
@@ -157,6 +159,16 @@ mod tests {
         let team = [team];
         assert_eq!(binding(&team, &[quota("team", "1", "4")]), ["team/q 3"]);
         assert_eq!(binding(&team, &[quota("team", "1", "2")]), [" 1"]);
+    }
+
+    #[test]
+    fn the_order_of_a_scopes_values_does_not_matter() {
+        let term =
+            json!({"scopeName": "PriorityClass", "operator": "In", "values": ["low", "high"]});
+        assert_eq!(
+            scope(&read::typed(&json!({"matchExpressions": [term]})).unwrap()),
+            "PriorityClass In high,low"
+        );
     }
 
     #[test]

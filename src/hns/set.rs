@@ -29,8 +29,8 @@ pub struct Args {
     root: bool,
 
     /// Let it and its descendants be deleted while they have subnamespaces
-    #[arg(short, long = "allowCascadingDeletion", switch())]
-    allow_cascading_deletion: bool,
+    #[arg(short, long = "allowCascadingDeletion", switch(), default_value = None)]
+    allow_cascading_deletion: Option<bool>,
 
     /// Take back --allowCascadingDeletion
     #[arg(short, long = "forbidCascadingDeletion", switch())]
@@ -58,11 +58,11 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
         (parent, false) => parent.map(Parent::Named),
     };
     let cascading_deletion = match (args.allow_cascading_deletion, args.forbid_cascading_deletion) {
-        (true, true) => {
+        (Some(true), true) => {
             bail!("cannot set both --allowCascadingDeletion and --forbidCascadingDeletion")
         }
-        (false, false) => None,
-        (allow, _) => Some(allow),
+        (_, true) => Some(false),
+        (allow, false) => allow,
     };
     let (writer, name) = (Writer::new(cluster, args.write), &args.subject);
     match apply(writer, name, &Wishes { parent, cascading_deletion }).await {

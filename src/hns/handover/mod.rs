@@ -80,7 +80,9 @@ async fn reach(cluster: &Cluster, goal: &Goal, args: Args) -> Result<ExitCode> {
 
 /// Admission and RBAC follow the annotation a moment after it is stored.
 fn is_lagging(code: u16, message: &str) -> bool {
-    matches!(code, 403 | 503) || code == 409 && !message.ends_with("already exists")
+    code == 503
+        || code == 403 && !message.contains("exceeded")
+        || code == 409 && !message.ends_with("already exists")
 }
 
 impl Handover {
@@ -114,7 +116,7 @@ impl Handover {
             };
             let message = match index {
                 0 => done?,
-                _ => done.context("stopped partway; run the same command again to finish")?,
+                _ => done.context("stopped partway, and the steps so far stand; remove the cause and run the same command again, or move the namespace back")?,
             };
             message.inspect(|message| writer.say(message));
         }

@@ -46,6 +46,7 @@ pub struct Subject {
     pub object: Value,
     pub parent: Option<Name>,
     previous: Option<Name>,
+    is_managed: bool,
 }
 
 impl Subject {
@@ -56,7 +57,8 @@ impl Subject {
         ensure!(metadata.deletion_timestamp.is_none(), "namespace {name:?} is being deleted");
         let named_by = |key: &str| Name::non_empty(metadata.annotations.get(key)?);
         let (parent, previous) = (named_by(keys::SUBNAMESPACE_OF), named_by(PREVIOUS_PARENT));
-        Ok(Self { name: name.clone(), object, parent, previous })
+        let is_managed = metadata.labels.contains_key(keys::INCLUDED_NAMESPACE);
+        Ok(Self { name: name.clone(), object, parent, previous, is_managed })
     }
 
     pub async fn plan(&self, cluster: &Cluster, goal: &Goal) -> Result<Vec<Step>> {
@@ -76,6 +78,7 @@ impl Subject {
     }
 
     async fn anchor_in(&self, cluster: &Cluster, target: &Name) -> Result<Vec<Step>> {
+        ensure!(self.is_managed, "namespace {:?} is not managed by HNC", self.name);
         ensure!(*target != self.name, "namespace {target:?} cannot be its own parent");
         let destination = read::namespace(cluster, target).await?.unwrap_or_default();
         ensure!(destination.deletion_timestamp.is_none(), "namespace {target:?} is being deleted");
@@ -119,7 +122,9 @@ impl Subject {
             return Ok(anchor.map(deletion).into_iter().collect());
         };
         let anchor = self.lasting_anchor(cluster, Some(parent)).await?;
-        self.until_recorded(cluster, parent, anchor.as_ref()).await?;
+        if self.is_managed {
+            self.until_recorded(cluster, parent, anchor.as_ref()).await?;
+        }
         let mut steps = Vec::from_iter(self.leftover(cluster, None).await?.map(deletion));
         steps.push(Step::Annotate { parent: None, previous: None });
         steps.extend(anchor.map(deletion));

@@ -219,3 +219,17 @@ fn admission_judges_the_move_before_any_anchor_changes() {
     assert_fails(k.hns(&format!("reparent {child} -p g45-third --as g45-both")), refusal);
     assert!(k.exists(ANCHOR, &format!("g45-from/{child}")));
 }
+
+#[test]
+fn an_unmanaged_namespace_is_not_adopted_and_can_be_released() {
+    let k = shared();
+    ["g90", "z-g90"].iter().for_each(|name| k.namespace(name));
+    let annotation =
+        || k.get(NAMESPACE, "z-g90")["metadata"]["annotations"][SUBNAMESPACE_OF].take();
+    assert_fails(k.hns("adopt z-g90 -n g90"), "is not managed by HNC");
+    assert_eq!(annotation(), Value::Null);
+
+    k.annotate(NAMESPACE, "z-g90", SUBNAMESPACE_OF, Some("g90"));
+    k.hns("release z-g90").success();
+    assert_eq!(annotation(), Value::Null);
+}

@@ -51,6 +51,16 @@ fn set_reports_each_change_as_hnc_does() {
             "Allowing cascading deletion on 'g22-b'",
             json!({"allowCascadingDeletion": true}),
         ),
+        (
+            "g22-b --allowCascadingDeletion=false",
+            "Forbidding cascading deletion on 'g22-b'",
+            json!({}),
+        ),
+        (
+            "g22-b -a",
+            "Allowing cascading deletion on 'g22-b'",
+            json!({"allowCascadingDeletion": true}),
+        ),
         ("-f g22-b", "Forbidding cascading deletion on 'g22-b'", json!({})),
     ] {
         assert_eq!(k.hns(&format!("set {args}")).success(), format!("{change}\n{updated}"));
