@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
-use coppice_api::keys;
-use coppice_core::{Request, Verb};
+use coppice_api::{Resource, keys};
+use coppice_core::{
+    Request, Verb,
+    admission::{Case, Hook, Review, Verdict},
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -304,4 +307,42 @@ fn no_copy_is_created_before_a_quota_that_lags_is_counting() {
         c.id.plural == RESOURCE_QUOTAS && !c.after.as_ref().unwrap()["status"].is_null()
     };
     assert!(first(&counting) < first(&|change| change.id.plural == BINDINGS));
+}
+
+#[test]
+fn a_replica_that_lags_does_not_spend_room_that_another_has_settled() {
+    let mut world = World::with_example(0);
+    world.edit(&SetQuota("r", Some(2)));
+    world.settle();
+    let old_object =
+        world.server.objects[&id(RESOURCE_QUOTAS, "d", keys::GENERATED_QUOTA_NAME)].clone();
+    let mut object = old_object.clone();
+    object["status"]["used"] = json!({"pods": "1"});
+    let resource = Resource::resource_quotas().group_resource();
+    let case = Case::new(Review {
+        hook: Hook::Usage,
+        resource,
+        user: String::new(),
+        object,
+        old_object,
+        dry_run: false,
+    });
+
+    // Another replica admitted two Pods, saw them stored, and dropped their reservation.
+    world.stalled.insert(RESOURCE_QUOTAS.into());
+    world.edit(&UsePods("c", 2));
+    let quota = id(QUOTAS, "r", "q");
+    let ledger = json!({"uid": world.server.objects[&quota]["metadata"]["uid"], "settled": world.server.revision().0});
+    put(&mut world.server, &quota, json!({"status": {"ledger": ledger}}));
+    world.edit(&Install);
+    world.run_for(MINUTE);
+    let verdict = world.engine.admit(&case);
+    assert!(matches!(&verdict, Verdict::Wait(if_late) if if_late.code == 503), "{verdict:?}");
+
+    world.settle();
+    let verdict = world.engine.admit(&case);
+    assert!(
+        matches!(&verdict, Verdict::Deny(why) if why.message.contains("used: pods=2")),
+        "{verdict:?}"
+    );
 }
