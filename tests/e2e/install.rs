@@ -27,7 +27,11 @@ fn install_restores_what_is_missing_and_keeps_what_run_wrote() {
     // An administrator's kubeconfig will do for a controller outside the cluster.
     k.start_as_admin(&["--excluded-namespace", "sandpit"]);
     k.configure(json!([{"resource": "secrets"}]));
-    eventually(|| rules(&k)[0].to_string().contains("secrets"), true);
+    for (kind, name) in
+        [(POLICY, "coppice-copies"), (VALIDATING, VALIDATING_NAME), (MUTATING, MUTATING_NAME)]
+    {
+        eventually(|| k.get(kind, name).to_string().contains("secrets"), true);
+    }
     let written = rules(&k);
     assert_contains(&written[0].to_string(), "sandpit");
     assert_contains(&written[1].to_string(), "caBundle");
