@@ -107,6 +107,7 @@ impl Api {
 
     /// Waits until these entries are in force.
     pub fn configure(&self, resources: Value) {
+        eventually(|| self.exists(CONFIG, "config"), true);
         let generation = self.exempt().patch(
             CONFIG,
             "config",
