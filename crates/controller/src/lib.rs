@@ -17,7 +17,7 @@ mod watch;
 pub use admission::{CertificateSource, QuotaFailurePolicy, WebhookUrl};
 pub use cluster::{ApiError, Cluster, Connection, Detail, Path, elements, text};
 pub use connection::Overrides;
-pub use install::{Applied, Change, Installation, Placement, install};
+pub use install::{Applied, Change, Installation, Placement, install, manifests};
 pub use run::{RunOptions, Webhooks, run};
 pub use watch::{ChangeType, Changes};
 

@@ -22,8 +22,8 @@ pub struct Cluster {
     api: Api,
     pub webhook_url: String,
     pub probe_port: u16,
-    controller: Option<Process>,
-    plane: ControlPlane,
+    pub controller: Option<Process>,
+    pub plane: ControlPlane,
     audit_log: PathBuf,
 }
 
@@ -84,6 +84,13 @@ impl Deref for Cluster {
 impl Cluster {
     /// Installed, but not running.
     pub fn new() -> Self {
+        let cluster = Self::bare(&[]);
+        cluster.install();
+        cluster
+    }
+
+    /// With nothing installed, and with these further flags for the API server.
+    pub fn bare(apiserver_flags: &[String]) -> Self {
         let scratch = TempDir::new().unwrap();
         let (policy, audit_log) = (scratch.path().join("policy.json"), "audit.log");
         let verbs = ["create", "update", "patch", "delete", "deletecollection"];
@@ -98,17 +105,15 @@ impl Cluster {
             format!("--audit-log-path={audit_log}"),
         ];
 
-        let plane = ControlPlane::start(binaries(), &flags).unwrap();
-        let cluster = Self {
+        let plane = ControlPlane::start(binaries(), &[&flags, apiserver_flags].concat()).unwrap();
+        Self {
             api: Api::new(plane.admin()),
             webhook_url: format!("https://127.0.0.1:{}", free_port().unwrap()),
             probe_port: free_port().unwrap(),
             controller: None,
             audit_log: plane.warden().dir().join(audit_log),
             plane,
-        };
-        cluster.install();
-        cluster
+        }
     }
 
     /// A program with the administrator's kubeconfig.

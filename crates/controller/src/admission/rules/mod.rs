@@ -144,18 +144,36 @@ impl Rule {
             Self::Validating => ("webhooks", webhooks::validating(inputs)),
             Self::Mutating => ("webhooks", webhooks::mutating(inputs)),
         };
-        let (resource, label) = (self.resource(), SELECTOR.split_once('=').unwrap_or_default());
-        let mut object = json!({
-            "apiVersion": resource.api_version(),
-            "kind": resource.kind,
-            "metadata": {"name": self.name(), "labels": {label.0: label.1}},
-            field: content,
-        });
+        let mut object = self.identity();
+        json_patch::merge(&mut object, &json!({field: content}));
         if self.is_webhook() || self == Self::Policy(Policy::Copies) {
             let tuning = json!(inputs.tuning).to_string();
             json_patch::merge(&mut object, &json!({"metadata": {"annotations": {TUNING: tuning}}}));
         }
         object
+    }
+
+    /// What a chart or a GitOps tool holds of the rule: the part that the controller never changes,
+    /// so that the two never fight. A policy has none; the controller makes one for each binding.
+    pub fn shell(self) -> Option<Value> {
+        let mut shell = self.identity();
+        match self {
+            Self::Policy(_) => return None,
+            Self::Binding(policy) => {
+                json_patch::merge(&mut shell, &json!({"spec": policy.binding()}))
+            }
+            Self::Validating | Self::Mutating => {}
+        }
+        Some(shell)
+    }
+
+    fn identity(self) -> Value {
+        let (resource, label) = (self.resource(), SELECTOR.split_once('=').unwrap_or_default());
+        json!({
+            "apiVersion": resource.api_version(),
+            "kind": resource.kind,
+            "metadata": {"name": self.name(), "labels": {label.0: label.1}},
+        })
     }
 
     /// `stored` with the rule as it should be, unless it is so already.

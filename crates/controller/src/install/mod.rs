@@ -1,5 +1,7 @@
 //! `coppice install`: applies everything that the controller needs, and waits for nothing of it.
 
+mod manifests;
+
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
@@ -13,6 +15,8 @@ use crate::{
     admission::rules::{self, Inputs, Rule},
     cluster::{elements, text},
 };
+
+pub use manifests::manifests;
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -60,17 +64,10 @@ pub async fn install(
     let stored = (rules::read_all(cluster).await).context("cannot read the admission rules")?;
     let mut inputs = Inputs::recover(namespace, &stored);
 
-    let mut objects = parse(include_str!("../manifests/crds.yaml"))?;
-    objects.extend(parse(include_str!("../manifests/access.yaml"))?);
-    match placement {
-        Placement::Deployment { image } => {
-            let mut deployment = Value::Array(parse(include_str!("../manifests/deployment.yaml"))?);
-            substitute(&mut deployment, "$IMAGE", image);
-            objects.extend_from_slice(elements(&deployment, ""));
-        }
-        Placement::Outside(url) => inputs.url = Some(url.clone()),
+    if let Placement::Outside(url) = placement {
+        inputs.url = Some(url.clone());
     }
-    (objects.iter_mut()).for_each(|object| substitute(object, "$NAMESPACE", namespace));
+    let objects = manifests::fixed(installation)?;
 
     for object in &objects {
         report(Applied::new(object, apply(cluster, object).await?));
@@ -92,20 +89,6 @@ pub async fn install(
         wait_until(cluster, definition, "is not being served", is_served).await?;
     }
     Ok(())
-}
-
-fn parse(yaml: &str) -> Result<Vec<Value>> {
-    Ok(serde_saphyr::from_str(yaml)?)
-}
-
-/// Works on parsed strings, so that no value can change a manifest's structure.
-fn substitute(json: &mut Value, variable: &str, value: &str) {
-    match json {
-        Value::String(text) => *text = text.replace(variable, value),
-        Value::Array(items) => items.iter_mut().for_each(|v| substitute(v, variable, value)),
-        Value::Object(fields) => fields.values_mut().for_each(|v| substitute(v, variable, value)),
-        _ => {}
-    }
 }
 
 /// The kinds that we ship all form their plurals regularly.
