@@ -7,9 +7,12 @@ use std::{
 
 use anyhow::Result;
 use coppice_api::Name;
-use coppice_controller::{Applied, Change, Cluster, Installation, Placement, WebhookUrl, install};
+use coppice_controller::{
+    Applied, Change, Cluster, Installation, Placement, WebhookUrl, install, manifests,
+};
+use serde_json::Value;
 
-use crate::{DEFAULT_NAMESPACE, connection::ConnectionArgs, parse_namespace};
+use crate::{DEFAULT_NAMESPACE, connection::ConnectionArgs, hns::Format, parse_namespace};
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
@@ -25,12 +28,19 @@ pub struct Args {
     #[arg(long, default_value = DEFAULT_NAMESPACE, value_parser = parse_namespace)]
     namespace: Name,
 
+    /// Change nothing
+    #[arg(long, requires = "output")]
+    dry_run: bool,
+
+    /// With --dry-run, print the manifests, which needs no cluster
+    #[arg(short, long, value_name = "FORMAT", requires = "dry_run")]
+    output: Option<Format>,
+
     #[command(flatten)]
     connection: ConnectionArgs,
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    let cluster = Cluster::connect(&args.connection.into()).await?;
     let installation = Installation {
         namespace: args.namespace,
         placement: match args.webhook_url {
@@ -38,6 +48,11 @@ pub async fn main(args: Args) -> Result<ExitCode> {
             None => Placement::Deployment { image: args.image },
         },
     };
+    if let Some(format) = args.output {
+        stdout().write_all(documents(&manifests(&installation)?, format)?.as_bytes())?;
+        return Ok(ExitCode::SUCCESS);
+    }
+    let cluster = Cluster::connect(&args.connection.into()).await?;
     install(&cluster, &installation, |Applied { kind, name, change }| {
         let change = match change {
             Change::Created => "created",
@@ -49,4 +64,12 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     })
     .await?;
     Ok(ExitCode::SUCCESS)
+}
+
+/// One document for each object, as `kubectl apply -f -` takes them.
+fn documents(objects: &[Value], format: Format) -> Result<String> {
+    Ok(match format {
+        Format::Yaml => serde_saphyr::to_string_multiple(objects)?,
+        Format::Json => objects.iter().map(|object| format!("{object:#}\n")).collect(),
+    })
 }

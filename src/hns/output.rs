@@ -15,7 +15,7 @@ use serde_json::{Value, json};
 
 const COLUMN_GAP: usize = 3;
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Json,
     Yaml,
