@@ -35,7 +35,11 @@ impl Machine {
             folder: None,
             path: vec![home.path().join("path")],
             cache: home.path().join("cache"),
-            mirrors: Mirrors { kubernetes: format!("{url}/k8s"), etcd: format!("{url}/etcd") },
+            mirrors: Mirrors {
+                kubernetes: format!("{url}/k8s"),
+                etcd: format!("{url}/etcd"),
+                helm: format!("{url}/helm"),
+            },
         };
         Self { home, finder, served }
     }
@@ -67,6 +71,18 @@ fn etcd_path() -> String {
     format!("/etcd/v3.4.16/etcd-v3.4.16-linux-{ARCH}.tar.gz")
 }
 
+fn archive(folder: &str, members: &[&str]) -> Vec<u8> {
+    let gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    let mut archive = tar::Builder::new(gzip);
+    for member in members {
+        let body = format!("released {member}");
+        let mut header = tar::Header::new_gnu();
+        header.set_size(body.len() as u64);
+        archive.append_data(&mut header, format!("{folder}/{member}"), body.as_bytes()).unwrap();
+    }
+    archive.into_inner().unwrap().finish().unwrap()
+}
+
 fn release_files() -> HashMap<String, Vec<u8>> {
     let mut files = HashMap::new();
     for program in &PROGRAMS[1..] {
@@ -74,16 +90,12 @@ fn release_files() -> HashMap<String, Vec<u8>> {
         files.insert(kubernetes_path(program) + ".sha256", sha256(&body).into());
         files.insert(kubernetes_path(program), body);
     }
-    let gzip = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
-    let mut archive = tar::Builder::new(gzip);
-    for member in ["etcdctl", "etcd"] {
-        let body = format!("released {member}");
-        let mut header = tar::Header::new_gnu();
-        header.set_size(body.len() as u64);
-        let path = format!("etcd-v3.4.16/{member}");
-        archive.append_data(&mut header, path, body.as_bytes()).unwrap();
-    }
-    let archive = archive.into_inner().unwrap().finish().unwrap();
+    let helm = archive("linux", &["LICENSE", "helm"]);
+    let path = format!("/helm/helm-v4.2.0-linux-{ARCH}.tar.gz");
+    files.insert(format!("{path}.sha256sum"), format!("{}  helm.tar.gz\n", sha256(&helm)).into());
+    files.insert(path, helm);
+
+    let archive = archive("etcd-v3.4.16", &["etcdctl", "etcd"]);
     let sums = format!(
         "{}  etcd-v3.4.16-darwin-amd64.zip\n{}  etcd-v3.4.16-linux-{ARCH}.tar.gz\n",
         sha256(b"other"),
@@ -182,4 +194,15 @@ fn when_every_route_fails_each_says_why() {
     for expected in ["COPPICE_BIN_DIR", "404", "mamba stopped", "no such channel"] {
         assert!(error.contains(expected), "{error}");
     }
+}
+
+#[test]
+fn helm_is_taken_from_path_or_else_fetched_once() {
+    let machine = Machine::new();
+    let helm = || fs::read_to_string(machine.finder.helm(Progress::Hidden).unwrap()).unwrap();
+    assert_eq!(helm(), "released helm");
+    machine.served.lock().unwrap().clear();
+    assert_eq!(helm(), "released helm");
+    machine.put("path", "helm", "my helm");
+    assert_eq!(helm(), "my helm");
 }

@@ -8,30 +8,44 @@ use std::{
 
 use anyhow::{Context, Result};
 
-use super::{ETCD, ETCD_VERSION, KUBERNETES_PROGRAMS, KUBERNETES_VERSION};
+use super::{Bundle, ETCD_VERSION, HELM_VERSION, KUBERNETES_VERSION};
 use crate::Warden;
 
 pub(super) const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
 
 /// Returns a folder inside `scratch` that holds the programs.
-pub(super) fn install(name: &str, installer: &Path, scratch: &Warden) -> Result<PathBuf> {
+pub(super) fn install(
+    bundle: Bundle,
+    name: &str,
+    installer: &Path,
+    scratch: &Warden,
+) -> Result<PathBuf> {
     let prefix = scratch.dir().join(format!("{name}-environment"));
     let mut create = Command::new(installer);
     create
         .args(["create", "--yes", "--quiet", "--override-channels"])
         .args(["--channel", "conda-forge", "--prefix"])
         .arg(&prefix)
-        .arg(format!("kubernetes-server={KUBERNETES_VERSION}"))
-        .arg(format!("kubernetes-client={KUBERNETES_VERSION}"))
-        .arg(format!("etcd={ETCD_VERSION}"));
+        .args(packages(bundle));
     scratch.spawn(name, &mut create)?.finish()?;
 
     // They need nothing else from the environment, which is three times their size.
     let programs = scratch.dir().join(name);
     fs::create_dir(&programs)?;
-    for program in KUBERNETES_PROGRAMS.into_iter().chain([ETCD]) {
+    for program in bundle.programs() {
         fs::copy(prefix.join("bin").join(program), programs.join(program))
             .with_context(|| format!("{name} did not install {program}"))?;
     }
     Ok(programs)
+}
+
+fn packages(bundle: Bundle) -> Vec<String> {
+    match bundle {
+        Bundle::Kubernetes => vec![
+            format!("kubernetes-server={KUBERNETES_VERSION}"),
+            format!("kubernetes-client={KUBERNETES_VERSION}"),
+            format!("etcd={ETCD_VERSION}"),
+        ],
+        Bundle::Helm => vec![format!("kubernetes-helm={HELM_VERSION}")],
+    }
 }

@@ -1,4 +1,4 @@
-//! Finds the Kubernetes programs, and fetches them once if they are not there.
+//! Finds the Kubernetes programs and Helm, and fetches them once if they are not there.
 
 mod conda;
 mod releases;
@@ -19,6 +19,38 @@ const KUBERNETES_VERSION: &str = "1.34.3";
 const ETCD_VERSION: &str = "3.4.16";
 const ETCD: &str = "etcd";
 const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kubectl"];
+const HELM_VERSION: &str = "4.2.0";
+const HELM: &str = "helm";
+
+/// Programs that are fetched and cached together.
+#[derive(Clone, Copy)]
+enum Bundle {
+    Kubernetes,
+    Helm,
+}
+
+impl Bundle {
+    fn release(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Kubernetes => ("Kubernetes", KUBERNETES_VERSION),
+            Self::Helm => ("Helm", HELM_VERSION),
+        }
+    }
+
+    fn programs(self) -> Vec<&'static str> {
+        match self {
+            Self::Kubernetes => [ETCD].into_iter().chain(KUBERNETES_PROGRAMS).collect(),
+            Self::Helm => vec![HELM],
+        }
+    }
+
+    fn cache_entry(self) -> String {
+        match self {
+            Self::Kubernetes => format!("kubernetes-{KUBERNETES_VERSION}-etcd-{ETCD_VERSION}"),
+            Self::Helm => format!("helm-{HELM_VERSION}"),
+        }
+    }
+}
 
 /// Absolute paths of the programs that a sandbox needs.
 #[derive(Clone, Debug)]
@@ -80,15 +112,25 @@ impl Finder {
                     format!("programs are missing from {} and PATH", folder.display())
                 });
         }
-        Binaries::search(&self.path).or_else(|_| self.cached(progress))
+        Binaries::search(&self.path)
+            .or_else(|_| Binaries::search(&[self.cached(Bundle::Kubernetes, progress)?]))
     }
 
-    fn cached(&self, progress: Progress) -> Result<Binaries> {
-        let entry = format!("kubernetes-{KUBERNETES_VERSION}-etcd-{ETCD_VERSION}");
-        let entry = self.cache.join(entry);
-        let search = || Binaries::search(std::slice::from_ref(&entry));
-        if let Ok(binaries) = search() {
-            return Ok(binaries);
+    /// Helm, for trying a chart. Unlike the others, it is fetched even if a folder was named.
+    pub fn helm(&self, progress: Progress) -> Result<PathBuf> {
+        let dirs = [self.folder.as_slice(), &self.path].concat();
+        match which(HELM, &dirs) {
+            Some(helm) => Ok(helm),
+            None => Ok(path::absolute(self.cached(Bundle::Helm, progress)?.join(HELM))?),
+        }
+    }
+
+    /// Returns a folder in the cache that holds the programs.
+    fn cached(&self, bundle: Bundle, progress: Progress) -> Result<PathBuf> {
+        let entry = self.cache.join(bundle.cache_entry());
+        let is_whole = || bundle.programs().iter().all(|name| is_executable(&entry.join(name)));
+        if is_whole() {
+            return Ok(entry);
         }
 
         let lock = fs::create_dir_all(&self.cache)
@@ -97,37 +139,37 @@ impl Finder {
         if lock.try_lock().is_err() {
             progress.step("Waiting for another sandbox's download", || lock.lock())?;
         }
-        if let Ok(binaries) = search() {
-            return Ok(binaries);
+        if is_whole() {
+            return Ok(entry);
         }
 
         // The entry appears whole or not at all.
         let scratch = Warden::new(&path::absolute(&self.cache)?)?;
-        let fetched = self.fetch(&scratch, progress)?;
+        let fetched = self.fetch(bundle, &scratch, progress)?;
         if entry.exists() {
             fs::remove_dir_all(&entry)?;
         }
         fs::rename(fetched, &entry)?;
-        search()
+        Ok(entry)
     }
 
     /// Returns a folder inside `scratch` that holds the programs.
-    fn fetch(&self, scratch: &Warden, progress: Progress) -> Result<PathBuf> {
-        let mut failures = String::new();
+    fn fetch(&self, bundle: Bundle, scratch: &Warden, progress: Progress) -> Result<PathBuf> {
+        let ((title, version), mut failures) = (bundle.release(), String::new());
         for installer in conda::INSTALLERS {
             let Some(program) = which(installer, &self.path) else {
                 continue;
             };
-            let step = format!("Fetching Kubernetes {KUBERNETES_VERSION} with {installer}");
-            match progress.step(&step, || conda::install(installer, &program, scratch)) {
+            let step = format!("Fetching {title} {version} with {installer}");
+            match progress.step(&step, || conda::install(bundle, installer, &program, scratch)) {
                 Ok(dir) => return Ok(dir),
                 Err(error) => failures.push_str(&format!("\n{error:#}")),
             }
         }
-        releases::download(&self.mirrors, scratch.dir(), progress).or_else(|error| {
+        releases::download(bundle, &self.mirrors, scratch.dir(), progress).or_else(|error| {
             bail!(
-                "cannot fetch Kubernetes; put etcd, {} on PATH or in COPPICE_BIN_DIR: {error:#}{failures}",
-                KUBERNETES_PROGRAMS.join(", ")
+                "cannot fetch {title}; put {} on PATH or in COPPICE_BIN_DIR: {error:#}{failures}",
+                bundle.programs().join(", ")
             )
         })
     }

@@ -1,4 +1,4 @@
-//! The programs as the Kubernetes and etcd projects release them.
+//! The programs as the Kubernetes, etcd and Helm projects release them.
 
 use std::{
     env,
@@ -13,21 +13,24 @@ use anyhow::{Context, Result, bail, ensure};
 use ring::digest;
 use ureq::{Agent, tls::RootCerts};
 
-use super::{ETCD, ETCD_VERSION, KUBERNETES_PROGRAMS, KUBERNETES_VERSION};
+use super::{
+    Bundle, ETCD, ETCD_VERSION, HELM, HELM_VERSION, KUBERNETES_PROGRAMS, KUBERNETES_VERSION,
+};
 use crate::{
     Progress,
     pki::{client_tls, hex},
 };
 
-/// The base URLs of the two projects' release downloads.
+/// The base URLs of the projects' release downloads.
 #[derive(Clone, Debug)]
 pub struct Mirrors {
     pub kubernetes: String,
     pub etcd: String,
+    pub helm: String,
 }
 
 impl Mirrors {
-    /// The projects' own, unless `COPPICE_KUBERNETES_MIRROR` or `COPPICE_ETCD_MIRROR` is set.
+    /// The projects' own, unless a variable such as `COPPICE_KUBERNETES_MIRROR` names another.
     pub(super) fn from_env() -> Self {
         let url = |variable: &str, default: &str| match env::var(variable) {
             Ok(url) if !url.is_empty() => url.trim_end_matches('/').to_owned(),
@@ -37,12 +40,18 @@ impl Mirrors {
         Self {
             kubernetes: url("COPPICE_KUBERNETES_MIRROR", "https://dl.k8s.io/release"),
             etcd: url("COPPICE_ETCD_MIRROR", etcd),
+            helm: url("COPPICE_HELM_MIRROR", "https://get.helm.sh"),
         }
     }
 }
 
 /// Returns a folder inside `scratch` that holds the programs.
-pub(super) fn download(mirrors: &Mirrors, scratch: &Path, progress: Progress) -> Result<PathBuf> {
+pub(super) fn download(
+    bundle: Bundle,
+    mirrors: &Mirrors,
+    scratch: &Path,
+    progress: Progress,
+) -> Result<PathBuf> {
     let arch = match (env::consts::OS, env::consts::ARCH) {
         ("linux", "x86_64") => "amd64",
         ("linux", "aarch64") => "arm64",
@@ -51,26 +60,35 @@ pub(super) fn download(mirrors: &Mirrors, scratch: &Path, progress: Progress) ->
     let downloader = Downloader::new(progress);
     let programs = scratch.join("releases");
     fs::create_dir(&programs)?;
+    let unpack = |url: &str, checksum: &str, program: &str| {
+        let archive = scratch.join(format!("{program}.tar.gz"));
+        downloader.file(url, checksum, &archive)?;
+        extract(&archive, program, &programs).with_context(|| format!("cannot unpack {url}"))
+    };
 
-    let base = format!("{}/v{KUBERNETES_VERSION}", mirrors.kubernetes);
-    for program in KUBERNETES_PROGRAMS {
-        let url = format!("{base}/bin/linux/{arch}/{program}");
-        let checksum = downloader.text(&format!("{url}.sha256"))?;
-        let checksum = checksum.split_whitespace().next().unwrap_or_default();
-        downloader.file(&url, checksum, &programs.join(program))?;
+    match bundle {
+        Bundle::Kubernetes => {
+            let base = format!("{}/v{KUBERNETES_VERSION}", mirrors.kubernetes);
+            for program in KUBERNETES_PROGRAMS {
+                let url = format!("{base}/bin/linux/{arch}/{program}");
+                let checksum = downloader.checksum(&format!("{url}.sha256"))?;
+                downloader.file(&url, &checksum, &programs.join(program))?;
+            }
+
+            let base = format!("{}/v{ETCD_VERSION}", mirrors.etcd);
+            let name = format!("etcd-v{ETCD_VERSION}-linux-{arch}.tar.gz");
+            let checksums = downloader.text(&format!("{base}/SHA256SUMS"))?;
+            let checksum = (checksums.lines())
+                .find(|line| line.trim_end().ends_with(&name))
+                .and_then(|line| line.split_whitespace().next())
+                .with_context(|| format!("{base}/SHA256SUMS does not list {name}"))?;
+            unpack(&format!("{base}/{name}"), checksum, ETCD)?;
+        }
+        Bundle::Helm => {
+            let url = format!("{}/helm-v{HELM_VERSION}-linux-{arch}.tar.gz", mirrors.helm);
+            unpack(&url, &downloader.checksum(&format!("{url}.sha256sum"))?, HELM)?;
+        }
     }
-
-    let base = format!("{}/v{ETCD_VERSION}", mirrors.etcd);
-    let name = format!("etcd-v{ETCD_VERSION}-linux-{arch}.tar.gz");
-    let checksums = downloader.text(&format!("{base}/SHA256SUMS"))?;
-    let checksum = (checksums.lines())
-        .find(|line| line.trim_end().ends_with(&name))
-        .and_then(|line| line.split_whitespace().next())
-        .with_context(|| format!("{base}/SHA256SUMS does not list {name}"))?;
-    let archive = scratch.join(&name);
-    downloader.file(&format!("{base}/{name}"), checksum, &archive)?;
-    extract_etcd(&archive, &programs.join(ETCD))
-        .with_context(|| format!("cannot unpack {name}"))?;
 
     for program in fs::read_dir(&programs)? {
         fs::set_permissions(program?.path(), Permissions::from_mode(0o755))?;
@@ -79,16 +97,16 @@ pub(super) fn download(mirrors: &Mirrors, scratch: &Path, progress: Progress) ->
 }
 
 /// Takes only the bytes of one member, so no name in the archive decides where anything goes.
-fn extract_etcd(archive: &Path, to: &Path) -> Result<()> {
+fn extract(archive: &Path, program: &str, folder: &Path) -> Result<()> {
     let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(File::open(archive)?));
     for member in archive.entries()? {
         let mut member = member?;
-        if member.header().entry_type().is_file() && member.path()?.ends_with(ETCD) {
-            io::copy(&mut member, &mut File::create(to)?)?;
+        if member.header().entry_type().is_file() && member.path()?.ends_with(program) {
+            io::copy(&mut member, &mut File::create(folder.join(program))?)?;
             return Ok(());
         }
     }
-    bail!("it holds no {ETCD}")
+    bail!("it holds no {program}")
 }
 
 struct Downloader {
@@ -113,6 +131,11 @@ impl Downloader {
 
     fn text(&self, url: &str) -> Result<String> {
         (self.get(url)?.read_to_string()).with_context(|| url.to_owned())
+    }
+
+    /// From a file that holds one, with or without a name after it.
+    fn checksum(&self, url: &str) -> Result<String> {
+        Ok(self.text(url)?.split_whitespace().next().unwrap_or_default().to_owned())
     }
 
     fn file(&self, url: &str, sha256: &str, to: &Path) -> Result<()> {
