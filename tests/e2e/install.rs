@@ -7,6 +7,20 @@ use crate::harness::*;
 const VALIDATING_NAME: &str = "coppice-validating-webhook-configuration";
 const MUTATING_NAME: &str = "coppice-mutating-webhook-configuration";
 
+/// The Deployment as it was installed before there was leader election, less what has not changed.
+const SINGLE_REPLICA: &str = "
+apiVersion: apps/v1
+kind: Deployment
+metadata: {name: coppice, namespace: coppice-system}
+spec:
+  replicas: 1
+  strategy: {type: Recreate}
+  selector: {matchLabels: &pods {app.kubernetes.io/name: coppice}}
+  template:
+    metadata: {labels: *pods}
+    spec: {containers: [{name: coppice, image: 'mine:0', command: [coppice, run]}]}
+";
+
 fn rules(k: &Api) -> [Value; 3] {
     let [policy, validating, mutating] =
         [(POLICY, "coppice-copies"), (VALIDATING, VALIDATING_NAME), (MUTATING, MUTATING_NAME)]
@@ -56,13 +70,22 @@ fn install_restores_what_is_missing_and_keeps_what_run_wrote() {
 
     // Without --webhook-url there is a Deployment, which Pod Security admits and which keeps its flags.
     let install = || output(&mut k.command(COPPICE, &["install", "--image", "mine:1"])).success();
-    assert_eq!(
-        changes(&install()),
-        ["service/coppice-webhook created", "deployment/coppice created"]
-    );
+    let single = k.plane.warden().dir().join("single.yaml");
+    std::fs::write(&single, SINGLE_REPLICA).unwrap();
+    let apply = "apply --server-side --field-manager=coppice-install -f";
+    k.kubectl(&format!("{apply} {}", single.display())).success();
     k.kubectl(r#"patch deployment coppice -n coppice-system --type=json -p [{"op":"add","path":"/spec/template/spec/containers/0/args","value":["--debug-logs"]}]"#).success();
-    install();
-    let pod = k.get(DEPLOYMENT, "coppice-system/coppice")["spec"]["template"].take();
+    let expected = [
+        "service/coppice-webhook created",
+        "service/coppice-metrics created",
+        "poddisruptionbudget/coppice created",
+        "deployment/coppice configured",
+    ];
+    assert_eq!(changes(&install()), expected);
+    assert_eq!(changes(&install()), [""; 0]);
+    let mut spec = k.get(DEPLOYMENT, "coppice-system/coppice")["spec"].take();
+    assert_eq!(json!([spec["replicas"], spec["strategy"]["type"]]), json!([2, "RollingUpdate"]));
+    let pod = spec["template"].take();
     let container = &pod["spec"]["containers"][0];
     assert_eq!(json!([container["image"], container["args"]]), json!(["mine:1", ["--debug-logs"]]));
     k.dry_run().create(POD, "coppice-system/coppice", pod);

@@ -1,4 +1,5 @@
 # $NAMESPACE is the controller's namespace.
+# A test keeps this equal to what charts/coppice renders.
 
 - apiVersion: v1
   kind: Namespace

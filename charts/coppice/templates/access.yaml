@@ -1,0 +1,51 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: coppice
+  namespace: {{ quote .Release.Namespace }}
+---
+# Any kind can be configured to propagate, and only someone who holds a right may bind it.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-controller
+rules:
+  - {apiGroups: ["*"], resources: ["*"], verbs: ["*"]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: coppice-controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: coppice-controller}
+subjects:
+  - kind: ServiceAccount
+    name: coppice
+    namespace: {{ quote .Release.Namespace }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-admin
+  labels: {rbac.authorization.k8s.io/aggregate-to-admin: "true"}
+rules:
+  - apiGroups: [hnc.x-k8s.io]
+    resources: [hierarchyconfigurations, subnamespaceanchors, hierarchicalresourcequotas]
+    verbs: ["*"]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-edit
+  labels: {rbac.authorization.k8s.io/aggregate-to-edit: "true"}
+rules:
+  - apiGroups: [hnc.x-k8s.io]
+    resources: [subnamespaceanchors, hierarchicalresourcequotas]
+    verbs: ["*"]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-view
+  labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
+rules:
+  - {apiGroups: [hnc.x-k8s.io], resources: ["*"], verbs: [get, list, watch]}

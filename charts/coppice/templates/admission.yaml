@@ -1,0 +1,35 @@
+{{- /*
+Only the parts of the admission rules that never change. The controller fills in the webhooks and
+creates each binding's policy, so an upgrade has nothing of the controller's to undo.
+*/}}
+{{- range $kind := list "Mutating" "Validating" }}
+{{- $hnc := printf "hnc-%s-webhook-configuration" (lower $kind) }}
+{{- if lookup "admissionregistration.k8s.io/v1" (print $kind "WebhookConfiguration") "" $hnc }}
+{{- fail (printf "HNC is installed (%s exists); replace it with `coppice install --take-over` first" $hnc) }}
+{{- end }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ $kind }}WebhookConfiguration
+metadata:
+  name: coppice-{{ lower $kind }}-webhook-configuration
+  labels: {app.kubernetes.io/part-of: coppice}
+{{- end }}
+
+{{- range $policy, $action := dict
+  "copies" "Deny"
+  "namespaces" "Deny"
+  "config" "Deny"
+  "quotas" "Deny"
+  "generated-quotas" "Deny"
+  "futile-edits" "Warn"
+}}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: coppice-{{ $policy }}
+  labels: {app.kubernetes.io/part-of: coppice}
+spec:
+  policyName: coppice-{{ $policy }}
+  validationActions: [{{ $action }}]
+{{- end }}

@@ -1,0 +1,89 @@
+# With these defaults, the chart renders what `coppice install` applies.
+
+image:
+  # The image must have `coppice` on its PATH.
+  repository: coppice
+  # The chart's appVersion if empty.
+  tag: ""
+  # Like sha256:..., to pin the image.
+  digest: ""
+  # Kubernetes' default if empty.
+  pullPolicy: ""
+  # The names of Secrets in the release's namespace.
+  pullSecrets: []
+
+# All of them admit, and one writes.
+replicas: 2
+
+# The flags of `coppice run`. An empty value, 0 or false leaves the flag out.
+controller:
+  # Not managed. Neither are the release's namespace, kube-system, kube-public and kube-node-lease.
+  excludedNamespaces: []
+  # Only namespaces that match are managed.
+  includedNamespaceRegex: ""
+  # Patterns for the keys that are handed down the tree.
+  managedNamespaceLabels: []
+  managedNamespaceAnnotations: []
+  # Keys that are left off copies.
+  unpropagatedLabels: []
+  unpropagatedAnnotations: []
+  # Each is key=value. Objects with such a label are never copied.
+  noPropagationLabels: []
+  # The most requests in flight, and the most in a second.
+  maxReconciles: 0
+  apiserverQPSThrottle: 0
+  # While no replica answers, Ignore (the default) leaves each namespace's own limit in force, and
+  # Fail refuses whatever a hierarchical quota counts.
+  quotaFailurePolicy: ""
+  debugLogs: false
+  # These come last, and so win.
+  extraArgs: []
+
+resources:
+  requests: {cpu: 100m, memory: 128Mi}
+  limits: {memory: 512Mi}
+
+# Only readiness waits for the first lists, so a large cluster causes no restart.
+probes:
+  startup: {periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 60}
+  liveness: {periodSeconds: 10, timeoutSeconds: 5, failureThreshold: 6}
+  readiness: {periodSeconds: 2, timeoutSeconds: 2, failureThreshold: 3}
+
+podDisruptionBudget:
+  enabled: true
+  maxUnavailable: 1
+
+podLabels: {}
+podAnnotations: {}
+priorityClassName: ""
+nodeSelector: {kubernetes.io/os: linux}
+tolerations: []
+affinity: {}
+topologySpreadConstraints:
+  - topologyKey: kubernetes.io/hostname
+    maxSkew: 1
+    whenUnsatisfiable: ScheduleAnyway
+    labelSelector:
+      matchLabels: {app.kubernetes.io/name: coppice}
+    # Otherwise the Pods that a rollout replaces count, and the new ones can end up together.
+    matchLabelKeys: [pod-template-hash]
+
+# Null leaves the user and group to the platform, as OpenShift requires.
+runAs: 65532
+
+# Without cert-manager, the controller issues its own certificate.
+certManager:
+  enabled: false
+  # An issuer of yours that fills in ca.crt, such as {kind: ClusterIssuer, name: internal}.
+  # If empty, the chart brings an authority of its own.
+  issuerRef: {}
+
+# These two need the Prometheus Operator. `labels` is for what your Prometheus selects by.
+serviceMonitor:
+  enabled: false
+  labels: {}
+  # Prometheus' default if empty.
+  interval: ""
+prometheusRule:
+  enabled: false
+  labels: {}
