@@ -1,0 +1,125 @@
+//! What needs no cluster.
+
+use std::collections::BTreeSet;
+
+use super::*;
+
+fn render(values: Value) -> Vec<Value> {
+    Helm::offline().render(CHART, "coppice-system", &values)
+}
+
+fn titles(objects: &[Value]) -> BTreeSet<String> {
+    objects.iter().map(title).collect()
+}
+
+fn all_options() -> Value {
+    let on = json!({"enabled": true});
+    json!({"certManager": on, "serviceMonitor": on, "prometheusRule": on})
+}
+
+#[test]
+fn the_chart_passes_lint() {
+    for values in [json!({}), all_options()] {
+        let args = ["lint", "--strict", "--kube-version=1.30.0", CHART];
+        Helm::offline().with_values(&args, &values).success();
+    }
+}
+
+#[test]
+fn the_default_values_render_what_install_prints() {
+    // The second would be a number, if it went unquoted.
+    for namespace in ["coppice-system", "123"] {
+        let args = ["install", "--dry-run", "-o", "yaml", "--namespace", namespace];
+        let mut printed = documents(&output(Command::new(COPPICE).args(args)).success());
+        printed.retain(|object| object["kind"] != "Namespace");
+        for crd in printed.iter_mut().filter(|object| object["kind"] == CRD.2) {
+            crd["metadata"]["annotations"]["helm.sh/resource-policy"] = json!("keep");
+        }
+
+        let rendered = Helm::offline().render(CHART, namespace, &json!({}));
+        assert_eq!(titles(&rendered), titles(&printed));
+        for object in &printed {
+            assert_eq!(find(&rendered, &title(object)), object);
+        }
+    }
+}
+
+#[test]
+fn the_schema_refuses_mistakes_and_names_them() {
+    let helm = Helm::offline();
+    for (values, culprit) in [
+        (json!({"replicaCount": 3}), "replicaCount"),
+        (json!({"replicas": -1}), "replicas"),
+        (json!({"runAs": 0}), "runAs"),
+        (json!({"image": {"repository": "coppice:1"}}), "repository"),
+        (json!({"image": {"digest": "abc"}}), "digest"),
+        (json!({"controller": {"excludedNamespace": ["a"]}}), "excludedNamespace"),
+        (json!({"controller": {"excludedNamespaces": ["a,b"]}}), "excludedNamespaces"),
+        (json!({"controller": {"noPropagationLabels": ["key"]}}), "noPropagationLabels"),
+        (json!({"controller": {"quotaFailurePolicy": "fail"}}), "quotaFailurePolicy"),
+        (json!({"resources": {"limits": {"memory": "1GB"}}}), "memory"),
+        (json!({"certManager": {"issuerRef": {"kind": "ClusterIssuer"}}}), "issuerRef"),
+    ] {
+        let refusal = helm.template(CHART, "coppice-system", &values);
+        assert_contains(&refusal.stderr, "don't meet the specifications of the schema");
+        assert_failed(refusal, culprit);
+    }
+    assert_failed(helm.run(&["template", CHART, "--kube-version=1.29.9"]), ">=1.30.0");
+}
+
+#[test]
+fn values_reach_the_pod_as_they_were_written() {
+    let (awkward, digest) = ("a: {{ b }} #'\"\n- c", format!("sha256:{}", "0".repeat(64)));
+    let objects = render(json!({
+        "image": {"repository": "host:5000/coppice", "tag": "1", "digest": digest, "pullSecrets": ["no"]},
+        "controller": {"unpropagatedLabels": [awkward], "maxReconciles": 1_000_000, "extraArgs": ["-x", "1"]},
+        "podLabels": {"app.kubernetes.io/name": "other", "on": "true"},
+        "tolerations": [{"operator": "Exists"}],
+        "podDisruptionBudget": {"enabled": false},
+        "runAs": null,
+    }));
+    let deployment = find(&objects, "Deployment/coppice");
+    let (pod, container) = (&deployment["spec"]["template"], container(deployment));
+    assert_eq!(container["image"], format!("host:5000/coppice:1@{digest}"));
+    assert_eq!(
+        container["args"],
+        json!(["--max-reconciles=1000000", format!("--unpropagated-label={awkward}"), "-x", "1"])
+    );
+    assert_eq!(
+        pod["metadata"]["labels"],
+        json!({"app.kubernetes.io/name": "coppice", "on": "true"})
+    );
+    assert_eq!(pod["spec"]["imagePullSecrets"], json!([{"name": "no"}]));
+    assert_eq!(pod["spec"]["tolerations"], json!([{"operator": "Exists"}]));
+    assert_eq!(pod["spec"]["securityContext"].get("runAsUser"), None);
+    assert!(!titles(&objects).contains("PodDisruptionBudget/coppice"));
+}
+
+#[test]
+fn cert_managers_chain_ends_in_a_lasting_authority_or_in_the_users_issuer() {
+    let objects = render(all_options());
+    let spec =
+        |kind: &str, name: &Value| &find(&objects, &format!("{kind}/{}", text(name)))["spec"];
+    let issuer_of = |certificate: &Value| spec("Issuer", &certificate["issuerRef"]["name"]);
+    let signer = &issuer_of(spec("Certificate", &json!("coppice-webhook")))["ca"]["secretName"];
+    let authority = spec("Certificate", &json!("coppice-ca"));
+    assert_eq!(json!([authority["secretName"], authority["isCA"]]), json!([signer, true]));
+    assert_eq!(issuer_of(authority), &json!({"selfSigned": {}}));
+
+    let mine = json!({"kind": "ClusterIssuer", "name": "mine"});
+    let objects = render(json!({"certManager": {"enabled": true, "issuerRef": mine}}));
+    let theirs = objects.iter().filter(|object| object["apiVersion"] == "cert-manager.io/v1");
+    assert_eq!(theirs.map(|object| &object["spec"]["issuerRef"]).collect::<Vec<_>>(), [&mine]);
+}
+
+#[test]
+fn prometheus_is_pointed_at_the_metrics_and_given_the_alerts() {
+    let objects = render(all_options());
+    let monitor = &find(&objects, "ServiceMonitor/coppice")["spec"];
+    let service = find(&objects, "Service/coppice-metrics");
+    assert_eq!(monitor["selector"]["matchLabels"], service["metadata"]["labels"]);
+    assert_eq!(monitor["endpoints"][0]["port"], service["spec"]["ports"][0]["name"]);
+
+    let alerts = documents(&fs::read_to_string(format!("{CHART}/files/alerts.yaml")).unwrap());
+    assert_eq!(find(&objects, "PrometheusRule/coppice")["spec"], alerts[0]);
+}
