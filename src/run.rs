@@ -6,19 +6,23 @@ use std::{
     num::{NonZeroU32, NonZeroUsize},
     path::PathBuf,
     process::ExitCode,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgMatches, FromArgMatches};
 use coppice_api::{Name, keys, parse_bool};
 use coppice_controller::{
-    CertificateSource, Connection, QuotaFailurePolicy, RunOptions, WebhookUrl, Webhooks, run,
+    CertificateSource, Connection, Election, LEASE, ObjectTags, QuotaFailurePolicy, RunOptions,
+    WebhookUrl, Webhooks, run,
 };
 use coppice_core::{Pattern, Role, Settings};
 use tracing::{Level, warn};
 use tracing_subscriber::{filter::Targets, prelude::*};
 
-use crate::{DEFAULT_NAMESPACE, connection::ConnectionArgs, parse_namespace, stop_signals};
+use crate::{
+    DEFAULT_NAMESPACE, connection::ConnectionArgs, parse_duration, parse_namespace, stop_signals,
+};
 
 /// Where HNC's manifests mount a certificate that cert-manager issues.
 const HNC_CERT_DIR: &str = "/tmp/k8s-webhook-server/serving-certs";
@@ -67,6 +71,10 @@ pub struct Args {
     #[arg(long, value_name = "PORT", default_value_t = 443)]
     webhook_server_port: u16,
 
+    /// Listen here, if something forwards --webhook-url or the Service to it
+    #[arg(long, value_name = "[HOST]:PORT")]
+    webhook_bind_address: Option<String>,
+
     /// Serve with tls.crt, tls.key and ca.crt from this folder, and issue no certificate
     #[arg(long, value_name = "DIR")]
     cert_dir: Option<PathBuf>,
@@ -83,7 +91,27 @@ pub struct Args {
     #[arg(long, value_name = "BOOL")]
     webhooks_only: Option<bool>,
 
-    /// Where to serve /healthz and /readyz, or 0 for nowhere [default: port 8081 beside the webhooks]
+    /// Write only while holding a Lease, so that several replicas can run
+    #[arg(long, value_name = "BOOL")]
+    enable_leader_election: Option<bool>,
+
+    /// The name of that Lease
+    #[arg(long, value_name = "NAME", default_value = LEASE)]
+    leader_election_id: String,
+
+    /// After SIGTERM, go on admitting this long while the Service stops sending requests
+    #[arg(long, value_name = "DURATION", default_value = "0s", value_parser = parse_duration)]
+    shutdown_delay: Duration,
+
+    /// Where else to serve /metrics
+    #[arg(long, value_name = "[HOST]:PORT")]
+    metrics_addr: Option<String>,
+
+    /// With =false, HNC's object metrics have a series for each kind
+    #[arg(long, value_name = "BOOL")]
+    suppress_object_tags: Option<bool>,
+
+    /// Where to serve /healthz, /readyz and /metrics, or 0 for nowhere [default: port 8081 beside the webhooks]
     #[arg(long, value_name = "[HOST]:PORT")]
     health_probe_bind_address: Option<String>,
 
@@ -115,16 +143,12 @@ pub struct Args {
 struct Ignored(Vec<String>);
 
 impl Ignored {
-    const FLAGS: [(&str, &str); 9] = [
+    const FLAGS: [(&str, &str); 5] = [
         ("cert-restart-on-secret-refresh", "BOOL"),
         ("enable-hrq", "BOOL"),
-        ("enable-leader-election", "BOOL"),
         ("enable-stackdriver", "BOOL"),
         ("enable-test-log", "BOOL"),
         ("hrq-sync-interval", "DURATION"),
-        ("leader-election-id", "NAME"),
-        ("metrics-addr", "ADDRESS"),
-        ("suppress-object-tags", "BOOL"),
     ];
 }
 
@@ -202,6 +226,15 @@ fn resolve(address: impl ToSocketAddrs, flag: &str) -> Result<SocketAddr> {
     address.to_socket_addrs().with_context(context)?.next().with_context(context)
 }
 
+/// As Go takes it: `:80` is every address, and `0` is none.
+fn bind_address(text: &str, flag: &str) -> Result<Option<SocketAddr>> {
+    match text {
+        "0" | "" => Ok(None),
+        port if port.starts_with(':') => resolve(format!("0.0.0.0{port}"), flag).map(Some),
+        address => resolve(address, flag).map(Some),
+    }
+}
+
 impl Args {
     fn into_options(self) -> Result<RunOptions> {
         let (no_webhooks, webhooks_only) =
@@ -211,17 +244,25 @@ impl Args {
             "--no-webhooks and --webhooks-only exclude each other"
         );
 
-        let listen = match &self.webhook_url {
-            Some(url) => resolve((url.host(), url.port()), "--webhook-url")?,
-            None => (Ipv4Addr::UNSPECIFIED, self.webhook_server_port).into(),
+        let given = |text: &Option<String>, flag: &str| {
+            bind_address(text.as_deref().unwrap_or_default(), flag)
         };
-        let flag = "--health-probe-bind-address";
-        let probes = match self.health_probe_bind_address.as_deref() {
+        let listen =
+            match (given(&self.webhook_bind_address, "--webhook-bind-address")?, &self.webhook_url)
+            {
+                (Some(address), _) => address,
+                (None, Some(url)) => resolve((url.host(), url.port()), "--webhook-url")?,
+                (None, None) => (Ipv4Addr::UNSPECIFIED, self.webhook_server_port).into(),
+            };
+        let probes = match &self.health_probe_bind_address {
             None => Some((listen.ip(), PROBE_PORT).into()),
-            Some("0" | "") => None,
-            Some(port) if port.starts_with(':') => Some(resolve(format!("0.0.0.0{port}"), flag)?),
-            Some(address) => Some(resolve(address, flag)?),
+            Some(address) => bind_address(address, "--health-probe-bind-address")?,
         };
+        let metrics = given(&self.metrics_addr, "--metrics-addr")?;
+        let election = (self.enable_leader_election == Some(true)).then(|| Election {
+            lease: Name::non_empty(&self.leader_election_id).unwrap_or(LEASE.into()),
+            pod: std::env::var("POD_NAME").ok().filter(|name| !name.is_empty()),
+        });
         let from_hnc =
             (self.enable_internal_cert_management == Some(false)).then(|| HNC_CERT_DIR.into());
         let certificate = (self.cert_dir.or(from_hnc))
@@ -253,7 +294,14 @@ impl Args {
                 url: self.webhook_url,
                 certificate,
             }),
+            election,
             probes,
+            metrics,
+            object_tags: match self.suppress_object_tags {
+                Some(false) => ObjectTags::Shown,
+                _ => ObjectTags::Suppressed,
+            },
+            shutdown_delay: self.shutdown_delay,
             quota_failure_policy: self.quota_failure_policy,
         })
     }
@@ -272,10 +320,11 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         warn!("ignoring flags that have no effect in Coppice: {}", args.ignored.0.join(", "));
     }
 
-    let mut stopped = stop_signals()?;
+    let (mut stopped, mut insisted) = (stop_signals()?, stop_signals()?);
+    let second_signal = async { (insisted().await, insisted().await) };
     tokio::select! {
-        result = run(args.into_options()?) => result?,
-        _ = stopped() => {}
+        result = run(args.into_options()?, async { _ = stopped().await }) => result?,
+        _ = second_signal => {}
     }
     Ok(ExitCode::SUCCESS)
 }

@@ -134,7 +134,7 @@ fn the_flags_of_hncs_manager_are_accepted_in_gos_spellings() {
     let mut k = exclusive();
     k.start(&[
         "-webhook-server-port=9443",
-        "--metrics-addr=:8080",
+        "--metrics-addr=0",
         "-max-reconciles",
         "10",
         "--apiserver-qps-throttle=500",
@@ -154,7 +154,7 @@ fn the_flags_of_hncs_manager_are_accepted_in_gos_spellings() {
     assert_eq!(warnings.len(), 1, "{log}");
     assert_contains(
         warnings[0],
-        "--cert-restart-on-secret-refresh, --enable-hrq, --hrq-sync-interval, --metrics-addr",
+        "--cert-restart-on-secret-refresh, --enable-hrq, --hrq-sync-interval",
     );
     let is_included = |name: &str| {
         k.dry_run().create(NAMESPACE, name, json!({}))["metadata"]["labels"][INCLUDED] == "true"

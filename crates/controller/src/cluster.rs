@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 pub use crate::connection::Connection;
-use crate::throttle::Throttle;
+use crate::{lease::Fence, throttle::Throttle};
 
 /// A little over the minute after which the server itself gives up on a request.
 const DEADLINE: Duration = Duration::from_secs(65);
@@ -31,6 +31,7 @@ pub struct Cluster {
     deadline: Duration,
     on_warning: Option<fn(&str)>,
     throttle: Option<Arc<Throttle>>,
+    fence: Option<Fence>,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -168,7 +169,18 @@ impl Cluster {
             deadline: connection.request_timeout.unwrap_or(DEADLINE),
             on_warning: connection.on_warning,
             throttle: (connection.requests_per_second).map(|rate| Arc::new(Throttle::new(rate))),
+            fence: None,
         })
+    }
+
+    /// A client that sends no write while the fence is closed.
+    pub(crate) fn behind(&self, fence: Option<Fence>) -> Self {
+        Self { fence, ..self.clone() }
+    }
+
+    /// A client whose requests never queue behind others.
+    pub(crate) fn unthrottled(&self) -> Self {
+        Self { throttle: None, ..self.clone() }
     }
 
     /// Every API group with its versions and resources, in the server's order of preference.
@@ -280,6 +292,9 @@ impl Cluster {
         let request = request.map_err(|error| ApiError::no_answer(&error))?;
         if let Some(throttle) = &self.throttle {
             throttle.wait_for_turn().await;
+        }
+        if request.method() != Method::GET && self.fence.as_ref().is_some_and(|f| !f.is_open()) {
+            return Err(ApiError::NoAnswer("not sent, since this replica does not lead".into()));
         }
         within(self.deadline, async {
             let response =

@@ -1,18 +1,19 @@
 //! The loop that feeds the engine events and carries out its actions.
 
-use std::{collections::HashMap, sync::Arc, time::Duration};
+use std::{collections::HashMap, sync::Arc};
 
 use coppice_api::GroupResource;
-use coppice_core::{Action, Engine, Event, Next, Stream};
-use jiff::Timestamp;
+use coppice_core::{Action, Engine, Event, Next, Role, Stream};
 use tokio::{
     sync::{Mutex, mpsc, watch},
     task::{AbortHandle, JoinSet, yield_now},
-    time::{Instant, sleep},
+    time::sleep,
 };
 use tracing::warn;
 
-use crate::{Cluster, discovery::discover, requests, watch::follow};
+use crate::{
+    Cluster, clock::Clock, discovery::discover, metrics::Metrics, requests, watch::follow,
+};
 
 /// Watches are held up once this many events wait.
 const BACKLOG: usize = 1024;
@@ -23,6 +24,7 @@ const BATCH: usize = 128;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Status {
     pub ready: bool,
+    pub is_writer: bool,
     pub propagated_kinds: Option<Vec<GroupResource>>,
 }
 
@@ -32,57 +34,79 @@ pub(crate) struct Shared {
     pub status: watch::Sender<Status>,
     /// Fires when the model may have changed.
     pub progress: watch::Sender<()>,
+    pub rules_in_step: watch::Sender<bool>,
+    pub stopping: watch::Sender<bool>,
+    pub clock: Clock,
+    pub metrics: Metrics,
+    /// One channel for everything, because the engine reasons from the order of events.
+    events: mpsc::Sender<Event>,
 }
 
 impl Shared {
-    pub fn new(engine: Engine) -> Arc<Self> {
-        Arc::new(Self {
+    /// Also returns the events for [`drive`].
+    pub fn new(engine: Engine, metrics: Metrics) -> (Arc<Self>, mpsc::Receiver<Event>) {
+        let (events, inbox) = mpsc::channel(BACKLOG);
+        let shared = Self {
             engine: Mutex::new(engine),
             status: watch::Sender::default(),
             progress: watch::Sender::default(),
-        })
-    }
-}
-
-/// Wall time that never steps back.
-struct Clock(Timestamp, Instant);
-
-impl Clock {
-    fn now(&self) -> Timestamp {
-        self.0.checked_add(self.1.elapsed()).unwrap_or(Timestamp::MAX)
+            rules_in_step: watch::Sender::default(),
+            stopping: watch::Sender::default(),
+            clock: Clock::start(),
+            metrics,
+            events,
+        };
+        (Arc::new(shared), inbox)
     }
 
-    fn until(&self, time: Option<Timestamp>) -> Duration {
-        let left = |time: Timestamp| time.duration_since(self.now()).try_into().unwrap_or_default();
-        time.map_or(Duration::MAX, left)
+    pub async fn tell(&self, event: Event) {
+        // If the driver has ended, so is the process about to.
+        let _ = self.events.send(event).await;
+    }
+
+    /// Stops the engine's writes, and waits for those in flight.
+    pub async fn step_down(&self) {
+        let mut progress = self.progress.subscribe();
+        self.tell(Event::Appointed(Role::Observer)).await;
+        while !self.engine.lock().await.has_stepped_down() {
+            let _ = progress.changed().await;
+        }
     }
 }
 
 struct Driver {
     cluster: Cluster,
-    /// One channel for everything, because the engine reasons from the order of events.
-    events: mpsc::Sender<Event>,
+    shared: Arc<Shared>,
     tasks: JoinSet<()>,
     watches: HashMap<Stream, AbortHandle>,
 }
 
 /// Returns only if one of its tasks has died.
-pub(crate) async fn drive(cluster: Cluster, shared: Arc<Shared>) -> anyhow::Result<()> {
-    let clock = Clock(Timestamp::now(), Instant::now());
-    let (events, mut inbox) = mpsc::channel(BACKLOG);
-    let mut driver = Driver { cluster, events, tasks: JoinSet::new(), watches: HashMap::new() };
+pub(crate) async fn drive(
+    cluster: Cluster,
+    shared: Arc<Shared>,
+    mut inbox: mpsc::Receiver<Event>,
+) -> anyhow::Result<()> {
+    let (clock, tasks, watches) = (&shared.clock, JoinSet::new(), HashMap::new());
+    let mut driver = Driver { cluster, shared: Arc::clone(&shared), tasks, watches };
     let mut batch = Vec::new();
     loop {
         let mut engine = shared.engine.lock().await;
         if !batch.is_empty() {
             let now = clock.now();
             batch.drain(..).for_each(|event| engine.handle(event, now));
+            engine
+                .take_delays()
+                .for_each(|d| shared.metrics.propagation_delay.observe(d.as_secs_f64()));
         }
         let next = engine.next(clock.now());
         shared.progress.send_replace(());
         if let Next::Idle(_) = next {
-            let status =
-                Status { ready: engine.is_ready(), propagated_kinds: engine.propagated_kinds() };
+            let status = Status {
+                ready: engine.is_ready(),
+                is_writer: engine.is_writer(),
+                propagated_kinds: engine.propagated_kinds(),
+            };
             shared.status.send_if_modified(|old| std::mem::replace(old, status) != *old);
         }
         drop(engine);
@@ -107,7 +131,7 @@ impl Driver {
         match action {
             Action::Watch(watch) => {
                 let stream = watch.stream;
-                let task = self.tasks.spawn(follow(cluster, watch, self.events.clone()));
+                let task = self.tasks.spawn(follow(cluster, watch, self.shared.events.clone()));
                 self.watches.insert(stream, task);
             }
             Action::Unwatch(stream) => {
@@ -119,18 +143,19 @@ impl Driver {
                 found.map_or(Event::DiscoveryFailed, Event::Discovered)
             }),
             Action::Send(ticket, request) => {
+                let shared = Arc::clone(&self.shared);
                 self.errand(async move {
-                    Event::Answered(ticket, requests::send(&cluster, request).await)
+                    let outcome = requests::send(&cluster, request).await;
+                    shared.metrics.count_request(&outcome);
+                    Event::Answered(ticket, outcome)
                 });
             }
         }
     }
 
     fn errand(&mut self, work: impl Future<Output = Event> + Send + 'static) {
-        let events = self.events.clone();
-        self.tasks.spawn(async move {
-            let _ = events.send(work.await).await;
-        });
+        let shared = Arc::clone(&self.shared);
+        self.tasks.spawn(async move { shared.tell(work.await).await });
     }
 
     /// A task that has died would leave the engine waiting for ever, so it ends the process.

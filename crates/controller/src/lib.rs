@@ -3,12 +3,16 @@
 //! Nothing here decides what a cluster should hold.
 
 mod admission;
+mod clock;
 mod cluster;
 mod connection;
 mod discovery;
 mod driver;
 mod install;
 mod json;
+mod lease;
+mod metrics;
+mod probes;
 mod requests;
 mod run;
 mod throttle;
@@ -18,11 +22,16 @@ pub use admission::{CertificateSource, QuotaFailurePolicy, WebhookUrl};
 pub use cluster::{ApiError, Cluster, Connection, Detail, Path, elements, text};
 pub use connection::Overrides;
 pub use install::{Applied, Change, Installation, Placement, install, manifests};
+pub use lease::Election;
+pub use metrics::ObjectTags;
 pub use run::{RunOptions, Webhooks, run};
 pub use watch::{ChangeType, Changes};
 
 /// The name of the controller's ServiceAccount.
 pub const SERVICE_ACCOUNT: &str = "coppice";
+
+/// The name of the Lease, unless a flag gives another.
+pub const LEASE: &str = "coppice";
 
 /// The one user that admission exempts.
 fn controller_user(namespace: &str) -> String {

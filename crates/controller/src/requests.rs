@@ -15,12 +15,18 @@ pub(crate) async fn send(cluster: &Cluster, request: Request) -> Outcome {
     let path = Path::of(&request.resource, request.namespace.as_deref());
     let what = describe(&request.verb);
     let result = perform(cluster, path.clone(), request.verb).await;
+    // A refusal can quote what was sent. Its text reaches those who own the Secret, in a condition.
+    let is_secret = request.resource.group.is_empty() && request.resource.plural == "secrets";
+    let shown = |error: &ApiError| match error.code().filter(|_| is_secret) {
+        Some(code) => ApiError::refusal(code, None),
+        None => error.clone(),
+    };
     match &result {
         Ok(_) => debug!(%path, what, "done"),
         Err(error) if matches!(error.code(), Some(404 | 409)) => {
-            debug!(%path, what, %error, "too late")
+            debug!(%path, what, error = %shown(error), "too late")
         }
-        Err(error) => warn!(%path, what, %error, "a request failed"),
+        Err(error) => warn!(%path, what, error = %shown(error), "a request failed"),
     }
     result.unwrap_or_else(|error| match error {
         ApiError::Refused { code, message } => Outcome::Refused(code, message),

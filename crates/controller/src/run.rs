@@ -1,20 +1,27 @@
-//! `coppice run`: starts the parts of the controller, and stops when one of them does.
+//! `coppice run`: starts the parts of the controller, and stops them in an order that loses nothing.
 
 use std::{
     net::{SocketAddr, TcpListener},
+    pin::pin,
     sync::Arc,
+    time::Duration,
 };
 
 use anyhow::{Context, Result, bail};
-use axum::{Router, http::StatusCode, routing::get};
+use axum::Router;
+use axum_server::{Handle, accept::NoDelayAcceptor, tls_rustls::RustlsAcceptor};
 use coppice_api::Resource;
-use coppice_core::{Engine, Role, Settings};
+use coppice_core::{Engine, Event, Role, Settings};
 use serde_json::json;
-use tokio::{sync::watch, task::JoinSet};
+use tokio::{
+    task::{JoinHandle, JoinSet},
+    time::{sleep, timeout},
+};
 use tracing::info;
 
 use crate::{
-    CertificateSource, Cluster, Connection, Path, QuotaFailurePolicy, WebhookUrl,
+    CertificateSource, Cluster, Connection, Election, ObjectTags, Path, QuotaFailurePolicy,
+    WebhookUrl,
     admission::{
         self,
         certificate::Keeper,
@@ -24,17 +31,32 @@ use crate::{
     cluster::text,
     controller_user,
     driver::{Shared, drive},
+    lease::Lease,
+    metrics::Metrics,
+    probes,
 };
+
+/// How long a leader that stops waits for its writes. The next one copes with any that are late.
+const LAST_WRITES: Duration = Duration::from_millis(700);
+/// As long as the API server waits for a webhook.
+const LAST_REVIEWS: Duration = Duration::from_secs(10);
 
 #[derive(Debug)]
 pub struct RunOptions {
     pub connection: Connection,
     pub settings: Settings,
     pub role: Role,
+    /// Without one, a writer writes at once.
+    pub election: Option<Election>,
     pub quota_failure_policy: QuotaFailurePolicy,
     pub webhooks: Option<Webhooks>,
-    /// Where to serve `/healthz` and `/readyz`.
+    /// Where to serve `/healthz`, `/readyz` and `/metrics`.
     pub probes: Option<SocketAddr>,
+    /// Where to serve `/metrics` alone.
+    pub metrics: Option<SocketAddr>,
+    pub object_tags: ObjectTags,
+    /// How long to go on admitting when told to stop, while the Service learns of it.
+    pub shutdown_delay: Duration,
 }
 
 #[derive(Debug)]
@@ -45,50 +67,124 @@ pub struct Webhooks {
     pub certificate: CertificateSource,
 }
 
-/// Runs until it is dropped or something fails that trying again cannot mend.
-pub async fn run(options: RunOptions) -> Result<()> {
-    let settings = Arc::new(options.settings);
-    let cluster = connect_as_controller(options.connection, &settings.namespace).await?;
-    let shared = Shared::new(Engine::new(Arc::clone(&settings), options.role));
-    let (in_step, rules_in_step) = watch::channel(false);
-    let probes = probes(Arc::clone(&shared), rules_in_step);
-    let mut parts: JoinSet<Result<()>> = JoinSet::new();
+/// A running replica.
+struct Replica {
+    shared: Arc<Shared>,
+    role: Role,
+    lease: Option<Lease>,
+    /// None of them ends unless something is beyond repair.
+    parts: JoinSet<Result<()>>,
+    webhooks: Option<(Handle<SocketAddr>, JoinHandle<std::io::Result<()>>)>,
+    shutdown_delay: Duration,
+}
 
-    if let Some(address) = options.probes {
-        let server = axum_server::from_tcp(listen(address, "health probes")?)?;
-        let service = probes.clone().into_make_service();
-        parts.spawn(async move { Ok(server.serve(service).await?) });
-    }
-
-    let mut endpoint = None;
-    if let Some(Webhooks { listen: address, url, certificate }) = options.webhooks {
-        let listener = listen(address, "webhooks")?;
-        let host = admission::server_name(url.as_ref(), &settings.namespace);
-        let keeper = Keeper::new(certificate, cluster.clone(), &settings.namespace, host).await?;
-        let server = axum_server::from_tcp_rustls(listener, keeper.tls.clone())?;
-        let service =
-            server::routes(cluster.clone(), Arc::clone(&shared)).merge(probes).into_make_service();
-        endpoint = Some(Endpoint { url, trust: Arc::clone(&keeper.trust) });
-        parts.spawn(async move { Ok(server.serve(service).await?) });
-        parts.spawn(keeper.run());
-    }
-
-    let upkeep = Upkeep {
-        cluster: cluster.clone(),
-        settings,
-        quota_failure_policy: options.quota_failure_policy,
-        endpoint,
-        keeps_policies: options.role != Role::Observer,
+/// Runs until `stop` resolves, the Lease is lost, or something fails that trying again cannot mend.
+pub async fn run(options: RunOptions, stop: impl Future<Output = ()>) -> Result<()> {
+    let mut stop = pin!(stop);
+    let mut replica = tokio::select! {
+        started = Replica::start(options) => started?,
+        () = &mut stop => return Ok(()),
     };
-    let status = shared.status.subscribe();
-    parts.spawn(async move {
-        upkeep.run(status, in_step).await;
-        Ok(())
-    });
-    parts.spawn(drive(cluster, shared));
-
     info!(version = env!("CARGO_PKG_VERSION"), "started");
-    parts.join_next().await.transpose()?.unwrap_or(Ok(()))
+    tokio::select! {
+        failure = replica.serve() => return failure,
+        () = stop => {}
+    }
+    replica.stop().await;
+    Ok(())
+}
+
+impl Replica {
+    async fn start(options: RunOptions) -> Result<Self> {
+        let settings = Arc::new(options.settings);
+        let namespace = &settings.namespace;
+        let cluster = connect_as_controller(options.connection, namespace).await?;
+        let election = options.election.filter(|_| options.role != Role::Observer);
+        let lease = election.map(|election| Lease::new(&cluster, namespace, election));
+        let as_leader = cluster.behind(lease.as_ref().map(|lease| lease.fence.clone()));
+
+        let first_role = if lease.is_some() { Role::Observer } else { options.role };
+        let engine = Engine::new(Arc::clone(&settings), first_role);
+        let (shared, inbox) = Shared::new(engine, Metrics::new(options.object_tags));
+        let mut parts: JoinSet<Result<()>> = JoinSet::new();
+        let (health, metrics) = (probes::health(&shared), probes::metrics(&shared));
+        if let Some(address) = options.probes {
+            let routes = health.clone().merge(metrics.clone());
+            parts.spawn(serve_plainly(listen(address, "health probes")?, routes));
+        }
+        if let Some(address) = options.metrics.filter(|&address| Some(address) != options.probes) {
+            parts.spawn(serve_plainly(listen(address, "metrics")?, metrics));
+        }
+
+        let (mut endpoint, mut webhooks) = (None, None);
+        if let Some(Webhooks { listen: address, url, certificate }) = options.webhooks {
+            let listener = listen(address, "webhooks")?;
+            let host = admission::server_name(url.as_ref(), namespace);
+            let expiry = shared.metrics.certificate_expiry.clone();
+            let keeper = Keeper::new(certificate, cluster.clone(), namespace, host, expiry).await?;
+            let (handle, tls) = (Handle::new(), RustlsAcceptor::new(keeper.tls.clone()));
+            let server = axum_server::from_tcp(listener)?.acceptor(tls.acceptor(NoDelayAcceptor));
+            let routes = server::routes(cluster, Arc::clone(&shared)).merge(health);
+            let serving = server.handle(handle.clone()).serve(routes.into_make_service());
+            webhooks = Some((handle, tokio::spawn(serving)));
+            endpoint = Some(Endpoint { url, trust: Arc::clone(&keeper.trust) });
+            parts.spawn(keeper.run(lease.is_some()));
+        }
+
+        let upkeep = Upkeep {
+            cluster: as_leader.clone(),
+            shared: Arc::clone(&shared),
+            settings: Arc::clone(&settings),
+            quota_failure_policy: options.quota_failure_policy,
+            endpoint,
+            is_candidate: lease.is_some(),
+        };
+        parts.spawn(upkeep.run());
+        parts.spawn(drive(as_leader, Arc::clone(&shared), inbox));
+        let (role, shutdown_delay) = (options.role, options.shutdown_delay);
+        Ok(Self { shared, role, lease, parts, webhooks, shutdown_delay })
+    }
+
+    /// Returns only on a failure.
+    async fn serve(&mut self) -> Result<()> {
+        let lead = async {
+            let lease = self.lease.as_mut()?;
+            // A replica that has yet to read the cluster leaves the Lease to one that has.
+            self.shared.status.subscribe().wait_for(|status| status.ready).await.ok()?;
+            lease.acquire().await;
+            // Renewal must not wait for room among the events.
+            let (shared, role) = (Arc::clone(&self.shared), self.role);
+            tokio::spawn(async move { shared.tell(Event::Appointed(role)).await });
+            Some(lease.keep().await)
+        };
+        let admit = async { Some((&mut self.webhooks.as_mut()?.1).await) };
+        tokio::select! {
+            Some(lost) = lead => Err(lost),
+            Some(ended) = admit => Ok(ended??),
+            Some(ended) = self.parts.join_next() => ended?,
+        }
+    }
+
+    /// Hands over first, and admits until the last.
+    async fn stop(mut self) {
+        info!("stopping");
+        self.shared.stopping.send_replace(true);
+        let hand_over = async {
+            let _ = timeout(LAST_WRITES, self.shared.step_down()).await;
+            if let Some(lease) = &mut self.lease {
+                lease.release().await;
+            }
+        };
+        tokio::join!(hand_over, sleep(self.shutdown_delay));
+        if let Some((handle, serving)) = self.webhooks {
+            handle.graceful_shutdown(Some(LAST_REVIEWS));
+            let _ = serving.await;
+        }
+    }
+}
+
+async fn serve_plainly(listener: TcpListener, routes: Router) -> Result<()> {
+    Ok(axum_server::from_tcp(listener)?.serve(routes.into_make_service()).await?)
 }
 
 /// Admission exempts one ServiceAccount, so an administrator's kubeconfig impersonates it.
@@ -120,18 +216,4 @@ fn listen(address: SocketAddr, purpose: &str) -> Result<TcpListener> {
         .with_context(|| format!("cannot listen on {address} for {purpose}"))?;
     listener.set_nonblocking(true)?;
     Ok(listener)
-}
-
-fn probes(shared: Arc<Shared>, rules_in_step: watch::Receiver<bool>) -> Router {
-    let readiness = move || {
-        let answer = if !shared.status.borrow().ready {
-            (StatusCode::SERVICE_UNAVAILABLE, "the cluster has not been read yet")
-        } else if !*rules_in_step.borrow() {
-            (StatusCode::SERVICE_UNAVAILABLE, "the admission rules are not in step yet")
-        } else {
-            (StatusCode::OK, "ok")
-        };
-        async move { answer }
-    };
-    Router::new().route("/healthz", get(async || "ok")).route("/readyz", get(readiness))
 }

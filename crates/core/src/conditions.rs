@@ -72,6 +72,35 @@ impl Type {
 }
 
 impl Reason {
+    pub const ALL: [Self; 23] = {
+        use Reason::*;
+        [
+            DeletingCRD,
+            Unreadable,
+            InCycle,
+            IllegalParent,
+            ParentMissing,
+            AncestorHaltActivities,
+            SubnamespaceAnchorMissing,
+            ParentNotRestored,
+            IllegalManagedLabel,
+            IllegalManagedAnnotation,
+            IllegalTreeLabel,
+            CannotUpdateNamespace,
+            UnreadableQuota,
+            CannotUpdateQuota,
+            CannotUpdateObject,
+            CannotPropagateObject,
+            CannotWriteResourceQuota,
+            CannotUpdateHierarchy,
+            OwnObjectKept,
+            BlockedByDescendant,
+            UnreadableSource,
+            InvalidSelector,
+            HasFinalizer,
+        ]
+    };
+
     pub fn name(self) -> String {
         format!("{self:?}")
     }

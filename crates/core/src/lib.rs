@@ -13,6 +13,7 @@ pub mod admission;
 mod anchors;
 mod conditions;
 mod config;
+pub mod election;
 mod engine;
 mod findings;
 mod forest;
@@ -26,7 +27,7 @@ mod quota;
 mod settings;
 
 pub use config::{ApiKind, Catalog};
-pub use engine::{Engine, Next, Role};
+pub use engine::{Engine, Next, Role, StreamVitals, Vitals};
 pub use observe::{DecodeError, Observed, Watch};
 pub use protocol::{
     Action, Body, Event, KindId, Outcome, Request, Revision, Stamp, Stream, Ticket, Verb,

@@ -35,11 +35,13 @@ pub(crate) struct StreamState {
     pub health: Health,
     /// Every change up to here has been seen.
     pub position: Revision,
+    /// When it was last live, or was first asked for if that was after the start.
+    pub live_until: Option<Timestamp>,
 }
 
 impl StreamState {
-    pub fn new(resource: Arc<Resource>) -> Self {
-        Self { resource, health: Health::Syncing, position: Revision::default() }
+    pub fn new(resource: Arc<Resource>, now: Option<Timestamp>) -> Self {
+        Self { resource, health: Health::Syncing, position: Revision::default(), live_until: now }
     }
 }
 

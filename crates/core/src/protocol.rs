@@ -5,7 +5,7 @@ use std::{fmt, num::ParseIntError, str::FromStr, sync::Arc};
 use coppice_api::{Name, Resource};
 use serde_json::Value;
 
-use crate::{Catalog, Observed, Watch, propagation::CopyBody};
+use crate::{Catalog, Observed, Role, Watch, propagation::CopyBody};
 
 /// One cluster-wide watch. Each is ordered in itself, and none is ordered against another.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -69,6 +69,8 @@ pub enum Event {
     Discovered(Catalog),
     DiscoveryFailed,
     Answered(Ticket, Outcome),
+    /// This replica has been elected, or is about to stop.
+    Appointed(Role),
 }
 
 #[derive(Debug)]

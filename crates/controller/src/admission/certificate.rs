@@ -7,6 +7,7 @@ use axum_server::tls_rustls::RustlsConfig;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use coppice_api::Resource;
 use jiff::{SignedDuration, Timestamp};
+use prometheus_client::metrics::gauge::Gauge;
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
     KeyPair, date_time_ymd,
@@ -19,10 +20,11 @@ use rustls::{
 use serde_json::{Value, json};
 use tokio::{sync::watch, time::sleep};
 use tracing::{info, warn};
+use x509_parser::pem::Pem;
 
 use crate::{Cluster, Path, cluster::text};
 
-const SECRET: &str = "coppice-webhook-cert";
+pub(crate) const SECRET: &str = "coppice-webhook-cert";
 const VALID_YEARS: i16 = 10;
 /// A certificate with less than this left is replaced.
 const RENEWAL: SignedDuration = SignedDuration::from_hours(365 * 24);
@@ -30,6 +32,8 @@ const RENEWAL: SignedDuration = SignedDuration::from_hours(365 * 24);
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
 /// How long API servers get to learn of a new authority before we show a certificate from it.
 const SPREADING_TIME: Duration = Duration::from_secs(2);
+/// How much later another kubelet may update the files of a mounted Secret.
+const MOUNTING_TIME: Duration = Duration::from_secs(180);
 
 #[derive(Clone, Debug)]
 pub enum CertificateSource {
@@ -60,6 +64,7 @@ pub(crate) struct Keeper {
     namespace: String,
     host: String,
     current: Certificate,
+    expiry: Gauge,
     pub tls: RustlsConfig,
     pub trust: Arc<Trust>,
 }
@@ -70,24 +75,39 @@ impl Keeper {
         cluster: Cluster,
         namespace: &str,
         host: String,
+        expiry: Gauge,
     ) -> Result<Self> {
         let current = source.load(&cluster, namespace, &host, None).await?;
         let (tls, trust) = (current.tls().await?, Arc::<Trust>::default());
         trust.wanted.send_replace(current.ca_bundle());
-        Ok(Self { source, cluster, namespace: namespace.to_owned(), host, current, tls, trust })
+        expiry.set(current.expiry_second());
+        Ok(Self {
+            source,
+            cluster,
+            namespace: namespace.to_owned(),
+            host,
+            current,
+            expiry,
+            tls,
+            trust,
+        })
     }
 
-    pub async fn run(mut self) -> Result<()> {
+    pub async fn run(mut self, has_peers: bool) -> Result<()> {
+        let peers_lag = match self.source {
+            CertificateSource::Folder(_) if has_peers => MOUNTING_TIME,
+            _ => CHECK_INTERVAL + SPREADING_TIME,
+        };
         loop {
             sleep(CHECK_INTERVAL).await;
-            if let Err(error) = self.rotate().await {
+            if let Err(error) = self.rotate(peers_lag).await {
                 warn!(error = format!("{error:#}"), "keeping the current certificate");
             }
         }
     }
 
     /// Both authorities are trusted before the certificate changes.
-    async fn rotate(&mut self) -> Result<()> {
+    async fn rotate(&mut self, peers_lag: Duration) -> Result<()> {
         let next = self
             .source
             .load(&self.cluster, &self.namespace, &self.host, Some(&self.current))
@@ -98,15 +118,20 @@ impl Keeper {
         let tls = next.tls().await?;
         if next.authority != self.current.authority {
             let both = next.clone().also_trusting(Some(&self.current)).ca_bundle();
-            self.trust.wanted.send_replace(both.clone());
-            self.trust.published.subscribe().wait_for(|published| *published == both).await?;
+            self.trust.wanted.send_replace(both);
+            let is_trusted =
+                |bundle: &Option<String>| bundle.as_ref().is_none_or(|b| next.is_trusted_by(b));
+            self.trust.published.subscribe().wait_for(is_trusted).await?;
             sleep(SPREADING_TIME).await;
         }
         self.tls.reload_from_config(tls.get_inner());
+        self.expiry.set(next.expiry_second());
         info!("serving a new certificate");
         // Other replicas may switch a little later. Then all must agree on the bundle again.
-        sleep(CHECK_INTERVAL + SPREADING_TIME).await;
-        self.trust.wanted.send_replace(next.ca_bundle());
+        if next.authority != self.current.authority {
+            sleep(peers_lag).await;
+            self.trust.wanted.send_replace(next.ca_bundle());
+        }
         self.current = next;
         Ok(())
     }
@@ -178,17 +203,36 @@ impl Certificate {
         tls.context("cannot serve with this certificate and key")
     }
 
-    /// Adds the authority that signed `other`, which is the first in its bundle.
-    fn also_trusting(mut self, other: Option<&Self>) -> Self {
+    /// The authority that signed it, which is the first in its bundle.
+    fn signer(&self) -> Option<&str> {
         const END: &str = "-----END CERTIFICATE-----";
-        let theirs =
-            other.and_then(|other| str::from_utf8(other.authority.as_ref()?).ok()?.split_once(END));
-        if let (Some(ours), Some((theirs, _))) = (&mut self.authority, theirs)
-            && !String::from_utf8_lossy(ours).contains(theirs.trim())
+        let bundle = str::from_utf8(self.authority.as_ref()?).ok()?;
+        let first = bundle.split_inclusive(END).next()?;
+        first.ends_with(END).then(|| first.trim())
+    }
+
+    /// `bundle` is in base64. A certificate that names no authority is others' business.
+    pub fn is_trusted_by(&self, bundle: &str) -> bool {
+        let bundle = BASE64_STANDARD.decode(bundle).unwrap_or_default();
+        self.signer().is_none_or(|signer| String::from_utf8_lossy(&bundle).contains(signer))
+    }
+
+    fn also_trusting(mut self, other: Option<&Self>) -> Self {
+        if let (Some(ours), Some(theirs)) = (&mut self.authority, other.and_then(Self::signer))
+            && !String::from_utf8_lossy(ours).contains(theirs)
         {
-            ours.extend(format!("\n{}\n{END}\n", theirs.trim()).bytes());
+            ours.extend(format!("\n{theirs}\n").bytes());
         }
         self
+    }
+
+    pub fn expiry(&self) -> Option<Timestamp> {
+        let leaf = Pem::iter_from_buffer(&self.chain).next()?.ok()?;
+        Timestamp::from_second(leaf.parse_x509().ok()?.validity().not_after.timestamp()).ok()
+    }
+
+    fn expiry_second(&self) -> i64 {
+        self.expiry().map_or(0, Timestamp::as_second)
     }
 
     /// The authority's key is thrown away, so it can vouch for nothing else.
@@ -231,7 +275,7 @@ impl Certificate {
         KeyPair::from_pem(str::from_utf8(&self.key).ok()?).ok().map(drop)
     }
 
-    fn from_secret(secret: &Value) -> Self {
+    pub fn from_secret(secret: &Value) -> Self {
         let field =
             |name: &str| BASE64_STANDARD.decode(text(secret, &format!("/data/{name}"))).ok();
         Self {

@@ -7,7 +7,13 @@ use std::{
     time::Duration,
 };
 
-use axum::{Json, Router, body::Bytes, extract::DefaultBodyLimit, http::StatusCode, routing::post};
+use axum::{
+    Extension, Json, Router,
+    body::{Body, HttpBody, to_bytes},
+    http::StatusCode,
+    routing::post,
+};
+use axum_server::ConnectionShutdown;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use coppice_api::GroupResource;
 use coppice_core::admission::{
@@ -15,13 +21,16 @@ use coppice_core::admission::{
 };
 use serde::Deserialize;
 use serde_json::{Value, json};
-use tokio::{sync::Mutex, time::timeout};
+use tokio::{
+    sync::Mutex,
+    time::{Instant, timeout},
+};
 
-use super::rules::{HOOKS, path_of};
+use super::rules::{HOOKS, name_of, path_of};
 use crate::{ApiError, Cluster, Path, discovery::discover, driver::Shared, requests, watch};
 
 /// A review carries two objects, and the server takes up to 3 MiB for each.
-const MAX_BODY: usize = 7 << 20;
+const MAX_BODY_MIB: usize = 7;
 /// Within the webhooks' timeout, which under a policy of Ignore would count as consent.
 const PATIENCE: Duration = Duration::from_secs(8);
 
@@ -68,19 +77,71 @@ pub(crate) fn routes(cluster: Cluster, shared: Arc<Shared>) -> Router {
         Arc::new(Judge { cluster, shared, turns: Default::default(), hasher: RandomState::new() });
     let route = |router: Router, hook: Hook| {
         let judge = Arc::clone(&judge);
-        router.route(path_of(hook), post(async move |body: Bytes| judge.serve(hook, &body).await))
+        let handler = async move |Extension(connection): Extension<ConnectionShutdown>,
+                                  body: Body| {
+            let answer = judge.serve(hook, body).await;
+            // The API server would keep using this connection until we cut it, and lose a request.
+            if *judge.shared.stopping.borrow() {
+                connection.graceful_shutdown();
+            }
+            answer
+        };
+        router.route(path_of(hook), post(handler))
     };
-    HOOKS.into_iter().fold(Router::new(), route).layer(DefaultBodyLimit::max(MAX_BODY))
+    HOOKS.into_iter().fold(Router::new(), route)
+}
+
+/// Why a request gets no verdict.
+type Rejection = (StatusCode, String);
+
+async fn receive(body: Body) -> Result<impl AsRef<[u8]>, Rejection> {
+    let limit = MAX_BODY_MIB << 20;
+    let too_large = || {
+        let message = format!("an AdmissionReview must arrive whole and within {MAX_BODY_MIB} MiB");
+        (StatusCode::PAYLOAD_TOO_LARGE, message)
+    };
+    if body.size_hint().lower() > limit as u64 {
+        return Err(too_large());
+    }
+    let too_slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("no body within {PATIENCE:?}"));
+    timeout(PATIENCE, to_bytes(body, limit)).await.map_err(too_slow)?.map_err(|_| too_large())
+}
+
+fn unpack(body: &[u8]) -> Result<Request, Rejection> {
+    let request =
+        |mut review: Value| review.get_mut("request").map(Value::take).unwrap_or_default();
+    crate::json::parse(body).map(request).and_then(serde_json::from_value).map_err(|error| {
+        // The error quotes the value at fault, however long that is.
+        (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {:.200}", error.to_string()))
+    })
+}
+
+/// The time that a review has spent waiting on the API server.
+#[derive(Default)]
+struct Waits {
+    over: Duration,
+    since: Option<Instant>,
+}
+
+impl Waits {
+    async fn on<T>(&mut self, wait: impl Future<Output = T>) -> T {
+        self.since = Some(Instant::now());
+        let result = wait.await;
+        (self.over, self.since) = (self.total(), None);
+        result
+    }
+
+    fn total(&self) -> Duration {
+        self.over + self.since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
 }
 
 impl Judge {
-    async fn serve(&self, hook: Hook, body: &[u8]) -> Result<Json<Value>, (StatusCode, String)> {
-        let request =
-            |mut review: Value| review.get_mut("request").map(Value::take).unwrap_or_default();
+    async fn serve(&self, hook: Hook, body: Body) -> Result<Json<Value>, Rejection> {
+        let body = receive(body).await?;
+        let (began, mut waits) = (Instant::now(), Waits::default());
         let Request { uid, resource, user_info: user, object, old_object, dry_run } =
-            (crate::json::parse(body).map(request).and_then(serde_json::from_value)).map_err(
-                |error| (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {error}")),
-            )?;
+            unpack(body.as_ref())?;
         let resource = GroupResource { group: resource.group, plural: resource.resource };
         let case = Case::new(Review {
             hook,
@@ -92,8 +153,15 @@ impl Judge {
         });
 
         let mut if_late = Denial::new(503, "the request could not be checked in time; try again");
-        let decision = timeout(PATIENCE, self.decide(case, &user, &mut if_late)).await;
-        let mut response = match decision.unwrap_or(Err(if_late)) {
+        let decision = timeout(PATIENCE, self.decide(case, &user, &mut if_late, &mut waits)).await;
+        let decision = decision.unwrap_or(Err(if_late));
+        let verdict = match &decision {
+            Ok(_) => "allowed",
+            Err(Denial { code: 500.., .. }) => "failed",
+            Err(_) => "denied",
+        };
+        self.shared.metrics.count_admission(name_of(hook), verdict, began.elapsed(), waits.total());
+        let mut response = match decision {
             Ok(Admitted { warnings, patch }) if patch.is_empty() => {
                 json!({"allowed": true, "warnings": warnings})
             }
@@ -114,13 +182,14 @@ impl Judge {
         mut case: Case,
         user: &User,
         if_late: &mut Denial,
+        waits: &mut Waits,
     ) -> Result<Admitted, Denial> {
         let contended = self.shared.engine.lock().await.contended_by(&case);
         let turn = contended.and_then(|name| {
             self.turns.get(self.hasher.hash_one(name) as usize % self.turns.len())
         });
         let _turn = match turn {
-            Some(turn) => Some(turn.lock().await),
+            Some(turn) => Some(waits.on(turn.lock()).await),
             None => None,
         };
         let mut progress = self.shared.progress.subscribe();
@@ -133,12 +202,13 @@ impl Judge {
                     let unchecked = |error| {
                         Denial::new(500, format!("the request could not be checked: {error}"))
                     };
-                    case.learn(topic, self.answer(question, user).await.map_err(unchecked)?);
+                    let answer = waits.on(self.answer(question, user)).await;
+                    case.learn(topic, answer.map_err(unchecked)?);
                 }
                 Verdict::Wait(denial) => {
                     *if_late = denial;
                     // The sender lives as long as we do.
-                    let _ = progress.changed().await;
+                    let _ = waits.on(progress.changed()).await;
                 }
             }
         }

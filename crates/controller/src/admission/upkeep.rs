@@ -1,13 +1,13 @@
 //! Keeps the stored rules in step with the flags, the certificate and the propagated kinds.
 //!
-//! A rule that has been deleted stays deleted, since that is how an administrator gets past it in
-//! an emergency. `coppice install` brings it back.
+//! A binding or a webhook configuration that has been deleted stays deleted, since that is how an
+//! administrator gets past it in an emergency. `coppice install` brings it back.
 
 use std::{sync::Arc, time::Duration};
 
-use coppice_api::GroupResource;
 use coppice_core::Settings;
 use futures_util::future::join_all;
+use serde_json::{Value, json};
 use tokio::{
     sync::{Notify, watch},
     time::sleep,
@@ -19,18 +19,24 @@ use super::{
     certificate::Trust,
     rules::{self, Inputs, Rule},
 };
-use crate::{ApiError, Cluster, Detail, Path, driver::Status, watch::Changes};
+use crate::{
+    ApiError, Cluster, Detail, Path,
+    cluster::text,
+    driver::{Shared, Status},
+    watch::Changes,
+};
 
 const RETRY: Duration = Duration::from_secs(1);
 
 pub(crate) struct Upkeep {
     pub cluster: Cluster,
+    pub shared: Arc<Shared>,
     pub settings: Arc<Settings>,
     pub quota_failure_policy: QuotaFailurePolicy,
     /// `None` leaves the webhook configurations to the process that serves them.
     pub endpoint: Option<Endpoint>,
-    /// Whether the policies are ours to keep, as they are the writer's.
-    pub keeps_policies: bool,
+    /// Replicas that elect a leader leave all rules to it, since in a rollout their flags differ.
+    pub is_candidate: bool,
 }
 
 pub(crate) struct Endpoint {
@@ -39,8 +45,9 @@ pub(crate) struct Endpoint {
 }
 
 impl Upkeep {
-    /// Never returns. Sets `in_step` once the rules have been brought in step.
-    pub async fn run(self, mut status: watch::Receiver<Status>, in_step: watch::Sender<bool>) {
+    /// Never returns.
+    pub async fn run(self) -> anyhow::Result<()> {
+        let mut status = self.shared.status.subscribe();
         let edited = Notify::new();
         let watches = join_all(Rule::KINDS.map(|rule| self.report_edits(rule, &edited)));
         let no_endpoint = watch::Sender::default();
@@ -48,9 +55,10 @@ impl Upkeep {
             self.endpoint.as_ref().map_or(&no_endpoint, |e| &e.trust.wanted).subscribe();
         let upkeep = async {
             loop {
-                let kinds = status.borrow_and_update().propagated_kinds.clone();
-                let (complete, ca_bundle) = (kinds.is_some(), bundle.borrow_and_update().clone());
-                let wrote = match self.bring_in_step(kinds, ca_bundle).await {
+                let now = status.borrow_and_update().clone();
+                let complete = now.propagated_kinds.is_some();
+                let ca_bundle = bundle.borrow_and_update().clone();
+                let wrote = match self.bring_in_step(now, ca_bundle).await {
                     Ok(wrote) => wrote,
                     Err(error) => {
                         if error.code() != Some(409) {
@@ -65,7 +73,7 @@ impl Upkeep {
                     sleep(if wrote { RETRY } else { Duration::ZERO }).await;
                     edited.notified().await;
                 };
-                in_step.send_modify(|in_step| *in_step |= complete);
+                self.shared.rules_in_step.send_modify(|in_step| *in_step |= complete);
                 tokio::select! {
                     Ok(()) = status.changed() => {}
                     Ok(()) = bundle.changed() => {}
@@ -73,7 +81,7 @@ impl Upkeep {
                 }
             }
         };
-        tokio::join!(watches, upkeep);
+        tokio::join!(watches, upkeep).1
     }
 
     /// Returns whether it changed a rule.
@@ -81,36 +89,64 @@ impl Upkeep {
     /// Until the kinds are known the stored ones stay, so a restart never narrows the rules.
     async fn bring_in_step(
         &self,
-        kinds: Option<Vec<GroupResource>>,
+        status: Status,
         ca_bundle: Option<String>,
     ) -> Result<bool, ApiError> {
         let stored = rules::read_all(&self.cluster).await?;
         let mut inputs = Inputs::recover(&self.settings.namespace, &stored);
         inputs.tuning.set_flags(&self.settings, self.quota_failure_policy);
-        if let Some(kinds) = kinds {
+        if let Some(kinds) = status.propagated_kinds {
             inputs.tuning.set_kinds(kinds);
         }
-        if let Some(endpoint) = &self.endpoint {
+        let endpoint = self.endpoint.as_ref().filter(|_| status.is_writer || !self.is_candidate);
+        if let Some(endpoint) = endpoint {
             inputs.url = endpoint.url.clone();
-            inputs.ca_bundle = ca_bundle.clone().or(inputs.ca_bundle);
+            inputs.ca_bundle = ca_bundle.or(inputs.ca_bundle);
         }
 
         let mut wrote = false;
-        for (rule, object) in stored {
-            let ours =
-                if rule.is_webhook() { self.endpoint.is_some() } else { self.keeps_policies };
-            if let Some(corrected) = rule.corrected(&object, &inputs).filter(|_| ours) {
-                self.cluster
-                    .update(Path::of(&rule.resource(), None).join(rule.name()), &corrected)
-                    .await?;
+        for rule in Rule::all() {
+            let is_ours = if rule.is_webhook() { endpoint.is_some() } else { status.is_writer };
+            if is_ours && self.correct(rule, &stored, &inputs).await? {
                 info!(rule = rule.name(), "updated an admission rule");
                 wrote = true;
             }
         }
         if let Some(endpoint) = &self.endpoint {
-            endpoint.trust.published.send_replace(ca_bundle);
+            endpoint.trust.published.send_replace(inputs.ca_bundle);
         }
         Ok(wrote)
+    }
+
+    /// Returns whether it had to.
+    async fn correct(
+        &self,
+        rule: Rule,
+        stored: &[(Rule, Value)],
+        inputs: &Inputs,
+    ) -> Result<bool, ApiError> {
+        let find = |wanted: Rule| stored.iter().find(|(rule, _)| *rule == wanted).map(|(_, o)| o);
+        let path = Path::of(&rule.resource(), None);
+        if let Some(corrected) = find(rule).and_then(|object| rule.corrected(object, inputs)) {
+            self.cluster.update(path.join(rule.name()), &corrected).await?;
+        } else if let (None, Rule::Policy(policy)) = (find(rule), rule)
+            && let Some(binding) = find(Rule::Binding(policy))
+        {
+            // A chart holds only the binding, and the policy should go when that does.
+            let kind = Rule::Binding(policy).resource();
+            let owner = json!({
+                "apiVersion": kind.api_version(),
+                "kind": kind.kind,
+                "name": policy.name(),
+                "uid": text(binding, "/metadata/uid"),
+            });
+            let mut object = rule.object(inputs);
+            json_patch::merge(&mut object, &json!({"metadata": {"ownerReferences": [owner]}}));
+            self.cluster.create(path, &object).await?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
     }
 
     async fn report_edits(&self, kind: Rule, edited: &Notify) {

@@ -8,6 +8,7 @@ use super::{
     Engine, Errand,
     pacing::retry_at,
     schedule::{Echo, State},
+    vitals::Work,
 };
 use crate::{
     Outcome, Ticket,
@@ -39,7 +40,11 @@ impl Outcome {
 impl Engine {
     pub(super) fn answered(&mut self, ticket: Ticket, outcome: Outcome, now: Timestamp) {
         self.window.observe(outcome.shows_overload());
-        match self.errands.remove(&ticket) {
+        let errand = self.errands.remove(&ticket);
+        if let Some(Errand::Write { key, .. }) = &errand {
+            self.work.entry(key.stream()).and_modify(Work::answered);
+        }
+        match errand {
             Some(Errand::Probe(probe)) => self.proofs.answer(&self.model, probe, outcome, now),
             Some(Errand::Write { key, content, announcements }) => match &outcome {
                 Outcome::Refused(_, cause) | Outcome::Unknown(cause) => {
@@ -69,14 +74,18 @@ impl Engine {
             Outcome::Written(revision) => Some(Echo { revision, content, give_up_at }),
             _ => None,
         };
-        let prompted = self.schedule.update(key, |job| {
+        let prompted_at = self.schedule.update(key, |job| {
             (job.failures, job.echo) = (0, echo);
             // A delete has no revision to wait for, but its event will mark the key.
             job.land(echo.is_none().then_some(give_up_at));
-            std::mem::take(&mut job.prompted)
+            job.prompted_at.take()
         });
-        if prompted == Some(false) {
-            self.fights.repaired(key, now);
+        match (prompted_at, key) {
+            (Some(None), _) => self.fights.repaired(key, now),
+            (Some(Some(at)), Key::Object(_)) => {
+                self.delays.push(now.duration_since(at).unsigned_abs())
+            }
+            _ => {}
         }
         self.report(key, Origin::Write, Vec::new());
     }

@@ -75,6 +75,7 @@ impl Engine {
         for kind in changes.removed {
             let stream = Stream::Objects(kind);
             self.model.streams.remove(&stream);
+            self.work.remove(&stream);
             self.outbox.push_back(Action::Unwatch(stream));
             let found = self.findings.keys().filter(|key| key.stream() == stream);
             for key in found.cloned().collect::<Vec<Key>>() {

@@ -18,6 +18,7 @@ use crate::{
 impl Engine {
     pub fn handle(&mut self, event: Event, now: Timestamp) {
         self.tick.0 += 1;
+        self.now = now;
         match event {
             Event::Listing(stream) => self.proofs.list_began(stream, self.tick),
             Event::Listed(stream, objects, revision) => {
@@ -40,6 +41,7 @@ impl Engine {
             Event::Discovered(catalog) => self.discovered(Some(catalog), now),
             Event::DiscoveryFailed => self.discovered(None, now),
             Event::Answered(ticket, outcome) => self.answered(ticket, outcome, now),
+            Event::Appointed(role) => self.appoint(role),
         }
     }
 
@@ -82,6 +84,9 @@ impl Engine {
             return;
         };
         let old = std::mem::replace(&mut state.health, health);
+        if matches!(old, Health::Live | Health::Gone) {
+            state.live_until = Some(self.now);
+        }
         let came_or_went = old == Health::Gone || state.health == Health::Gone;
         if came_or_went && !matches!(stream, Stream::Objects(_)) {
             self.sweep(Sweep::Everything, &Flow::Resync);

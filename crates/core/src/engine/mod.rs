@@ -9,9 +9,10 @@ mod queue;
 mod quotas;
 mod schedule;
 mod sweeps;
+mod vitals;
 
 use std::{
-    collections::{HashMap, VecDeque},
+    collections::{BTreeMap, HashMap, VecDeque},
     num::NonZeroUsize,
     sync::Arc,
     time::Duration,
@@ -21,7 +22,7 @@ use coppice_api::{GroupResource, Name, Resource};
 use jiff::Timestamp;
 
 use crate::{
-    Action, ApiKind, Request, Settings, Stream, Ticket, Watch, config,
+    Action, ApiKind, Request, Settings, Stream, Ticket, Verb, Watch, config,
     findings::{Finding, Findings, Origin},
     model::{Health, Model, StreamState, Tick},
     plan::{Key, Phase, Probe, Progress, Since, View, Write, after},
@@ -32,7 +33,9 @@ use pacing::{Fights, Window};
 use proofs::Proofs;
 use queue::Flow;
 use schedule::{Cause, Schedule, State};
-use sweeps::Sweeps;
+use sweeps::{Sweep, Sweeps};
+use vitals::Work;
+pub use vitals::{StreamVitals, Vitals};
 
 /// How many small steps one call of [`Engine::next`] may take.
 const SLICE: usize = 64;
@@ -73,6 +76,8 @@ pub struct Engine {
     pub(crate) model: Model,
     role: Role,
     tick: Tick,
+    started_at: Option<Timestamp>,
+    now: Timestamp,
     findings: Findings,
     sweeps: Sweeps,
     schedule: Schedule,
@@ -85,6 +90,8 @@ pub struct Engine {
     outbox: VecDeque<Action>,
     errands: HashMap<Ticket, Errand>,
     tickets_issued: u64,
+    work: BTreeMap<Stream, Work>,
+    delays: Vec<Duration>,
 }
 
 impl Engine {
@@ -93,6 +100,8 @@ impl Engine {
             model: Model::new(settings),
             role,
             tick: Tick::default(),
+            started_at: None,
+            now: Timestamp::default(),
             findings: Findings::default(),
             sweeps: Sweeps::default(),
             schedule: Schedule::default(),
@@ -105,6 +114,8 @@ impl Engine {
             outbox: VecDeque::new(),
             errands: HashMap::new(),
             tickets_issued: 0,
+            work: BTreeMap::new(),
+            delays: Vec::new(),
         };
         for (stream, resource) in [
             (Stream::Namespaces, Resource::namespaces()),
@@ -132,7 +143,23 @@ impl Engine {
         self.model.kinds.are_resolved().then(|| kinds.collect())
     }
 
+    pub fn is_writer(&self) -> bool {
+        self.role != Role::Observer
+    }
+
+    /// Whether it writes nothing more, and all that it wrote has been answered.
+    pub fn has_stepped_down(&self) -> bool {
+        !self.is_writer() && self.errands.is_empty()
+    }
+
+    /// An observer keeps no jobs, so a new writer looks at everything, as after a restart.
+    fn appoint(&mut self, role: Role) {
+        (self.role, self.window) = (role, Window::new(role));
+        self.sweep(Sweep::Everything, &Flow::Resync);
+    }
+
     pub fn next(&mut self, now: Timestamp) -> Next {
+        (self.now, self.started_at) = (now, self.started_at.or(Some(now)));
         let live = self.model.tree_is_live();
         if live {
             self.configure_kinds(now);
@@ -176,7 +203,9 @@ impl Engine {
     fn watch(&mut self, stream: Stream, resource: Arc<Resource>, kind: Option<Arc<ApiKind>>) {
         let watch = Watch::new(stream, Arc::clone(&resource), &self.model.settings, kind);
         self.outbox.push_back(Action::Watch(watch));
-        self.model.streams.insert(stream, StreamState::new(resource));
+        self.model
+            .streams
+            .insert(stream, StreamState::new(resource, self.started_at.and(Some(self.now))));
     }
 
     fn send(&mut self, errand: Errand, request: Request) -> Action {
@@ -193,7 +222,7 @@ impl Engine {
         if cause != Cause::Drift {
             self.fights.forget(&key);
         }
-        self.schedule.mark(key, cause, flow, self.tick);
+        self.schedule.mark(key, cause, flow, self.tick, self.now);
     }
 
     /// Marks the anchors that ask for a namespace.
@@ -219,6 +248,7 @@ impl Engine {
     /// The write that the key needs. If there is none, its job ends.
     fn plan(&mut self, key: &Key, now: Timestamp) -> Option<Write> {
         let plan = key.plan(self.view(now));
+        self.work.entry(key.stream()).or_default().plans += 1;
         self.report(key, Origin::Plan, plan.findings);
         if plan.write.is_none() {
             self.report(key, Origin::Write, Vec::new());
@@ -263,6 +293,8 @@ impl Engine {
             self.counted_at = Some(now);
         }
         self.schedule.set_state(&key, State::InFlight);
+        let overwrites = matches!(write.request.verb, Verb::Update(..) | Verb::Replace(..));
+        self.work.entry(key.stream()).or_default().sent(overwrites, now);
         let errand =
             Errand::Write { key, content: write.content, announcements: write.announcements };
         Some(self.send(errand, write.request))

@@ -61,8 +61,8 @@ pub(super) struct Job {
     line: Option<Line>,
     marked_at: Tick,
     marked_in_flight: bool,
-    /// Whether anything but drift has marked it since its last write.
-    pub prompted: bool,
+    /// When anything but drift first marked it since its last write.
+    pub prompted_at: Option<Timestamp>,
     pub failures: u32,
     pub echo: Option<Echo>,
 }
@@ -172,9 +172,10 @@ impl Index {
 }
 
 impl Schedule {
-    pub fn mark(&mut self, key: Key, cause: Cause, flow: &Flow, tick: Tick) {
+    pub fn mark(&mut self, key: Key, cause: Cause, flow: &Flow, tick: Tick, now: Timestamp) {
+        let prompted_at = (cause != Cause::Drift).then_some(now);
         let marked = self.update(&key, |job| {
-            job.prompted |= cause != Cause::Drift;
+            job.prompted_at = job.prompted_at.or(prompted_at);
             if cause != Cause::Report {
                 job.marked_at = tick;
             }
@@ -194,7 +195,7 @@ impl Schedule {
                 line: None,
                 marked_at: tick,
                 marked_in_flight: false,
-                prompted: cause != Cause::Drift,
+                prompted_at,
                 failures: 0,
                 echo: None,
             };
@@ -291,6 +292,10 @@ impl Schedule {
 
     pub fn due(&self) -> Option<Timestamp> {
         self.index.resting.first().map(|(at, _)| *at)
+    }
+
+    pub fn len(&self) -> usize {
+        self.jobs.len()
     }
 
     pub fn job(&self, key: &Key) -> Option<&Job> {

@@ -45,6 +45,7 @@ enum Step {
     Deliver(usize),
     Collect(Id),
     Count(Id),
+    Elect,
 }
 
 pub struct World {
@@ -66,10 +67,10 @@ pub struct World {
     replies: Vec<Event>,
 }
 
-fn new_engine() -> Engine {
+fn new_engine(role: Role) -> Engine {
     let mut settings = Settings::new("coppice-system".into());
     settings.managed_labels.push(MANAGED_KEY.parse().unwrap());
-    Engine::new(Arc::new(settings), Role::Writer(None))
+    Engine::new(Arc::new(settings), role)
 }
 
 fn is_real_write(request: &Request) -> bool {
@@ -90,7 +91,7 @@ impl World {
             stalled: BTreeSet::new(),
             writes: Vec::new(),
             referee: Some(Referee::default()),
-            engine: new_engine(),
+            engine: new_engine(Role::Writer(None)),
             now: Timestamp::UNIX_EPOCH,
             wake_at: None,
             rng: fastrand::Rng::with_seed(seed),
@@ -142,9 +143,9 @@ impl World {
         }
     }
 
-    /// Some of what was in flight is lost, and some lands later.
+    /// Some of what was in flight is lost, and some lands later. The successor may be a standby.
     pub fn restart(&mut self) {
-        self.engine = new_engine();
+        self.engine = new_engine(if self.rng.bool() { Role::Observer } else { Role::Writer(None) });
         self.watches.clear();
         self.replies.clear();
         self.requests.retain_mut(|(ticket, _)| {
@@ -239,8 +240,12 @@ impl World {
             steps.extend(self.rng.choice(self.server.garbage()).map(Step::Collect));
             steps.extend(self.rng.choice(self.server.uncounted()).map(Step::Count));
         }
+        if !self.engine.is_writer() && (steps.is_empty() || self.rng.u32(..40) == 0) {
+            steps.push(Step::Elect);
+        }
         match self.rng.choice(steps) {
             None => return false,
+            Some(Step::Elect) => self.engine.handle(Event::Appointed(Role::Writer(None)), self.now),
             Some(Step::Advance(stream)) => self.advance(stream),
             Some(Step::Perform(index)) => self.perform(index),
             Some(Step::Deliver(index)) => {

@@ -16,7 +16,7 @@ use serde_json::{Value, json};
 use super::WebhookUrl;
 use crate::{ApiError, Cluster, Detail, Path, cluster::text, controller_user};
 use policies::Policy;
-pub(crate) use webhooks::{HOOKS, path_of};
+pub(crate) use webhooks::{HOOKS, name_of, path_of};
 
 /// Holds the [`Tuning`] that a rule was built with, so that `install` can build it again.
 const TUNING: &str = "coppice.dev/tuning";

@@ -41,6 +41,10 @@ fn identify(hook: Hook) -> (&'static str, &'static str) {
     }
 }
 
+pub(crate) fn name_of(hook: Hook) -> &'static str {
+    identify(hook).0
+}
+
 pub(crate) fn path_of(hook: Hook) -> &'static str {
     identify(hook).1
 }

@@ -1,0 +1,109 @@
+//! When a replica may claim the Lease. No two machines' clocks are ever compared.
+//!
+//! ```text
+//! 0 s: a renewal is sent     10 s: its sender stops writing     13 s: another may claim
+//! ```
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use crate::plan::after;
+
+/// Within this long of a leader's death, the next one writes.
+pub const LEASE_DURATION: Duration = Duration::from_secs(15);
+pub const RENEWAL_INTERVAL: Duration = Duration::from_secs(2);
+/// How long a leader may write after it sent a renewal that succeeded.
+pub const TERM: Duration = Duration::from_secs(10);
+/// Leaves the old leader's last requests time to land, and the new one time to begin.
+const EXPIRY: Duration = Duration::from_secs(13);
+
+/// One version of the Lease.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Tenure {
+    /// Empty if it was given up.
+    pub holder: String,
+    pub renewed: String,
+}
+
+/// A replica that wants to lead.
+#[derive(Debug)]
+pub struct Candidate {
+    identity: String,
+    /// How the identities of this Pod's containers begin.
+    pod_prefix: Option<String>,
+    /// What the Lease has said, and since when.
+    seen: Option<(Option<Tenure>, Timestamp)>,
+}
+
+impl Candidate {
+    /// `nonce` tells this process from every other.
+    pub fn new(pod: Option<&str>, nonce: u64) -> Self {
+        Self {
+            identity: format!("{}_{nonce:016x}", pod.unwrap_or("coppice")),
+            pod_prefix: pod.map(|pod| format!("{pod}_")),
+            seen: None,
+        }
+    }
+
+    pub fn identity(&self) -> &str {
+        &self.identity
+    }
+
+    /// Whether to claim the Lease, which has just been read as `lease`.
+    pub fn may_claim(&mut self, lease: Option<Tenure>, now: Timestamp) -> bool {
+        let is_first_look = self.seen.is_none();
+        let is_free = match &lease {
+            // Whoever held a Lease that has been deleted may not know yet.
+            None => is_first_look,
+            Some(Tenure { holder, .. }) if holder.is_empty() || *holder == self.identity => true,
+            // A Pod runs one of our containers at a time, so the holder is our own predecessor.
+            Some(Tenure { holder, .. }) => {
+                is_first_look && self.pod_prefix.as_ref().is_some_and(|pod| holder.starts_with(pod))
+            }
+        };
+        let unchanged_since = self.seen.take().filter(|(seen, _)| *seen == lease).map(|(_, at)| at);
+        let since = unchanged_since.unwrap_or(now);
+        self.seen = Some((lease, since));
+        is_free || after(since, EXPIRY) <= now
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn held(holder: &str, renewed: &str) -> Option<Tenure> {
+        Some(Tenure { holder: holder.into(), renewed: renewed.into() })
+    }
+
+    fn at(second: i64) -> Timestamp {
+        Timestamp::from_second(second).unwrap()
+    }
+
+    #[test]
+    fn a_lease_expires_by_our_own_clock_after_its_last_change() {
+        let mut candidate = Candidate::new(Some("b"), 1);
+        assert!(!candidate.may_claim(held("a_1", "in 1999"), at(0)));
+        assert!(!candidate.may_claim(held("a_1", "in 2999"), at(12)));
+        assert!(!candidate.may_claim(held("a_1", "in 2999"), at(24)));
+        assert!(candidate.may_claim(held("a_1", "in 2999"), at(25)));
+        assert!(TERM < EXPIRY && EXPIRY < LEASE_DURATION);
+    }
+
+    #[test]
+    fn a_lease_is_free_if_new_or_given_up_but_not_if_deleted_under_its_holder() {
+        assert!(Candidate::new(None, 1).may_claim(None, at(0)));
+        let mut candidate = Candidate::new(None, 1);
+        assert!(!candidate.may_claim(held("coppice_2", "1"), at(0)));
+        assert!(!candidate.may_claim(None, at(1)));
+        assert!(candidate.may_claim(None, at(14)));
+        assert!(candidate.may_claim(held("", "2"), at(15)));
+    }
+
+    #[test]
+    fn a_restarted_container_succeeds_itself_at_once() {
+        assert!(Candidate::new(Some("pod"), 1).may_claim(held("pod_2", "1"), at(0)));
+        assert!(!Candidate::new(Some("pod"), 1).may_claim(held("pod-b_2", "1"), at(0)));
+    }
+}

@@ -1,0 +1,112 @@
+//! What the engine has done and has yet to do, in numbers.
+
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
+
+use coppice_api::Resource;
+use jiff::Timestamp;
+
+use super::Engine;
+use crate::{Stream, conditions::Reason, model::Health};
+
+/// The engine at one moment.
+#[derive(Debug)]
+pub struct Vitals {
+    /// Objects that may need a write, or whose write the watch has yet to show.
+    pub queued: usize,
+    pub in_flight: usize,
+    pub window: usize,
+    /// For each type and reason of condition, how many namespaces have it.
+    pub conditions: Vec<(String, String, usize)>,
+    pub streams: Vec<StreamVitals>,
+}
+
+#[derive(Debug)]
+pub struct StreamVitals {
+    pub stream: Stream,
+    pub resource: Arc<Resource>,
+    /// How long it has been unreadable, or waiting for its first list.
+    pub stale_for: Duration,
+    pub plans: u64,
+    pub writes: u64,
+    /// The writes that took the place of what an object held.
+    pub overwrites: u64,
+    /// The most writes in flight during this minute and the last.
+    pub peak: usize,
+}
+
+/// The work on one stream's objects.
+#[derive(Debug, Default)]
+pub(super) struct Work {
+    pub plans: u64,
+    writes: u64,
+    overwrites: u64,
+    in_flight: usize,
+    peaks: BTreeMap<i64, usize>,
+}
+
+fn minute(time: Timestamp) -> i64 {
+    time.as_second() / 60
+}
+
+impl Work {
+    pub fn sent(&mut self, overwrites: bool, now: Timestamp) {
+        self.writes += 1;
+        self.overwrites += u64::from(overwrites);
+        self.in_flight += 1;
+        self.peaks.retain(|&then, _| then + 1 >= minute(now));
+        let peak = self.peaks.entry(minute(now)).or_default();
+        *peak = self.in_flight.max(*peak);
+    }
+
+    pub fn answered(&mut self) {
+        self.in_flight = self.in_flight.saturating_sub(1);
+    }
+
+    fn peak(&self, now: Timestamp) -> usize {
+        self.peaks.range(minute(now) - 1..).map(|(_, &peak)| peak).fold(self.in_flight, usize::max)
+    }
+}
+
+impl Engine {
+    pub fn vitals(&self, now: Timestamp) -> Vitals {
+        let idle = Work::default();
+        let streams = self.model.streams.iter().map(|(&stream, state)| {
+            let work = self.work.get(&stream).unwrap_or(&idle);
+            let is_stale = matches!(state.health, Health::Syncing | Health::Stale(_));
+            let since = state.live_until.or(self.started_at).filter(|_| is_stale);
+            StreamVitals {
+                stream,
+                resource: Arc::clone(&state.resource),
+                stale_for: since.map_or(Duration::ZERO, |at| now.duration_since(at).unsigned_abs()),
+                plans: work.plans,
+                writes: work.writes,
+                overwrites: work.overwrites,
+                peak: work.peak(now),
+            }
+        });
+        Vitals {
+            queued: self.schedule.len(),
+            in_flight: self.errands.len(),
+            window: self.window.size(),
+            conditions: self.count_conditions(),
+            streams: streams.collect(),
+        }
+    }
+
+    /// For each copy written since the last call, how long after we learnt that it was needed.
+    pub fn take_delays(&mut self) -> impl Iterator<Item = Duration> {
+        self.delays.drain(..)
+    }
+
+    /// Goes by what is stored, so every replica gives the same answer.
+    fn count_conditions(&self) -> Vec<(String, String, usize)> {
+        let mut counts = Reason::ALL.map(|reason| (reason.r#type().name(), reason.name(), 0));
+        let troubled = self.model.forest.troubled().filter(|node| node.is_active());
+        for stored in troubled.flat_map(|node| &node.hierarchy).flat_map(|h| &h.status.conditions) {
+            for (r#type, reason, count) in &mut counts {
+                *count += usize::from(*r#type == stored.r#type && *reason == stored.reason);
+            }
+        }
+        counts.into()
+    }
+}
