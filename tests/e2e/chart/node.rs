@@ -10,6 +10,7 @@ use std::{
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use coppice_sandbox::{Process, free_port};
+use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;
 
@@ -80,6 +81,13 @@ impl Pod {
             eventually(|| pod.process.check().map(|()| get(port, &path).is_some()).unwrap(), true);
         }
         pod
+    }
+
+    /// As the kubelet stops it.
+    pub fn terminate(self) {
+        let pid = Pid::from_raw(self.process.id().cast_signed()).unwrap();
+        kill_process(pid, Signal::TERM).unwrap();
+        self.process.finish().unwrap();
     }
 
     /// The loopback port at which a Service's first port ends.

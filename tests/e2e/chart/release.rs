@@ -36,8 +36,10 @@ impl Site {
         self.k.get(kind, &format!("{}/{name}", self.namespace))
     }
 
+    /// The name of the Pod that holds the Lease.
     fn leader(&self) -> String {
-        text(&self.own(LEASE, "coppice")["spec"]["holderIdentity"])
+        let holder = text(&self.own(LEASE, "coppice")["spec"]["holderIdentity"]);
+        holder.split('_').next().unwrap().to_owned()
     }
 
     /// Starts a Pod, and waits until the API server reaches its webhooks through the Service.
@@ -124,7 +126,8 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
     }
 
     site.network.route(&site.own(SERVICE, "coppice-webhook"), &second);
-    drop(first);
+    first.terminate();
+    eventually(|| site.leader(), "second");
     site.wait_for_admission();
 
     let kept = || {
@@ -147,28 +150,29 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
     eventually(|| k.dry_run().try_set_parent("default", "nowhere").err(), None);
     assert_eq!((kept(), k.list(CRD, "").len()), (before.clone(), 4));
 
-    // A new release finds everything where the last one left it.
+    // A new release finds everything. With the old leader's name, its Pod need not wait for the Lease.
     site.upgrade(&[], &values).success();
-    let _third = site.serve("third");
+    let _pod = site.serve("second");
     assert_eq!(kept(), before);
 }
 
 #[test]
-fn helm_adopts_an_installation_and_serves_cert_managers_certificate() {
+fn gitops_and_helm_adopt_an_installation_and_cert_managers_certificate_is_served() {
     let site = Site::new("coppice-system");
     let k = &site.k;
-    // As a GitOps tool would install it.
+    output(&mut k.command(COPPICE, &["install"])).success();
+    let pod = site.serve("first");
+    let filled = site.rules();
+
+    // As a GitOps tool would.
     let file = k.plane.warden().dir().join("manifests.yaml");
     let printed =
         output(&mut k.command(COPPICE, &["install", "--dry-run", "-o", "yaml"])).success();
     fs::write(&file, printed).unwrap();
-    let apply = || k.kubectl(&format!("apply --server-side -f {}", file.display())).success();
-    apply();
-    let pod = site.serve("first");
-    eventually(|| k.list(POLICY, "").len(), k.list(POLICY_BINDING, "").len());
-    let filled = site.rules();
-    apply();
-    assert_eq!(site.rules(), filled);
+    for how in ["--server-side", "--server-side=false"] {
+        k.kubectl(&format!("apply {how} -f {}", file.display())).success();
+        assert_eq!(site.rules(), filled, "{how}");
+    }
     drop(pod);
 
     let [certificate, _] = ["Certificate", "Issuer"].map(|kind| define_cert_managers(k, kind));
