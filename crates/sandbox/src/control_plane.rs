@@ -19,6 +19,7 @@ use ureq::{
 use crate::{Binaries, Process, Warden, free_port, pki};
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
+const APISERVER: &str = "kube-apiserver";
 const TOKENS: &str = "tokens.csv";
 const CONTROLLERS: &str =
     "namespace,garbagecollector,resourcequota,clusterrole-aggregation,serviceaccount";
@@ -66,6 +67,7 @@ impl Credentials {
 /// A running control plane without nodes. Dropping it stops it and removes its files.
 pub struct ControlPlane {
     admin: Credentials,
+    apiserver: Command,
     // Dropped in this order: the processes are waited for before their folder goes.
     processes: Vec<Process>,
     warden: Warden,
@@ -89,13 +91,12 @@ impl ControlPlane {
         fs::write(warden.dir().join(TOKENS), tokens)?;
         manager.write_kubeconfig(&warden.dir().join("manager.kubeconfig"))?;
 
-        let mut plane = Self { admin, processes: Vec::new(), warden };
+        let mut apiserver = apiserver(binaries, api_port, etcd_port);
+        apiserver.args(apiserver_flags).current_dir(warden.dir());
+        let mut plane = Self { admin, apiserver, processes: Vec::new(), warden };
         plane.admin.write_kubeconfig(&plane.kubeconfig())?;
         plane.run("etcd", etcd(binaries, etcd_port, peer_port))?;
-        let mut apiserver = apiserver(binaries, api_port, etcd_port);
-        apiserver.args(apiserver_flags);
-        plane.run("kube-apiserver", apiserver)?;
-        plane.wait_for("/readyz", "ok")?;
+        plane.start_apiserver()?;
         plane.run("kube-controller-manager", controller_manager(binaries))?;
         plane.wait_for("/api/v1/namespaces/default/serviceaccounts/default", "uid")?;
         // The `admin` role is empty until the roles that it aggregates have been collected.
@@ -122,6 +123,17 @@ impl ControlPlane {
     /// Fails if one of the servers has exited.
     pub fn check(&mut self) -> Result<()> {
         self.processes.iter_mut().try_for_each(Process::check)
+    }
+
+    /// Kills the API server, and returns once a new one is ready at the same address.
+    pub fn restart_apiserver(&mut self) -> Result<()> {
+        self.processes.retain(|process| process.name != APISERVER);
+        self.start_apiserver()
+    }
+
+    fn start_apiserver(&mut self) -> Result<()> {
+        self.processes.push(self.warden.spawn(APISERVER, &mut self.apiserver)?);
+        self.wait_for("/readyz", "ok")
     }
 
     fn run(&mut self, name: &str, mut command: Command) -> Result<()> {

@@ -112,7 +112,7 @@ fn watchdog_path() -> std::ffi::OsString {
 /// A child in a [`Warden`]'s group. Dropping it kills it.
 #[derive(Debug)]
 pub struct Process {
-    name: String,
+    pub(crate) name: String,
     child: Child,
     log: PathBuf,
 }
