@@ -22,9 +22,11 @@ use crate::{
     requests::revision,
 };
 
-/// The server ends each watch after this long, so a longer silence is a dead connection.
-const WATCH_SECONDS: u64 = 60;
-const SILENCE: Duration = Duration::from_secs(WATCH_SECONDS + 10);
+/// The server ends each watch after its term, so a longer silence is a dead connection.
+const TERM: Duration = Duration::from_secs(60);
+/// The model's watches have a shorter one, since a revocation waits for as long as one is dead.
+const MODEL_TERM: Duration = Duration::from_secs(10);
+const GRACE: Duration = Duration::from_secs(5);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LAST_RETRY: Duration = Duration::from_secs(3);
 
@@ -54,16 +56,29 @@ impl Change {
 /// One watch request.
 pub struct Changes {
     body: Body,
+    patience: Duration,
     partial: Vec<u8>,
     lines: VecDeque<Vec<u8>>,
 }
 
 impl Changes {
     pub async fn open(cluster: &Cluster, path: Path, detail: Detail) -> Result<Self, ApiError> {
+        Self::open_for(TERM, cluster, path, detail).await
+    }
+
+    async fn open_for(
+        term: Duration,
+        cluster: &Cluster,
+        path: Path,
+        detail: Detail,
+    ) -> Result<Self, ApiError> {
         let path = (path.with("watch", "true").with("allowWatchBookmarks", "true"))
-            .with("timeoutSeconds", &WATCH_SECONDS.to_string());
-        let response = cluster.open(Method::GET, path, detail.of_object(), None).await?;
-        Ok(Self { body: response.into_body(), partial: Vec::new(), lines: VecDeque::new() })
+            .with("timeoutSeconds", &term.as_secs().to_string());
+        // Time spent in a queue would pass for a connection that has died while it was idle.
+        let (cluster, patience) = (cluster.unthrottled(), term + GRACE);
+        let response = within(patience, cluster.open(Method::GET, path, detail.of_object(), None));
+        let body = response.await?.into_body();
+        Ok(Self { body, patience, partial: Vec::new(), lines: VecDeque::new() })
     }
 
     /// `None` when the server has ended the watch.
@@ -81,7 +96,7 @@ impl Changes {
             let frame = async {
                 (self.body.frame().await.transpose()).map_err(|e| ApiError::no_answer(&e))
             };
-            let Some(frame) = within(SILENCE, frame).await? else {
+            let Some(frame) = within(self.patience, frame).await? else {
                 return Ok(None);
             };
             let data = frame.into_data().unwrap_or_default();
@@ -157,7 +172,7 @@ impl Follower {
         let (stream, (path, detail), began) =
             (self.watch.stream, request(&self.watch), Instant::now());
         let path = path.with("resourceVersion", &position.to_string());
-        let mut changes = Changes::open(&self.cluster, path, detail).await?;
+        let mut changes = Changes::open_for(MODEL_TERM, &self.cluster, path, detail).await?;
         if self.trouble.take().is_some() {
             self.tell(Event::Resumed(stream)).await;
         }
