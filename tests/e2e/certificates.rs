@@ -6,10 +6,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 
 use crate::harness::*;
 
-const OWN_SECRET: &str = "coppice-system/coppice-webhook-cert";
+pub const OWN_SECRET: &str = "coppice-system/coppice-webhook-cert";
 
 /// The files of a self-signed certificate that expires in this year.
-fn certificate(expiry: i32) -> [(&'static str, String); 3] {
+pub fn certificate(expiry: i32) -> [(&'static str, String); 3] {
     let mut params = rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap();
     params.not_after = rcgen::date_time_ymd(expiry, 1, 1);
     let key = rcgen::KeyPair::generate().unwrap();

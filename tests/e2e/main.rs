@@ -11,6 +11,7 @@ mod certificates;
 mod chart;
 mod conflicts;
 mod content;
+mod faults;
 mod harness;
 mod hierarchy;
 mod install;

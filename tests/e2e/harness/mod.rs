@@ -3,6 +3,7 @@
 mod api;
 mod cluster;
 mod objects;
+pub mod proxy;
 
 use std::{
     fmt::Debug,
