@@ -1,6 +1,7 @@
 //! The binaries `coppice` and `kubectl-hns`: arguments and output, and nothing else.
 
 mod connection;
+mod doctor;
 mod hns;
 mod install;
 mod run;
@@ -32,6 +33,8 @@ enum Command {
     Install(install::Args),
     /// Run the controller
     Run(Box<run::Args>),
+    /// Check an installation, and say how to mend what is wrong
+    Doctor(doctor::Args),
 }
 
 /// The `coppice` binary. Under the plugin's name it is the plugin, so one file can be both.
@@ -50,6 +53,7 @@ pub fn main() -> ExitCode {
         Command::Sandbox(args) => sandbox::main(args).await,
         Command::Install(args) => install::main(args).await,
         Command::Run(args) => run::main(*args).await,
+        Command::Doctor(args) => doctor::main(args).await,
     })
 }
 

@@ -2,6 +2,7 @@
 //! that must pass.
 
 mod anchors;
+mod bodies;
 mod config;
 mod hierarchy;
 mod namespaces;

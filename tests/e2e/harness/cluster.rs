@@ -199,10 +199,14 @@ impl Cluster {
 
     /// A client that calls the webhooks as the API server would.
     pub fn webhooks_at(&self, url: &str) -> Api {
+        Api::new(&self.webhook_credentials(url))
+    }
+
+    pub fn webhook_credentials(&self, url: &str) -> Credentials {
         let encoded =
             text(&self.get(SECRET, "coppice-system/coppice-webhook-cert")["data"]["ca.crt"]);
         let ca_pem = String::from_utf8(BASE64_STANDARD.decode(encoded).unwrap()).unwrap();
-        Api::new(&Credentials { url: url.into(), ca_pem, token: "none".into() })
+        Credentials { url: url.into(), ca_pem, token: "none".into() }
     }
 
     /// With SIGKILL.
@@ -235,7 +239,7 @@ impl Cluster {
         eventually(|| self.dry_run().try_set_parent("default", "no-such-parent").is_ok(), true);
     }
 
-    /// Every write that the controller has attempted, markers aside, like `create secrets a/x`.
+    /// Every write that the controller has attempted, markers and the Lease aside, like `create secrets a/x`.
     pub fn writes(&self) -> Vec<String> {
         let log = fs::read_to_string(&self.audit_log).unwrap();
         let describe = |entry: Value| {
@@ -243,7 +247,7 @@ impl Cluster {
             let [verb, resource, namespace, name] =
                 [&entry["verb"], &at["resource"], &at["namespace"], &at["name"]].map(text);
             let marker = namespace == "coppice-system"
-                && ["namespaces", "hierarchyconfigurations"].contains(&&*resource);
+                && ["namespaces", "hierarchyconfigurations", "leases"].contains(&&*resource);
             (!marker && !resource.ends_with("reviews"))
                 .then(|| format!("{verb} {resource} {namespace}/{name}"))
         };

@@ -4,6 +4,7 @@ mod api;
 mod cluster;
 mod objects;
 pub mod proxy;
+mod replicas;
 
 use std::{
     fmt::Debug,
@@ -14,6 +15,7 @@ use std::{
 
 pub use api::{Api, Kind, Refusal, kinds::*};
 pub use cluster::{Cluster, Replica, binaries, exclusive, shared};
+pub use replicas::{LEASE, OWN_LEASE, Pod, Service, metric, metrics};
 pub use serde_json::{Value, json};
 
 pub const COPPICE: &str = env!("CARGO_BIN_EXE_coppice");
