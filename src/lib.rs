@@ -6,6 +6,7 @@ mod hns;
 mod install;
 mod run;
 mod sandbox;
+mod uninstall;
 
 use std::{env, ffi::OsString, io, path::Path, process::ExitCode, time::Duration};
 
@@ -31,6 +32,8 @@ enum Command {
     Sandbox(sandbox::Args),
     /// Install Coppice in a cluster, or restore what is missing of it
     Install(install::Args),
+    /// Remove Coppice from a cluster, and leave all namespaces and copies
+    Uninstall(uninstall::Args),
     /// Run the controller
     Run(Box<run::Args>),
     /// Check an installation, and say how to mend what is wrong
@@ -52,6 +55,7 @@ pub fn main() -> ExitCode {
     execute(cli, ExitCode::from(2), async |cli| match cli.command {
         Command::Sandbox(args) => sandbox::main(args).await,
         Command::Install(args) => install::main(args).await,
+        Command::Uninstall(args) => uninstall::main(args).await,
         Command::Run(args) => run::main(*args).await,
         Command::Doctor(args) => doctor::main(args).await,
     })

@@ -186,6 +186,15 @@ fn go_style(flag: Arg) -> Arg {
         .value_parser(parse_bool)
 }
 
+/// What `coppice run` would make of these flags.
+pub fn parse_flags(flags: &[String]) -> Result<RunOptions> {
+    let command =
+        <Args as clap::Args>::augment_args(clap::Command::new("run").no_binary_name(true));
+    let args = crate::parse::<Args>(command, flags.iter().map(OsString::from).collect());
+    let complaint = |error| crate::one_sentence(&error).trim_start_matches("error: ").to_owned();
+    args.map_err(complaint).map_err(anyhow::Error::msg)?.into_options()
+}
+
 /// Go takes `-flag` for `--flag`.
 pub fn with_double_dashes(mut args: Vec<OsString>) -> Vec<OsString> {
     if args.get(1).is_none_or(|command| command != "run") {

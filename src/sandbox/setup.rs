@@ -5,13 +5,14 @@ use std::{env, fs, os::unix::fs::symlink, path::PathBuf, process::Command, time:
 use anyhow::{Context, Result, bail};
 use coppice_api::Resource;
 use coppice_controller::{
-    Cluster, Connection, Installation, Path, Placement, SERVICE_ACCOUNT, WebhookUrl, install,
+    Cluster, Connection, Effect, Installation, Path, Placement, SERVICE_ACCOUNT, WebhookUrl,
+    Writer, install,
 };
 use coppice_sandbox::{Binaries, ControlPlane, Process, Progress, free_port, is_ready};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use crate::{DEFAULT_NAMESPACE, PLUGIN};
+use crate::{DEFAULT_NAMESPACE, PLUGIN, run::parse_flags};
 
 const PATIENCE: Duration = Duration::from_secs(120);
 const TOKEN_SECONDS: u64 = 365 * 24 * 60 * 60;
@@ -40,7 +41,7 @@ impl Sandbox {
             namespace: DEFAULT_NAMESPACE.into(),
             placement: Placement::Outside(url.parse::<WebhookUrl>().map_err(anyhow::Error::msg)?),
         };
-        install(&cluster, &installation, drop).await?;
+        install(&Writer::new(&cluster, Effect::Real, &|_| {}), &installation, parse_flags).await?;
 
         let kubeconfig = plane.warden().dir().join("coppice.kubeconfig");
         (plane.admin().with_token(controller_token(&cluster).await?))

@@ -24,4 +24,6 @@ mod quota;
 mod replicas;
 mod restarts;
 mod sandbox;
+mod takeover;
 mod tutorial;
+mod uninstall;

@@ -23,7 +23,10 @@ pub use admission::{CertificateSource, QuotaFailurePolicy, WebhookUrl};
 pub use cluster::{ApiError, Cluster, Connection, Detail, Path, elements, text};
 pub use connection::Overrides;
 pub use doctor::{Check, Finding, doctor};
-pub use install::{Applied, Change, Installation, Placement, install, manifests};
+pub use install::{
+    Change, Effect, FlagParser, Installation, Placement, Report, Successor, Writer, install,
+    manifests, take_over, uninstall,
+};
 pub use lease::Election;
 pub use metrics::ObjectTags;
 pub use run::{RunOptions, Webhooks, run};

@@ -31,11 +31,11 @@ impl Helm {
         Self { kubeconfig: home.path().join("no-kubeconfig"), home }
     }
 
-    fn on(cluster: &Cluster) -> Self {
+    pub fn on(cluster: &Cluster) -> Self {
         Self { kubeconfig: cluster.plane.kubeconfig(), ..Self::offline() }
     }
 
-    fn run(&self, args: &[&str]) -> Output {
+    pub fn run(&self, args: &[&str]) -> Output {
         let mut helm = Command::new(helm_program());
         helm.env_clear().env("HOME", self.home.path()).env("KUBECONFIG", &self.kubeconfig);
         output(helm.args(args))

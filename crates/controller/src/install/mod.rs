@@ -1,24 +1,41 @@
-//! `coppice install`: applies everything that the controller needs, and waits for nothing of it.
+//! Puts Coppice into a cluster, in HNC's place if need be, and takes it out again.
+//!
+//! Every step looks at the cluster first, so a command that was interrupted can be run again.
 
+mod definitions;
+mod flags;
+mod helm;
+mod hnc;
 mod manifests;
+mod record;
+mod takeover;
+mod traces;
+mod uninstall;
+mod writer;
 
-use std::time::Duration;
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use coppice_api::{Name, Resource};
-use http::Method;
-use serde_json::Value;
-use tokio::time::{Instant, sleep};
+use coppice_api::{ConfigSpec, Mode, Name, Resource, keys};
+use coppice_core::ApiKind;
+use serde::Deserialize;
+use serde_json::{Value, json};
 
 use crate::{
-    Cluster, Path, WebhookUrl,
-    admission::rules::{self, Inputs, Rule},
+    Cluster, Detail, Path, RunOptions, WebhookUrl,
+    admission::rules::{self, Inputs, Rule, TUNING},
     cluster::{elements, text},
+    discovery::discover,
 };
-
+use hnc::Hnc;
 pub use manifests::manifests;
+use record::Record;
+pub use takeover::take_over;
+pub use uninstall::{Successor, uninstall};
+pub use writer::{Change, Effect, Report, Writer};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const DEPLOYMENT: &str = "coppice";
+const CONTAINER: &str = "/spec/template/spec/containers/0";
 
 #[derive(Clone, Debug)]
 pub struct Installation {
@@ -33,65 +50,127 @@ pub enum Placement {
     Outside(WebhookUrl),
 }
 
-/// What became of one object.
-#[derive(Clone, Debug)]
-pub struct Applied {
-    pub kind: String,
-    pub name: String,
-    pub change: Change,
-}
+/// Reads flags as `coppice run` does.
+pub type FlagParser = fn(&[String]) -> Result<RunOptions>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Change {
-    Created,
-    Configured,
-    Unchanged,
-}
-
-impl Applied {
-    fn new(object: &Value, change: Change) -> Self {
-        let [kind, name] = ["/kind", "/metadata/name"].map(|at| text(object, at).to_owned());
-        Self { kind, name, change }
-    }
-}
-
+/// Applies everything that the controller needs, and waits for nothing of it.
+///
+/// Returns the flags that the controller should run with.
 pub async fn install(
-    cluster: &Cluster,
+    writer: &Writer<'_>,
     installation: &Installation,
-    mut report: impl FnMut(Applied),
-) -> Result<()> {
-    let Installation { namespace, placement } = installation;
-    let stored = (rules::read_all(cluster).await).context("cannot read the admission rules")?;
-    let mut inputs = Inputs::recover(namespace, &stored);
-
-    if let Placement::Outside(url) = placement {
-        inputs.url = Some(url.clone());
+    parse: FlagParser,
+) -> Result<Vec<String>> {
+    let cluster = writer.cluster;
+    let record = Record::read(cluster).await?;
+    let hnc = Hnc::find(cluster, &record).await?;
+    if let Some(sign) = hnc.sign_of_life() {
+        bail!("HNC is installed: {sign}; `coppice install --take-over` replaces it");
     }
-    let objects = manifests::fixed(installation)?;
+    if record.takeover.as_ref().is_some_and(|takeover| !takeover.finished) {
+        bail!("a takeover from HNC was interrupted; `coppice install --take-over` finishes it");
+    }
+    if record.takeover.is_none() && !hnc.deployments.is_empty() {
+        writer.note("HNC is stopped, and only --take-over carries its flags over");
+    }
 
+    let flags = deployed_flags(cluster, &installation.namespace).await?;
+    let flags = flags.or(record.flags).unwrap_or_default();
+    let mut rules = Rules::read(cluster, installation).await?;
+    if rules.are_new() {
+        let options = installation.options(&flags::sort(&flags).carried, parse)?;
+        rules.tune(&options, &propagated_kinds(cluster).await?);
+    }
+    let objects = installation.objects(&flags)?;
     for object in &objects {
-        report(Applied::new(object, apply(cluster, object).await?));
+        writer.apply(object).await?;
     }
-    for rule in Rule::all() {
-        // Applying what `run` wrote would change nothing but the record of who wrote it.
-        let object = rule.object(&inputs);
-        let current =
-            stored.iter().any(|(r, s)| *r == rule && rule.corrected(s, &inputs).is_none());
-        let change = if current { Change::Unchanged } else { apply(cluster, &object).await? };
-        report(Applied::new(&object, change));
-    }
-    for definition in objects.iter().filter(|o| text(o, "/kind") == Resource::definitions().kind) {
-        let established =
-            |c: &Value| text(c, "/type") == "Established" && text(c, "/status") == "True";
-        let is_served = |crd: Option<&Value>| {
-            crd.is_some_and(|crd| elements(crd, "/status/conditions").iter().any(established))
-        };
-        wait_until(cluster, definition, "is not being served", is_served).await?;
-    }
-    Ok(())
+    rules.apply(writer).await?;
+    definitions::wait_until_served(writer, &objects).await?;
+    Ok(flags)
 }
 
-/// The kinds that we ship all form their plurals regularly.
+impl Installation {
+    /// All but the admission rules.
+    fn objects(&self, flags: &[String]) -> Result<Vec<Value>> {
+        let mut objects = manifests::fixed(self)?;
+        let containers = objects.iter_mut().filter_map(|object| object.pointer_mut(CONTAINER));
+        for container in containers.filter(|_| !flags.is_empty()) {
+            json_patch::merge(container, &json!({"args": flags}));
+        }
+        Ok(objects)
+    }
+
+    fn options(&self, flags: &[String], parse: FlagParser) -> Result<RunOptions> {
+        parse(&[&[format!("--namespace={}", self.namespace)], flags].concat())
+    }
+}
+
+/// The admission rules that a cluster holds, and what they should be built from.
+struct Rules {
+    stored: Vec<(Rule, Value)>,
+    inputs: Inputs,
+}
+
+impl Rules {
+    async fn read(cluster: &Cluster, installation: &Installation) -> Result<Self> {
+        let stored = (rules::read_all(cluster).await).context("cannot read the admission rules")?;
+        let mut inputs = Inputs::recover(&installation.namespace, &stored);
+        if let Placement::Outside(url) = &installation.placement {
+            inputs.url = Some(url.clone());
+        }
+        Ok(Self { stored, inputs })
+    }
+
+    /// Otherwise they hold what the controller wrote, which knows better than we do.
+    fn are_new(&self) -> bool {
+        !self.stored.iter().any(|(_, object)| key_of(object, "annotations", TUNING).is_some())
+    }
+
+    fn tune(&mut self, options: &RunOptions, kinds: &[(Arc<ApiKind>, Mode)]) {
+        self.inputs.tuning.set_flags(&options.settings, options.quota_failure_policy);
+        self.inputs.tuning.set_kinds(kinds.iter().map(|(kind, _)| kind.resource.group_resource()));
+    }
+
+    async fn apply(&self, writer: &Writer<'_>) -> Result<()> {
+        let Self { stored, inputs } = self;
+        for rule in Rule::all() {
+            let object = rule.object(inputs);
+            // Applying what `run` wrote would change nothing but the record of who wrote it.
+            if stored.iter().any(|(r, s)| *r == rule && rule.corrected(s, inputs).is_none()) {
+                writer.report(&object, Change::Unchanged);
+            } else {
+                writer.apply(&object).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The `args` of Coppice's Deployment, if there is one.
+async fn deployed_flags(cluster: &Cluster, namespace: &str) -> Result<Option<Vec<String>>> {
+    let deployment = read(cluster, &reference(&deployments(), namespace, DEPLOYMENT)).await?;
+    Ok(deployment.map(|deployment| strings(&deployment, &format!("{CONTAINER}/args"))))
+}
+
+async fn propagated_kinds(cluster: &Cluster) -> Result<Vec<(Arc<ApiKind>, Mode)>> {
+    let config = read(cluster, &reference(&Resource::config(), "", keys::CONFIG_NAME)).await?;
+    let spec = config.and_then(|config| ConfigSpec::deserialize(config.get("spec")?).ok());
+    let catalog = discover(cluster).await.context("cannot learn which kinds the server has")?;
+    Ok(catalog.propagated(&spec.unwrap_or_default().resources))
+}
+
+fn deployments() -> Resource {
+    Resource::new("apps", "v1", "deployments", "Deployment")
+}
+
+/// Enough of an object to address it. A cluster-scoped one has an empty namespace.
+fn reference(resource: &Resource, namespace: &str, name: &str) -> Value {
+    let metadata = json!({"namespace": Name::non_empty(namespace), "name": name});
+    json!({"apiVersion": resource.api_version(), "kind": resource.kind, "metadata": metadata})
+}
+
+/// The kinds that we handle all form their plurals regularly.
 fn path_of(object: &Value) -> Path {
     let (api_version, kind) = (text(object, "/apiVersion"), text(object, "/kind"));
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
@@ -100,48 +179,61 @@ fn path_of(object: &Value) -> Path {
         Some(stem) => format!("{stem}ies"),
         None => format!("{singular}s"),
     };
-    let namespace = Name::non_empty(text(object, "/metadata/namespace"));
+    let namespace = Name::non_empty(namespace_of(object));
     let resource = Resource::new(group, version, &plural, kind);
-    Path::of(&resource, namespace.as_deref()).join(text(object, "/metadata/name"))
+    Path::of(&resource, namespace.as_deref()).join(name_of(object))
 }
 
-async fn apply(cluster: &Cluster, object: &Value) -> Result<Change> {
-    // Applying to an object that is on its way out would succeed, and leave nothing.
-    let stays = |stored: Option<&Value>| {
-        stored.is_none_or(|s| text(s, "/metadata/deletionTimestamp").is_empty())
-    };
-    let before = wait_until(cluster, object, "is still being deleted", stays).await?;
-
-    let path = path_of(object).with("fieldManager", "coppice-install").with("force", "true");
-    let body = Some(("application/apply-patch+yaml", object));
-    let after = (cluster.call(Method::PATCH, path, "application/json", body).await)
-        .with_context(|| format!("cannot apply {}", title(object)))?;
-    let version = "/metadata/resourceVersion";
-    Ok(match before {
-        None => Change::Created,
-        Some(before) if text(&before, version) == text(&after, version) => Change::Unchanged,
-        Some(_) => Change::Configured,
-    })
+async fn read(cluster: &Cluster, object: &Value) -> Result<Option<Value>> {
+    (cluster.get(path_of(object)).await).with_context(|| format!("cannot read {}", title(object)))
 }
 
-async fn wait_until(
+/// The items say what they are, and a kind that is not served has none.
+async fn list(
     cluster: &Cluster,
-    object: &Value,
-    complaint: &str,
-    is_done: impl Fn(Option<&Value>) -> bool,
-) -> Result<Option<Value>> {
-    let deadline = Instant::now() + PATIENCE;
-    while Instant::now() < deadline {
-        let stored = (cluster.get(path_of(object)).await)
-            .with_context(|| format!("cannot read {}", title(object)))?;
-        if is_done(stored.as_ref()) {
-            return Ok(stored);
+    resource: &Resource,
+    namespace: Option<&str>,
+    detail: Detail,
+) -> Result<Vec<Value>> {
+    let mut items = Vec::new();
+    let about = json!({
+        "apiVersion": resource.api_version(),
+        "kind": resource.kind,
+        "metadata": {"managedFields": null},
+    });
+    let keep = |mut item: Value| {
+        json_patch::merge(&mut item, &about);
+        items.push(item);
+    };
+    match cluster.list(Path::of(resource, namespace), detail, keep).await {
+        Err(error) if error.code() != Some(404) => {
+            Err(error).with_context(|| format!("cannot list {}", resource.group_resource()))
         }
-        sleep(Duration::from_millis(50)).await;
+        _ => Ok(items),
     }
-    bail!("{} {complaint} after {PATIENCE:?}", title(object))
+}
+
+fn name_of(object: &Value) -> &str {
+    text(object, "/metadata/name")
+}
+
+fn namespace_of(object: &Value) -> &str {
+    text(object, "/metadata/namespace")
+}
+
+/// A label or an annotation.
+fn key_of<'a>(object: &'a Value, field: &str, key: &str) -> Option<&'a str> {
+    object.get("metadata")?.get(field)?.get(key)?.as_str()
+}
+
+fn strings(json: &Value, pointer: &str) -> Vec<String> {
+    elements(json, pointer).iter().filter_map(Value::as_str).map(str::to_owned).collect()
 }
 
 fn title(object: &Value) -> String {
-    format!("{} {}", text(object, "/kind"), text(object, "/metadata/name"))
+    let (kind, name) = (text(object, "/kind"), name_of(object));
+    match namespace_of(object) {
+        "" => format!("{kind} {name}"),
+        namespace => format!("{kind} {namespace}/{name}"),
+    }
 }

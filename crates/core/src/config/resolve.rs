@@ -90,6 +90,11 @@ impl Catalog {
         self
     }
 
+    /// The kinds that these entries make propagate, with those that always do.
+    pub fn propagated(&self, entries: &[ConfigEntry]) -> Vec<(Arc<ApiKind>, Mode)> {
+        self.resolve(entries).kinds.into_iter().filter(|(_, mode)| mode.propagates()).collect()
+    }
+
     pub(crate) fn resolve(&self, entries: &[ConfigEntry]) -> Resolution {
         let enforced = ApiKind::enforced().map(|kind| (kind, Mode::Propagate));
         let mut resolution = Resolution { kinds: enforced.into(), mistakes: Vec::new() };

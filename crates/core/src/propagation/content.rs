@@ -38,12 +38,14 @@ pub(crate) struct Content {
     /// The whole copy, but for its namespace.
     pub(super) manifest: Value,
     pub digest: Digest,
+    /// Of a copy that also has the source's claims, as those that HNC made do. It need not change.
+    pub(super) claimed: Digest,
     pub seal: Seal,
 }
 
 impl PartialEq for Content {
     fn eq(&self, other: &Self) -> bool {
-        self.digest == other.digest
+        (self.digest, self.claimed) == (other.digest, other.claimed)
     }
 }
 
@@ -106,8 +108,6 @@ pub(crate) fn read(
         let entries = json.pointer(field).and_then(Value::as_object);
         (entries.into_iter().flatten())
             .filter(|&(key, _)| !keys::is_hnc_key(key) && !unpropagated.contains(key))
-            // On a copy they stay in the digest, so that a copy which has them is rewritten.
-            .filter(|&(key, _)| inherited_from.is_some() || !is_claim(key))
             .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())))
             .collect()
     };
@@ -137,7 +137,9 @@ pub(crate) fn read(
         Some(from) => Provenance::Copy { from, digest, stands_for: digest },
         None if excluded => Provenance::Source(None),
         None => {
-            let content = Content { manifest: json, digest, seal };
+            let claimed = digest;
+            let digest = if drop_claims(&mut json) { Digest::of(&json) } else { digest };
+            let content = Content { manifest: json, digest, claimed, seal };
             Provenance::Source(eligibility::offer(&metadata, content).map(Box::new))
         }
     };
@@ -149,6 +151,18 @@ pub(crate) fn read(
         foreign: foreign.map(Arc::new),
         provenance,
     }
+}
+
+/// Returns whether there were any.
+fn drop_claims(json: &mut Value) -> bool {
+    let mut found = false;
+    for field in ["/metadata/labels", "/metadata/annotations"] {
+        if let Some(Value::Object(entries)) = json.pointer_mut(field) {
+            found |= entries.keys().any(|key| is_claim(key));
+            entries.retain(|key, _| !is_claim(key));
+        }
+    }
+    found
 }
 
 /// The keys by which other tools claim an object. On a copy they would have it pruned or adopted.

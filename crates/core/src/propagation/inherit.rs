@@ -80,8 +80,7 @@ impl<'a> Sources<'a> {
         name: &str,
         copy: &Object,
     ) -> bool {
-        self.wanted(model, lineage, name)
-            .is_some_and(|wanted| copy.is_copy_of(wanted.content.digest))
+        self.wanted(model, lineage, name).is_some_and(|wanted| copy.is_copy_of(wanted.content))
     }
 }
 

@@ -84,7 +84,7 @@ impl<'a> Slot<'a> {
         let content = self.wanted.as_ref().map(|wanted| wanted.content);
         let updatable = content.filter(|content| !present.seal.forbids(&content.seal));
         match (content, updatable) {
-            (Some(content), _) if present.is_copy_of(content.digest) => None,
+            (Some(content), _) if present.is_copy_of(content) => None,
             (None, _) if !present.is_copy() || self.awaits_source() => None,
             // A finalizer does not excuse a copy from following its source.
             (_, Some(content)) if present.is_copy() || !present.terminating => {

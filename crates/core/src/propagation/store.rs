@@ -10,7 +10,7 @@ use coppice_api::Name;
 use indexmap::IndexMap;
 use serde_json::Value;
 
-use super::{Digest, eligibility::Offer, per_kind::Seal};
+use super::{Digest, content::Content, eligibility::Offer, per_kind::Seal};
 use crate::{Revision, Stamp};
 
 #[derive(Debug)]
@@ -49,13 +49,13 @@ impl Object {
         self.inherited_from().is_some()
     }
 
-    pub(super) fn is_copy_of(&self, content: Digest) -> bool {
+    pub(super) fn is_copy_of(&self, content: &Content) -> bool {
         matches!(self.provenance, Provenance::Copy { digest, stands_for, .. }
-            if content == digest || content == stands_for)
+            if [digest, stands_for].contains(&content.digest) || digest == content.claimed)
     }
 
     pub fn mirrors(&self, source: &Self) -> bool {
-        source.offer().is_some_and(|offer| self.is_copy_of(offer.content.digest))
+        source.offer().is_some_and(|offer| self.is_copy_of(&offer.content))
     }
 
     pub(super) fn offer(&self) -> Option<&Offer> {

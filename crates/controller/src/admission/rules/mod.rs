@@ -19,7 +19,7 @@ use policies::Policy;
 pub(crate) use webhooks::{HOOKS, name_of, path_of};
 
 /// Holds the [`Tuning`] that a rule was built with, so that `install` can build it again.
-const TUNING: &str = "coppice.dev/tuning";
+pub(crate) const TUNING: &str = "coppice.dev/tuning";
 /// Every rule has this label.
 pub(crate) const SELECTOR: &str = "app.kubernetes.io/part-of=coppice";
 
