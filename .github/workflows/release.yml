@@ -7,6 +7,10 @@ on:
 permissions:
   contents: read
 
+env:
+  # A newer clippy must not be what stops a release.
+  RUSTUP_TOOLCHAIN: "1.95"
+
 defaults:
   run:
     shell: bash
@@ -20,7 +24,9 @@ jobs:
       image: ${{ steps.names.outputs.image }}
     steps:
       - uses: actions/checkout@v5
-        with: {persist-credentials: false}
+        # .ci/packaging has cargo fetch from this clone.
+        with: {persist-credentials: false, fetch-depth: 0}
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - name: Check the tag, and name the image
         id: names
         run: |
@@ -55,7 +61,7 @@ jobs:
       - if: runner.os == 'Linux'
         run: sudo apt-get update && sudo apt-get install --yes musl-tools
       - run: |
-          rustup target add "$RUST_TARGET"
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$RUST_TARGET"
           cargo build --release --locked --target "$RUST_TARGET"
           .ci/release archive "$PLATFORM" "target/$RUST_TARGET/release" dist
       - uses: actions/upload-artifact@v4
