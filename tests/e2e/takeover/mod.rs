@@ -240,7 +240,14 @@ fn without_its_deployment_hncs_flags_are_worked_out_and_helm_keeps_the_crds() {
         read_only(&k, &["install"]),
         "webhook-configuration exists; `coppice install --take-over`",
     );
-    let report = coppice(&k, &args).success();
+    // With no kill to give the server time, the command itself must wait for the policies.
+    let report = observe(&k, &args, |request| {
+        if request.method == "DELETE" || request.path.contains("/pods") {
+            assert_copies_are_protected(&k);
+        }
+        true
+    });
+    let report = report.success();
     assert_contains(&report, "its flags are worked out");
     let command = report.lines().last().unwrap();
     let flags: Vec<String> = command.split(' ').skip(4).map(String::from).collect();
