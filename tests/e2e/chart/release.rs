@@ -32,6 +32,10 @@ impl Site {
         self.helm.with_values(&[&args, flags].concat(), values)
     }
 
+    fn coppice(&self, command: &str) -> Output {
+        output(&mut self.k.command(COPPICE, &[command, "--namespace", self.namespace]))
+    }
+
     fn own(&self, kind: Kind, name: &str) -> Value {
         self.k.get(kind, &format!("{}/{name}", self.namespace))
     }
@@ -111,6 +115,8 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
     k.namespace("sandpit");
     assert_refused(k.try_set_parent("team", "sandpit"), 403, "is not managed by HNC");
 
+    eventually(|| site.coppice("doctor").code, Some(0));
+
     // The generations would show even a change that the controller has since undone.
     let filled = site.rules();
     let ways: &[&[&str]] = if site.is_helm_3() {
@@ -142,7 +148,9 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
         })
     };
     let before = kept();
-    site.helm.run(&["uninstall", "coppice", "--namespace", site.namespace]).success();
+    let uninstall =
+        || site.helm.run(&["uninstall", "coppice", "--namespace", site.namespace]).success();
+    uninstall();
     drop(second);
     assert!(site.own(DEPLOYMENT, "coppice").is_null());
     eventually(|| site.rules(), [Value::Null; 0]);
@@ -152,15 +160,23 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
 
     // A new release finds everything. With the old leader's name, its Pod need not wait for the Lease.
     site.upgrade(&[], &values).success();
-    let _pod = site.serve("second");
+    let pod = site.serve("second");
     assert_eq!(kept(), before);
+
+    // As the chart's notes advise.
+    let finalizers = || k.get(ANCHOR, "team/team-dev")["metadata"]["finalizers"].take();
+    uninstall();
+    drop(pod);
+    assert_eq!(finalizers(), json!(["hnc.x-k8s.io"]));
+    site.coppice("uninstall").success();
+    assert_eq!((finalizers(), kept()), (Value::Null, before));
 }
 
 #[test]
 fn gitops_and_helm_adopt_an_installation_and_cert_managers_certificate_is_served() {
     let site = Site::new("coppice-system");
     let k = &site.k;
-    output(&mut k.command(COPPICE, &["install"])).success();
+    site.coppice("install").success();
     let pod = site.serve("first");
     let filled = site.rules();
 
