@@ -192,11 +192,17 @@ impl Users {
         let leaf = self.pick(|world, name| {
             matches!(world.places[name], Place::Anchored { .. }) && world.children(name).is_empty()
         });
-        // A subnamespace of its own that is still being deleted would save it.
-        let Some(name) = leaf.filter(|name| self.api.list(ANCHOR, name).is_empty()) else {
+        let Some(name) = leaf else {
             return Ok(());
         };
         let address = format!("{}/{name}", self.world.parent(&name).unwrap());
+        // The server ignores a finalizer that is added while it admits a delete, so only an `Ok`
+        // anchor is sure to take its namespace along. A child that is still going would save it too.
+        if !self.api.anchor_state(&address).starts_with("Ok")
+            || !self.api.list(ANCHOR, &name).is_empty()
+        {
+            return Ok(());
+        }
         println!("delete the anchor {address}");
         self.client().try_delete(ANCHOR, &address)?;
         self.record_deletion(&name);

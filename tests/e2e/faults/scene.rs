@@ -227,8 +227,10 @@ impl Scene {
                     && (s.name == name || name.is_empty())
             };
             let is_object = KINDS.iter().any(|kind| kind.1 == plural);
-            namespace.starts_with(&self.prefix) && is_object && !touched.iter().any(names)
-                || (verb, plural) == ("delete", NAMESPACE.1) && world.places.contains_key(name)
+            // One whose anchor was deleted may get copies until it is deleted itself.
+            world.places.contains_key(namespace)
+                && (is_object && !touched.iter().any(names)
+                    || (verb, plural) == ("delete", NAMESPACE.1))
         };
         let writes = self.writes();
         assert_eq!(writes.iter().filter(is_stray).collect::<Vec<_>>(), [""; 0], "stray writes");
