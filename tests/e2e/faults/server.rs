@@ -29,12 +29,12 @@ pub fn release_after_compaction(scene: &mut Scene) {
 #[test]
 fn the_api_server_restarts() {
     let mut scene = Scene::new(Plane::Ordinary, "restart");
-    // Without the proxy, it meets the reset connections and the closed port itself.
+    // Without the proxy, it meets the broken connections itself.
     scene.k.start(&[]);
     scene.users.edits(25);
     scene.users.put(&Slot::new(SECRET, &scene.name("root"), "last-words"), None).unwrap();
     scene.k.plane.restart_apiserver().unwrap();
-    assert_contains(&scene.k.log(), "Connection refused");
+    assert_contains(&scene.k.log(), "cannot watch");
     scene.users.admission = Admission::Bypassed;
     scene.users.edits(25);
     scene.finish();
