@@ -83,10 +83,10 @@ pub fn read(k: &Api, prefix: &str, kinds: &[Kind]) -> (World, Facts) {
     namespaces.retain(|namespace| field(namespace, "name").starts_with(prefix));
     let going: BTreeSet<String> =
         namespaces.extract_if(.., |ns| is_going(ns)).map(|ns| field(&ns, "name")).collect();
+    // Just after the API server starts, Kubernetes can delete a namespace and overlook a custom kind.
+    let names: BTreeSet<String> = namespaces.iter().map(|ns| field(ns, "name")).collect();
     let list = |kind: Kind| {
-        let is_ours =
-            |namespace: String| namespace.starts_with(prefix) && !going.contains(&namespace);
-        k.list(kind, "").into_iter().filter(move |object| is_ours(field(object, "namespace")))
+        k.list(kind, "").into_iter().filter(|object| names.contains(&field(object, "namespace")))
     };
 
     let records: BTreeMap<_, _> = list(HIERARCHY).map(|h| (field(&h, "namespace"), h)).collect();
