@@ -1,0 +1,158 @@
+//! The benchmark: the real binaries on a real control plane, measured from outside.
+//!
+//! `cargo bench` runs it. `cargo test` runs it at a tiny size, where it checks counts and no times.
+
+mod anchors;
+mod client;
+mod cold;
+mod fan_out;
+mod machine;
+mod report;
+mod rest;
+mod stage;
+mod tree;
+
+use std::{fs, path::PathBuf, str::FromStr};
+
+use anyhow::{Context, Result, bail};
+use clap::Parser;
+
+use report::{Report, Sheet};
+use stage::Stage;
+use tree::Shape;
+
+const ALL: &str = "full:22 full:70 tree:31 tree:100 flat:500 flat:5000 chain:10 chain:100 \
+                   unrelated:20000 churn:40 failover:22";
+const TINY: &str = "full:2 flat:3 chain:3 unrelated:5 churn:4";
+
+#[derive(Parser)]
+struct Args {
+    /// What to measure, as KIND:SIZE [default: everything]
+    scenes: Vec<Scene>,
+
+    /// How often to repeat each measure
+    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
+    rounds: u8,
+
+    /// How often to repeat a cold start, which takes two control planes [default: 1 above 1,000 namespaces]
+    #[arg(long, value_parser = clap::value_parser!(u8).range(1..))]
+    cold_rounds: Option<u8>,
+
+    /// Write the JSON here, and print only the table
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+
+    /// `cargo bench` passes this, and `cargo test` does not.
+    #[arg(long, hide = true)]
+    bench: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Scene {
+    /// Every measure, on a tree of this width.
+    Full(usize),
+    /// Only what shows how costs grow.
+    Growth(Shape),
+    /// This many large Secrets outside any tree.
+    Unrelated(usize),
+    /// This many cycles of making and removing things.
+    Churn(usize),
+    Failover(usize),
+}
+
+impl FromStr for Scene {
+    type Err = anyhow::Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (kind, size) = text.split_once(':').context("expected KIND:SIZE")?;
+        let size = size.parse().ok().filter(|size| (2..=100_000).contains(size));
+        let size: usize = size.context("the size must be from 2 to 100000")?;
+        Ok(match kind {
+            "full" => Self::Full(size),
+            "tree" => Self::Growth(Shape::Tree(size)),
+            "flat" => Self::Growth(Shape::Flat(size)),
+            "chain" => Self::Growth(Shape::Chain(size)),
+            "unrelated" => Self::Unrelated(size),
+            "churn" => Self::Churn(size),
+            "failover" => Self::Failover(size),
+            _ => bail!("the kinds are full, tree, flat, chain, unrelated, churn and failover"),
+        })
+    }
+}
+
+/// How thorough to be.
+#[derive(Clone, Copy)]
+struct Effort {
+    rounds: u8,
+    cold_rounds: Option<u8>,
+    /// Whether times matter, so that each measure should wait for a quiet machine.
+    timed: bool,
+}
+
+fn main() -> Result<()> {
+    let (scenes, effort, json) = if std::env::args().any(|arg| arg == "--bench") {
+        let Args { scenes, rounds, cold_rounds, json, .. } = Args::parse();
+        let scenes = if scenes.is_empty() { parse(ALL)? } else { scenes };
+        (scenes, Effort { rounds, cold_rounds, timed: true }, json)
+    } else if std::env::args().len() == 1 {
+        (parse(TINY)?, Effort { rounds: 1, cold_rounds: None, timed: false }, None)
+    } else {
+        // The arguments of `cargo test` pick among the other tests.
+        return Ok(());
+    };
+
+    let mut report = Report::default();
+    for scene in scenes {
+        let sheet = measure(scene, effort)?;
+        println!("{sheet}");
+        report.add(sheet);
+    }
+    report.add_growth().iter().for_each(|sheet| println!("{sheet}"));
+    let text = format!("{}\n", report.to_json());
+    match json {
+        Some(file) => fs::write(file, text)?,
+        None => print!("{text}"),
+    }
+    Ok(())
+}
+
+fn parse(scenes: &str) -> Result<Vec<Scene>> {
+    scenes.split_whitespace().map(str::parse).collect()
+}
+
+fn measure(scene: Scene, effort: Effort) -> Result<Sheet> {
+    let small = Shape::Tree(if effort.timed { 22 } else { 2 });
+    let (mut sheet, mut stage);
+    match scene {
+        Scene::Full(width) => {
+            sheet = Sheet::of(Shape::Tree(width));
+            stage = cold::against_floor(Shape::Tree(width), effort, &mut sheet)?;
+            fan_out::measure(&mut stage, &mut sheet)?;
+            fan_out::after_restart(&mut stage, &mut sheet)?;
+            rest::plugin(&stage, &mut sheet)?;
+            anchors::measure(&mut stage, &mut sheet)?;
+            rest::idle(&stage, &mut sheet)?;
+            sheet.peak_memory(stage.peak_memory()?);
+        }
+        Scene::Growth(shape) => {
+            sheet = Sheet::of(shape);
+            stage = Stage::new(shape, effort)?;
+            cold::alone(&mut stage, &mut sheet)?;
+            fan_out::measure(&mut stage, &mut sheet)?;
+            sheet.peak_memory(stage.peak_memory()?);
+        }
+        Scene::Unrelated(count) => {
+            sheet = Sheet::titled(format!("{count} unrelated Secrets of 10 KiB"));
+            rest::unrelated(&mut Stage::running(small, effort)?, count, &mut sheet)?;
+        }
+        Scene::Churn(cycles) => {
+            sheet = Sheet::titled(format!("{cycles} cycles of churn"));
+            rest::churn(&Stage::running(small, effort)?, cycles, &mut sheet)?;
+        }
+        Scene::Failover(width) => {
+            sheet = Sheet::titled(format!("Failover: {}", Shape::Tree(width)));
+            rest::failover(&mut Stage::running(Shape::Tree(width), effort)?, &mut sheet)?;
+        }
+    }
+    Ok(sheet)
+}
