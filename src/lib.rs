@@ -103,8 +103,10 @@ fn execute<T>(
             return on_misuse;
         }
     };
-    let result = (tokio::runtime::Runtime::new().map_err(anyhow::Error::from))
-        .and_then(|runtime| runtime.block_on(command(args)));
+    // One thread keeps up with an API server, and spares every event a hand-over between threads.
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+    let result =
+        (runtime.map_err(anyhow::Error::from)).and_then(|runtime| runtime.block_on(command(args)));
     result.unwrap_or_else(|error| {
         // As with `| head`, the reader has seen enough.
         let closed = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;

@@ -1,15 +1,16 @@
 //! Names, and Kubernetes' rules for them.
 
-use std::{borrow::Borrow, fmt, ops::Deref, sync::Arc};
+use std::{borrow::Borrow, fmt, ops::Deref};
 
 use serde::{Deserialize, Serialize};
+use smol_str::SmolStr;
 
-/// The name of a namespace or an object, cheap to clone.
+/// The name of a namespace or an object, cheap to clone. A short one needs no allocation.
 ///
 /// It need not be valid: a stored `spec.parent` can hold anything.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
-pub struct Name(Arc<str>);
+pub struct Name(SmolStr);
 
 impl Name {
     pub fn as_str(&self) -> &str {

@@ -3,6 +3,7 @@
 use std::{error::Error, fmt, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow};
+use bytes::Bytes;
 use coppice_api::Resource;
 use http::{Method, Request, Response, header};
 use http_body_util::BodyExt;
@@ -12,13 +13,13 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 pub use crate::connection::Connection;
-use crate::{lease::Fence, throttle::Throttle};
+use crate::{items::Items, lease::Fence, throttle::Throttle};
 
 /// A little over the minute after which the server itself gives up on a request.
 const DEADLINE: Duration = Duration::from_secs(65);
 const FIRST_CONTACT_DEADLINE: Duration = Duration::from_secs(10);
 const PAGE_SIZE: &str = "500";
-const JSON: &str = "application/json";
+pub(crate) const JSON: &str = "application/json";
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 /// The names of RBAC objects can hold `?`, `#` and spaces.
@@ -230,12 +231,14 @@ impl Cluster {
         detail: Detail,
         mut each: impl FnMut(Value),
     ) -> Result<String, ApiError> {
-        let unpack = |mut page: Value| {
-            if let Some(Value::Array(items)) = page.get_mut("items").map(Value::take) {
-                items.into_iter().for_each(&mut each);
+        let mut pages = Pages::of(path);
+        loop {
+            let response = self.open(Method::GET, pages.next(), detail.of_list(), None).await?;
+            let envelope = within(self.deadline, read_items(response, &mut each)).await?;
+            if let Some(version) = pages.turn(&envelope) {
+                return Ok(version);
             }
-        };
-        self.pages(path, detail, unpack).await
+        }
     }
 
     /// As [`Self::list`], but hands over whole pages.
@@ -245,17 +248,14 @@ impl Cluster {
         detail: Detail,
         mut each: impl FnMut(Value),
     ) -> Result<String, ApiError> {
-        let first = path.with("limit", PAGE_SIZE);
-        let mut next = first.clone();
+        let mut pages = Pages::of(path);
         loop {
-            let page = self.call(Method::GET, next, detail.of_list(), None).await?;
-            let [token, version] = ["/metadata/continue", "/metadata/resourceVersion"]
-                .map(|field| text(&page, field).to_owned());
+            let page = self.call(Method::GET, pages.next(), detail.of_list(), None).await?;
+            let version = pages.turn(&page);
             each(page);
-            if token.is_empty() {
+            if let Some(version) = version {
                 return Ok(version);
             }
-            next = first.clone().with("continue", &token);
         }
     }
 
@@ -267,8 +267,20 @@ impl Cluster {
         accept: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<Value, ApiError> {
+        let body = body.map(|(content_type, json)| (content_type, json.to_string().into()));
+        parse(&self.exchange(method, path, accept, body).await?)
+    }
+
+    /// As [`Self::call`], for those who have the bytes already or want only a little of the answer.
+    pub(crate) async fn exchange(
+        &self,
+        method: Method,
+        path: Path,
+        accept: &str,
+        body: Option<(&str, Bytes)>,
+    ) -> Result<Bytes, ApiError> {
         let response = self.open(method, path, accept, body).await?;
-        within(self.deadline, read_json(response)).await
+        within(self.deadline, read(response)).await
     }
 
     /// Returns as soon as the server has said yes, with the body unread.
@@ -277,7 +289,7 @@ impl Cluster {
         method: Method,
         path: Path,
         accept: &str,
-        body: Option<(&str, &Value)>,
+        body: Option<(&str, Bytes)>,
     ) -> Result<Response<Body>, ApiError> {
         let request = Request::builder()
             .method(method)
@@ -285,8 +297,9 @@ impl Cluster {
             .header(header::USER_AGENT, concat!("coppice/", env!("CARGO_PKG_VERSION")))
             .header(header::ACCEPT, accept);
         let request = match body {
-            Some((content_type, content)) => (request.header(header::CONTENT_TYPE, content_type))
-                .body(Body::from(content.to_string().into_bytes())),
+            Some((content_type, content)) => {
+                (request.header(header::CONTENT_TYPE, content_type)).body(Body::from(content))
+            }
             None => request.body(Body::empty()),
         };
         let request = request.map_err(|error| ApiError::no_answer(&error))?;
@@ -308,7 +321,7 @@ impl Cluster {
             if status.is_success() {
                 return Ok(response);
             }
-            let explanation = read_json(response).await.ok();
+            let explanation = read(response).await.and_then(|body| parse(&body)).ok();
             Err(ApiError::refusal(status.as_u16(), explanation.as_ref()))
         })
         .await
@@ -328,9 +341,51 @@ fn warnings(header: &str) -> Vec<String> {
     found
 }
 
-async fn read_json(response: Response<Body>) -> Result<Value, ApiError> {
+/// Where a list has got to.
+struct Pages {
+    first: Path,
+    token: String,
+}
+
+impl Pages {
+    fn of(list: Path) -> Self {
+        Self { first: list.with("limit", PAGE_SIZE), token: String::new() }
+    }
+
+    fn next(&self) -> Path {
+        match self.token.as_str() {
+            "" => self.first.clone(),
+            token => self.first.clone().with("continue", token),
+        }
+    }
+
+    /// The list's resourceVersion, if this page was its last.
+    fn turn(&mut self, page: &Value) -> Option<String> {
+        text(page, "/metadata/continue").clone_into(&mut self.token);
+        self.token.is_empty().then(|| text(page, "/metadata/resourceVersion").to_owned())
+    }
+}
+
+async fn read(response: Response<Body>) -> Result<Bytes, ApiError> {
     let body = (response.into_body().collect().await).map_err(|e| ApiError::no_answer(&e))?;
-    crate::json::parse(&body.to_bytes())
+    Ok(body.to_bytes())
+}
+
+/// Returns the page without its items.
+async fn read_items(
+    response: Response<Body>,
+    mut each: impl FnMut(Value),
+) -> Result<Value, ApiError> {
+    let (mut body, mut items) = (response.into_body(), Items::default());
+    while let Some(frame) = body.frame().await {
+        let data = frame.map_err(|e| ApiError::no_answer(&e))?.into_data().unwrap_or_default();
+        items.feed(&data, |item| parse(item).map(&mut each))?;
+    }
+    parse(items.envelope())
+}
+
+fn parse(json: &[u8]) -> Result<Value, ApiError> {
+    crate::json::parse(json)
         .map_err(|error| ApiError::NoAnswer(format!("the answer is not JSON: {error}")))
 }
 

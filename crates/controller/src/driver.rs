@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// Watches are held up once this many events wait.
-const BACKLOG: usize = 1024;
+const BACKLOG: usize = 128;
 /// How many events are applied before the webhooks get a turn at the engine.
 const BATCH: usize = 128;
 

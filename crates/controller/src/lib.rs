@@ -10,6 +10,7 @@ mod discovery;
 mod doctor;
 mod driver;
 mod install;
+mod items;
 mod json;
 mod lease;
 mod metrics;

@@ -3,12 +3,12 @@
 use coppice_api::{Name, keys};
 use coppice_core::{Body, Outcome, Request, Revision, Stamp, Verb};
 use http::Method;
+use serde::Deserialize;
 use serde_json::json;
 use tracing::{debug, warn};
 
-use crate::cluster::{ApiError, Cluster, Detail, Path, text};
+use crate::cluster::{ApiError, Cluster, Detail, JSON, Path, text};
 
-const JSON: &str = "application/json";
 const MERGE: &str = "application/merge-patch+json";
 
 pub(crate) async fn send(cluster: &Cluster, request: Request) -> Outcome {
@@ -42,6 +42,7 @@ fn describe(verb: &Verb) -> String {
         Verb::Delete(name, _) => format!("delete {name}"),
         Verb::Replace(name, ..) => format!("replace {name}"),
         Verb::Find(name) => format!("find {name}"),
+        Verb::Read(name) => format!("read {name}"),
         Verb::PatchStatus(name, _) => format!("patch the status of {name}"),
         Verb::TryCreate(_) => "try to create".to_owned(),
         Verb::ListSources | Verb::List => "list".to_owned(),
@@ -61,6 +62,10 @@ async fn perform(cluster: &Cluster, path: Path, verb: Verb) -> Result<Outcome, A
         Verb::TryCreate(body) => {
             let tried = cluster.create(path.with("dryRun", "All"), &body.into_json()).await;
             tried.map(|_| Outcome::Written(Revision::default()))
+        }
+        Verb::Read(name) => {
+            let found = cluster.call(Method::GET, path.join(&name), JSON, None).await?;
+            Ok(Outcome::Read(found.into()))
         }
         Verb::List => list(cluster, path).await,
         Verb::Delete(name, stamp) => delete(cluster, path.join(&name), stamp).await,
@@ -83,14 +88,26 @@ async fn write(
     content_type: &str,
     body: Body,
 ) -> Result<Outcome, ApiError> {
-    let (accept, body) = (Detail::Metadata.of_object(), body.into_json());
-    let stored = cluster.call(method, path, accept, Some((content_type, &body))).await?;
-    revision(text(&stored, "/metadata/resourceVersion")).map(Outcome::Written)
+    #[derive(Deserialize)]
+    struct Stored<'a> {
+        #[serde(borrow)]
+        metadata: Version<'a>,
+    }
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Version<'a> {
+        resource_version: &'a str,
+    }
+    let (accept, body) = (Detail::Metadata.of_object(), Some((content_type, body.into_bytes())));
+    let answer = cluster.exchange(method, path, accept, body).await?;
+    let stored: Stored<'_> =
+        serde_json::from_slice(&answer).map_err(|e| ApiError::no_answer(&e))?;
+    revision(stored.metadata.resource_version).map(Outcome::Written)
 }
 
 async fn delete(cluster: &Cluster, path: Path, stamp: Stamp) -> Result<Outcome, ApiError> {
     let options = json!({
-        "preconditions": {"uid": stamp.uid, "resourceVersion": stamp.revision.to_string()},
+        "preconditions": stamp.preconditions(),
         // Jobs would otherwise leave their Pods behind.
         "propagationPolicy": "Background",
     });

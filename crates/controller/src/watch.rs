@@ -3,8 +3,9 @@
 //! This drives the protocol itself because the core needs what kube's watcher hides: when a list
 //! began, its revision, and whether the stream is in trouble.
 
-use std::{collections::VecDeque, time::Duration};
+use std::time::Duration;
 
+use bytes::Bytes;
 use coppice_core::{Event, Observed, Revision, Watch};
 use http::Method;
 use http_body_util::BodyExt;
@@ -58,7 +59,7 @@ pub struct Changes {
     body: Body,
     patience: Duration,
     partial: Vec<u8>,
-    lines: VecDeque<Vec<u8>>,
+    unread: Bytes,
 }
 
 impl Changes {
@@ -78,13 +79,13 @@ impl Changes {
         let (cluster, patience) = (cluster.unthrottled(), term + GRACE);
         let response = within(patience, cluster.open(Method::GET, path, detail.of_object(), None));
         let body = response.await?.into_body();
-        Ok(Self { body, patience, partial: Vec::new(), lines: VecDeque::new() })
+        Ok(Self { body, patience, partial: Vec::new(), unread: Bytes::new() })
     }
 
     /// `None` when the server has ended the watch.
     pub async fn next(&mut self) -> Result<Option<Change>, ApiError> {
         loop {
-            if let Some(line) = self.lines.pop_front() {
+            if let Some(line) = self.take_line() {
                 let change = Change::parse(&line).map_err(|e| ApiError::no_answer(&e))?;
                 if let ChangeType::Error = change.r#type {
                     let code = change.object.get("code").and_then(Value::as_u64);
@@ -99,14 +100,21 @@ impl Changes {
             let Some(frame) = within(self.patience, frame).await? else {
                 return Ok(None);
             };
-            let data = frame.into_data().unwrap_or_default();
-            for piece in data.split_inclusive(|&byte| byte == b'\n') {
-                self.partial.extend_from_slice(piece);
-                if piece.ends_with(b"\n") {
-                    self.lines.push_back(std::mem::take(&mut self.partial));
-                }
-            }
+            self.unread = frame.into_data().unwrap_or_default();
         }
+    }
+
+    fn take_line(&mut self) -> Option<Bytes> {
+        let Some(end) = memchr::memchr(b'\n', &self.unread) else {
+            self.partial.extend_from_slice(&std::mem::take(&mut self.unread));
+            return None;
+        };
+        let line = self.unread.split_to(end + 1);
+        if self.partial.is_empty() {
+            return Some(line);
+        }
+        self.partial.extend_from_slice(&line);
+        Some(std::mem::take(&mut self.partial).into())
     }
 }
 
@@ -149,7 +157,9 @@ pub(crate) async fn list(
     watch: &Watch,
 ) -> Result<(Vec<Observed>, Revision), ApiError> {
     let ((path, detail), mut objects) = (request(watch), Vec::new());
-    let listed = cluster.list(path, detail, |item| objects.push(read(watch, item))).await?;
+    let listed = cluster
+        .list(path, detail, |item| objects.push(read(watch, item).map(Observed::without_content)))
+        .await?;
     Ok((objects.into_iter().collect::<Result<_, _>>()?, revision(&listed)?))
 }
 

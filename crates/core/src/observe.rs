@@ -33,6 +33,16 @@ pub struct Observed {
     pub(crate) facts: Option<Facts>,
 }
 
+impl Observed {
+    /// For the items of a list, which are held until it ends. The engine reads again what it needs.
+    pub fn without_content(mut self) -> Self {
+        if let Some(Facts::Object(object)) = &mut self.facts {
+            object.drop_content();
+        }
+        self
+    }
+}
+
 /// The server sent something that has no usable identity.
 #[derive(Debug, thiserror::Error)]
 pub enum DecodeError {

@@ -111,6 +111,8 @@ pub(crate) enum Probe {
     Object(Stream, ObjectId),
     /// Read a kind's sources, or the hierarchical quotas, in one namespace or in all.
     Sources(Stream, Option<Name>),
+    /// Read a source whole, for the content that the model has not kept.
+    Content(ObjectKey),
 }
 
 impl Key {
@@ -230,10 +232,8 @@ impl Write {
         if patch.0.is_empty() {
             return None;
         }
-        patch.set("metadata", "uid", json!(seen.uid));
-        patch.set("metadata", "resourceVersion", json!(seen.revision.to_string()));
-        let body = Value::Object(patch.0).into();
-        Self::new(model, key, Verb::Patch(key.id().name, body))
+        json_patch::merge(patch.0.entry("metadata").or_insert(Value::Null), &seen.preconditions());
+        Self::new(model, key, Verb::Patch(key.id().name, Value::Object(patch.0).into()))
     }
 
     pub fn needing(mut self, needs: impl IntoIterator<Item = Need>) -> Self {

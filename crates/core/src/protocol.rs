@@ -2,8 +2,9 @@
 
 use std::{fmt, num::ParseIntError, str::FromStr, sync::Arc};
 
+use bytes::Bytes;
 use coppice_api::{Name, Resource};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::{Catalog, Observed, Role, Watch, propagation::CopyBody};
 
@@ -49,6 +50,13 @@ impl fmt::Display for Revision {
 pub struct Stamp {
     pub uid: Box<str>,
     pub revision: Revision,
+}
+
+impl Stamp {
+    /// As an object's metadata, or as the preconditions of a delete.
+    pub fn preconditions(&self) -> Value {
+        json!({"uid": self.uid, "resourceVersion": self.revision.to_string()})
+    }
 }
 
 /// Something that happened. Events must be handed over in the order in which they were learnt.
@@ -110,6 +118,8 @@ pub enum Verb {
     Delete(Name, Stamp),
     /// A delete and, if that succeeds, a create.
     Replace(Name, Stamp, Body),
+    /// GET.
+    Read(Name),
     /// A consistent list of the object with this name.
     Find(Name),
     /// A consistent list of the objects that are not copies.
@@ -118,7 +128,7 @@ pub enum Verb {
     List,
 }
 
-/// What a write sends. A copy is put together only when it is sent.
+/// What a write sends, or a read has found. A copy is put together only when it is sent.
 #[derive(Clone)]
 pub struct Body(Payload);
 
@@ -135,6 +145,13 @@ impl Body {
             Payload::Copy(copy) => copy.into_json(),
         }
     }
+
+    pub fn into_bytes(self) -> Bytes {
+        match self.0 {
+            Payload::Json(json) => json.to_string().into(),
+            Payload::Copy(copy) => copy.into_bytes(),
+        }
+    }
 }
 
 impl From<Value> for Body {
@@ -149,12 +166,12 @@ impl From<CopyBody> for Body {
     }
 }
 
-/// Never shows a copy, which may be a Secret.
+/// Never shows what may be a Secret.
 impl fmt::Debug for Body {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
-            Payload::Json(json) => write!(f, "{json}"),
-            Payload::Copy(_) => f.write_str("<copy>"),
+            Payload::Json(json) if json.get("data").is_none() => write!(f, "{json}"),
+            _ => f.write_str("<content>"),
         }
     }
 }
@@ -163,6 +180,7 @@ impl fmt::Debug for Body {
 pub enum Outcome {
     Written(Revision),
     Deleted,
+    Read(Body),
     /// The revision of a list, then the namespace and revision of each item.
     Listed(Revision, Vec<(Option<Name>, Revision)>),
     /// The server's status code and message.

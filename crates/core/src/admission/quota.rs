@@ -169,8 +169,7 @@ fn reserve<T>(
             revision: charge.revision.0,
             used: charge.after.clone(),
         });
-        let seen = json!({"uid": stamp.uid, "resourceVersion": stamp.revision.to_string()});
-        let patch = json!({"metadata": seen, "status": {"ledger": tally.ledger}});
+        let patch = json!({"metadata": stamp.preconditions(), "status": {"ledger": tally.ledger}});
         Request {
             resource: Arc::new(Resource::quotas()),
             namespace: Some(quota.namespace.clone()),

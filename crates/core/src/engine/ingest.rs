@@ -195,7 +195,7 @@ impl Engine {
         kind: KindId,
         namespace: Name,
         name: Name,
-        to: Option<Object>,
+        mut to: Option<Object>,
         flow: &Flow,
     ) {
         let Some(objects) = self.model.kinds.get_mut(kind).map(|kind| &mut kind.objects) else {
@@ -203,6 +203,9 @@ impl Engine {
         };
         if !self.model.settings.manages(&namespace) {
             return;
+        }
+        if self.model.forest.node(&namespace).is_none_or(|node| node.children.is_empty()) {
+            to.iter_mut().for_each(Object::drop_content);
         }
         let counts = (objects.sources, objects.copies);
         let reoffered = objects.set(&namespace, &name, to);

@@ -6,6 +6,7 @@
 
 use std::{
     collections::{BTreeMap, HashMap, VecDeque},
+    sync::Arc,
     time::Duration,
 };
 
@@ -16,9 +17,10 @@ use serde_json::json;
 
 use super::pacing::retry_at;
 use crate::{
-    Outcome, Request, Revision, Stream, Verb,
+    Body, Outcome, Request, Revision, Stream, Verb, Watch,
     model::{Model, Tick},
-    plan::{Key, Probe, Write, after},
+    observe::Facts,
+    plan::{Key, ObjectKey, Probe, Write, after},
     propagation::Fingerprint,
 };
 
@@ -66,12 +68,13 @@ impl Probe {
     fn stream(&self) -> Stream {
         match self {
             Self::Marker(stream) | Self::Object(stream, _) | Self::Sources(stream, _) => *stream,
+            Self::Content(source) => Stream::Objects(source.kind),
         }
     }
 
     fn in_model(&self, model: &Model) -> Option<Fingerprint> {
         match self {
-            Self::Marker(_) => None,
+            Self::Marker(_) | Self::Content(_) => None,
             Self::Object(stream, id) => Some(model.revision_of(*stream, id).into_iter().collect()),
             Self::Sources(Stream::Objects(kind), namespace) => {
                 Some(model.kinds.get(*kind)?.objects.fingerprint(namespace.as_ref()))
@@ -84,6 +87,9 @@ impl Probe {
         let (namespace, verb) = match self {
             Self::Marker(stream) => return marker(model, *stream, &format!("{now} {}", tick.0)),
             Self::Object(_, id) => (id.namespace.clone(), Verb::Find(id.name.clone())),
+            Self::Content(source) => {
+                (Some(source.namespace.clone()), Verb::Read(source.name.clone()))
+            }
             Self::Sources(Stream::Quotas, namespace) => (namespace.clone(), Verb::List),
             Self::Sources(_, namespace) => (namespace.clone(), Verb::ListSources),
         };
@@ -105,6 +111,21 @@ fn marker(model: &Model, stream: Stream, value: &str) -> Option<Request> {
         _ => Write::new(model, &key, Verb::Patch(key.id().name, fields.into())),
     };
     Some(write?.request)
+}
+
+/// Gives the model's source its content. If that was of another version, the watch is about to say so.
+fn load(model: &Model, source: &ObjectKey, body: Body) -> Result<Revision, String> {
+    let stale = || "the source has changed".to_owned();
+    let kind = model.kinds.get(source.kind).ok_or_else(stale)?;
+    let (stream, api) = (Stream::Objects(source.kind), Arc::clone(&kind.api));
+    let watch = Watch::new(stream, Arc::clone(&api.resource), &model.settings, Some(api));
+    let read = watch.read(body.into_json()).map_err(|error| error.to_string())?;
+    match (kind.objects.source(&source.namespace, &source.name), read.facts) {
+        (Some(ours), Some(Facts::Object(read))) if ours.load_content(&read) => {
+            Ok(ours.stamp.revision)
+        }
+        _ => Err(stale()),
+    }
 }
 
 impl Inquiry {
@@ -149,6 +170,8 @@ impl Proofs {
     fn proves(&self, model: &Model, probe: &Probe, since: Tick) -> bool {
         let by_list = match probe {
             Probe::Sources(stream, _) => self.listed.get(stream).is_some_and(|&at| at >= since),
+            // A plan asks for it only as long as it is missing.
+            Probe::Content(_) => return false,
             _ => false,
         };
         by_list || (self.inquiries.get(probe)).is_some_and(|i| i.proves(probe, model, since))
@@ -182,12 +205,17 @@ impl Proofs {
                 }
                 Ok((revision, Some(items.into_iter().map(|(_, r)| r).collect())))
             }
+            (Outcome::Read(body), Probe::Content(source)) => {
+                load(model, source, body).map(|revision| (revision, None))
+            }
             // The kind is not served, so it has no objects.
             (Outcome::Refused(404, _), Probe::Object(..) | Probe::Sources(..)) => {
                 Ok((Revision(u64::MAX), Some(Fingerprint::default())))
             }
             (Outcome::Refused(_, cause) | Outcome::Unknown(cause), _) => Err(cause),
-            (Outcome::Deleted, _) => Err("the answer does not fit the question".to_owned()),
+            (Outcome::Deleted | Outcome::Read(_), _) => {
+                Err("the answer does not fit the question".to_owned())
+            }
         };
         let until = match result {
             Ok((revision, found)) => {
@@ -238,6 +266,7 @@ impl Proofs {
             inquiry.open
                 || match probe {
                     Probe::Marker(_) | Probe::Sources(_, None) => true,
+                    Probe::Content(_) => false,
                     Probe::Object(stream, id) => model.revision_of(*stream, id).is_some(),
                     Probe::Sources(stream, Some(ns)) => {
                         model.resource(*stream).is_some() && model.forest.namespace(ns).is_some()

@@ -1,6 +1,6 @@
 //! Turns a change into the keys that it bears on, a namespace at a time.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, vec};
 
 use coppice_api::Name;
 use indexmap::IndexMap;
@@ -27,6 +27,8 @@ pub(super) struct Sweeps {
     wide: IndexMap<Sweep, Flow>,
     /// Done last, when all the wide sweeps that overlap in them have been merged.
     namespaces: IndexMap<Name, Flow>,
+    /// The source whose copies are being marked, and the namespaces that are left.
+    copies: Option<(ObjectKey, Flow, vec::IntoIter<Name>)>,
 }
 
 impl Engine {
@@ -39,6 +41,13 @@ impl Engine {
     }
 
     pub(super) fn expand_a_sweep(&mut self) -> bool {
+        if let Some((source, flow, mut namespaces)) = self.sweeps.copies.take()
+            && let Some(namespace) = namespaces.next()
+        {
+            self.mark(Key::Object(ObjectKey { namespace, ..source.clone() }), Cause::Input, &flow);
+            self.sweeps.copies = Some((source, flow, namespaces));
+            return true;
+        }
         let narrow = |(name, flow): (Name, Flow)| (Sweep::Namespace(name), flow);
         let next = (self.sweeps.wide.pop()).or_else(|| self.sweeps.namespaces.pop().map(narrow));
         let Some((sweep, flow)) = next else {
@@ -52,10 +61,8 @@ impl Engine {
             Sweep::Subtree(root) => self.sweep_each(self.model.forest.subtree(&root), &flow),
             Sweep::Namespace(name) => self.mark_namespace(&name, &flow),
             Sweep::Copies(source) => {
-                for namespace in self.model.forest.subtree(&source.namespace) {
-                    let copy = ObjectKey { namespace, ..source.clone() };
-                    self.mark(Key::Object(copy), Cause::Input, &flow);
-                }
+                let namespaces = self.model.forest.subtree(&source.namespace).into_iter();
+                self.sweeps.copies = Some((source, flow, namespaces));
             }
         }
         true

@@ -1,7 +1,12 @@
 //! What a copy holds, and how it is compared with its source.
 
-use std::{collections::BTreeSet, fmt, sync::Arc};
+use std::{
+    collections::BTreeSet,
+    fmt,
+    sync::{Arc, OnceLock},
+};
 
+use bytes::Bytes;
 use coppice_api::{Metadata, Name, StringMap, keys};
 use serde_json::{Value, json};
 
@@ -18,12 +23,14 @@ pub(crate) struct Digest([u8; 16]);
 
 impl Digest {
     pub fn of(value: &impl serde::Serialize) -> Self {
-        let mut hasher = blake3::Hasher::new();
-        hasher.update(&serde_json::to_vec(value).unwrap_or_default());
-        let mut digest = Self::default();
-        hasher.finalize_xof().fill(&mut digest.0);
-        digest
+        serialise(value).1
     }
+}
+
+fn serialise(value: &impl serde::Serialize) -> (Vec<u8>, Digest) {
+    let json = serde_json::to_vec(value).unwrap_or_default();
+    let digest = Digest(blake3::hash(&json).as_bytes().first_chunk().copied().unwrap_or_default());
+    (json, digest)
 }
 
 /// Short enough for a name.
@@ -35,8 +42,9 @@ impl fmt::Display for Digest {
 
 /// A source as its copies look, held once and shared by all of them.
 pub(crate) struct Content {
-    /// The whole copy, but for its namespace.
-    pub(super) manifest: Value,
+    /// The whole copy in JSON, but for its namespace. Most objects are never copied, so this is
+    /// empty until one is.
+    pub manifest: OnceLock<Bytes>,
     pub digest: Digest,
     /// Of a copy that also has the source's claims, as those that HNC made do. It need not change.
     pub(super) claimed: Digest,
@@ -59,27 +67,29 @@ impl fmt::Debug for Content {
 /// The body of one write of one copy.
 #[derive(Clone)]
 pub(crate) struct CopyBody {
-    content: Arc<Content>,
-    namespace: Name,
+    manifest: Bytes,
     /// For an update, the version that it replaces and what it must not drop.
     over: Option<(Stamp, Option<Arc<Value>>)>,
 }
 
 impl CopyBody {
-    pub fn new(content: &Arc<Content>, namespace: &Name, over: Option<&Object>) -> Self {
+    /// Without its manifest it is empty, and the write that it is for waits to be planned again.
+    pub fn new(content: &Content, over: Option<&Object>) -> Self {
         Self {
-            content: Arc::clone(content),
-            namespace: namespace.clone(),
+            manifest: content.manifest.get().cloned().unwrap_or_default(),
             over: over.map(|object| (object.stamp.clone(), object.foreign.clone())),
         }
     }
 
+    /// Every create of a source's copies sends the very same bytes.
+    pub fn into_bytes(self) -> Bytes {
+        if self.over.is_none() { self.manifest } else { self.into_json().to_string().into() }
+    }
+
     pub fn into_json(self) -> Value {
-        let mut json = self.content.manifest.clone();
-        json_patch::merge(&mut json, &json!({"metadata": {"namespace": self.namespace}}));
-        if let Some((Stamp { uid, revision }, foreign)) = self.over {
-            let seen = json!({"metadata": {"uid": uid, "resourceVersion": revision.to_string()}});
-            json_patch::merge(&mut json, &seen);
+        let mut json = serde_json::from_slice(&self.manifest).unwrap_or_default();
+        if let Some((stamp, foreign)) = self.over {
+            json_patch::merge(&mut json, &json!({"metadata": stamp.preconditions()}));
             if let Some(foreign) = foreign {
                 json_patch::merge(&mut json, &foreign);
             }
@@ -127,7 +137,7 @@ pub(crate) fn read(
         fields.insert("metadata".into(), own);
     }
     json.sort_all_objects();
-    let (digest, seal) = (Digest::of(&json), Seal::of(resource, &json));
+    let ((manifest, digest), seal) = (serialise(&json), Seal::of(resource, &json));
 
     let grants = json.get(per_kind::access_field(resource)).and_then(Value::as_array);
     let grants_access =
@@ -138,9 +148,11 @@ pub(crate) fn read(
         None if excluded => Provenance::Source(None),
         None => {
             let claimed = digest;
-            let digest = if drop_claims(&mut json) { Digest::of(&json) } else { digest };
-            let content = Content { manifest: json, digest, claimed, seal };
-            Provenance::Source(eligibility::offer(&metadata, content).map(Box::new))
+            let (manifest, digest) =
+                if drop_claims(&mut json) { serialise(&json) } else { (manifest, digest) };
+            let manifest = Bytes::from(manifest.into_boxed_slice()).into();
+            let content = Content { manifest, digest, claimed, seal };
+            Provenance::Source(eligibility::offer(&metadata, &json, content).map(Box::new))
         }
     };
     Object {

@@ -1,7 +1,5 @@
 //! What a source's own metadata says about where it may go.
 
-use std::sync::Arc;
-
 use coppice_api::{Metadata, Resource, Selector, SelectorError, keys, parse_bool};
 use serde_json::{Map, Value};
 
@@ -11,7 +9,7 @@ use crate::{Settings, conditions::shorten};
 /// A source that may be copied somewhere.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Offer {
-    pub content: Arc<Content>,
+    pub content: Content,
     pub selector: Selector,
     /// Whether it is copied in `AllowPropagate` mode too.
     pub opted_in: bool,
@@ -54,7 +52,7 @@ pub(super) fn is_excluded(
 }
 
 /// `None` if the source asks to go nowhere. Selectors that parse apply even beside one that does not.
-pub(super) fn offer(metadata: &Metadata, content: Content) -> Option<Offer> {
+pub(super) fn offer(metadata: &Metadata, manifest: &Value, content: Content) -> Option<Offer> {
     let mut reader = Reader { metadata, error: None };
     if reader.read(keys::NONE, parse_bool) == Some(true) {
         return None;
@@ -64,13 +62,13 @@ pub(super) fn offer(metadata: &Metadata, content: Content) -> Option<Offer> {
     selector.and((reader.read(keys::TREE_SELECT, Selector::parse_tree)).unwrap_or_default());
 
     let freeze = match &reader.error {
-        _ if has_unreadable_part(&content.manifest) => Some(Freeze::Unreadable),
+        _ if has_unreadable_part(manifest) => Some(Freeze::Unreadable),
         Some(error) => Some(Freeze::InvalidSelector(error.clone())),
         None if !metadata.finalizers.is_empty() => Some(Freeze::Finalizer),
-        None => is_untouched_default_account(metadata, &content).then_some(Freeze::Redundant),
+        None => is_untouched_default_account(metadata, manifest).then_some(Freeze::Redundant),
     };
     Some(Offer {
-        content: Arc::new(content),
+        content,
         opted_in: all || !selector.selects_everything() || reader.error.is_some(),
         selector,
         overwrite: (metadata.annotations.get(keys::OVERWRITE)).is_some_and(|value| value == "true"),
@@ -89,13 +87,13 @@ fn has_unreadable_part(json: &Value) -> bool {
     }
 }
 
-fn is_untouched_default_account(metadata: &Metadata, content: &Content) -> bool {
+fn is_untouched_default_account(metadata: &Metadata, manifest: &Value) -> bool {
     let is_bare = |fields: &Map<String, Value>| {
         fields.keys().all(|field| ["apiVersion", "kind", "metadata"].contains(&field.as_str()))
     };
     &*metadata.name == "default"
-        && content.manifest.get("kind").is_some_and(|kind| kind == "ServiceAccount")
-        && content.manifest.as_object().is_some_and(is_bare)
+        && manifest.get("kind").is_some_and(|kind| kind == "ServiceAccount")
+        && manifest.as_object().is_some_and(is_bare)
         && metadata.labels.is_empty()
         && metadata.annotations.is_empty()
 }

@@ -1,6 +1,6 @@
 //! The producer of copies: the highest eligible source among a namespace's ancestors wins.
 
-use std::{cell::LazyCell, sync::Arc};
+use std::cell::LazyCell;
 
 use coppice_api::{Mode, Name};
 
@@ -19,7 +19,7 @@ use crate::{
 
 /// An object that a namespace should hold.
 pub(super) struct Wanted<'a> {
-    pub content: &'a Arc<Content>,
+    pub content: &'a Content,
     pub from: &'a Name,
     /// Whether it may take the place of a user's own object.
     pub overwrite: bool,

@@ -13,13 +13,13 @@ use coppice_api::Name;
 use serde_json::json;
 
 use crate::{
-    KindId, Stamp, Stream, Verb,
+    KindId, Stream, Verb,
     conditions::Reason,
     config::Kind,
     findings::{Finding, Subject},
     forest::{Lineage, Node},
     model::{Health, Model},
-    plan::{Key, Need, ObjectKey, Phase, Plan, Since, Write},
+    plan::{Key, Need, ObjectKey, Phase, Plan, Probe, Since, Write},
     quota,
 };
 pub(crate) use content::{CopyBody, Digest, is_claim, read};
@@ -72,9 +72,9 @@ impl<'a> Slot<'a> {
     }
 
     fn verb(&self) -> Option<Verb> {
-        let ObjectKey { namespace, name, .. } = self.key;
+        let name = &self.key.name;
         let Some(present) = self.present else {
-            let body = CopyBody::new(self.wanted.as_ref()?.content, namespace, None);
+            let body = CopyBody::new(self.wanted.as_ref()?.content, None);
             return Some(Verb::Create(body.into()));
         };
         if self.collides() || self.wanted.as_ref().is_some_and(|wanted| !wanted.is_whole) {
@@ -88,17 +88,15 @@ impl<'a> Slot<'a> {
             (None, _) if !present.is_copy() || self.awaits_source() => None,
             // A finalizer does not excuse a copy from following its source.
             (_, Some(content)) if present.is_copy() || !present.terminating => {
-                Some(Verb::Update(name, CopyBody::new(content, namespace, Some(present)).into()))
+                Some(Verb::Update(name, CopyBody::new(content, Some(present)).into()))
             }
             // Nor may it keep access alive.
             _ if present.terminating => (present.is_copy() && present.grants_access).then(|| {
-                let Stamp { uid, revision } = stamp;
-                let seen = json!({"uid": uid, "resourceVersion": revision.to_string()});
                 let field = per_kind::access_field(&self.kind.api.resource);
-                Verb::Patch(name, json!({"metadata": seen, field: null}).into())
+                Verb::Patch(name, json!({"metadata": stamp.preconditions(), field: null}).into())
             }),
             (Some(content), _) => {
-                Some(Verb::Replace(name, stamp, CopyBody::new(content, namespace, None).into()))
+                Some(Verb::Replace(name, stamp, CopyBody::new(content, None).into()))
             }
             (None, _) => Some(Verb::Delete(name, stamp)),
         }
@@ -136,7 +134,13 @@ impl<'a> Slot<'a> {
         }
         write.phase = phase;
         let sends_content = !matches!(write.request.verb, Verb::Patch(..));
-        write.content = self.wanted.as_ref().filter(|_| sends_content).map(|w| w.content.digest);
+        if let Some(Wanted { content, from, .. }) = self.wanted.as_ref().filter(|_| sends_content) {
+            write.content = Some(content.digest);
+            if content.manifest.get().is_none() {
+                let source = ObjectKey { namespace: (*from).clone(), ..self.key.clone() };
+                write.needs.push(Need { probe: Probe::Content(source), since: Since::Marked });
+            }
+        }
         Some(write)
     }
 

@@ -65,6 +65,21 @@ impl Object {
         }
     }
 
+    pub fn drop_content(&mut self) {
+        if let Provenance::Source(Some(offer)) = &mut self.provenance {
+            offer.content.manifest.take();
+        }
+    }
+
+    /// Takes the content of a version that was read whole. Returns whether it was ours.
+    pub fn load_content(&self, read: &Self) -> bool {
+        let (Some(ours), Some(theirs)) = (self.offer(), read.offer()) else { return false };
+        // One version can be read in two ways, if its CRD has gained a default.
+        let is_ours = self.stamp == read.stamp || ours.content.digest == theirs.content.digest;
+        let manifest = theirs.content.manifest.get().filter(|_| is_ours);
+        manifest.map(|manifest| ours.content.manifest.get_or_init(|| manifest.clone())).is_some()
+    }
+
     /// Carries over what an earlier version with the same content stood for.
     fn succeed(&mut self, earlier: &Self) {
         if let Provenance::Copy { digest, stands_for, .. } = &mut self.provenance

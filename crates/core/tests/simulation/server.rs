@@ -243,6 +243,8 @@ impl Server {
         let result = match request.verb {
             _ if !self.serves(plural) => Err((404, "the server could not find the resource")),
             Verb::Find(name) => Ok(list(&|id, _| id.name == *name)),
+            Verb::Read(name) => (self.objects.get(&at(&name)).ok_or((404, "not found")))
+                .map(|found| Outcome::Read(found.clone().into())),
             Verb::List => Ok(list(&|_, _| true)),
             Verb::TryCreate(_) => Err((400, "dry runs are not simulated")),
             Verb::ListSources => Ok(list(&|_, object| inherited_from(object).is_none())),

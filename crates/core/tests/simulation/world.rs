@@ -76,7 +76,7 @@ fn new_engine(role: Role) -> Engine {
 fn is_real_write(request: &Request) -> bool {
     let own = |name: &str| name == "coppice-system";
     match &request.verb {
-        Verb::Find(_) | Verb::ListSources | Verb::List => false,
+        Verb::Find(_) | Verb::Read(_) | Verb::ListSources | Verb::List => false,
         Verb::Patch(name, _) if own(name) => false,
         _ => !request.namespace.as_deref().is_some_and(own),
     }
@@ -320,8 +320,10 @@ impl World {
             _ if !self.server.serves(plural) => (Event::Gone(stream), Progress::Gone),
             Progress::Unlisted | Progress::Gone => (Event::Listing(stream), Progress::Listing),
             Progress::Listing => {
-                let objects =
-                    self.server.all(plural).map(|(_, object)| watch.read(object.clone()).unwrap());
+                let objects = self
+                    .server
+                    .all(plural)
+                    .map(|(_, object)| watch.read(object.clone()).unwrap().without_content());
                 let listed = Event::Listed(stream, objects.collect(), self.server.revision());
                 (listed, Progress::Following(self.server.log.len()))
             }
