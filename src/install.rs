@@ -8,8 +8,8 @@ use std::{
 use anyhow::Result;
 use coppice_api::Name;
 use coppice_controller::{
-    Change, Cluster, Effect, Installation, Placement, Report, WebhookUrl, Writer, install,
-    manifests, take_over,
+    Change, Cluster, Effect, Installation, Placement, Report, WebhookUrl, Writer, deployed_image,
+    install, manifests, take_over,
 };
 use serde_json::Value;
 
@@ -21,15 +21,17 @@ use crate::{
     run::parse_flags,
 };
 
+const DEFAULT_IMAGE: &str = concat!("coppice:", env!("CARGO_PKG_VERSION"));
+
 #[derive(clap::Args, Debug)]
 pub struct Args {
     /// Leave out the Deployment, for a controller that runs outside the cluster at this address
     #[arg(long, value_name = "https://HOST:PORT")]
     webhook_url: Option<WebhookUrl>,
 
-    /// The Deployment's image, which must have `coppice` on its PATH
-    #[arg(long, conflicts_with = "webhook_url", default_value = concat!("coppice:", env!("CARGO_PKG_VERSION")))]
-    image: String,
+    /// The Deployment's image, which must have `coppice` on its PATH [default: the one of yours that it has, or coppice:VERSION]
+    #[arg(long, conflicts_with = "webhook_url")]
+    image: Option<String>,
 
     /// The controller's namespace
     #[arg(long, default_value = DEFAULT_NAMESPACE, value_parser = parse_namespace)]
@@ -93,11 +95,13 @@ fn say(line: &str) {
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    let installation = Installation {
+    let mut installation = Installation {
         namespace: args.namespace,
         placement: match args.webhook_url {
             Some(url) => Placement::Outside(url),
-            None => Placement::Deployment { image: args.image },
+            None => Placement::Deployment {
+                image: args.image.as_deref().unwrap_or(DEFAULT_IMAGE).into(),
+            },
         },
     };
     if let Some(format) = args.output {
@@ -106,6 +110,13 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     }
 
     let cluster = Cluster::connect(&args.connection.into()).await?;
+    // A rerun that is only meant to restore something must not swap in an image that nobody pushed.
+    if let (Placement::Deployment { image }, None) = (&mut installation.placement, &args.image)
+        && let Some(deployed) = deployed_image(&cluster, &installation.namespace).await?
+        && !deployed.starts_with("coppice:")
+    {
+        *image = deployed;
+    }
     let Installation { namespace, placement } = &installation;
     let print = |report: Report<'_>| args.dry_run.print(namespace, report);
     let writer = Writer::new(&cluster, args.dry_run.effect(), &print);

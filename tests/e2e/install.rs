@@ -2,7 +2,11 @@
 
 use coppice_sandbox::is_ready;
 
-use crate::harness::*;
+use crate::{
+    chart::Helm,
+    harness::*,
+    takeover::{assert_fails, coppice, wire::read_only},
+};
 
 const VALIDATING_NAME: &str = "coppice-validating-webhook-configuration";
 const MUTATING_NAME: &str = "coppice-mutating-webhook-configuration";
@@ -199,4 +203,33 @@ fn the_standard_roles_gain_rights_on_the_tree() {
             expected,
         );
     }
+}
+
+#[test]
+fn install_and_uninstall_keep_out_of_a_teams_namespace() {
+    let mut k = Cluster::new();
+    k.start(&[]);
+    k.chain(&["acme", "full"]);
+    k.subnamespace("acme", "ops");
+    k.stop();
+    assert_fails(
+        read_only(&k, &["install", "--namespace=other"]),
+        "add --namespace=coppice-system",
+    );
+
+    coppice(&k, &["uninstall"]).success();
+    for (namespace, relative) in [("ops", "acme"), ("full", "acme"), ("acme", "full")] {
+        let reason = format!("{namespace} is in a tree with \"{relative}\"");
+        assert_fails(read_only(&k, &["install", "--namespace", namespace]), &reason);
+        assert_fails(read_only(&k, &["install", "--take-over", "--namespace", namespace]), &reason);
+        read_only(&k, &["uninstall", "--namespace", namespace]).success();
+    }
+    for namespace in ["ops", "full", "default"] {
+        let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/coppice");
+        let helm = Helm::on(&k).run(&["install", "coppice", chart, "--namespace", namespace]);
+        assert_fails(helm, "would gain every right in the cluster");
+    }
+
+    coppice(&k, &["install", "--image=example.com/mine:1"]).success();
+    assert_eq!(changes(&coppice(&k, &["install"]).success()), [""; 0]);
 }

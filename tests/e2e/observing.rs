@@ -155,7 +155,7 @@ fn doctor_finds_each_fault_and_says_how_to_mend_it() {
     let json = output(&mut k.command(COPPICE, &["doctor", "-o", "json"])).success();
     let json: Value = serde_json::from_str(&json).unwrap();
     assert_eq!(json["healthy"], true);
-    assert_contains(&text(&json["checks"][5]["summary"]), " writes");
+    assert_contains(&text(&json["checks"][6]["summary"]), " writes");
 
     k.chain(&["a", "b"]);
     k.chain(&["orphan", "below"]);
@@ -165,10 +165,15 @@ fn doctor_finds_each_fault_and_says_how_to_mend_it() {
     k.exempt().create(ANCHOR, "a/orphan", json!({}));
     k.configure(json!([{"resource": "unicorns"}]));
     k.delete(POLICY_BINDING, "coppice-copies");
-    eventually(|| doctor(&k).0, ["rules", "configuration", "halts", "collisions", "conditions"]);
+    k.create(VALIDATING, "hnc-validating-webhook-configuration", json!({}));
+    eventually(
+        || doctor(&k).0,
+        ["HNC", "rules", "configuration", "halts", "collisions", "conditions"],
+    );
     let report = doctor(&k).1;
     for fragment in [
         "ValidatingAdmissionPolicyBinding coppice-copies is missing",
+        "`coppice install --take-over` replaces it",
         "kubectl edit hncconfiguration config",
         "Namespace orphan has ActivitiesHalted (ParentMissing)",
         "create it, or change the parent",

@@ -150,3 +150,15 @@ fn only_the_leader_keeps_the_rules_and_it_leaves_when_its_lease_is_taken() {
     assert_contains(&leader.process.finish().unwrap_err().to_string(), "it was taken or deleted");
     eventually(excludes_it, false);
 }
+
+#[test]
+fn a_standby_is_not_ready_while_the_rules_are_empty() {
+    let mut k = exclusive();
+    let _ = k.try_delete(LEASE, OWN_LEASE);
+    k.stop();
+    k.create(LEASE, OWN_LEASE, json!({"spec": {"holderIdentity": "dead"}}));
+    k.delete(POLICY, "coppice-copies");
+    k.spawn(&["--enable-leader-election"]);
+    eventually(|| is_ready(k.probe_port), true);
+    assert!(k.exists(POLICY, "coppice-copies"));
+}

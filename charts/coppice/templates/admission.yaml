@@ -3,10 +3,6 @@ Only the parts of the admission rules that never change. The controller fills in
 creates each binding's policy, so an upgrade has nothing of the controller's to undo.
 */}}
 {{- range $kind := list "Mutating" "Validating" }}
-{{- $hnc := printf "hnc-%s-webhook-configuration" (lower $kind) }}
-{{- if lookup "admissionregistration.k8s.io/v1" (print $kind "WebhookConfiguration") "" $hnc }}
-{{- fail (printf "HNC is installed (%s exists); replace it with `coppice install --take-over` first" $hnc) }}
-{{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}WebhookConfiguration

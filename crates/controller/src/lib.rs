@@ -25,8 +25,8 @@ pub use cluster::{ApiError, Cluster, Connection, Detail, Path, elements, text};
 pub use connection::Overrides;
 pub use doctor::{Check, Finding, doctor};
 pub use install::{
-    Change, Effect, FlagParser, Installation, Placement, Report, Successor, Writer, install,
-    manifests, take_over, uninstall,
+    Change, Effect, FlagParser, Installation, Placement, Report, Successor, Writer, deployed_image,
+    install, manifests, take_over, uninstall,
 };
 pub use lease::Election;
 pub use metrics::ObjectTags;

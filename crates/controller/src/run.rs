@@ -1,7 +1,8 @@
 //! `coppice run`: starts the parts of the controller, and stops them in an order that loses nothing.
 
 use std::{
-    net::{SocketAddr, TcpListener},
+    io,
+    net::{Ipv6Addr, SocketAddr, TcpListener},
     pin::pin,
     sync::Arc,
     time::Duration,
@@ -13,6 +14,7 @@ use axum_server::{Handle, accept::NoDelayAcceptor, tls_rustls::RustlsAcceptor};
 use coppice_api::Resource;
 use coppice_core::{Engine, Event, Role, Settings};
 use serde_json::json;
+use socket2::{Domain, Socket, Type};
 use tokio::{
     task::{JoinHandle, JoinSet},
     time::{sleep, timeout},
@@ -74,7 +76,7 @@ struct Replica {
     lease: Option<Lease>,
     /// None of them ends unless something is beyond repair.
     parts: JoinSet<Result<()>>,
-    webhooks: Option<(Handle<SocketAddr>, JoinHandle<std::io::Result<()>>)>,
+    webhooks: Option<(Handle<SocketAddr>, JoinHandle<io::Result<()>>)>,
     shutdown_delay: Duration,
 }
 
@@ -212,8 +214,19 @@ async fn connect_as_controller(mut connection: Connection, namespace: &str) -> R
 }
 
 fn listen(address: SocketAddr, purpose: &str) -> Result<TcpListener> {
-    let listener = (TcpListener::bind(address))
+    // As in Go, "every address" takes in IPv6, if the machine has it.
+    let both = address.ip().is_unspecified().then(|| bind_both_families(address.port()).ok());
+    let listener = (both.flatten().map_or_else(|| TcpListener::bind(address), Ok))
         .with_context(|| format!("cannot listen on {address} for {purpose}"))?;
     listener.set_nonblocking(true)?;
     Ok(listener)
+}
+
+fn bind_both_families(port: u16) -> io::Result<TcpListener> {
+    let socket = Socket::new(Domain::IPV6, Type::STREAM, None)?;
+    socket.set_only_v6(false)?;
+    socket.set_reuse_address(true)?;
+    socket.bind(&SocketAddr::from((Ipv6Addr::UNSPECIFIED, port)).into())?;
+    socket.listen(1024)?;
+    Ok(socket.into())
 }

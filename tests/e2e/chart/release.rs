@@ -8,7 +8,6 @@ use super::{
     *,
 };
 
-const LEASE: Kind = Kind("coordination.k8s.io/v1", "leases", "Lease");
 const RULES: [Kind; 4] = [MUTATING, VALIDATING, POLICY, POLICY_BINDING];
 
 struct Site {
@@ -97,6 +96,11 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
     k.create(VALIDATING, hnc, json!({}));
     assert_failed(site.upgrade(&[], &values), "coppice install --take-over");
     k.delete(VALIDATING, hnc);
+    let url = format!("https://127.0.0.1:{}", coppice_sandbox::free_port().unwrap());
+    let webhook = json!({"name": "objects.hnc.x-k8s.io", "clientConfig": {"url": url}, "sideEffects": "None", "admissionReviewVersions": ["v1"]});
+    k.create(VALIDATING, "trees", json!({"webhooks": [webhook]}));
+    assert_failed(site.upgrade(&[], &values), "HNC is installed (trees exists)");
+    k.delete(VALIDATING, "trees");
 
     assert_contains(&site.upgrade(&[], &values).success(), "coppice uninstall --namespace tenancy");
     let first = site.serve("first");
@@ -116,6 +120,9 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
     assert_refused(k.try_set_parent("team", "sandpit"), 403, "is not managed by HNC");
 
     eventually(|| site.coppice("doctor").code, Some(0));
+    let deployed = site.own(DEPLOYMENT, "coppice");
+    assert_contains(&site.coppice("install").success(), "only the admission rules are restored");
+    assert_eq!(site.own(DEPLOYMENT, "coppice"), deployed);
 
     // The generations would show even a change that the controller has since undone.
     let filled = site.rules();

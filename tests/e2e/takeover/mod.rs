@@ -219,6 +219,9 @@ fn without_its_deployment_hncs_flags_are_worked_out_and_helm_keeps_the_crds() {
         fs::write(chart.join(format!("templates/{index}.yaml")), format!("{definition:#}"))
             .unwrap();
     }
+    // Helm takes a repeated key, and our parser does not.
+    let sloppy = "{apiVersion: v1, kind: ConfigMap, metadata: {name: hncconfigurations.hnc.x-k8s.io}, data: {a: b, a: b}}";
+    fs::write(chart.join("templates/sloppy.yaml"), format!("# A comment\n{sloppy}")).unwrap();
     let helm = Helm::on(&k);
     k.namespace(hnc.namespace);
     helm.run(&["install", "hnc", chart.to_str().unwrap(), "-n", hnc.namespace]).success();
@@ -234,6 +237,13 @@ fn without_its_deployment_hncs_flags_are_worked_out_and_helm_keeps_the_crds() {
     assert_eq!(words.lines().skip(2).take(FLAGS.len()).collect::<Vec<_>>(), FLAGS);
 
     k.label(CONFIG_MAP, "org/private", "cattle.io/creator", Some("norman"));
+    let damaged = json!({"type": "helm.sh/release.v1", "metadata": {"labels": {"name": "hnc"}}, "data": {"release": "AAAA"}});
+    k.create(SECRET, "hnc-system/damaged", damaged);
+    assert_fails(
+        read_only(&k, &args),
+        "cannot read Helm's release in the Secret hnc-system/damaged",
+    );
+    k.delete(SECRET, "hnc-system/damaged");
     hnc.guard(&k);
     let contents = hnc::contents(&k);
     assert_fails(

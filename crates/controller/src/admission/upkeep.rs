@@ -56,7 +56,6 @@ impl Upkeep {
         let upkeep = async {
             loop {
                 let now = status.borrow_and_update().clone();
-                let complete = now.propagated_kinds.is_some();
                 let ca_bundle = bundle.borrow_and_update().clone();
                 let wrote = match self.bring_in_step(now, ca_bundle).await {
                     Ok(wrote) => wrote,
@@ -73,7 +72,6 @@ impl Upkeep {
                     sleep(if wrote { RETRY } else { Duration::ZERO }).await;
                     edited.notified().await;
                 };
-                self.shared.rules_in_step.send_modify(|in_step| *in_step |= complete);
                 tokio::select! {
                     Ok(()) = status.changed() => {}
                     Ok(()) = bundle.changed() => {}
@@ -95,10 +93,12 @@ impl Upkeep {
         let stored = rules::read_all(&self.cluster).await?;
         let mut inputs = Inputs::recover(&self.settings.namespace, &stored);
         inputs.tuning.set_flags(&self.settings, self.quota_failure_policy);
+        let knows_kinds = status.propagated_kinds.is_some();
         if let Some(kinds) = status.propagated_kinds {
             inputs.tuning.set_kinds(kinds);
         }
-        let endpoint = self.endpoint.as_ref().filter(|_| status.is_writer || !self.is_candidate);
+        let is_standby = self.is_candidate && !status.is_writer;
+        let endpoint = self.endpoint.as_ref().filter(|_| !is_standby);
         if let Some(endpoint) = endpoint {
             inputs.url = endpoint.url.clone();
             inputs.ca_bundle = ca_bundle.or(inputs.ca_bundle);
@@ -115,6 +115,9 @@ impl Upkeep {
         if let Some(endpoint) = &self.endpoint {
             endpoint.trust.published.send_replace(inputs.ca_bundle);
         }
+        // A standby cannot ask for rules by its own flags, or no rollout that changes them would end.
+        let in_step = knows_kinds && (!is_standby || rules::are_filled_in(&stored));
+        self.shared.rules_in_step.send_modify(|was| *was |= in_step);
         Ok(wrote)
     }
 

@@ -22,6 +22,13 @@ pub(super) fn all(facts: &Facts) -> Vec<Check> {
     others.extend(facts.refused_anchors.iter().map(refused_anchor));
     vec![
         kubernetes(facts),
+        check(
+            "HNC",
+            "not running",
+            facts.trouble_with_hnc.as_ref().map(|trouble| {
+                finding(trouble, "Mend this first; stop any GitOps tool from starting HNC again")
+            }),
+        ),
         check("CRDs", "all four are served", definitions(facts)),
         check("rules", "all are present and in step", rules(facts)),
         check("webhooks", "the API server reaches them", webhooks(facts)),

@@ -19,6 +19,7 @@ use crate::{
         rules::{self, Rule},
     },
     cluster::text,
+    install::trouble_with_hnc,
     lease::{leases, tenure},
 };
 
@@ -41,6 +42,7 @@ struct Facts {
     namespace: Name,
     now: Timestamp,
     version: Value,
+    trouble_with_hnc: Option<String>,
     /// Each of our CRDs by name, if it exists.
     definitions: Vec<(String, Option<Value>)>,
     rules: Vec<(Rule, Value)>,
@@ -68,7 +70,7 @@ pub async fn doctor(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<
     Ok(checks::all(&facts))
 }
 
-async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Facts, ApiError> {
+async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Facts> {
     let own = |resource: Resource| Path::of(&resource, Some(namespace));
     let mut definitions = Vec::new();
     for kind in [Resource::hierarchies, Resource::anchors, Resource::config, Resource::quotas] {
@@ -90,6 +92,7 @@ async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Fact
         namespace: namespace.clone(),
         now: Timestamp::now(),
         version: cluster.get(Path::raw("/version")).await?.unwrap_or_default(),
+        trouble_with_hnc: trouble_with_hnc(cluster).await?,
         definitions,
         rules: rules::read_all(cluster).await?,
         trial: cluster.create(own(Resource::anchors()).with("dryRun", "All"), &anchor).await,

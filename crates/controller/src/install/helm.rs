@@ -34,14 +34,18 @@ fn keeping() -> Value {
     json!({"metadata": {"annotations": {POLICY: "keep"}}})
 }
 
-pub(super) async fn keep(writer: &Writer<'_>, definitions: &[Value]) -> Result<()> {
-    let mut releases = BTreeSet::new();
+/// Each object with its patch. Writes nothing, so that a release that cannot be read stops nothing.
+pub(super) async fn edits_to_keep(
+    writer: &Writer<'_>,
+    definitions: &[Value],
+) -> Result<Vec<(Value, Value, Change)>> {
+    let (mut releases, mut edits) = (BTreeSet::new(), Vec::new());
     for definition in definitions {
         let stored = read(writer.cluster, definition).await?.unwrap_or_default();
         if let Some((namespace, name)) = release_of(&stored) {
             releases.insert((namespace.to_owned(), name.to_owned()));
             if !is_kept(&stored) {
-                writer.patch(definition, &keeping(), Change::Annotated).await?;
+                edits.push((definition.clone(), keeping(), Change::Annotated));
             }
         }
     }
@@ -65,11 +69,11 @@ pub(super) async fn keep(writer: &Writer<'_>, definitions: &[Value]) -> Result<(
             if let Some(release) = edited {
                 let seen = json!({"resourceVersion": text(secret, "/metadata/resourceVersion")});
                 let patch = json!({"metadata": seen, "data": {"release": release}});
-                writer.patch(secret, &patch, Change::Configured).await?;
+                edits.push((secret.clone(), patch, Change::Configured));
             }
         }
     }
-    Ok(())
+    Ok(edits)
 }
 
 /// A release is JSON in gzip, in Helm's base64, in the Secret's. `None` if it needs no change.
@@ -93,7 +97,9 @@ fn edit_release(encoded: &str, definitions: &[Value]) -> Result<Option<String>> 
 
 fn edit_document(document: &str, definitions: &[Value]) -> Result<String> {
     // What cannot be one of them is not ours to parse.
-    if definitions.iter().any(|definition| document.contains(name_of(definition))) {
+    if document.contains(&Resource::definitions().kind)
+        && definitions.iter().any(|definition| document.contains(name_of(definition)))
+    {
         let mut object: Value = serde_saphyr::from_str(document)?;
         let is_ours = definitions.iter().any(|definition| name_of(definition) == name_of(&object));
         if is_definition(&object) && is_ours && !is_kept(&object) {

@@ -6,6 +6,7 @@ mod definitions;
 mod flags;
 mod helm;
 mod hnc;
+mod home;
 mod manifests;
 mod record;
 mod takeover;
@@ -64,12 +65,11 @@ pub async fn install(
     let cluster = writer.cluster;
     let record = Record::read(cluster).await?;
     let hnc = Hnc::find(cluster, &record).await?;
-    if let Some(sign) = hnc.sign_of_life() {
-        bail!("HNC is installed: {sign}; `coppice install --take-over` replaces it");
+    if let Some(obstacle) = unfinished_with(&hnc, &record) {
+        bail!("{obstacle}");
     }
-    if record.takeover.as_ref().is_some_and(|takeover| !takeover.finished) {
-        bail!("a takeover from HNC was interrupted; `coppice install --take-over` finishes it");
-    }
+    let release = home::confirm(cluster, &installation.namespace).await?;
+    home::check_is_no_teams(cluster, &installation.namespace).await?;
     if record.takeover.is_none() && !hnc.deployments.is_empty() {
         writer.note("HNC is stopped, and only --take-over carries its flags over");
     }
@@ -81,13 +81,40 @@ pub async fn install(
         let options = installation.options(&flags::sort(&flags).carried, parse)?;
         rules.tune(&options, &propagated_kinds(cluster).await?);
     }
-    let objects = installation.objects(&flags)?;
+    let mut objects = installation.objects(&flags)?;
+    if let Some(home::Release { namespace, name }) = release {
+        objects.clear();
+        writer.note(&format!("Helm's release {name} in {namespace} holds the rest, and only the admission rules are restored"));
+    }
     for object in &objects {
         writer.apply(object).await?;
     }
     rules.apply(writer).await?;
     definitions::wait_until_served(writer, &objects).await?;
     Ok(flags)
+}
+
+fn unfinished_with(hnc: &Hnc, record: &Record) -> Option<String> {
+    if let Some(sign) = hnc.sign_of_life() {
+        return Some(format!(
+            "HNC is installed: {sign}; `coppice install --take-over` replaces it"
+        ));
+    }
+    let is_interrupted = record.takeover.as_ref().is_some_and(|takeover| !takeover.finished);
+    let advice = "a takeover from HNC was interrupted; `coppice install --take-over` finishes it";
+    is_interrupted.then(|| advice.to_owned())
+}
+
+/// What is left to do before Coppice has the cluster to itself.
+pub(crate) async fn trouble_with_hnc(cluster: &Cluster) -> Result<Option<String>> {
+    let record = Record::read(cluster).await?;
+    Ok(unfinished_with(&Hnc::find(cluster, &record).await?, &record))
+}
+
+/// The image of Coppice's Deployment, if there is one.
+pub async fn deployed_image(cluster: &Cluster, namespace: &str) -> Result<Option<String>> {
+    let deployment = read(cluster, &reference(&deployments(), namespace, DEPLOYMENT)).await?;
+    Ok(deployment.map(|deployment| text(&deployment, &format!("{CONTAINER}/image")).to_owned()))
 }
 
 impl Installation {

@@ -19,7 +19,7 @@ use super::{
     flags::{self, Flags},
     helm,
     hnc::{self, Hnc},
-    install, key_of, list, path_of, propagated_kinds, read, reference, title,
+    home, install, key_of, list, path_of, propagated_kinds, read, reference, title,
     traces::Traces,
 };
 use crate::{Cluster, Detail, cluster::text};
@@ -56,6 +56,15 @@ pub async fn take_over(
         let configuration = title(configuration);
         bail!("the {configuration} also holds {webhook}, which is not HNC's; move that elsewhere");
     }
+    let release = home::confirm(cluster, &installation.namespace).await?;
+    home::check_is_no_teams(cluster, &installation.namespace).await?;
+    if let Some(home::Release { namespace, name }) = &release {
+        let keeps_its_flags = is_done && given.is_empty();
+        ensure!(
+            keeps_its_flags,
+            "Coppice's flags are Helm's; run `helm uninstall -n {namespace} {name}` first"
+        );
+    }
     let kinds = propagated_kinds(cluster).await?;
     // After an uninstall, an HNC that runs again may have other flags.
     let is_resumed = record.takeover.as_ref().is_some_and(|t| !t.finished || !rules.are_new());
@@ -80,6 +89,7 @@ pub async fn take_over(
     for definition in &crds {
         definitions::check_nothing_is_lost(cluster, definition).await?;
     }
+    let keep_from_helm = helm::edits_to_keep(writer, &crds).await?;
 
     for definition in &crds {
         writer.apply(definition).await?;
@@ -92,8 +102,10 @@ pub async fn take_over(
     record.update(writer, remember).await?;
     rules.apply(writer).await?;
     stop(writer, &hnc).await?;
-    helm::keep(writer, &crds).await?;
-    for object in &others {
+    for (object, patch, change) in &keep_from_helm {
+        writer.patch(object, patch, *change).await?;
+    }
+    for object in others.iter().filter(|_| release.is_none()) {
         writer.apply(object).await?;
     }
     record.update(writer, |record| record.takeover.get_or_insert_default().finished = true).await?;

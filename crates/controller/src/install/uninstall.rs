@@ -10,9 +10,9 @@ use serde_json::{Value, json};
 use super::{
     Change, Installation, Placement, Record, Writer,
     definitions::is_definition,
-    deployed_flags, flags, helm,
+    deployed_flags, flags,
     hnc::{self, Hnc},
-    list, manifests, name_of, namespace_of, read,
+    home, key_of, list, manifests, name_of, namespace_of, read,
     record::Takeover,
     reference, strings,
 };
@@ -38,8 +38,8 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
     check_succession(successor, &hnc, &record)?;
     let (bindings, others): (Vec<Value>, Vec<Value>) = (controller_objects(namespace)?.into_iter())
         .partition(|object| text(object, "/kind") == hnc::role_bindings().kind);
-    for binding in &bindings {
-        check_binding(writer, binding, namespace).await?;
+    if let Some(home::Release { namespace, name }) = home::confirm(cluster, namespace).await? {
+        writer.note(&format!("Helm's release stays; run `helm uninstall -n {namespace} {name}`"));
     }
 
     // With other flags, the next installation would change copies.
@@ -61,6 +61,7 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
     for object in &others {
         writer.delete(object).await?;
     }
+    remove_marker(writer, namespace).await?;
     // HNC's webhooks take over from the policies, so that copies stay protected.
     let takeover = record.takeover.clone().filter(|_| successor == Successor::Hnc);
     for configuration in takeover.iter().flat_map(|takeover| &takeover.webhooks) {
@@ -115,21 +116,18 @@ fn controller_objects(namespace: &Name) -> Result<Vec<Value>> {
     objects.extend([
         reference(&leases, namespace, LEASE),
         reference(&Resource::new("", "v1", "secrets", "Secret"), namespace, certificate::SECRET),
-        reference(&Resource::hierarchies(), namespace, keys::HIERARCHY_NAME),
     ]);
     Ok(objects)
 }
 
-/// The binding is the one thing that says where the controller is.
-async fn check_binding(writer: &Writer<'_>, binding: &Value, namespace: &str) -> Result<()> {
-    let stored = read(writer.cluster, binding).await?.unwrap_or_default();
-    let home = text(&stored, "/subjects/0/namespace");
-    if !home.is_empty() && home != namespace {
-        bail!("Coppice is installed in {home}; add --namespace={home}");
-    }
-    if let Some((namespace, release)) = helm::release_of(&stored) {
-        writer
-            .note(&format!("Helm's release stays; run `helm uninstall -n {namespace} {release}`"));
+/// Once the binding is gone nothing confirms the namespace, and a team's record must not go.
+async fn remove_marker(writer: &Writer<'_>, namespace: &str) -> Result<()> {
+    let record = reference(&Resource::hierarchies(), namespace, keys::HIERARCHY_NAME);
+    let stored = read(writer.cluster, &record).await?.unwrap_or_default();
+    let has_spec =
+        stored.get("spec").and_then(Value::as_object).is_some_and(|spec| !spec.is_empty());
+    if key_of(&stored, "annotations", keys::MARKER).is_some() && !has_spec {
+        writer.delete(&record).await?;
     }
     Ok(())
 }

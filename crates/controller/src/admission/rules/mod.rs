@@ -205,6 +205,15 @@ pub(crate) async fn read_all(cluster: &Cluster) -> Result<Vec<(Rule, Value)>, Ap
     Ok(found)
 }
 
+/// Whether a controller has completed each [`Rule::shell`].
+pub(crate) fn are_filled_in(stored: &[(Rule, Value)]) -> bool {
+    stored.iter().all(|(rule, object)| match *rule {
+        Rule::Policy(_) => true,
+        Rule::Binding(policy) => stored.iter().any(|(other, _)| *other == Rule::Policy(policy)),
+        Rule::Validating | Rule::Mutating => object.pointer("/webhooks/0").is_some(),
+    })
+}
+
 impl Inputs {
     /// What was last written into the rules, or the defaults.
     pub fn recover(namespace: &Name, stored: &[(Rule, Value)]) -> Self {
