@@ -53,7 +53,7 @@ pub fn wait_until_quiet() -> Result<()> {
         Ok((all.iter().skip(3).take(2).sum(), all.iter().sum()))
     };
     let began = Instant::now();
-    while began.elapsed() < Duration::from_secs(20) {
+    while began.elapsed() < Duration::from_secs(5) {
         let (idle, total) = ticks()?;
         thread::sleep(Duration::from_millis(250));
         let (idle_now, total_now) = ticks()?;

@@ -70,8 +70,10 @@ impl Path {
         Self(path.to_owned())
     }
 
-    pub fn join(self, segment: &str) -> Self {
-        Self(format!("{}/{}", self.0, utf8_percent_encode(segment, SEGMENT)))
+    pub fn join(mut self, segment: &str) -> Self {
+        self.0.push('/');
+        self.0.extend(utf8_percent_encode(segment, SEGMENT));
+        self
     }
 
     pub fn with(self, parameter: &str, value: &str) -> Self {

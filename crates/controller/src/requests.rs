@@ -13,7 +13,7 @@ const MERGE: &str = "application/merge-patch+json";
 
 pub(crate) async fn send(cluster: &Cluster, request: Request) -> Outcome {
     let path = Path::of(&request.resource, request.namespace.as_deref());
-    let what = describe(&request.verb);
+    let (what, name) = describe(&request.verb);
     let result = perform(cluster, path.clone(), request.verb).await;
     // A refusal can quote what was sent. Its text reaches those who own the Secret, in a condition.
     let is_secret = request.resource.group.is_empty() && request.resource.plural == "secrets";
@@ -22,11 +22,11 @@ pub(crate) async fn send(cluster: &Cluster, request: Request) -> Outcome {
         None => error.clone(),
     };
     match &result {
-        Ok(_) => debug!(%path, what, "done"),
+        Ok(_) => debug!(%path, what, %name, "done"),
         Err(error) if matches!(error.code(), Some(404 | 409)) => {
-            debug!(%path, what, error = %shown(error), "too late")
+            debug!(%path, what, %name, error = %shown(error), "too late")
         }
-        Err(error) => warn!(%path, what, error = %shown(error), "a request failed"),
+        Err(error) => warn!(%path, what, %name, error = %shown(error), "a request failed"),
     }
     result.unwrap_or_else(|error| match error {
         ApiError::Refused { code, message } => Outcome::Refused(code, message),
@@ -34,19 +34,20 @@ pub(crate) async fn send(cluster: &Cluster, request: Request) -> Outcome {
     })
 }
 
-fn describe(verb: &Verb) -> String {
-    match verb {
-        Verb::Create(_) => "create".to_owned(),
-        Verb::Update(name, _) => format!("update {name}"),
-        Verb::Patch(name, _) => format!("patch {name}"),
-        Verb::Delete(name, _) => format!("delete {name}"),
-        Verb::Replace(name, ..) => format!("replace {name}"),
-        Verb::Find(name) => format!("find {name}"),
-        Verb::Read(name) => format!("read {name}"),
-        Verb::PatchStatus(name, _) => format!("patch the status of {name}"),
-        Verb::TryCreate(_) => "try to create".to_owned(),
-        Verb::ListSources | Verb::List => "list".to_owned(),
-    }
+fn describe(verb: &Verb) -> (&'static str, Name) {
+    let (what, name) = match verb {
+        Verb::Create(_) => ("create", None),
+        Verb::Update(name, _) => ("update", Some(name)),
+        Verb::Patch(name, _) => ("patch", Some(name)),
+        Verb::Delete(name, _) => ("delete", Some(name)),
+        Verb::Replace(name, ..) => ("replace", Some(name)),
+        Verb::Find(name) => ("find", Some(name)),
+        Verb::Read(name) => ("read", Some(name)),
+        Verb::PatchStatus(name, _) => ("patch the status", Some(name)),
+        Verb::TryCreate(_) => ("try to create", None),
+        Verb::ListSources | Verb::List => ("list", None),
+    };
+    (what, name.cloned().unwrap_or_default())
 }
 
 async fn perform(cluster: &Cluster, path: Path, verb: Verb) -> Result<Outcome, ApiError> {

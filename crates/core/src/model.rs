@@ -32,6 +32,8 @@ pub(crate) enum Health {
 #[derive(Debug)]
 pub(crate) struct StreamState {
     pub resource: Arc<Resource>,
+    /// With its group, as a CRD is named.
+    full_name: Name,
     pub health: Health,
     /// Every change up to here has been seen.
     pub position: Revision,
@@ -41,7 +43,14 @@ pub(crate) struct StreamState {
 
 impl StreamState {
     pub fn new(resource: Arc<Resource>, now: Option<Timestamp>) -> Self {
-        Self { resource, health: Health::Syncing, position: Revision::default(), live_until: now }
+        let full_name = resource.group_resource().to_string().as_str().into();
+        Self {
+            resource,
+            full_name,
+            health: Health::Syncing,
+            position: Revision::default(),
+            live_until: now,
+        }
     }
 }
 
@@ -103,14 +112,13 @@ impl Model {
     }
 
     /// The name of the CRD of one of our own kinds.
-    pub fn definition_name(&self, stream: Stream) -> Option<Name> {
-        let plural = &self.resource(stream)?.plural;
-        Some([plural, keys::GROUP].join(".").as_str().into())
+    pub fn definition_name(&self, stream: Stream) -> Option<&Name> {
+        Some(&self.streams.get(&stream)?.full_name)
     }
 
     /// The CRD of one of our own kinds, unless it is going or gone.
     pub fn definition(&self, stream: Stream) -> Option<&Definition> {
-        let definition = self.definitions.get(&self.definition_name(stream)?)?;
+        let definition = self.definitions.get(self.definition_name(stream)?)?;
         (!definition.terminating && *self.health(stream) != Health::Gone).then_some(definition)
     }
 

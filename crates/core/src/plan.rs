@@ -305,7 +305,7 @@ impl Need {
 
     /// The CRD of one of our own kinds is as we last saw it.
     pub fn definition(model: &Model, stream: Stream) -> Option<Self> {
-        let id = ObjectId { namespace: None, name: model.definition_name(stream)? };
+        let id = ObjectId { namespace: None, name: model.definition_name(stream)?.clone() };
         Some(Self { probe: Probe::Object(Stream::Definitions, id), since: Since::Marked })
     }
 

@@ -39,14 +39,22 @@ impl Outcome {
 
 impl Engine {
     pub(super) fn answered(&mut self, ticket: Ticket, outcome: Outcome, now: Timestamp) {
-        self.window.observe(outcome.shows_overload());
-        let errand = self.errands.remove(&ticket);
-        if let Some(Errand::Write { key, .. }) = &errand {
+        let in_flight = self.errands.len();
+        let Some((errand, sent_at)) = self.errands.remove(&ticket) else { return };
+        match outcome {
+            _ if outcome.shows_overload() => self.window.overloaded(),
+            // Only writes that reached etcd are alike enough to compare.
+            Outcome::Written(_) | Outcome::Deleted => {
+                self.window.answered(now.duration_since(sent_at).unsigned_abs(), in_flight)
+            }
+            _ => {}
+        }
+        if let Errand::Write { key, .. } = &errand {
             self.work.entry(key.stream()).and_modify(Work::answered);
         }
         match errand {
-            Some(Errand::Probe(probe)) => self.proofs.answer(&self.model, probe, outcome, now),
-            Some(Errand::Write { key, content, announcements }) => match &outcome {
+            Errand::Probe(probe) => self.proofs.answer(&self.model, probe, outcome, now),
+            Errand::Write { key, content, announcements } => match &outcome {
                 Outcome::Refused(_, cause) | Outcome::Unknown(cause) => {
                     self.write_failed(&key, &outcome, cause, now);
                 }
@@ -58,7 +66,7 @@ impl Engine {
                     }
                 }
             },
-            Some(Errand::Announcement) | None => {}
+            Errand::Announcement => {}
         }
     }
 

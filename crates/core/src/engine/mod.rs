@@ -31,7 +31,7 @@ use crate::{
 use discovery::Discovery;
 use pacing::{Fights, Window};
 use proofs::Proofs;
-use queue::Flow;
+use queue::{Flow, Size};
 use schedule::{Cause, Schedule, State};
 use sweeps::{Sweep, Sweeps};
 use vitals::Work;
@@ -88,7 +88,8 @@ pub struct Engine {
     warming_up: bool,
     counted_at: Option<Timestamp>,
     outbox: VecDeque<Action>,
-    errands: HashMap<Ticket, Errand>,
+    /// Each with the time that it was sent.
+    errands: HashMap<Ticket, (Errand, Timestamp)>,
     tickets_issued: u64,
     work: BTreeMap<Stream, Work>,
     delays: Vec<Duration>,
@@ -185,9 +186,13 @@ impl Engine {
             if let Some((probe, request)) = self.proofs.ask(&self.model, self.tick, now) {
                 return Next::Act(self.send(Errand::Probe(probe), request));
             }
-            let Some(key) = self.schedule.pop_ready() else {
+            let small_only = self.errands.len() >= self.window.for_bulk(now);
+            let Some((key, size)) = self.schedule.pop_ready(small_only) else {
                 return self.idle();
             };
+            if size == Size::Small && key != Key::Config {
+                self.window.hurry(now);
+            }
             if let Some(action) = self.dispatch(key, now) {
                 return Next::Act(action);
             }
@@ -211,7 +216,7 @@ impl Engine {
     fn send(&mut self, errand: Errand, request: Request) -> Action {
         self.tickets_issued += 1;
         let ticket = Ticket(self.tickets_issued);
-        self.errands.insert(ticket, errand);
+        self.errands.insert(ticket, (errand, self.now));
         Action::Send(ticket, request)
     }
 

@@ -13,40 +13,82 @@ pub(super) fn retry_at(now: Timestamp, failures: u32) -> Timestamp {
     after(now, wait.min(Duration::from_secs(10)))
 }
 
-/// How many requests may be in flight. It grows while the server keeps up, and halves when not.
+/// How many requests may be in flight: enough to keep the server busy, and no more.
+///
+/// By Little's law, the server is at work on `size × fastest / mean` of them, and the rest only wait
+/// there, in everyone else's way. So the size follows that figure, as TCP Vegas does.
 #[derive(Debug)]
 pub(super) struct Window {
     size: usize,
     ceiling: usize,
-    /// Answers since the size last changed.
-    answers: usize,
+    fastest: Duration,
+    /// The answers of this round, and the time that they took together.
+    answers: u32,
+    took: Duration,
+    /// Whether this round has met an overloaded server. Those in flight all met the same one.
+    halved: bool,
+    hurried_until: Timestamp,
 }
 
 impl Window {
-    const START: usize = 32;
+    /// How many may wait at the server. With fewer, etcd has less to commit at once.
+    const SURPLUS: usize = 16;
     const CEILING: usize = 64;
+    /// Long enough to span the gap between two steps of a small change.
+    const HURRY: Duration = Duration::from_millis(60);
 
     pub fn new(role: Role) -> Self {
         let ceiling = match role {
             Role::Writer(limit) => limit.map_or(Self::CEILING, NonZeroUsize::get),
             Role::Observer => 0,
         };
-        Self { size: ceiling.min(Self::START), ceiling, answers: Self::START }
+        Self {
+            size: ceiling.min(Self::SURPLUS),
+            ceiling,
+            fastest: Duration::MAX,
+            answers: 0,
+            took: Duration::ZERO,
+            halved: false,
+            hurried_until: Timestamp::MIN,
+        }
     }
 
     pub fn size(&self) -> usize {
         self.size
     }
 
-    /// Changes at most once per window of answers, since those in flight all met the same server.
-    pub fn observe(&mut self, overloaded: bool) {
-        self.answers += 1;
-        let (size, patience) = match overloaded {
-            true => (self.size.div_ceil(2), self.size),
-            false => (self.ceiling.min(self.size + 1), self.size * 2),
-        };
-        if size != self.size && self.answers >= patience {
-            (self.size, self.answers) = (size, 0);
+    /// A small change is several steps in a row, and each would wait in the queue that a large one
+    /// keeps at the server. So large ones ease off while it lasts.
+    pub fn hurry(&mut self, now: Timestamp) {
+        self.hurried_until = after(now, Self::HURRY);
+    }
+
+    /// The part of the window that large changes may fill.
+    pub fn for_bulk(&self, now: Timestamp) -> usize {
+        if now < self.hurried_until { self.size.div_ceil(5) } else { self.size }
+    }
+
+    pub fn overloaded(&mut self) {
+        if !self.halved || self.answers as usize >= 2 * self.size {
+            (self.size, self.answers, self.took) = (self.size.div_ceil(2), 0, Duration::ZERO);
+        }
+        (self.halved, self.answers) = (true, self.answers + 1);
+    }
+
+    /// `in_flight` counts this one. A window that is not full says nothing about its size.
+    pub fn answered(&mut self, took: Duration, in_flight: usize) {
+        self.fastest = self.fastest.min(took);
+        if in_flight < self.size {
+            return;
+        }
+        (self.answers, self.took) = (self.answers + 1, self.took.saturating_add(took));
+        if self.answers as usize >= 2 * self.size {
+            let at_work =
+                self.size as f64 * self.fastest.div_duration_f64(self.took / self.answers);
+            let wanted = (at_work as usize).saturating_add(Self::SURPLUS);
+            let growth = if std::mem::take(&mut self.halved) { 0 } else { self.size / 8 + 1 };
+            self.size = wanted.clamp(self.size.div_ceil(2), self.size + growth).min(self.ceiling);
+            (self.answers, self.took) = (0, Duration::ZERO);
         }
     }
 }
@@ -83,5 +125,45 @@ impl Fights {
             self.tidied_at = now;
             (self.repairs).retain(|_, (_, at)| now < after(*at, Self::MEMORY));
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The size that a window settles at, against a server with this many workers of 10 ms each.
+    fn settle(window: &mut Window, workers: usize) -> usize {
+        for _ in 0..10_000 {
+            let turns = (window.size() as f64 / workers as f64).max(1.0);
+            window.answered(Duration::from_millis(10).mul_f64(turns), window.size());
+        }
+        window.size()
+    }
+
+    #[test]
+    fn the_window_follows_what_the_server_can_take() {
+        let mut window = Window::new(Role::Writer(None));
+        assert_eq!(settle(&mut window, 1_000), 64);
+        assert!((45..=46).contains(&settle(&mut window, 30)), "{window:?}");
+        assert!((17..=18).contains(&settle(&mut window, 2)), "{window:?}");
+        assert_eq!(settle(&mut Window::new(Role::Writer(NonZeroUsize::new(5))), 1_000), 5);
+    }
+
+    #[test]
+    fn an_overloaded_server_halves_it_once_for_all_that_were_in_flight() {
+        let mut window = Window::new(Role::Writer(None));
+        (0..16).for_each(|_| window.overloaded());
+        assert_eq!(window.size(), 8);
+        (0..100).for_each(|_| window.overloaded());
+        assert_eq!(window.size(), 1);
+        assert_eq!(settle(&mut window, 1_000), 64);
+    }
+
+    #[test]
+    fn it_does_not_grow_while_it_is_not_used() {
+        let mut window = Window::new(Role::Writer(None));
+        (0..10_000).for_each(|_| window.answered(Duration::from_millis(1), 1));
+        assert_eq!(window.size(), 16);
     }
 }

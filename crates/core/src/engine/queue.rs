@@ -28,6 +28,15 @@ pub(super) struct Line {
     pub revokes: bool,
 }
 
+/// A line with more keys than this is bulk.
+const BULK: usize = 64;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Size {
+    Small,
+    Bulk,
+}
+
 #[derive(Debug, Default)]
 pub(super) struct FairQueue {
     lines: HashMap<Line, VecDeque<Key>>,
@@ -43,15 +52,19 @@ impl FairQueue {
         keys.push_back(key);
     }
 
-    pub fn pop(&mut self) -> Option<Key> {
-        let line = self.turns.pop_front()?;
+    /// The next key of any line, or with `small_only` of one that is not bulk.
+    pub fn pop(&mut self, small_only: bool) -> Option<(Key, Size)> {
+        let size = |keys: &VecDeque<Key>| if keys.len() > BULK { Size::Bulk } else { Size::Small };
+        let may_go =
+            |line: &Line| !small_only || self.lines.get(line).map(size) != Some(Size::Bulk);
+        let line = self.turns.remove(self.turns.iter().position(may_go)?)?;
         let keys = self.lines.get_mut(&line)?;
-        let key = keys.pop_front();
+        let next = keys.pop_front().map(|key| (key, size(keys)));
         if keys.is_empty() {
             self.lines.remove(&line);
         } else {
             self.turns.push_back(line);
         }
-        key
+        next
     }
 }

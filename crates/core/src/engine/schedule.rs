@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
 use coppice_api::Name;
 use jiff::Timestamp;
 
-use super::queue::{FairQueue, Flow, Line};
+use super::queue::{FairQueue, Flow, Line, Size};
 use crate::{
     Revision,
     model::Tick,
@@ -260,13 +260,13 @@ impl Schedule {
         self.unplanned.pop_front()
     }
 
-    pub fn pop_ready(&mut self) -> Option<Key> {
+    pub fn pop_ready(&mut self, small_only: bool) -> Option<(Key, Size)> {
         loop {
-            let key = self.ready.pop()?;
+            let (key, size) = self.ready.pop(small_only)?;
             if let Some(job) = self.jobs.get_mut(&key) {
                 job.line = None;
                 if job.state == State::Ready {
-                    return Some(key);
+                    return Some((key, size));
                 }
             }
         }
