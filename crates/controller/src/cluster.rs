@@ -7,13 +7,13 @@ use bytes::Bytes;
 use coppice_api::Resource;
 use http::{Method, Request, Response, header};
 use http_body_util::BodyExt;
-use kube::{Client, client::Body};
+use kube::client::Body;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tokio::time::timeout;
 
 pub use crate::connection::Connection;
-use crate::{items::Items, lease::Fence, throttle::Throttle};
+use crate::{items::Items, lease::Fence, link::Link, throttle::Throttle};
 
 /// A little over the minute after which the server itself gives up on a request.
 const DEADLINE: Duration = Duration::from_secs(65);
@@ -27,7 +27,7 @@ const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 
 #[derive(Clone)]
 pub struct Cluster {
-    client: Client,
+    pub(crate) link: Arc<Link>,
     url: Arc<str>,
     deadline: Duration,
     on_warning: Option<fn(&str)>,
@@ -164,10 +164,9 @@ impl Cluster {
         // The core decides when to try again.
         config.default_retry = false;
         let url: Arc<str> = config.cluster_url.to_string().trim_end_matches('/').into();
+        let link = Link::new(config);
         Ok(Self {
-            client: Client::try_from(config)
-                .map_err(|error| ApiError::no_answer(&error))
-                .with_context(|| format!("cannot use the credentials for {url}"))?,
+            link: link.with_context(|| format!("cannot use the credentials for {url}"))?.into(),
             url,
             deadline: connection.request_timeout.unwrap_or(DEADLINE),
             on_warning: connection.on_warning,
@@ -198,7 +197,7 @@ impl Cluster {
 
     /// The namespace of the kubeconfig's context.
     pub fn default_namespace(&self) -> &str {
-        self.client.default_namespace()
+        self.link.default_namespace()
     }
 
     /// `None` if there is no such object.
@@ -312,8 +311,7 @@ impl Cluster {
             return Err(ApiError::NoAnswer("not sent, since this replica does not lead".into()));
         }
         within(self.deadline, async {
-            let response =
-                (self.client.send(request).await).map_err(|e| ApiError::no_answer(&e))?;
+            let response = self.link.send(request).await?;
             if let Some(report) = self.on_warning {
                 let headers = response.headers().get_all(header::WARNING).iter();
                 (headers.flat_map(|value| warnings(&String::from_utf8_lossy(value.as_bytes()))))

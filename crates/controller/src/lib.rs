@@ -13,6 +13,7 @@ mod install;
 mod items;
 mod json;
 mod lease;
+mod link;
 mod metrics;
 mod probes;
 mod requests;

@@ -6,7 +6,7 @@
 use std::time::Duration;
 
 use bytes::Bytes;
-use coppice_core::{Event, Observed, Revision, Watch};
+use coppice_core::{Event, Observed, Revision, Stream, Watch};
 use http::Method;
 use http_body_util::BodyExt;
 use kube::client::Body;
@@ -133,11 +133,15 @@ pub(crate) async fn follow(cluster: Cluster, watch: Watch, events: Sender<Event>
     let mut follower =
         Follower { cluster, watch, events, position: None, trouble: None, retry_in: FIRST_RETRY };
     loop {
-        let result = match follower.position {
+        let (position, began) = (follower.position, Instant::now());
+        let result = match position {
             None => follower.list().await,
             Some(position) => follower.watch_from(position).await,
         };
         if let Err(error) = result {
+            if error.code().is_none() && began.elapsed() >= MODEL_TERM + GRACE {
+                follower.went_silent();
+            }
             follower.recover(error).await;
         }
     }
@@ -202,6 +206,15 @@ impl Follower {
         // A server that ends every watch at once must not be asked in a tight loop.
         sleep_until(began + FIRST_RETRY).await;
         Ok(())
+    }
+
+    /// A propagated kind proves nothing, since it may be its aggregated API that hangs.
+    fn went_silent(&self) {
+        if !matches!(self.watch.stream, Stream::Objects(_))
+            && let Err(error) = self.cluster.link.renew()
+        {
+            warn!(%error, "cannot replace the connections");
+        }
     }
 
     async fn recover(&mut self, error: ApiError) {

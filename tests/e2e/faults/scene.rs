@@ -4,7 +4,6 @@ use std::{
     collections::BTreeMap,
     env,
     fmt::Debug,
-    fs,
     sync::{LazyLock, Mutex, MutexGuard, PoisonError},
     thread,
 };
@@ -38,15 +37,7 @@ impl Plane {
             cluster.install();
             Mutex::new(cluster)
         }
-        static ORDINARY: LazyLock<Mutex<Cluster>> = LazyLock::new(|| {
-            // Its API server is restarted, and reads the policy again.
-            let file = concat!(env!("CARGO_TARGET_TMPDIR"), "/faults-audit-policy.json");
-            let verbs = ["create", "update", "patch", "delete", "deletecollection"];
-            let rules = json!([{"level": "Metadata", "users": [CONTROLLER], "verbs": verbs, "omitStages": ["RequestReceived"]}]);
-            let policy = json!({"apiVersion": "audit.k8s.io/v1", "kind": "Policy", "rules": rules});
-            fs::write(file, policy.to_string()).unwrap();
-            start(&[format!("--audit-policy-file={file}")])
-        });
+        static ORDINARY: LazyLock<Mutex<Cluster>> = LazyLock::new(|| start(&[]));
         static FORGETFUL: LazyLock<Mutex<Cluster>> = LazyLock::new(|| {
             start(&["--watch-cache=false", "--etcd-compaction-interval=1s"].map(String::from))
         });

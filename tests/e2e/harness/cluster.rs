@@ -25,6 +25,8 @@ pub struct Cluster {
     pub controller: Option<Process>,
     pub plane: ControlPlane,
     audit_log: PathBuf,
+    /// The API server reads it again if it is restarted.
+    _audit_policy: TempDir,
 }
 
 pub struct Replica {
@@ -113,6 +115,7 @@ impl Cluster {
             controller: None,
             audit_log: plane.warden().dir().join(audit_log),
             plane,
+            _audit_policy: scratch,
         }
     }
 
