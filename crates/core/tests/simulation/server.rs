@@ -153,7 +153,7 @@ impl Server {
         {
             return Err((422, "field is immutable"));
         }
-        for field in ["generation", "creationTimestamp"] {
+        for field in ["namespace", "generation", "creationTimestamp"] {
             new["metadata"][field] = old["metadata"][field].clone();
         }
         if new == *old {
