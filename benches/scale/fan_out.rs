@@ -12,6 +12,9 @@ use crate::{
 
 pub const GRANT: &str = "A new RoleBinding reaches every namespace";
 pub const REVOCATION: &str = "A deleted one is gone everywhere";
+const REQUESTS: &str = "coppice_requests_total";
+/// However large a fan-out is, this many markers and reads prove it and its revocation safe.
+const MAX_PROBES: usize = 80;
 const USER: &str = "newcomer";
 
 fn copies(stage: &Stage, r#type: &str, wanted: usize) -> Result<[Count; 1]> {
@@ -31,7 +34,7 @@ pub fn revoke(stage: &Stage, from: usize, user: &str, reach: usize) -> Result<f6
 pub fn measure(stage: &mut Stage, sheet: &mut Sheet) -> Result<()> {
     let reach = stage.shape.size() - 1;
     let [mut grants, mut revocations, mut creates, mut deletes] = [const { Vec::new() }; 4];
-    for _ in 0..stage.effort.rounds {
+    for _ in 0..stage.short_rounds() {
         stage.stop()?;
         let [create, delete] = floor(stage, reach)?;
         creates.push(create);
@@ -39,7 +42,7 @@ pub fn measure(stage: &mut Stage, sheet: &mut Sheet) -> Result<()> {
 
         stage.start()?;
         stage.settle()?;
-        let before = stage.writes()?;
+        let (before, sent) = (stage.writes()?, stage.controller()?.metric(REQUESTS)?);
         stage.settle()?;
         grants.push(grant(stage, ROOT, USER, reach)?);
         stage.settle()?;
@@ -50,6 +53,8 @@ pub fn measure(stage: &mut Stage, sheet: &mut Sheet) -> Result<()> {
             writes.of(BINDINGS) == 2 * (reach + 1),
             "a grant and its revocation wrote {writes}"
         );
+        let probes = stage.controller()?.metric(REQUESTS)? as usize - sent as usize - 2 * reach;
+        ensure!(probes <= MAX_PROBES + writes.of(CONFIGS), "they took {probes} further requests");
     }
     sheet.add(Row::new(GRANT, Unit::Seconds, &grants).against("floor", &creates, 1.2));
     sheet.add(Row::new(REVOCATION, Unit::Seconds, &revocations).against("floor", &deletes, 1.2));

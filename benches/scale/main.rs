@@ -23,14 +23,14 @@ use tree::Shape;
 
 const ALL: &str = "full:22 full:70 tree:31 tree:100 flat:500 flat:5000 chain:10 chain:100 \
                    unrelated:20000 churn:40 failover:22";
-const TINY: &str = "full:2 flat:3 chain:3 unrelated:5 churn:4";
+const TINY: &str = "full:2 flat:100 chain:3 unrelated:5 churn:4";
 
 #[derive(Parser)]
 struct Args {
     /// What to measure, as KIND:SIZE [default: everything]
     scenes: Vec<Scene>,
 
-    /// How often to repeat each measure
+    /// How often to repeat each measure; a short fan-out gets three times as many
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(1..))]
     rounds: u8,
 

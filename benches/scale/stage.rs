@@ -150,6 +150,12 @@ impl Stage {
         Ok(())
     }
 
+    /// One collection of the API server's garbage can take half as long as a small fan-out.
+    pub fn short_rounds(&self) -> usize {
+        usize::from(self.effort.rounds)
+            * if self.effort.timed && self.shape.size() <= 1_000 { 3 } else { 1 }
+    }
+
     pub fn controller(&self) -> Result<&Replica> {
         self.controller.as_ref().context("no controller runs")
     }
