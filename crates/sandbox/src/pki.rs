@@ -5,7 +5,7 @@ use std::{fs, path::Path};
 use anyhow::Result;
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair,
+    KeyPair, PKCS_ECDSA_P256_SHA256,
 };
 use ureq::tls::{RootCerts, TlsConfig};
 
@@ -18,16 +18,18 @@ pub(crate) const TOKEN_PUBLIC_KEY: &str = "service-accounts.pub";
 
 /// Writes the files above into `dir`, and returns the authority's certificate.
 pub(crate) fn write(dir: &Path) -> Result<String> {
+    // The default, P-384, would make each handshake far slower than in a real cluster.
+    let new_key = || KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256);
     let mut ca = CertificateParams::default();
     ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
     ca.distinguished_name.push(DnType::CommonName, "sandbox-ca");
-    let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
+    let ca = CertifiedIssuer::self_signed(ca, new_key()?)?;
 
     let mut server = CertificateParams::new(["127.0.0.1".to_owned(), "localhost".to_owned()])?;
     server.distinguished_name.push(DnType::CommonName, "sandbox");
     server.extended_key_usages =
         vec![ExtendedKeyUsagePurpose::ServerAuth, ExtendedKeyUsagePurpose::ClientAuth];
-    let (server_key, token_key) = (KeyPair::generate()?, KeyPair::generate()?);
+    let (server_key, token_key) = (new_key()?, new_key()?);
 
     for (file, pem) in [
         (CA, ca.pem()),

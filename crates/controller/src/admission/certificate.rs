@@ -10,7 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use prometheus_client::metrics::gauge::Gauge;
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, date_time_ymd,
+    KeyPair, PKCS_ECDSA_P256_SHA256, date_time_ymd,
 };
 use rustls::{
     RootCertStore,
@@ -193,6 +193,11 @@ async fn kept_or_issued(
     }
 }
 
+/// P-256, since a handshake with the default P-384 takes far longer.
+fn new_key() -> Result<KeyPair> {
+    Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
+}
+
 impl Certificate {
     pub fn ca_bundle(&self) -> Option<String> {
         self.authority.as_ref().map(|pem| BASE64_STANDARD.encode(pem))
@@ -244,13 +249,13 @@ impl Certificate {
         authority.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
         authority.distinguished_name.push(DnType::CommonName, "coppice-ca");
         authority.not_after = expiry;
-        let authority = CertifiedIssuer::self_signed(authority, KeyPair::generate()?)?;
+        let authority = CertifiedIssuer::self_signed(authority, new_key()?)?;
 
         let mut server = CertificateParams::new([host.to_owned()])?;
         server.distinguished_name.push(DnType::CommonName, "coppice");
         server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
         server.not_after = expiry;
-        let key = KeyPair::generate()?;
+        let key = new_key()?;
         Ok(Self {
             chain: server.signed_by(&key, &authority)?.pem().into(),
             key: key.serialize_pem().into(),
