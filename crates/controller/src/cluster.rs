@@ -13,7 +13,7 @@ use serde_json::Value;
 use tokio::time::timeout;
 
 pub use crate::connection::Connection;
-use crate::{items::Items, lease::Fence, link::Link, throttle::Throttle};
+use crate::{items::Items, json, lease::Fence, link::Link, throttle::Throttle};
 
 /// A little over the minute after which the server itself gives up on a request.
 const DEADLINE: Duration = Duration::from_secs(65);
@@ -225,7 +225,7 @@ impl Cluster {
         self.call(Method::DELETE, path, accept, Some((JSON, options))).await
     }
 
-    /// A consistent list, a page at a time. Returns its resourceVersion.
+    /// A consistent list, an item at a time and without `managedFields`. Returns its resourceVersion.
     pub async fn list(
         &self,
         path: Path,
@@ -379,14 +379,21 @@ async fn read_items(
     let (mut body, mut items) = (response.into_body(), Items::default());
     while let Some(frame) = body.frame().await {
         let data = frame.map_err(|e| ApiError::no_answer(&e))?.into_data().unwrap_or_default();
-        items.feed(&data, |item| parse(item).map(&mut each))?;
+        items
+            .feed(&data, |item| {
+                json::parse_skipping(item, &["metadata", "managedFields"]).map(&mut each)
+            })
+            .map_err(not_json)?;
     }
     parse(items.envelope())
 }
 
-fn parse(json: &[u8]) -> Result<Value, ApiError> {
-    crate::json::parse(json)
-        .map_err(|error| ApiError::NoAnswer(format!("the answer is not JSON: {error}")))
+fn parse(bytes: &[u8]) -> Result<Value, ApiError> {
+    json::parse(bytes).map_err(not_json)
+}
+
+fn not_json(error: serde_json::Error) -> ApiError {
+    ApiError::NoAnswer(format!("the answer is not JSON: {error}"))
 }
 
 pub(crate) async fn within<T>(

@@ -6,8 +6,16 @@
 use std::time::Duration;
 
 use http::{Request, Response};
-use kube::{Client, Config, client::Body};
+use hyper_util::{
+    client::legacy::{self, connect::HttpConnector},
+    rt::{TokioExecutor, TokioTimer},
+};
+use kube::{
+    Client, Config,
+    client::{Body, ConfigExt},
+};
 use tokio::{sync::watch, time::sleep};
+use tower::{BoxError, ServiceBuilder};
 
 use crate::ApiError;
 
@@ -48,6 +56,27 @@ impl Link {
     }
 }
 
+/// kube's own connector leaves Nagle's algorithm on, which holds up the first request on each
+/// connection for 40 ms. Only it knows how to go through a proxy, though.
 fn connect(config: &Config) -> Result<Client, ApiError> {
-    Client::try_from(config.clone()).map_err(|error| ApiError::no_answer(&error))
+    let client =
+        if config.proxy_url.is_some() { Client::try_from(config.clone()) } else { direct(config) };
+    client.map_err(|error| ApiError::no_answer(&error))
+}
+
+fn direct(config: &Config) -> kube::Result<Client> {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(config.connect_timeout);
+    let pool = legacy::Builder::new(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .build(config.rustls_https_connector_with_connector(tcp)?);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(pool);
+    Ok(Client::new(service, &config.default_namespace))
 }

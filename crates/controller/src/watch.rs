@@ -47,8 +47,8 @@ pub struct Change {
 }
 
 impl Change {
-    fn parse(line: &[u8]) -> serde_json::Result<Self> {
-        let mut json = crate::json::parse(line)?;
+    fn parse(line: &[u8], skipped: &[&str]) -> serde_json::Result<Self> {
+        let mut json = crate::json::parse_skipping(line, skipped)?;
         let mut take = |field: &str| json.get_mut(field).map(Value::take).unwrap_or_default();
         Ok(Self { r#type: serde_json::from_value(take("type"))?, object: take("object") })
     }
@@ -58,6 +58,8 @@ impl Change {
 pub struct Changes {
     body: Body,
     patience: Duration,
+    /// The path of a field that is not worth reading.
+    skipped: &'static [&'static str],
     partial: Vec<u8>,
     unread: Bytes,
 }
@@ -79,14 +81,15 @@ impl Changes {
         let (cluster, patience) = (cluster.unthrottled(), term + GRACE);
         let response = within(patience, cluster.open(Method::GET, path, detail.of_object(), None));
         let body = response.await?.into_body();
-        Ok(Self { body, patience, partial: Vec::new(), unread: Bytes::new() })
+        Ok(Self { body, patience, skipped: &[], partial: Vec::new(), unread: Bytes::new() })
     }
 
     /// `None` when the server has ended the watch.
     pub async fn next(&mut self) -> Result<Option<Change>, ApiError> {
         loop {
             if let Some(line) = self.take_line() {
-                let change = Change::parse(&line).map_err(|e| ApiError::no_answer(&e))?;
+                let change =
+                    Change::parse(&line, self.skipped).map_err(|e| ApiError::no_answer(&e))?;
                 if let ChangeType::Error = change.r#type {
                     let code = change.object.get("code").and_then(Value::as_u64);
                     let code = code.and_then(|code| code.try_into().ok()).unwrap_or(500);
@@ -187,6 +190,7 @@ impl Follower {
             (self.watch.stream, request(&self.watch), Instant::now());
         let path = path.with("resourceVersion", &position.to_string());
         let mut changes = Changes::open_for(MODEL_TERM, &self.cluster, path, detail).await?;
+        changes.skipped = &["object", "metadata", "managedFields"];
         if self.trouble.take().is_some() {
             self.tell(Event::Resumed(stream)).await;
         }
