@@ -26,6 +26,10 @@ mod protocol;
 mod quota;
 mod settings;
 
+/// The maps on the hot path. Their hasher is seeded at random, as the standard one is, and faster.
+type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
+type HashMap<K, V> = foldhash::HashMap<K, V>;
+
 pub use config::{ApiKind, Catalog};
 pub use engine::{Engine, Next, Role, StreamVitals, Vitals};
 pub use observe::{DecodeError, Observed, Watch};

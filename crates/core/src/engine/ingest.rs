@@ -204,15 +204,27 @@ impl Engine {
         if !self.model.settings.manages(&namespace) {
             return;
         }
-        if self.model.forest.node(&namespace).is_none_or(|node| node.children.is_empty()) {
+        let node = self.model.forest.node(&namespace);
+        let is_leaf = node.is_none_or(|node| node.children.is_empty());
+        if is_leaf {
             to.iter_mut().for_each(Object::drop_content);
         }
+        // Most objects in a cluster are like this, and a job for each would double their cost.
+        let is_inert = is_leaf
+            && node.is_none_or(|node| node.parent.is_none())
+            && objects.get(&namespace, &name).is_none()
+            && to.as_ref().is_some_and(Object::is_sound_source);
         let counts = (objects.sources, objects.copies);
         let reoffered = objects.set(&namespace, &name, to);
-        if counts != (objects.sources, objects.copies) {
+        // A job that is there already will count before it ends.
+        if counts != (objects.sources, objects.copies) && self.schedule.job(&Key::Config).is_none()
+        {
             self.mark(Key::Config, Cause::Report, &Flow::Cluster);
         }
         let key = ObjectKey { kind, namespace, name };
+        if is_inert && self.schedule.job(&Key::Object(key.clone())).is_none() {
+            return;
+        }
         self.mark(Key::Object(key.clone()), Cause::Drift, flow);
         if reoffered {
             self.sweep(Sweep::Copies(key), flow);

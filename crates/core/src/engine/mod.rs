@@ -12,7 +12,7 @@ mod sweeps;
 mod vitals;
 
 use std::{
-    collections::{BTreeMap, HashMap, VecDeque},
+    collections::{BTreeMap, VecDeque},
     num::NonZeroUsize,
     sync::Arc,
     time::Duration,
@@ -22,7 +22,7 @@ use coppice_api::{GroupResource, Name, Resource};
 use jiff::Timestamp;
 
 use crate::{
-    Action, ApiKind, Request, Settings, Stream, Ticket, Verb, Watch, config,
+    Action, ApiKind, HashMap, Request, Settings, Stream, Ticket, Verb, Watch, config,
     findings::{Finding, Findings, Origin},
     model::{Health, Model, StreamState, Tick},
     plan::{Key, Phase, Probe, Progress, Since, View, Write, after},
@@ -113,7 +113,7 @@ impl Engine {
             warming_up: true,
             counted_at: None,
             outbox: VecDeque::new(),
-            errands: HashMap::new(),
+            errands: HashMap::default(),
             tickets_issued: 0,
             work: BTreeMap::new(),
             delays: Vec::new(),
@@ -190,10 +190,11 @@ impl Engine {
             let Some((key, size)) = self.schedule.pop_ready(small_only) else {
                 return self.idle();
             };
-            if size == Size::Small && key != Key::Config {
+            // Nobody waits for a count.
+            if size == Size::Small && !matches!(key, Key::Config | Key::Quota { .. }) {
                 self.window.hurry(now);
             }
-            if let Some(action) = self.dispatch(key, now) {
+            if let Some(action) = self.dispatch(key, size, now) {
                 return Next::Act(action);
             }
         }
@@ -288,9 +289,9 @@ impl Engine {
     }
 
     /// Sends the key's write, or leaves its job waiting for whatever stands in the way.
-    fn dispatch(&mut self, key: Key, now: Timestamp) -> Option<Action> {
+    fn dispatch(&mut self, key: Key, size: Size, now: Timestamp) -> Option<Action> {
         let write = self.plan(&key, now)?;
-        if let Some(state) = self.obstacle(&key, &write, now) {
+        if let Some(state) = self.obstacle(&key, &write, size, now) {
             self.schedule.set_state(&key, state);
             return None;
         }
@@ -305,7 +306,7 @@ impl Engine {
         Some(self.send(errand, write.request))
     }
 
-    fn obstacle(&mut self, key: &Key, write: &Write, now: Timestamp) -> Option<State> {
+    fn obstacle(&mut self, key: &Key, write: &Write, size: Size, now: Timestamp) -> Option<State> {
         let waits_for_others = matches!(write.phase, Phase::Grant | Phase::Loosen);
         if *self.model.health(key.stream()) != Health::Live
             || write.awaits_quota
@@ -334,7 +335,7 @@ impl Engine {
             Since::Marked => (&need.probe, marked_at),
             Since::Tick(tick) => (&need.probe, tick),
         });
-        if !self.proofs.require(&self.model, key, needs) {
+        if !self.proofs.require(&self.model, key, needs, size) {
             return Some(State::AwaitingProof);
         }
         self.schedule.is_out_of_turn(key).then_some(State::Held)

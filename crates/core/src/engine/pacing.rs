@@ -32,7 +32,7 @@ pub(super) struct Window {
 
 impl Window {
     /// How many may wait at the server. With fewer, etcd has less to commit at once.
-    const SURPLUS: usize = 16;
+    const SURPLUS: usize = 24;
     const CEILING: usize = 64;
     /// Long enough to span the gap between two steps of a small change.
     const HURRY: Duration = Duration::from_millis(60);
@@ -65,7 +65,11 @@ impl Window {
 
     /// The part of the window that large changes may fill.
     pub fn for_bulk(&self, now: Timestamp) -> usize {
-        if now < self.hurried_until { self.size.div_ceil(5) } else { self.size }
+        if now >= self.hurried_until {
+            return self.size;
+        }
+        // They give up only their place in the queue, so they never come to a stop.
+        self.size.saturating_sub(Self::SURPLUS - 4).max(self.size.div_ceil(5))
     }
 
     pub fn overloaded(&mut self) {
@@ -145,16 +149,16 @@ mod tests {
     fn the_window_follows_what_the_server_can_take() {
         let mut window = Window::new(Role::Writer(None));
         assert_eq!(settle(&mut window, 1_000), 64);
-        assert!((45..=46).contains(&settle(&mut window, 30)), "{window:?}");
-        assert!((17..=18).contains(&settle(&mut window, 2)), "{window:?}");
+        assert!((53..=54).contains(&settle(&mut window, 30)), "{window:?}");
+        assert!((25..=26).contains(&settle(&mut window, 2)), "{window:?}");
         assert_eq!(settle(&mut Window::new(Role::Writer(NonZeroUsize::new(5))), 1_000), 5);
     }
 
     #[test]
     fn an_overloaded_server_halves_it_once_for_all_that_were_in_flight() {
         let mut window = Window::new(Role::Writer(None));
-        (0..16).for_each(|_| window.overloaded());
-        assert_eq!(window.size(), 8);
+        (0..24).for_each(|_| window.overloaded());
+        assert_eq!(window.size(), 12);
         (0..100).for_each(|_| window.overloaded());
         assert_eq!(window.size(), 1);
         assert_eq!(settle(&mut window, 1_000), 64);
@@ -164,6 +168,6 @@ mod tests {
     fn it_does_not_grow_while_it_is_not_used() {
         let mut window = Window::new(Role::Writer(None));
         (0..10_000).for_each(|_| window.answered(Duration::from_millis(1), 1));
-        assert_eq!(window.size(), 16);
+        assert_eq!(window.size(), 24);
     }
 }

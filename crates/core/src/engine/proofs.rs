@@ -5,7 +5,7 @@
 //! then all were true at one moment. One probe serves every write that was waiting when it left.
 
 use std::{
-    collections::{BTreeMap, HashMap, VecDeque},
+    collections::{BTreeMap, VecDeque},
     sync::Arc,
     time::Duration,
 };
@@ -15,9 +15,9 @@ use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::pacing::retry_at;
+use super::{pacing::retry_at, queue::Size};
 use crate::{
-    Body, Outcome, Request, Revision, Stream, Verb, Watch,
+    Body, HashMap, Outcome, Request, Revision, Stream, Verb, Watch,
     model::{Model, Tick},
     observe::Facts,
     plan::{Key, ObjectKey, Probe, Write, after},
@@ -150,12 +150,20 @@ impl Proofs {
         model: &Model,
         key: &Key,
         needs: impl Iterator<Item = (&'a Probe, Tick)>,
+        size: Size,
     ) -> bool {
         let mut met = true;
         for (probe, since) in needs {
             if self.proves(model, probe, since) {
                 continue;
             }
+            let probe = match (probe, size) {
+                // Every namespace may hold one, so a fan-out would read as often as it writes.
+                (Probe::Sources(Stream::Quotas, _), Size::Bulk) => {
+                    &Probe::Sources(Stream::Quotas, None)
+                }
+                _ => probe,
+            };
             let inquiry = self.inquiries.entry(probe.clone()).or_default();
             if !std::mem::replace(&mut inquiry.open, true) {
                 self.to_ask.push_back(probe.clone());
@@ -168,13 +176,19 @@ impl Proofs {
     }
 
     fn proves(&self, model: &Model, probe: &Probe, since: Tick) -> bool {
-        let by_list = match probe {
-            Probe::Sources(stream, _) => self.listed.get(stream).is_some_and(|&at| at >= since),
-            // A plan asks for it only as long as it is missing.
-            Probe::Content(_) => return false,
-            _ => false,
+        let by = |probe: &Probe| {
+            self.inquiries.get(probe).is_some_and(|i| i.proves(probe, model, since))
         };
-        by_list || (self.inquiries.get(probe)).is_some_and(|i| i.proves(probe, model, since))
+        match probe {
+            Probe::Sources(stream, _) => {
+                self.listed.get(stream).is_some_and(|&at| at >= since)
+                    || by(&Probe::Sources(*stream, None))
+                    || by(probe)
+            }
+            // A plan asks for it only as long as it is missing.
+            Probe::Content(_) => false,
+            Probe::Marker(_) | Probe::Object(..) => by(probe),
+        }
     }
 
     pub fn ask(&mut self, model: &Model, tick: Tick, now: Timestamp) -> Option<(Probe, Request)> {

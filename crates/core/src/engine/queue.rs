@@ -1,10 +1,10 @@
 //! Takes turns between changes, so that a small one never waits behind another's fan-out.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 
 use coppice_api::Name;
 
-use crate::plan::Key;
+use crate::{HashMap, plan::Key};
 
 /// Where a change came from. All the work that it causes shares one turn.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -28,7 +28,7 @@ pub(super) struct Line {
     pub revokes: bool,
 }
 
-/// A line with more keys than this is bulk.
+/// A line that has held more keys than this is bulk until it is empty.
 const BULK: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,27 +39,29 @@ pub(super) enum Size {
 
 #[derive(Debug, Default)]
 pub(super) struct FairQueue {
-    lines: HashMap<Line, VecDeque<Key>>,
+    lines: HashMap<Line, (VecDeque<Key>, Size)>,
     turns: VecDeque<Line>,
 }
 
 impl FairQueue {
     pub fn push(&mut self, line: Line, key: Key) {
-        let keys = self.lines.entry(line).or_insert_with_key(|line| {
+        let (keys, size) = self.lines.entry(line).or_insert_with_key(|line| {
             self.turns.push_back(line.clone());
-            VecDeque::new()
+            (VecDeque::new(), Size::Small)
         });
         keys.push_back(key);
+        if keys.len() > BULK {
+            *size = Size::Bulk;
+        }
     }
 
     /// The next key of any line, or with `small_only` of one that is not bulk.
     pub fn pop(&mut self, small_only: bool) -> Option<(Key, Size)> {
-        let size = |keys: &VecDeque<Key>| if keys.len() > BULK { Size::Bulk } else { Size::Small };
-        let may_go =
-            |line: &Line| !small_only || self.lines.get(line).map(size) != Some(Size::Bulk);
+        let is_bulk = |line: &Line| matches!(self.lines.get(line), Some((_, Size::Bulk)));
+        let may_go = |line: &Line| !(small_only && is_bulk(line));
         let line = self.turns.remove(self.turns.iter().position(may_go)?)?;
-        let keys = self.lines.get_mut(&line)?;
-        let next = keys.pop_front().map(|key| (key, size(keys)));
+        let (keys, size) = self.lines.get_mut(&line)?;
+        let next = keys.pop_front().map(|key| (key, *size));
         if keys.is_empty() {
             self.lines.remove(&line);
         } else {

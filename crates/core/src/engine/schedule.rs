@@ -6,14 +6,14 @@
 //!         AwaitingProof, Held, Parked
 //! ```
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 
 use coppice_api::Name;
 use jiff::Timestamp;
 
 use super::queue::{FairQueue, Flow, Line, Size};
 use crate::{
-    Revision,
+    HashMap, Revision,
     model::Tick,
     plan::{Key, Phase},
     propagation::Digest,
@@ -89,6 +89,7 @@ struct Lane {
     /// How many there are of each phase, stuck or not.
     jobs: BTreeMap<(Phase, bool), usize>,
     held: BTreeSet<(Phase, Key)>,
+    parked: BTreeSet<Key>,
 }
 
 impl Lane {
@@ -149,6 +150,8 @@ impl Index {
             *lane.jobs.entry((job.phase, job.is_stuck())).or_default() += 1;
             if job.state == State::Held {
                 lane.held.insert((job.phase, key.clone()));
+            } else if job.state == State::Parked {
+                lane.parked.insert(key.clone());
             }
         }
     }
@@ -166,6 +169,8 @@ impl Index {
             lane.jobs.retain(|_, count| *count > 0);
             if job.state == State::Held {
                 lane.held.remove(&(job.phase, key.clone()));
+            } else if job.state == State::Parked {
+                lane.parked.remove(key);
             }
         }
     }
@@ -288,6 +293,10 @@ impl Schedule {
         for key in self.index.parked.clone() {
             self.set_state(&key, State::Unplanned);
         }
+    }
+
+    pub fn parked_in(&self, namespace: &str) -> impl Iterator<Item = &Key> {
+        self.index.lanes.get(namespace).into_iter().flat_map(|lane| &lane.parked)
     }
 
     pub fn due(&self) -> Option<Timestamp> {

@@ -3,10 +3,10 @@
 use std::{collections::BTreeSet, vec};
 
 use coppice_api::Name;
-use indexmap::IndexMap;
 
 use super::{Engine, Role, queue::Flow, schedule::Cause};
 use crate::{
+    IndexMap,
     plan::{Key, ObjectKey},
     quota,
 };
@@ -102,6 +102,8 @@ impl Engine {
                 Key::Object(ObjectKey { kind: id, namespace: name.clone(), name: object.clone() })
             }));
         }
+        // One that is no longer offered would wait for ever, and keep the namespace busy.
+        keys.extend(self.schedule.parked_in(name).cloned());
         for key in keys {
             self.mark(key, Cause::Input, flow);
         }

@@ -11,10 +11,9 @@ use std::{
 };
 
 use coppice_api::{KeyValue, Name, StringMap, keys};
-use indexmap::IndexMap;
 
 use crate::{
-    Settings,
+    IndexMap, Settings,
     model::Tick,
     observe::{Anchor, Hierarchy, Namespace},
 };
@@ -145,7 +144,7 @@ impl Forest {
     pub fn new(settings: Arc<Settings>) -> Self {
         Self {
             settings,
-            nodes: IndexMap::new(),
+            nodes: IndexMap::default(),
             troubled: BTreeSet::new(),
             external: BTreeSet::new(),
         }

@@ -7,8 +7,8 @@ use std::{
 };
 
 use bytes::Bytes;
-use coppice_api::{Metadata, Name, StringMap, keys};
-use serde_json::{Value, json};
+use coppice_api::{Metadata, Name, keys};
+use serde_json::{Map, Value, json};
 
 use super::{
     eligibility,
@@ -114,27 +114,32 @@ pub(crate) fn read(
     let excluded = eligibility::is_excluded(resource, settings, &metadata, &json);
     let foreign = per_kind::take_foreign_fields(kind, &mut json);
 
-    let carried = |field: &str, unpropagated: &BTreeSet<String>| -> StringMap {
-        let entries = json.pointer(field).and_then(Value::as_object);
-        (entries.into_iter().flatten())
-            .filter(|&(key, _)| !keys::is_hnc_key(key) && !unpropagated.contains(key))
-            .filter_map(|(key, value)| Some((key.clone(), value.as_str()?.to_owned())))
-            .collect()
+    let mut carried = |field: &str, unpropagated: &BTreeSet<String>| -> Map<String, Value> {
+        let entries = json.get_mut("metadata").and_then(|metadata| metadata.get_mut(field));
+        let Some(Value::Object(mut entries)) = entries.map(Value::take) else { return Map::new() };
+        entries.retain(|key, value| {
+            value.is_string() && !keys::is_hnc_key(key) && !unpropagated.contains(key)
+        });
+        entries
     };
-    let mut labels = carried("/metadata/labels", &settings.unpropagated_labels);
-    let annotations = carried("/metadata/annotations", &settings.unpropagated_annotations);
+    let mut labels = carried("labels", &settings.unpropagated_labels);
+    let annotations = carried("annotations", &settings.unpropagated_annotations);
     if inherited_from.is_none() || settings.unpropagated_labels.contains(keys::MANAGED_BY) {
         labels.insert(keys::MANAGED_BY.into(), keys::GROUP.into());
     }
     let origin = inherited_from.as_ref().or(metadata.namespace.as_ref());
-    labels.extend(origin.map(|from| (keys::INHERITED_FROM.into(), from.to_string())));
+    labels.extend(origin.map(|from| (keys::INHERITED_FROM.into(), from.as_str().into())));
 
     if let Some(fields) = json.as_object_mut() {
-        let own = json!({"name": metadata.name, "labels": labels, "annotations": annotations});
+        let own = [
+            ("name", metadata.name.as_str().into()),
+            ("labels", Value::from(labels)),
+            ("annotations", annotations.into()),
+        ];
         fields.remove("status");
         fields.insert("apiVersion".into(), resource.api_version().into());
         fields.insert("kind".into(), resource.kind.as_str().into());
-        fields.insert("metadata".into(), own);
+        fields.insert("metadata".into(), own.into_iter().collect());
     }
     json.sort_all_objects();
     let ((manifest, digest), seal) = (serialise(&json), Seal::of(resource, &json));

@@ -7,11 +7,10 @@ use std::{
 };
 
 use coppice_api::Name;
-use indexmap::IndexMap;
 use serde_json::Value;
 
 use super::{Digest, content::Content, eligibility::Offer, per_kind::Seal};
-use crate::{Revision, Stamp};
+use crate::{IndexMap, Revision, Stamp};
 
 #[derive(Debug)]
 pub(crate) struct Object {
@@ -63,6 +62,11 @@ impl Object {
             Provenance::Source(offer) => offer.as_deref(),
             Provenance::Copy { .. } => None,
         }
+    }
+
+    /// Whether it is a user's own object with nothing to report.
+    pub fn is_sound_source(&self) -> bool {
+        !self.is_copy() && self.offer().is_none_or(|offer| offer.freeze.is_none())
     }
 
     pub fn drop_content(&mut self) {

@@ -13,7 +13,7 @@ use crate::{
     Stream,
     forest::Node,
     model::{Health, Model},
-    plan::{Need, Since},
+    plan::{Need, Probe, Since},
 };
 pub(crate) use generated::{complaints, is_pending, names, plan_generated};
 pub(crate) use store::{Generated, Limit, Quotas};
@@ -46,6 +46,9 @@ pub(crate) fn applicable<'a>(model: &'a Model, node: &'a Node) -> Vec<Applicable
 pub(crate) fn evidence(model: &Model, node: &Node, since: Since) -> Vec<Need> {
     if *model.health(Stream::Quotas) != Health::Live {
         return Vec::new();
+    }
+    if model.quotas.has_few_limits() {
+        return vec![Need { probe: Probe::Sources(Stream::Quotas, None), since }];
     }
     Need::sources(Stream::Quotas, &model.forest.declared_chain(node), since)
 }

@@ -70,6 +70,11 @@ impl Quotas {
         !self.limits.is_empty()
     }
 
+    /// Whether one read of all the limits is about as quick as a read of one namespace's.
+    pub fn has_few_limits(&self) -> bool {
+        self.limits.len() <= 16
+    }
+
     pub fn limit(&self, namespace: &str, name: &str) -> Option<&Limit> {
         Some(self.limits.get(namespace)?.get(name)?)
     }

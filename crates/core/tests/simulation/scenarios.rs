@@ -276,6 +276,65 @@ fn a_subnamespace_and_a_revocation_do_not_wait_behind_a_fan_out() {
 }
 
 #[test]
+fn a_fan_out_eases_off_while_a_subnamespace_is_made() {
+    let mut world = World::wide(2_000);
+    world.edit(&PutSource(SECRETS, "r", "x", Plain));
+    let most_in_flight = |world: &mut World, until: usize| {
+        let mut most = 0;
+        while world.writes.len() < until {
+            world.step();
+            most = world.in_flight(SECRETS).max(most);
+        }
+        most
+    };
+    assert!(most_in_flight(&mut world, 100) >= 20);
+    world.edit(&PutAnchor("d", "e", None));
+    while !world.has(NAMESPACES, "", "e") {
+        world.step();
+    }
+    let sent = world.writes.len();
+    most_in_flight(&mut world, sent + 30);
+    assert!(most_in_flight(&mut world, sent + 60) < 10);
+    assert!(most_in_flight(&mut world, 1_900) >= 20);
+}
+
+#[test]
+fn a_fan_out_takes_a_handful_of_reads_however_many_quotas_there_are() {
+    let mut world = World::wide(300);
+    for team in (0..20).map(|i| format!("q{i}")) {
+        put(&mut world.server, &id(NAMESPACES, "", &team), json!({}));
+        put(&mut world.server, &id(QUOTAS, &team, "q"), json!({"spec": {"hard": {}}}));
+    }
+    // Whatever reshapes the root makes every earlier read too old.
+    put(
+        &mut world.server,
+        &id(HIERARCHIES, "r", "hierarchy"),
+        json!({"spec": {"allowCascadingDeletion": true}}),
+    );
+    world.settle();
+    world.probes.clear();
+    world.edit(&PutSource(SECRETS, "r", "x", Plain));
+    world.settle();
+    assert!(world.has(SECRETS, "n299", "x") && world.probes.len() < 20, "{}", world.probes.len());
+}
+
+#[test]
+fn content_is_held_only_where_there_are_children_and_read_once_when_it_is_needed() {
+    let mut world = World::with_example(0);
+    let reads =
+        |world: &World| world.probes.iter().filter(|p| matches!(p.verb, Verb::Read(_))).count();
+    world.probes.clear();
+    world.edits(&[PutSource(SECRETS, "r", "x", Plain), PutSource(SECRETS, "d", "y", Plain)]);
+    world.settle_and_check();
+    assert_eq!(reads(&world), 0);
+
+    world.edits(&[CreateNamespace("e"), SetParent("e", Some("d")), SetParent("c", Some("d"))]);
+    world.settle_and_check();
+    assert!(world.has(SECRETS, "e", "y") && world.has(SECRETS, "c", "y"));
+    assert_eq!(reads(&world), 1);
+}
+
+#[test]
 fn no_grant_is_made_while_a_kind_of_restriction_has_never_been_read() {
     let mut world = World::with_example(0);
     world.restart();
@@ -307,6 +366,20 @@ fn no_copy_is_created_before_a_quota_that_lags_is_counting() {
         c.id.plural == RESOURCE_QUOTAS && !c.after.as_ref().unwrap()["status"].is_null()
     };
     assert!(first(&counting) < first(&|change| change.id.plural == BINDINGS));
+}
+
+#[test]
+fn a_copy_that_waits_for_a_quota_is_forgotten_when_its_namespace_leaves() {
+    let mut world = World::with_example(0);
+    world.stalled.insert(RESOURCE_QUOTAS.into());
+    world.edit(&SetQuota("r", Some(1)));
+    world.run_for(Duration::from_secs(1));
+    world.edit(&PutSource(SECRETS, "r", "x", Plain));
+    world.run_for(Duration::from_secs(1));
+    assert!(!world.has(SECRETS, "d", "x"));
+    world.edit(&SetParent("d", None));
+    world.run_for(Duration::from_secs(1));
+    world.settle_and_check();
 }
 
 #[test]

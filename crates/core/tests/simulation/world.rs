@@ -55,6 +55,8 @@ pub struct World {
     pub stalled: BTreeSet<String>,
     /// Every write that the engine has sent, markers aside.
     pub writes: Vec<Request>,
+    /// Every read and marker.
+    pub probes: Vec<Request>,
     /// Off for scenes that the oracle does not cover.
     pub referee: Option<Referee>,
     pub engine: Engine,
@@ -90,6 +92,7 @@ impl World {
             faults: Faults::default(),
             stalled: BTreeSet::new(),
             writes: Vec::new(),
+            probes: Vec::new(),
             referee: Some(Referee::default()),
             engine: new_engine(Role::Writer(None)),
             now: Timestamp::UNIX_EPOCH,
@@ -154,6 +157,10 @@ impl World {
         });
     }
 
+    pub fn in_flight(&self, plural: &str) -> usize {
+        self.requests.iter().filter(|(_, request)| request.resource.plural == plural).count()
+    }
+
     pub fn interrupt(&mut self, plural: &str) {
         let (watch, _) = self.watches.values().find(|(w, _)| w.resource.plural == plural).unwrap();
         self.engine.handle(Event::Interrupted(watch.stream, "timeout".into()), self.now);
@@ -196,6 +203,7 @@ impl World {
     pub fn settle_and_check(&mut self) {
         self.settle();
         Oracle(&self.server.objects).assert_converged();
+        assert_eq!(self.engine.vitals(self.now).queued, 0, "a job has been left behind");
     }
 
     pub fn assert_restart_is_invisible(&mut self) {
@@ -277,7 +285,9 @@ impl World {
                     self.replies.push(Event::Discovered(Server::catalog()))
                 }
                 Next::Act(Action::Send(ticket, request)) => {
-                    self.writes.extend(is_real_write(&request).then(|| request.clone()));
+                    let sent =
+                        if is_real_write(&request) { &mut self.writes } else { &mut self.probes };
+                    sent.push(request.clone());
                     self.requests.push((Some(ticket), request));
                 }
             }
