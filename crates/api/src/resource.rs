@@ -47,6 +47,18 @@ impl Resource {
         Self::new("", "v1", "events", "Event")
     }
 
+    pub fn secrets() -> Self {
+        Self::new("", "v1", "secrets", "Secret")
+    }
+
+    pub fn deployments() -> Self {
+        Self::new("apps", "v1", "deployments", "Deployment")
+    }
+
+    pub fn leases() -> Self {
+        Self::new("coordination.k8s.io", "v1", "leases", "Lease")
+    }
+
     pub fn definitions() -> Self {
         let (plural, kind) = ("customresourcedefinitions", "CustomResourceDefinition");
         Self::new("apiextensions.k8s.io", "v1", plural, kind)

@@ -1,18 +1,16 @@
 //! A thin client: JSON in, JSON out, a deadline on every call, and errors that fit in a sentence.
 
-use std::{error::Error, fmt, sync::Arc, time::Duration};
+use std::{error::Error, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow};
 use bytes::Bytes;
-use coppice_api::Resource;
 use http::{Method, Request, Response, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::Value;
 use tokio::time::timeout;
 
-pub use crate::connection::Connection;
+pub use crate::{connection::Connection, path::Path};
 use crate::{items::Items, json, lease::Fence, link::Link, throttle::Throttle};
 
 /// A little over the minute after which the server itself gives up on a request.
@@ -22,8 +20,6 @@ const PAGE_SIZE: &str = "500";
 pub(crate) const JSON: &str = "application/json";
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
-/// The names of RBAC objects can hold `?`, `#` and spaces.
-const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b':');
 
 #[derive(Clone)]
 pub struct Cluster {
@@ -51,48 +47,6 @@ pub enum Detail {
     Metadata,
     /// The columns that kubectl prints.
     Table,
-}
-
-/// The path and query of a request, with every part escaped.
-#[derive(Clone, Debug)]
-pub struct Path(String);
-
-impl Path {
-    pub fn of(resource: &Resource, namespace: Option<&str>) -> Self {
-        let root = Self::raw(if resource.group.is_empty() { "/api" } else { "/apis" });
-        let version = [resource.group.as_str(), &resource.version];
-        let scope = namespace.into_iter().flat_map(|ns| ["namespaces", ns]);
-        let segments = version.into_iter().filter(|part| !part.is_empty()).chain(scope);
-        segments.fold(root, Self::join).join(&resource.plural)
-    }
-
-    pub(crate) fn raw(path: &'static str) -> Self {
-        Self(path.to_owned())
-    }
-
-    pub fn join(mut self, segment: &str) -> Self {
-        self.0.push('/');
-        self.0.extend(utf8_percent_encode(segment, SEGMENT));
-        self
-    }
-
-    pub fn with(self, parameter: &str, value: &str) -> Self {
-        let separator = if self.0.contains('?') { '&' } else { '?' };
-        let value = utf8_percent_encode(value, SEGMENT);
-        Self(format!("{}{separator}{parameter}={value}", self.0))
-    }
-
-    /// Narrows a list or a watch to one name.
-    pub(crate) fn only(self, name: &str) -> Self {
-        let name = (name.replace('\\', r"\\").replace(',', r"\,")).replace('=', r"\=");
-        self.with("fieldSelector", &format!("metadata.name={name}"))
-    }
-}
-
-impl fmt::Display for Path {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
 }
 
 impl Detail {
@@ -294,7 +248,7 @@ impl Cluster {
     ) -> Result<Response<Body>, ApiError> {
         let request = Request::builder()
             .method(method)
-            .uri(path.0)
+            .uri(String::from(path))
             .header(header::USER_AGENT, concat!("coppice/", env!("CARGO_PKG_VERSION")))
             .header(header::ACCEPT, accept);
         let request = match body {

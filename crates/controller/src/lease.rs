@@ -60,7 +60,7 @@ pub(crate) struct Lease {
 }
 
 pub(crate) fn leases(namespace: &str) -> Path {
-    Path::of(&Resource::new("coordination.k8s.io", "v1", "leases", "Lease"), Some(namespace))
+    Path::of(&Resource::leases(), Some(namespace))
 }
 
 pub(crate) fn tenure(lease: &Value) -> Tenure {

@@ -15,6 +15,7 @@ mod json;
 mod lease;
 mod link;
 mod metrics;
+mod path;
 mod probes;
 mod requests;
 mod run;

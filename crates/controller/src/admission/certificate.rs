@@ -169,7 +169,7 @@ async fn kept_or_issued(
     host: &str,
     serving: Option<&Certificate>,
 ) -> Result<Certificate> {
-    let secrets = Path::of(&Resource::new("", "v1", "secrets", "Secret"), Some(namespace));
+    let secrets = Path::of(&Resource::secrets(), Some(namespace));
     loop {
         let stored = cluster.get(secrets.clone().join(SECRET)).await?;
         let kept = stored.as_ref().map(Certificate::from_secret);

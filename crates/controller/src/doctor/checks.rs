@@ -10,6 +10,7 @@ use crate::{
         rules::{Inputs, Rule},
     },
     cluster::{elements, text},
+    install::is_served,
 };
 
 const OLDEST_MINOR: u32 = 30;
@@ -84,12 +85,10 @@ fn definitions(facts: &Facts) -> impl Iterator<Item = Finding> {
         let Some(stored) = stored else {
             return Some(finding(format!("{name} is missing"), REINSTALL));
         };
-        let holds = |c: &&Value| text(c, "/status") == "True";
-        let mut conditions = elements(stored, "/status/conditions").iter().filter(holds);
         if !text(stored, "/metadata/deletionTimestamp").is_empty() {
             let remedy = "Keep the controller running until it is gone, then install again";
             Some(finding(format!("{name} is being deleted"), remedy))
-        } else if !conditions.any(|c| text(c, "/type") == "Established") {
+        } else if !is_served(stored) {
             Some(finding(
                 format!("{name} is not served"),
                 format!("See kubectl describe crd {name}"),

@@ -84,8 +84,8 @@ async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Fact
         "kind": Resource::anchors().kind,
         "metadata": {"name": "coppice-doctor"},
     });
-    let secret = own(Resource::new("", "v1", "secrets", "Secret")).join(SECRET);
-    let deployment = own(Resource::new("apps", "v1", "deployments", "Deployment")).join("coppice");
+    let secret = own(Resource::secrets()).join(SECRET);
+    let deployment = own(Resource::deployments()).join("coppice");
     let has_conditions = |record: &Value| record.pointer("/status/conditions/0").is_some();
     let is_refused = |a: &Value| ["Conflict", "Forbidden"].contains(&text(a, "/status/status"));
     Ok(Facts {

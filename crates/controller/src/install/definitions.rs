@@ -14,13 +14,16 @@ pub(super) fn is_definition(object: &Value) -> bool {
     text(object, "/kind") == Resource::definitions().kind
 }
 
-pub(super) async fn wait_until_served(writer: &Writer<'_>, objects: &[Value]) -> Result<()> {
+pub(crate) fn is_served(definition: &Value) -> bool {
     let established = |c: &Value| text(c, "/type") == "Established" && text(c, "/status") == "True";
+    elements(definition, "/status/conditions").iter().any(established)
+}
+
+pub(super) async fn wait_until_served(writer: &Writer<'_>, objects: &[Value]) -> Result<()> {
     for definition in objects.iter().filter(|object| is_definition(object)) {
         let obstacle = async || {
             let stored = read(writer.cluster, definition).await?.unwrap_or_default();
-            let is_served = elements(&stored, "/status/conditions").iter().any(established);
-            Ok((!is_served).then(|| format!("{} is not being served", title(definition))))
+            Ok((!is_served(&stored)).then(|| format!("{} is not being served", title(definition))))
         };
         writer.wait_while(obstacle).await?;
     }

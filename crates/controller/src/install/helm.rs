@@ -50,7 +50,7 @@ pub(super) async fn edits_to_keep(
         }
     }
 
-    let secrets = Resource::new("", "v1", "secrets", "Secret");
+    let secrets = Resource::secrets();
     for (namespace, name) in &releases {
         let mut revisions = list(writer.cluster, &secrets, Some(namespace), Detail::Whole).await?;
         revisions.retain(|secret| {

@@ -9,9 +9,7 @@ use anyhow::Result;
 use coppice_api::{Resource, keys};
 use serde_json::Value;
 
-use super::{
-    Record, deployments, key_of, list, name_of, namespace_of, read, reference, title, writer::holds,
-};
+use super::{Record, key_of, list, name_of, namespace_of, read, reference, title, writer::holds};
 use crate::{
     Cluster, Detail,
     admission::rules::Rule,
@@ -62,7 +60,8 @@ impl Hnc {
 
         let mut found = Vec::new();
         for namespace in &whereabouts.namespaces {
-            let all = list(cluster, &deployments(), Some(namespace), Detail::Whole).await?;
+            let all =
+                list(cluster, &Resource::deployments(), Some(namespace), Detail::Whole).await?;
             found.extend(all.into_iter().filter(|deployment| whereabouts.fit(deployment)));
         }
         Ok(Self { webhooks, deployments: found, whereabouts })

@@ -28,6 +28,7 @@ use crate::{
     cluster::{elements, text},
     discovery::discover,
 };
+pub(crate) use definitions::is_served;
 use hnc::Hnc;
 pub use manifests::manifests;
 use record::Record;
@@ -113,7 +114,8 @@ pub(crate) async fn trouble_with_hnc(cluster: &Cluster) -> Result<Option<String>
 
 /// The image of Coppice's Deployment, if there is one.
 pub async fn deployed_image(cluster: &Cluster, namespace: &str) -> Result<Option<String>> {
-    let deployment = read(cluster, &reference(&deployments(), namespace, DEPLOYMENT)).await?;
+    let deployment =
+        read(cluster, &reference(&Resource::deployments(), namespace, DEPLOYMENT)).await?;
     Ok(deployment.map(|deployment| text(&deployment, &format!("{CONTAINER}/image")).to_owned()))
 }
 
@@ -176,7 +178,8 @@ impl Rules {
 
 /// The `args` of Coppice's Deployment, if there is one.
 async fn deployed_flags(cluster: &Cluster, namespace: &str) -> Result<Option<Vec<String>>> {
-    let deployment = read(cluster, &reference(&deployments(), namespace, DEPLOYMENT)).await?;
+    let deployment =
+        read(cluster, &reference(&Resource::deployments(), namespace, DEPLOYMENT)).await?;
     Ok(deployment.map(|deployment| strings(&deployment, &format!("{CONTAINER}/args"))))
 }
 
@@ -185,10 +188,6 @@ async fn propagated_kinds(cluster: &Cluster) -> Result<Vec<(Arc<ApiKind>, Mode)>
     let spec = config.and_then(|config| ConfigSpec::deserialize(config.get("spec")?).ok());
     let catalog = discover(cluster).await.context("cannot learn which kinds the server has")?;
     Ok(catalog.propagated(&spec.unwrap_or_default().resources))
-}
-
-fn deployments() -> Resource {
-    Resource::new("apps", "v1", "deployments", "Deployment")
 }
 
 /// Enough of an object to address it. A cluster-scoped one has an empty namespace.

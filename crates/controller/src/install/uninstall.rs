@@ -112,10 +112,9 @@ fn controller_objects(namespace: &Name) -> Result<Vec<Value>> {
     let mut objects = manifests::fixed(&Installation { namespace: namespace.clone(), placement })?;
     objects.retain(|o| !is_definition(o) && text(o, "/kind") != Resource::namespaces().kind);
     objects.reverse();
-    let leases = Resource::new("coordination.k8s.io", "v1", "leases", "Lease");
     objects.extend([
-        reference(&leases, namespace, LEASE),
-        reference(&Resource::new("", "v1", "secrets", "Secret"), namespace, certificate::SECRET),
+        reference(&Resource::leases(), namespace, LEASE),
+        reference(&Resource::secrets(), namespace, certificate::SECRET),
     ]);
     Ok(objects)
 }
