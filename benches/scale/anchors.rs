@@ -40,13 +40,13 @@ pub fn measure(stage: &mut Stage, sheet: &mut Sheet) -> Result<()> {
     FANNING_OUT
         .iter()
         .try_for_each(|user| stage.user.send(&binding(&name(ROOT), user)).map(drop))?;
+    // Every anchor that is asked for during the fan-out counts, however long it takes.
+    thread::sleep(PAUSE);
     while busy.is_empty() || !fan_out.is_reached() && busy.len() < samples {
-        thread::sleep(PAUSE);
         busy.push(by_controller(stage, &format!("busy-{}", busy.len()))?);
+        thread::sleep(PAUSE);
     }
     below += busy.len();
-    // The last may have outlasted the fan-out.
-    busy.truncate((busy.len() - 1).max(1));
     let row = Row::new("The same while three RoleBindings fan out", Unit::Seconds, &busy);
     sheet.add(row.against("idle", &idle, 4.0));
     stage.settle()?;
@@ -153,6 +153,9 @@ fn p99(histogram: &str, before: &str, after: &str) -> f64 {
             |all: &[(f64, f64)]| all.iter().filter(|b| b.0 == bound).map(|b| b.1).sum::<f64>();
         sum(&after) - sum(&before)
     };
+    if within(f64::INFINITY) == 0.0 {
+        return f64::NAN;
+    }
     let bounds = after.iter().map(|&(bound, _)| bound);
     bounds
         .filter(|&bound| within(bound) >= 0.99 * within(f64::INFINITY))

@@ -144,7 +144,7 @@ impl fmt::Display for Sheet {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         writeln!(
             f,
-            "{:<52} {:>10} {:>25} {:>7} {:>10}",
+            "{:<58} {:>10} {:>25} {:>7} {:>10}",
             self.scene, "median", "against", "ratio", "target"
         )?;
         for Row { measure, unit, figure, baseline, ratio, target, met } in &self.rows {
@@ -157,7 +157,7 @@ impl fmt::Display for Sheet {
             let (median, missed) =
                 (unit.show(figure.median), if *met == Some(false) { "missed" } else { "" });
             let line = format!(
-                "  {measure:<50} {median:>10} {baseline:>25} {ratio:>7} {target:>10} {missed}"
+                "  {measure:<56} {median:>10} {baseline:>25} {ratio:>7} {target:>10} {missed}"
             );
             writeln!(f, "{}", line.trim_end())?;
         }

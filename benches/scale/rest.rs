@@ -50,14 +50,13 @@ pub fn plugin(stage: &Stage, sheet: &mut Sheet) -> Result<()> {
 /// They arrive by watch, and then after a restart by list.
 pub fn unrelated(stage: &mut Stage, count: usize, sheet: &mut Sheet) -> Result<()> {
     const HOLDERS: usize = 20;
-    let without = stage.peak_memory()?;
+    stage.restart()?;
+    let without = machine::peak_resident(stage.controller()?.process.id())?;
     let holder = |index: usize| format!("unrelated-{}", index % HOLDERS);
     stage.user.send_all(HOLDERS, |index| NAMESPACES.create("", &holder(index), json!({})))?;
     stage.direct.send_all(count, |index| secret(&holder(index), &format!("secret-{index}"), 10))?;
     stage.settle()?;
-    stage.stop()?;
-    stage.start()?;
-    stage.settle()?;
+    stage.restart()?;
     let added = stage.peak_memory()? - without;
     sheet.add(Row::new("Peak memory that they add", Unit::Mebibytes, &[added]).at_most(20.0));
     Ok(())

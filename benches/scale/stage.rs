@@ -144,6 +144,12 @@ impl Stage {
         Ok(Replica { process: self.plane.warden().spawn("coppice", &mut run)?, probe_port })
     }
 
+    pub fn restart(&mut self) -> Result<()> {
+        self.stop()?;
+        self.start()?;
+        self.settle()
+    }
+
     pub fn stop(&mut self) -> Result<()> {
         self.peak_memory = self.peak_memory()?;
         self.controller = None;
@@ -206,6 +212,8 @@ impl Replica {
 
     pub fn settle(&self) -> Result<()> {
         wait_for("the controller", || {
+            machine::resident(self.process.id())
+                .with_context(|| format!("the controller died{}", self.process.last_words()))?;
             Ok(is_ready(self.probe_port) && self.metric("coppice_queue_depth")? == 0.0)
         })
     }

@@ -14,7 +14,10 @@ use kube::{
     Client, Config,
     client::{Body, ConfigExt},
 };
-use tokio::{sync::watch, time::sleep};
+use tokio::{
+    sync::watch,
+    time::{Instant, sleep},
+};
 use tower::{BoxError, ServiceBuilder};
 
 use crate::ApiError;
@@ -24,27 +27,30 @@ const LAST_CHANCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Link {
     config: Config,
-    client: watch::Sender<Client>,
+    /// With the time that it was made.
+    client: watch::Sender<(Client, Instant)>,
 }
 
 impl Link {
     pub fn new(config: Config) -> Result<Self, ApiError> {
-        Ok(Self { client: watch::Sender::new(connect(&config)?), config })
+        Ok(Self { client: watch::Sender::new((connect(&config)?, Instant::now())), config })
     }
 
     pub fn default_namespace(&self) -> &str {
         &self.config.default_namespace
     }
 
-    /// Sends all further requests on new connections.
-    pub fn renew(&self) -> Result<(), ApiError> {
-        self.client.send_replace(connect(&self.config)?);
+    /// Sends all further requests on connections made after `silent_since`. Every watch will ask.
+    pub fn renew(&self, silent_since: Instant) -> Result<(), ApiError> {
+        if self.client.borrow().1 <= silent_since {
+            self.client.send_replace((connect(&self.config)?, Instant::now()));
+        }
         Ok(())
     }
 
     pub async fn send(&self, request: Request<Body>) -> Result<Response<Body>, ApiError> {
         let mut pool = self.client.subscribe();
-        let client = pool.borrow_and_update().clone();
+        let client = pool.borrow_and_update().0.clone();
         let given_up = async {
             let _ = pool.changed().await;
             sleep(LAST_CHANCE).await;

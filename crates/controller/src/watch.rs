@@ -143,7 +143,7 @@ pub(crate) async fn follow(cluster: Cluster, watch: Watch, events: Sender<Event>
         };
         if let Err(error) = result {
             if error.code().is_none() && began.elapsed() >= MODEL_TERM + GRACE {
-                follower.went_silent();
+                follower.went_silent(began);
             }
             follower.recover(error).await;
         }
@@ -213,9 +213,9 @@ impl Follower {
     }
 
     /// A propagated kind proves nothing, since it may be its aggregated API that hangs.
-    fn went_silent(&self) {
+    fn went_silent(&self, since: Instant) {
         if !matches!(self.watch.stream, Stream::Objects(_))
-            && let Err(error) = self.cluster.link.renew()
+            && let Err(error) = self.cluster.link.renew(since)
         {
             warn!(%error, "cannot replace the connections");
         }

@@ -216,10 +216,12 @@ impl Engine {
             && to.as_ref().is_some_and(Object::is_sound_source);
         let counts = (objects.sources, objects.copies);
         let reoffered = objects.set(&namespace, &name, to);
-        // A job that is there already will count before it ends.
-        if counts != (objects.sources, objects.copies) && self.schedule.job(&Key::Config).is_none()
-        {
-            self.mark(Key::Config, Cause::Report, &Flow::Cluster);
+        if counts != (objects.sources, objects.copies) {
+            match self.schedule.job(&Key::Config) {
+                // It will count before it ends, and that write is no repair.
+                Some(_) => self.fights.forget(&Key::Config),
+                None => self.mark(Key::Config, Cause::Report, &Flow::Cluster),
+            }
         }
         let key = ObjectKey { kind, namespace, name };
         if is_inert && self.schedule.job(&Key::Object(key.clone())).is_none() {

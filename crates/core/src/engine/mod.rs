@@ -63,7 +63,7 @@ pub enum Next {
 /// Why a request was sent.
 #[derive(Debug)]
 enum Errand {
-    Write { key: Key, content: Option<Digest>, announcements: Vec<Request> },
+    Write { key: Key, size: Size, content: Option<Digest>, announcements: Vec<Request> },
     Probe(Probe),
     Announcement,
 }
@@ -181,14 +181,14 @@ impl Engine {
                 continue;
             }
             if self.errands.len() >= self.window.size() {
-                return self.idle();
+                return self.idle(None);
             }
             if let Some((probe, request)) = self.proofs.ask(&self.model, self.tick, now) {
                 return Next::Act(self.send(Errand::Probe(probe), request));
             }
-            let small_only = self.errands.len() >= self.window.for_bulk(now);
-            let Some((key, size)) = self.schedule.pop_ready(small_only) else {
-                return self.idle();
+            let bulk_waits_until = self.window.bulk_waits_until(|| self.bulk_in_flight(), now);
+            let Some((key, size)) = self.schedule.pop_ready(bulk_waits_until.is_some()) else {
+                return self.idle(bulk_waits_until);
             };
             // Nobody waits for a count.
             if size == Size::Small && !matches!(key, Key::Config | Key::Quota { .. }) {
@@ -201,8 +201,15 @@ impl Engine {
         Next::Busy
     }
 
-    fn idle(&self) -> Next {
-        let times = [self.schedule.due(), self.proofs.due(), self.discovery.due()];
+    fn bulk_in_flight(&self) -> usize {
+        let errands = self.errands.values();
+        errands
+            .filter(|(errand, _)| matches!(errand, Errand::Write { size: Size::Bulk, .. }))
+            .count()
+    }
+
+    fn idle(&self, at_most_until: Option<Timestamp>) -> Next {
+        let times = [at_most_until, self.schedule.due(), self.proofs.due(), self.discovery.due()];
         Next::Idle(times.into_iter().flatten().min())
     }
 
@@ -302,7 +309,7 @@ impl Engine {
         let overwrites = matches!(write.request.verb, Verb::Update(..) | Verb::Replace(..));
         self.work.entry(key.stream()).or_default().sent(overwrites, now);
         let errand =
-            Errand::Write { key, content: write.content, announcements: write.announcements };
+            Errand::Write { key, size, content: write.content, announcements: write.announcements };
         Some(self.send(errand, write.request))
     }
 
@@ -336,6 +343,10 @@ impl Engine {
             Since::Tick(tick) => (&need.probe, tick),
         });
         if !self.proofs.require(&self.model, key, needs, size) {
+            if let Some(cause) = self.proofs.content_failure(&write.needs) {
+                self.report(key, Origin::Write, key.complaints(&self.model, &cause));
+                self.schedule.update(key, |job| job.failures = job.failures.max(1));
+            }
             return Some(State::AwaitingProof);
         }
         self.schedule.is_out_of_turn(key).then_some(State::Held)

@@ -63,13 +63,15 @@ impl Window {
         self.hurried_until = after(now, Self::HURRY);
     }
 
-    /// The part of the window that large changes may fill.
-    pub fn for_bulk(&self, now: Timestamp) -> usize {
-        if now >= self.hurried_until {
-            return self.size;
-        }
-        // They give up only their place in the queue, so they never come to a stop.
-        self.size.saturating_sub(Self::SURPLUS - 4).max(self.size.div_ceil(5))
+    /// Until when large changes must wait, if they have their share in flight already. They give up
+    /// only their place in the server's queue, so they never come to a stop.
+    pub fn bulk_waits_until(
+        &self,
+        in_flight: impl FnOnce() -> usize,
+        now: Timestamp,
+    ) -> Option<Timestamp> {
+        let share = self.size.saturating_sub(Self::SURPLUS - 3).max(self.size.div_ceil(6));
+        (now < self.hurried_until && in_flight() >= share).then_some(self.hurried_until)
     }
 
     pub fn overloaded(&mut self) {

@@ -20,7 +20,7 @@ use crate::{
     Body, HashMap, Outcome, Request, Revision, Stream, Verb, Watch,
     model::{Model, Tick},
     observe::Facts,
-    plan::{Key, ObjectKey, Probe, Write, after},
+    plan::{Key, Need, ObjectKey, Probe, Write, after},
     propagation::Fingerprint,
 };
 
@@ -300,6 +300,13 @@ impl Proofs {
 
     pub fn due(&self) -> Option<Timestamp> {
         self.answered.values().copied().min()
+    }
+
+    /// Why a source that a write needs cannot be read, if that has gone on for a while.
+    pub fn content_failure(&self, needs: &[Need]) -> Option<String> {
+        let need = needs.iter().find(|need| matches!(need.probe, Probe::Content(_)))?;
+        let cause = self.inquiries.get(&need.probe)?.failure.as_ref()?;
+        Some(format!("the source cannot be read: {cause}"))
     }
 
     pub fn marker_failure(&self) -> Option<&str> {

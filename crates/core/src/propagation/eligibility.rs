@@ -6,6 +6,9 @@ use serde_json::{Map, Value};
 use super::content::Content;
 use crate::{Settings, conditions::shorten};
 
+/// As deep as a manifest can be and still be parsed again for an update.
+const MAX_LEVELS: usize = 127;
+
 /// A source that may be copied somewhere.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Offer {
@@ -62,7 +65,7 @@ pub(super) fn offer(metadata: &Metadata, manifest: &Value, content: Content) -> 
     selector.and((reader.read(keys::TREE_SELECT, Selector::parse_tree)).unwrap_or_default());
 
     let freeze = match &reader.error {
-        _ if has_unreadable_part(manifest) => Some(Freeze::Unreadable),
+        _ if has_unreadable_part(manifest, MAX_LEVELS) => Some(Freeze::Unreadable),
         Some(error) => Some(Freeze::InvalidSelector(error.clone())),
         None if !metadata.finalizers.is_empty() => Some(Freeze::Finalizer),
         None => is_untouched_default_account(metadata, manifest).then_some(Freeze::Redundant),
@@ -76,12 +79,13 @@ pub(super) fn offer(metadata: &Metadata, manifest: &Value, content: Content) -> 
     })
 }
 
-fn has_unreadable_part(json: &Value) -> bool {
+fn has_unreadable_part(json: &Value, levels: usize) -> bool {
+    let inside = |part: &Value| has_unreadable_part(part, levels - 1);
     match json {
-        Value::Array(items) => items.iter().any(has_unreadable_part),
+        Value::Array(_) | Value::Object(_) if levels == 0 => true,
+        Value::Array(items) => items.iter().any(inside),
         Value::Object(fields) => {
-            fields.get(keys::UNREADABLE) == Some(&Value::Bool(true))
-                || fields.values().any(has_unreadable_part)
+            fields.get(keys::UNREADABLE) == Some(&Value::Bool(true)) || fields.values().any(inside)
         }
         _ => false,
     }

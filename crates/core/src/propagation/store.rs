@@ -101,7 +101,7 @@ pub(crate) struct Fingerprint(u64);
 
 impl Fingerprint {
     /// Adds the version, or removes it if it was added before.
-    fn toggle(&mut self, revision: Revision) {
+    pub fn toggle(&mut self, revision: Revision) {
         let mut hasher = DefaultHasher::new();
         revision.hash(&mut hasher);
         self.0 ^= hasher.finish();

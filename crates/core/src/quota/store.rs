@@ -60,6 +60,8 @@ type ByNamespace<T> = BTreeMap<Name, BTreeMap<Name, Box<T>>>;
 #[derive(Debug, Default)]
 pub(crate) struct Quotas {
     limits: ByNamespace<Limit>,
+    /// Of all the limits.
+    fingerprint: Fingerprint,
     generated: ByNamespace<Generated>,
     /// When we first saw a reservation on a version of a ResourceQuota. No two clocks are compared.
     reserved_at: BTreeMap<(Name, Name), BTreeMap<Revision, Timestamp>>,
@@ -107,7 +109,7 @@ impl Quotas {
         let revision = |limit: &Limit| limit.stamp.revision;
         match namespace {
             Some(namespace) => self.limits(namespace).map(|(_, limit)| revision(limit)).collect(),
-            None => self.limits.values().flatten().map(|(_, limit)| revision(limit)).collect(),
+            None => self.fingerprint,
         }
     }
 
@@ -142,6 +144,9 @@ impl Quotas {
                 versions.or_default().entry(Revision(*revision)).or_insert(now);
             }
         }
+        let versions =
+            [self.limit(namespace, name), to.as_deref()].map(|l| l.map(|l| l.stamp.revision));
+        versions.into_iter().flatten().for_each(|revision| self.fingerprint.toggle(revision));
         set(&mut self.limits, namespace, name, to);
         changed
     }

@@ -335,6 +335,56 @@ fn content_is_held_only_where_there_are_children_and_read_once_when_it_is_needed
 }
 
 #[test]
+fn a_large_revocation_gets_its_turns_among_many_small_changes() {
+    let mut world = World::wide(200);
+    for (team, child) in (0..10).flat_map(|team| (0..50).map(move |child| (team, child))) {
+        let (team, child) = (format!("t{team}"), format!("t{team}-{child}"));
+        [&team, &child]
+            .iter()
+            .for_each(|ns| put(&mut world.server, &id(NAMESPACES, "", ns), json!({})));
+        put(
+            &mut world.server,
+            &id(HIERARCHIES, &child, "hierarchy"),
+            json!({"spec": {"parent": team}}),
+        );
+    }
+    world.settle();
+    world.writes.clear();
+    (0..10)
+        .for_each(|team| put(&mut world.server, &id(SECRETS, &format!("t{team}"), "s"), json!({})));
+    world.edit(&DeleteObject(BINDINGS, "r", "y"));
+    world.settle();
+    let revocations = world.writes[200..400].iter().filter(|w| matches!(w.verb, Verb::Delete(..)));
+    assert!(revocations.count() >= 10);
+}
+
+#[test]
+fn a_source_that_cannot_be_read_is_reported_until_it_can() {
+    let mut world = World::with_example(0);
+    world.edit(&PutSource(SECRETS, "d", "y", Plain));
+    world.settle();
+    world.server.refuses_reads = true;
+    world.edit(&SetParent("c", Some("d")));
+    world.run_for(MINUTE);
+    assert!(world.conditions("c").contains("the source cannot be read: storage is corrupt"));
+    world.server.refuses_reads = false;
+    world.settle_and_check();
+}
+
+#[test]
+fn a_source_follows_updates_as_deep_as_it_can_be_parsed_and_is_frozen_beyond() {
+    let mut world = World::with_example(0);
+    world.referee = None;
+    for (levels, copied_levels) in [(1, 1), (126, 126), (127, 126)] {
+        let nested = |levels: usize| (0..levels).fold(json!(0), |inner, _| json!([inner]));
+        put(&mut world.server, &id(SECRETS, "r", "deep"), json!({"data": nested(levels)}));
+        world.settle();
+        assert_eq!(world.server.objects[&id(SECRETS, "d", "deep")]["data"], nested(copied_levels));
+    }
+    assert!(world.conditions("r").contains("UnreadableSource"));
+}
+
+#[test]
 fn no_grant_is_made_while_a_kind_of_restriction_has_never_been_read() {
     let mut world = World::with_example(0);
     world.restart();

@@ -67,6 +67,8 @@ pub type Admission = fn(&Id, &mut Value) -> Result<(), Refusal>;
 
 #[derive(Default)]
 pub struct Server {
+    /// Whether a GET of one object fails, while lists and watches work.
+    pub refuses_reads: bool,
     pub objects: Objects,
     pub log: Vec<Change>,
     pub admission: Option<Admission>,
@@ -243,6 +245,7 @@ impl Server {
         let result = match request.verb {
             _ if !self.serves(plural) => Err((404, "the server could not find the resource")),
             Verb::Find(name) => Ok(list(&|id, _| id.name == *name)),
+            Verb::Read(_) if self.refuses_reads => Err((500, "storage is corrupt")),
             Verb::Read(name) => (self.objects.get(&at(&name)).ok_or((404, "not found")))
                 .map(|found| Outcome::Read(found.clone().into())),
             Verb::List => Ok(list(&|_, _| true)),
