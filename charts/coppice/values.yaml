@@ -39,6 +39,7 @@ controller:
   # These come last, and so win.
   extraArgs: []
 
+# Enough for 10,000 namespaces with 100,000 copies.
 resources:
   requests: {cpu: 100m, memory: 128Mi}
   limits: {memory: 512Mi}
