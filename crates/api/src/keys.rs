@@ -4,6 +4,10 @@
 pub const GROUP: &str = "hnc.x-k8s.io";
 pub const VERSION: &str = "v1alpha2";
 
+/// The group of the kinds that HNC does not have, and the prefix of our own keys.
+pub const OWN_GROUP: &str = "coppice.dev";
+pub const OWN_VERSION: &str = "v1alpha1";
+
 /// The name of every HierarchyConfiguration.
 pub const HIERARCHY_NAME: &str = "hierarchy";
 /// The name of the one HNCConfiguration.
@@ -19,6 +23,31 @@ pub const EXPECTED_PARENT: &str = "coppice.dev/expected-parent";
 /// Lets a webhook's selector see that a namespace is being deleted.
 pub const TERMINATING: &str = "coppice.dev/terminating";
 pub const TREE_SUFFIX: &str = ".tree.hnc.x-k8s.io/depth";
+
+// On the namespaces of tenants.
+/// The label that names the nearest tenant. On a TenantOwner, it makes that an owner.
+pub const TENANT: &str = "coppice.dev/tenant";
+/// The label that makes a namespace the root of the tenant that it names.
+pub const ROOT_OF: &str = "coppice.dev/root-of";
+/// Lets a policy's selector see that the tenant, or one around it, is cordoned.
+pub const CORDONED: &str = "coppice.dev/cordoned";
+/// The annotation that gives a new namespace its parent, until its HierarchyConfiguration does.
+pub const INITIAL_PARENT: &str = "coppice.dev/initial-parent";
+/// Between a tenant's name and a rule's, in the annotations that carry its guardrails.
+pub const GUARDRAILS: &str = ".guardrails.coppice.dev/";
+
+// On the objects that Coppice provides, and on their copies.
+/// The label that says which feature an object is for.
+pub const PROVIDER: &str = "coppice.dev/provider";
+/// The digest of what was sent, which the server's defaults have since added to.
+pub const DIGEST: &str = "coppice.dev/digest";
+/// How the name of a tenant's object begins.
+pub const TENANT_OBJECT_PREFIX: &str = "coppice.tenant.";
+
+/// The ClusterRole that owners have by default, beside `admin`.
+pub const NAMESPACE_DELETER: &str = "coppice-namespace-deleter";
+/// The verb on Tenants that every owner holds, by which admission's CEL tells an owner.
+pub const OWNER_VERB: &str = "own";
 
 // On copies.
 pub const INHERITED_FROM: &str = "hnc.x-k8s.io/inherited-from";
@@ -46,6 +75,7 @@ pub const UNREADABLE: &str = "coppice.dev/unreadable";
 
 pub const ANCHOR_FINALIZER: &str = "hnc.x-k8s.io";
 pub const HIERARCHY_FINALIZER: &str = "hnc.x-k8s.io/hasSubnamespace";
+pub const TENANT_FINALIZER: &str = "coppice.dev/delete-namespaces";
 
 /// The label that holds a namespace's distance up to `ancestor`.
 pub fn tree_label(ancestor: &str) -> String {
@@ -65,6 +95,24 @@ pub fn is_external(annotations: &crate::StringMap) -> bool {
 /// The parent that a namespace's tree labels name.
 pub fn labelled_parent(labels: &crate::StringMap) -> Option<&str> {
     labels.iter().find_map(|(key, depth)| tree_label_ancestor(key).filter(|_| depth == "1"))
+}
+
+/// The annotation that carries one of a tenant's guardrails.
+pub fn guardrail(tenant: &str, rule: &str) -> String {
+    [tenant, GUARDRAILS, rule].concat()
+}
+
+/// The tenant and the rule that `key` names, if it is a guardrail's.
+pub fn guardrail_parts(key: &str) -> Option<(&str, &str)> {
+    key.split_once(GUARDRAILS)
+}
+
+/// Whether the key is HNC's, ours or the server's, and so nothing that a team's settings may set.
+pub fn is_reserved(key: &str) -> bool {
+    let is_ours = |prefix: &str| {
+        prefix.strip_suffix(OWN_GROUP).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
+    };
+    is_hnc_key(key) || prefix(key).is_some_and(is_ours) || key == NAMESPACE_NAME
 }
 
 /// The part of a key before its slash.

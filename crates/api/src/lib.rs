@@ -1,6 +1,7 @@
 //! What Coppice reads and writes in a cluster: resource types, keys, names and selectors.
 //!
-//! The group is HNC's, `hnc.x-k8s.io/v1alpha2`, and every field of HNC keeps its meaning.
+//! The tree's kinds are HNC's, in `hnc.x-k8s.io/v1alpha2`, and every field of HNC keeps its meaning.
+//! The rest are in `coppice.dev/v1alpha1`.
 
 pub mod keys;
 mod names;
@@ -8,16 +9,17 @@ mod quantity;
 mod quota;
 mod resource;
 mod selector;
+pub mod tenant;
 mod types;
 
-pub use names::{Name, is_dns_label, is_label_value, is_qualified_name};
+pub use names::{Name, is_dns_label, is_dns_subdomain, is_label_value, is_qualified_name};
 pub use quantity::{Quantity, QuantityError};
 pub use quota::{
     Ledger, Quota, QuotaSpec, QuotaStatus, Reservation, ResourceList, ScopeRequirement,
     ScopeSelector,
 };
 pub use resource::{GroupResource, Resource};
-pub use selector::{Selector, SelectorError, parse_bool};
+pub use selector::{LabelSelector, Selector, SelectorError, parse_bool};
 pub use types::{
     Anchor, AnchorSpec, AnchorState, AnchorStatus, Condition, ConfigEntry, ConfigSpec,
     ConfigStatus, Hierarchy, HierarchySpec, HierarchyStatus, KeyValue, Metadata, Mode,

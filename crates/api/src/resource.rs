@@ -84,6 +84,14 @@ impl Resource {
         Self::hnc("hncconfigurations", "HNCConfiguration")
     }
 
+    pub fn tenants() -> Self {
+        Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "tenants", "Tenant")
+    }
+
+    pub fn tenant_owners() -> Self {
+        Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "tenantowners", "TenantOwner")
+    }
+
     fn hnc(plural: &str, kind: &str) -> Self {
         Self::new(keys::GROUP, keys::VERSION, plural, kind)
     }

@@ -1,4 +1,6 @@
-//! The selectors that a source can carry in its annotations.
+//! Label selectors: as text in a source's annotations, and as objects in a spec.
+
+use serde::{Deserialize, Serialize};
 
 use crate::{StringMap, is_dns_label, is_label_value, is_qualified_name, keys};
 
@@ -18,6 +20,59 @@ enum Test {
     Absent,
     In(Vec<String>),
     NotIn(Vec<String>),
+}
+
+/// A selector as Kubernetes objects hold one. Empty, it selects everything.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct LabelSelector {
+    #[serde(skip_serializing_if = "StringMap::is_empty")]
+    match_labels: StringMap,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    match_expressions: Vec<Expression>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+struct Expression {
+    key: String,
+    operator: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    values: Vec<String>,
+}
+
+impl LabelSelector {
+    /// Fails where Kubernetes would refuse it.
+    pub fn compile(&self) -> Result<Selector, SelectorError> {
+        let labels = (self.match_labels.iter())
+            .map(|(key, value)| Requirement::new(key, Test::In(vec![value.clone()])));
+        let expressions =
+            self.match_expressions.iter().map(|Expression { key, operator, values }| {
+                let test = match (operator.as_str(), values.is_empty()) {
+                    ("In", false) => Test::In(values.clone()),
+                    ("NotIn", false) => Test::NotIn(values.clone()),
+                    ("Exists", true) => Test::Present,
+                    ("DoesNotExist", true) => Test::Absent,
+                    _ => return Err(SelectorError::Term(format!("{key} {operator} {values:?}"))),
+                };
+                Requirement::new(key, test)
+            });
+        labels.chain(expressions).collect::<Result<_, _>>().map(Selector)
+    }
+}
+
+impl Requirement {
+    fn new(key: &str, test: Test) -> Result<Self, SelectorError> {
+        if let Test::In(values) | Test::NotIn(values) = &test
+            && let Some(value) = values.iter().find(|value| !is_label_value(value))
+        {
+            return Err(SelectorError::Value(value.clone()));
+        }
+        if !is_qualified_name(key) {
+            return Err(SelectorError::Key(key.into()));
+        }
+        Ok(Self { key: key.into(), test })
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -82,6 +137,16 @@ impl Selector {
         self.0.iter().filter_map(|requirement| keys::tree_label_ancestor(&requirement.key))
     }
 
+    /// Keys that whatever it selects must have, each with the values that it may have, or none if
+    /// any will do. An index needs only one of them.
+    pub fn demands(&self) -> impl Iterator<Item = (&str, &[String])> {
+        self.0.iter().filter_map(|Requirement { key, test }| match test {
+            Test::In(values) => Some((key.as_str(), values.as_slice())),
+            Test::Present => Some((key.as_str(), &[][..])),
+            Test::Absent | Test::NotIn(_) => None,
+        })
+    }
+
     pub fn selects_everything(&self) -> bool {
         self.0.is_empty()
     }
@@ -114,32 +179,20 @@ fn parse_term(term: &str) -> Result<Requirement, SelectorError> {
         return Err(malformed());
     } else if let Some((head, set)) = term.split_once('(') {
         let set = set.strip_suffix(')').ok_or_else(malformed)?;
-        let values = set.split(',').map(parse_value).collect::<Result<_, _>>()?;
+        let values = set.split(',').map(|value| value.trim().to_owned()).collect();
         match head.trim_end().rsplit_once(char::is_whitespace) {
             Some((key, "in")) => (key, Test::In(values)),
             Some((key, "notin")) => (key, Test::NotIn(values)),
             _ => return Err(malformed()),
         }
     } else if let Some((key, value)) = term.split_once("==").or_else(|| term.split_once('=')) {
-        (key, Test::In(vec![parse_value(value)?]))
+        (key, Test::In(vec![value.trim().to_owned()]))
     } else if let Some(key) = term.strip_prefix('!') {
         (key, Test::Absent)
     } else {
         (term, Test::Present)
     };
-    let key = key.trim().to_owned();
-    if !is_qualified_name(&key) {
-        return Err(SelectorError::Key(key));
-    }
-    Ok(Requirement { key, test })
-}
-
-fn parse_value(value: &str) -> Result<String, SelectorError> {
-    let value = value.trim().to_owned();
-    if !is_label_value(&value) {
-        return Err(SelectorError::Value(value));
-    }
-    Ok(value)
+    Requirement::new(key.trim(), test)
 }
 
 #[cfg(test)]

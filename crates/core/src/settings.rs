@@ -59,10 +59,7 @@ impl Settings {
 
 /// However wide a pattern is, it cannot hand a team the keys that define the tree.
 fn manages_key(patterns: &[Pattern], key: &str) -> bool {
-    patterns.iter().any(|pattern| pattern.matches(key))
-        && !keys::is_hnc_key(key)
-        && keys::prefix(key) != Some("coppice.dev")
-        && key != keys::NAMESPACE_NAME
+    patterns.iter().any(|pattern| pattern.matches(key)) && !keys::is_reserved(key)
 }
 
 /// A regular expression, anchored as HNC anchors it: `a|b` is `^a|b$`.

@@ -20,6 +20,8 @@ pub mod kinds {
     pub const CONFIG: Kind = Kind(HNC, "hncconfigurations", "HNCConfiguration");
     pub const HIERARCHY: Kind = Kind(HNC, "hierarchyconfigurations", "HierarchyConfiguration");
     pub const QUOTA: Kind = Kind(HNC, "hierarchicalresourcequotas", "HierarchicalResourceQuota");
+    pub const TENANT: Kind = Kind("coppice.dev/v1alpha1", "tenants", "Tenant");
+    pub const TENANT_OWNER: Kind = Kind("coppice.dev/v1alpha1", "tenantowners", "TenantOwner");
     pub const RESOURCE_QUOTA: Kind = Kind("v1", "resourcequotas", "ResourceQuota");
     pub const CLUSTER_ROLE: Kind = Kind(RBAC, "clusterroles", "ClusterRole");
     pub const ROLE: Kind = Kind(RBAC, "roles", "Role");
@@ -51,6 +53,7 @@ pub struct Api {
     agent: Agent,
     credentials: Credentials,
     user: Option<String>,
+    groups: Vec<String>,
     dry_run: bool,
 }
 
@@ -79,12 +82,22 @@ impl Kind {
 impl Api {
     pub fn new(credentials: &Credentials) -> Self {
         let agent = credentials.agent().unwrap();
-        Self { agent, credentials: credentials.clone(), user: None, dry_run: false }
+        Self {
+            agent,
+            credentials: credentials.clone(),
+            user: None,
+            groups: Vec::new(),
+            dry_run: false,
+        }
     }
 
     /// As a user who has only the rights that a test gives them.
     pub fn as_user(&self, user: &str) -> Self {
         Self { user: Some(user.into()), ..self.clone() }
+    }
+
+    pub fn in_group(&self, group: &str) -> Self {
+        Self { groups: vec![group.into()], ..self.clone() }
     }
 
     /// As the one user whom admission lets store anything.
@@ -107,6 +120,9 @@ impl Api {
             .header("Content-Type", content_type);
         if let Some(user) = &self.user {
             request = request.header("Impersonate-User", user);
+        }
+        for group in &self.groups {
+            request = request.header("Impersonate-Group", group);
         }
         let response = match body {
             Value::Null => self.agent.run(request.body(()).unwrap()),

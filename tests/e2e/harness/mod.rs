@@ -5,6 +5,7 @@ mod cluster;
 mod objects;
 pub mod proxy;
 mod replicas;
+mod tenants;
 
 use std::{
     fmt::Debug,

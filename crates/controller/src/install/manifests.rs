@@ -16,6 +16,7 @@ pub fn manifests(installation: &Installation) -> Result<Vec<Value>> {
 /// All but the admission rules.
 pub(super) fn fixed(Installation { namespace, placement }: &Installation) -> Result<Vec<Value>> {
     let mut objects = parse(include_str!("../../manifests/crds.yaml"))?;
+    objects.extend(parse(include_str!("../../manifests/tenant-crds.yaml"))?);
     objects.extend(parse(include_str!("../../manifests/access.yaml"))?);
     if let Placement::Deployment { image } = placement {
         let mut workload = Value::Array(parse(include_str!("../../manifests/deployment.yaml"))?);
