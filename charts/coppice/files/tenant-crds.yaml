@@ -27,14 +27,17 @@
             x-kubernetes-validations:
               - rule: self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
                 message: a Tenant's name must be one that a namespace could have
-              - rule: self.spec.?root.orValue(self.metadata.name) == oldSelf.spec.?root.orValue(self.metadata.name)
+              - rule: >-
+                  (has(self.spec.root) ? self.spec.root : self.metadata.name) ==
+                  (has(oldSelf.spec.root) ? oldSelf.spec.root : self.metadata.name)
                 message: spec.root cannot be changed
-              - rule: self.spec.?parent.orValue('') != self.metadata.name
+              - rule: "!has(self.spec.parent) || self.spec.parent != self.metadata.name"
                 message: a Tenant cannot be its own parent
             properties:
               apiVersion: {type: string}
               kind: {type: string}
-              metadata: {type: object}
+              # Without a bound on the name, the server finds the rules too costly.
+              metadata: {type: object, properties: {name: {type: string, maxLength: 63}}}
               spec:
                 type: object
                 default: {}
