@@ -147,6 +147,7 @@ fn doctor_finds_each_fault_and_says_how_to_mend_it() {
         &report,
         "subnamespaceanchors.hnc.x-k8s.io is missing\n        Run `coppice install`",
     );
+    assert_contains(&report, "tenantowners.coppice.dev is missing");
 
     k.install();
     k.start(&["--enable-leader-election"]);

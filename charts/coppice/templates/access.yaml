@@ -49,3 +49,18 @@ metadata:
   labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
 rules:
   - {apiGroups: [hnc.x-k8s.io], resources: ["*"], verbs: [get, list, watch]}
+---
+# A RoleBinding to one of these two reaches only the namespace that it is in.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-namespace-deleter
+rules:
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, delete]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-namespace-editor
+rules:
+  - {apiGroups: [""], resources: [namespaces], verbs: [get, update, patch]}

@@ -154,7 +154,7 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
             (k.uid(kind, address), k.get(kind, address)["metadata"]["deletionTimestamp"].take())
         })
     };
-    let before = kept();
+    let (before, definitions) = (kept(), k.list(CRD, ""));
     let uninstall =
         || site.helm.run(&["uninstall", "coppice", "--namespace", site.namespace]).success();
     uninstall();
@@ -163,7 +163,7 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
     eventually(|| site.rules(), [Value::Null; 0]);
     eventually(|| delete_copy().err(), None);
     eventually(|| k.dry_run().try_set_parent("default", "nowhere").err(), None);
-    assert_eq!((kept(), k.list(CRD, "").len()), (before.clone(), 4));
+    assert_eq!((kept(), k.list(CRD, "")), (before.clone(), definitions));
 
     // A new release finds everything. With the old leader's name, its Pod need not wait for the Lease.
     site.upgrade(&[], &values).success();

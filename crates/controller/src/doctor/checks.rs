@@ -30,7 +30,7 @@ pub(super) fn all(facts: &Facts) -> Vec<Check> {
                 finding(trouble, "Mend this first; stop any GitOps tool from starting HNC again")
             }),
         ),
-        check("CRDs", "all four are served", definitions(facts)),
+        check("CRDs", format!("all {} are served", facts.definitions.len()), definitions(facts)),
         check("rules", "all are present and in step", rules(facts)),
         check("webhooks", "the API server reaches them", webhooks(facts)),
         certificate(facts),

@@ -19,7 +19,7 @@ use crate::{
         rules::{self, Rule},
     },
     cluster::text,
-    install::trouble_with_hnc,
+    install::{self, trouble_with_hnc},
     lease::{leases, tenure},
 };
 
@@ -73,8 +73,8 @@ pub async fn doctor(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<
 async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Facts> {
     let own = |resource: Resource| Path::of(&resource, Some(namespace));
     let mut definitions = Vec::new();
-    for kind in [Resource::hierarchies, Resource::anchors, Resource::config, Resource::quotas] {
-        let name = kind().group_resource().to_string();
+    for definition in install::definitions()? {
+        let name = text(&definition, "/metadata/name").to_owned();
         let stored = cluster.get(Path::of(&Resource::definitions(), None).join(&name)).await?;
         definitions.push((name, stored));
     }

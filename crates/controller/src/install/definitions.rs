@@ -1,7 +1,7 @@
 //! Replacing HNC's CRDs with ours.
 
 use anyhow::{Result, bail};
-use coppice_api::{Resource, keys};
+use coppice_api::Resource;
 use serde_json::Value;
 
 use super::{Writer, list, read, title};
@@ -32,8 +32,10 @@ pub(super) async fn wait_until_served(writer: &Writer<'_>, objects: &[Value]) ->
 
 /// Fails if a stored object has a field that our CRD would prune, as a fork's may.
 pub(super) async fn check_nothing_is_lost(cluster: &Cluster, definition: &Value) -> Result<()> {
-    let [plural, kind] = ["/spec/names/plural", "/spec/names/kind"].map(|at| text(definition, at));
-    let resource = Resource::new(keys::GROUP, keys::VERSION, plural, kind);
+    let [group, version, plural, kind] =
+        ["/spec/group", "/spec/versions/0/name", "/spec/names/plural", "/spec/names/kind"]
+            .map(|at| text(definition, at));
+    let resource = Resource::new(group, version, plural, kind);
     let schema = definition.pointer("/spec/versions/0/schema/openAPIV3Schema");
     for mut object in list(cluster, &resource, None, Detail::Whole).await? {
         let title = title(&object);
@@ -51,6 +53,7 @@ pub(super) async fn check_nothing_is_lost(cluster: &Cluster, definition: &Value)
 /// The path of the first field that the schema does not know.
 fn unknown_field(json: &Value, schema: &Value) -> Option<String> {
     match json {
+        _ if schema.get("x-kubernetes-preserve-unknown-fields") == Some(&Value::Bool(true)) => None,
         Value::Object(fields) => fields.iter().find_map(|(name, value)| {
             let named = schema.get("properties").and_then(|properties| properties.get(name));
             let rest = match named.or(schema.get("additionalProperties")) {

@@ -13,10 +13,17 @@ pub fn manifests(installation: &Installation) -> Result<Vec<Value>> {
     Ok(objects)
 }
 
+pub(crate) fn definitions() -> Result<Vec<Value>> {
+    let files = [
+        include_str!("../../manifests/crds.yaml"),
+        include_str!("../../manifests/tenant-crds.yaml"),
+    ];
+    Ok(files.into_iter().map(parse).collect::<Result<Vec<_>>>()?.concat())
+}
+
 /// All but the admission rules.
 pub(super) fn fixed(Installation { namespace, placement }: &Installation) -> Result<Vec<Value>> {
-    let mut objects = parse(include_str!("../../manifests/crds.yaml"))?;
-    objects.extend(parse(include_str!("../../manifests/tenant-crds.yaml"))?);
+    let mut objects = definitions()?;
     objects.extend(parse(include_str!("../../manifests/access.yaml"))?);
     if let Placement::Deployment { image } = placement {
         let mut workload = Value::Array(parse(include_str!("../../manifests/deployment.yaml"))?);

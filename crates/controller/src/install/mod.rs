@@ -30,6 +30,7 @@ use crate::{
 };
 pub(crate) use definitions::is_served;
 use hnc::Hnc;
+pub(crate) use manifests::definitions;
 pub use manifests::manifests;
 use record::Record;
 pub use takeover::take_over;
@@ -221,6 +222,15 @@ async fn list(
     namespace: Option<&str>,
     detail: Detail,
 ) -> Result<Vec<Value>> {
+    list_at(cluster, resource, Path::of(resource, namespace), detail).await
+}
+
+async fn list_at(
+    cluster: &Cluster,
+    resource: &Resource,
+    path: Path,
+    detail: Detail,
+) -> Result<Vec<Value>> {
     let mut items = Vec::new();
     let about = json!({
         "apiVersion": resource.api_version(),
@@ -231,7 +241,7 @@ async fn list(
         json_patch::merge(&mut item, &about);
         items.push(item);
     };
-    match cluster.list(Path::of(resource, namespace), detail, keep).await {
+    match cluster.list(path, detail, keep).await {
         Err(error) if error.code() != Some(404) => {
             Err(error).with_context(|| format!("cannot list {}", resource.group_resource()))
         }

@@ -1,7 +1,8 @@
 //! `coppice uninstall`.
 //!
 //! The controller loses its rights first. Wherever it runs, and however long it takes to stop, it
-//! can then put nothing back and delete nothing.
+//! can then put nothing back and delete nothing. The cluster-wide rights that it has handed out go
+//! next, while the admission rules still confine them.
 
 use anyhow::{Context, Result, bail};
 use coppice_api::{Name, Resource, keys};
@@ -12,7 +13,7 @@ use super::{
     definitions::is_definition,
     deployed_flags, flags,
     hnc::{self, Hnc},
-    home, key_of, list, manifests, name_of, namespace_of, read,
+    home, key_of, list, list_at, manifests, name_of, namespace_of, read,
     record::Takeover,
     reference, strings,
 };
@@ -53,6 +54,7 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
         writer.delete(binding).await?;
     }
     writer.wait_while(async || remaining_rights(cluster, namespace).await).await?;
+    revoke_provided_rights(writer).await?;
 
     // With nobody to answer, the webhooks only refuse.
     for rule in Rule::all().filter(|rule| rule.is_webhook()) {
@@ -74,6 +76,8 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
         writer.delete(&reference(&rule.resource(), "", rule.name())).await?;
     }
 
+    // Whoever the successor is, it knows no Tenants.
+    release(writer, &Resource::tenants(), keys::TENANT_FINALIZER).await?;
     match successor {
         Successor::Nobody => {
             release(writer, &Resource::anchors(), keys::ANCHOR_FINALIZER).await?;
@@ -117,6 +121,18 @@ fn controller_objects(namespace: &Name) -> Result<Vec<Value>> {
         reference(&Resource::secrets(), namespace, certificate::SECRET),
     ]);
     Ok(objects)
+}
+
+/// Without admission, an owner's right to create namespaces would be a right to create any.
+async fn revoke_provided_rights(writer: &Writer<'_>) -> Result<()> {
+    let roles = Resource::new("rbac.authorization.k8s.io", "v1", "clusterroles", "ClusterRole");
+    for resource in [hnc::role_bindings(), roles] {
+        let provided = Path::of(&resource, None).with("labelSelector", keys::PROVIDER);
+        for object in list_at(writer.cluster, &resource, provided, Detail::Metadata).await? {
+            writer.delete(&object).await?;
+        }
+    }
+    Ok(())
 }
 
 /// Once the binding is gone nothing confirms the namespace, and a team's record must not go.
