@@ -17,6 +17,7 @@ pub mod election;
 mod engine;
 mod findings;
 mod forest;
+pub mod guardrails;
 mod hierarchy;
 mod model;
 mod observe;

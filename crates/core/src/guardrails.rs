@@ -1,0 +1,308 @@
+//! A tenant's guardrails, as annotations on its namespaces, which is where the policies read them.
+//!
+//! This is a stored format: the annotations outlive the Tenant, and the version that wrote them.
+//! The key is [`keys::guardrail`], and a rule with no annotation restricts nothing. A value is one of:
+//!
+//! - **Names**, between commas. A name that is empty or holds a comma is left out, as it names nothing.
+//! - **An expression**, as it was written, under the rule's name with [`REGEX`] after it. It is
+//!   never joined to other text, so its flags and brackets can reach nothing else.
+//! - **Pairs**, one `key=value` a line. `%`, a line feed and a key's `=` are percent-encoded.
+//!
+//! Nothing is ever cut. The server refuses a Namespace whose annotations are too large.
+
+use coppice_api::{
+    StringMap, keys,
+    tenant::{AllowList, DenyList, ExtraMetadata, NamespaceOptions, TenantSpec},
+};
+use regex::Regex;
+
+// Names that are allowed.
+pub const REGISTRIES: &str = "registries";
+pub const PULL_POLICIES: &str = "pull-policies";
+pub const PRIORITY_CLASSES: &str = "priority-classes";
+pub const RUNTIME_CLASSES: &str = "runtime-classes";
+pub const STORAGE_CLASSES: &str = "storage-classes";
+pub const INGRESS_CLASSES: &str = "ingress-classes";
+pub const HOSTNAMES: &str = "hostnames";
+pub const SERVICE_TYPES: &str = "service-types";
+/// Each is a CIDR range.
+pub const EXTERNAL_IPS: &str = "external-ips";
+
+// Names that are not.
+pub const FORBIDDEN_LABELS: &str = "forbidden-labels";
+pub const FORBIDDEN_ANNOTATIONS: &str = "forbidden-annotations";
+pub const FORBIDDEN_SERVICE_LABELS: &str = "forbidden-service-labels";
+pub const FORBIDDEN_SERVICE_ANNOTATIONS: &str = "forbidden-service-annotations";
+
+// Pairs.
+pub const NODE_SELECTOR: &str = "node-selector";
+pub const REQUIRED_LABELS: &str = "required-labels";
+pub const REQUIRED_ANNOTATIONS: &str = "required-annotations";
+
+// Present, as `true`, or absent.
+pub const NO_WILDCARDS: &str = "no-wildcard-hostnames";
+pub const CORDONED: &str = "cordoned";
+
+/// After the name of a rule that lists names, for the expression that adds to them.
+pub const REGEX: &str = "-regex";
+
+/// The annotations that carry the guardrails in `spec`.
+pub fn annotations(tenant: &str, spec: &TenantSpec) -> StringMap {
+    let (namespaces, ingresses, services) =
+        (&spec.namespace_options, &spec.ingress_options, &spec.service_options);
+    let mut out = Encoder { tenant, annotations: StringMap::new() };
+
+    out.allow(REGISTRIES, spec.container_registries.as_ref().map(canonical_registries).as_ref());
+    if !spec.image_pull_policies.is_empty() {
+        out.names(PULL_POLICIES, &spec.image_pull_policies, "");
+    }
+    out.allow(PRIORITY_CLASSES, spec.priority_classes.as_ref());
+    out.allow(RUNTIME_CLASSES, spec.runtime_classes.as_ref());
+    out.pairs(NODE_SELECTOR, &spec.node_selector);
+    out.allow(STORAGE_CLASSES, spec.storage_classes.as_ref());
+
+    out.allow(INGRESS_CLASSES, ingresses.allowed_classes.as_ref());
+    out.allow(HOSTNAMES, ingresses.allowed_hostnames.as_ref());
+    out.flag(NO_WILDCARDS, !ingresses.allow_wildcard_hostnames);
+
+    let types = [
+        ("ClusterIP", None),
+        ("ExternalName", services.allowed_services.external_name),
+        ("LoadBalancer", services.allowed_services.load_balancer),
+        ("NodePort", services.allowed_services.node_port),
+    ];
+    let allowed: Vec<_> = types.iter().filter(|(_, on)| *on != Some(false)).map(|t| t.0).collect();
+    if allowed.len() < types.len() {
+        out.names(SERVICE_TYPES, allowed, "");
+    }
+    if let Some(ips) = &services.external_ips {
+        out.names(EXTERNAL_IPS, ips.allowed.iter().map(|ip| as_range(ip)), "");
+    }
+    out.deny(FORBIDDEN_SERVICE_LABELS, &services.forbidden_labels);
+    out.deny(FORBIDDEN_SERVICE_ANNOTATIONS, &services.forbidden_annotations);
+
+    out.deny(FORBIDDEN_LABELS, &namespaces.forbidden_labels);
+    out.deny(FORBIDDEN_ANNOTATIONS, &namespaces.forbidden_annotations);
+    out.pairs(REQUIRED_LABELS, &namespaces.required_metadata.labels);
+    out.pairs(REQUIRED_ANNOTATIONS, &namespaces.required_metadata.annotations);
+
+    out.flag(CORDONED, spec.cordoned);
+    out.annotations
+}
+
+struct Encoder<'a> {
+    tenant: &'a str,
+    annotations: StringMap,
+}
+
+impl Encoder<'_> {
+    fn put(&mut self, rule: &str, value: &str) {
+        self.annotations.insert(keys::guardrail(self.tenant, rule), value.into());
+    }
+
+    fn flag(&mut self, rule: &str, is_set: bool) {
+        if is_set {
+            self.put(rule, "true");
+        }
+    }
+
+    fn names(&mut self, rule: &str, names: impl IntoIterator<Item: AsRef<str>>, regex: &str) {
+        let names: Vec<_> = names.into_iter().collect();
+        let mut names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
+        names.retain(|name| !name.is_empty() && !name.contains(','));
+        // Reordering a list then rewrites no namespace.
+        names.sort_unstable();
+        names.dedup();
+        self.put(rule, &names.join(","));
+        if !regex.is_empty() {
+            self.put(&[rule, REGEX].concat(), regex);
+        }
+    }
+
+    fn allow(&mut self, rule: &str, list: Option<&AllowList>) {
+        if let Some(list) = list {
+            self.names(rule, &list.allowed, &list.allowed_regex);
+        }
+    }
+
+    fn deny(&mut self, rule: &str, list: &DenyList) {
+        if *list != DenyList::default() {
+            self.names(rule, &list.denied, &list.denied_regex);
+        }
+    }
+
+    fn pairs(&mut self, rule: &str, pairs: &StringMap) {
+        let escape = |text: &str| text.replace('%', "%25").replace('\n', "%0A");
+        let lines: Vec<_> = (pairs.iter())
+            .map(|(key, value)| format!("{}={}", escape(key).replace('=', "%3D"), escape(value)))
+            .collect();
+        if !lines.is_empty() {
+            self.put(rule, &lines.join("\n"));
+        }
+    }
+}
+
+/// The policy knows Docker Hub by one name, as container runtimes do.
+fn canonical_registries(list: &AllowList) -> AllowList {
+    let mut list = list.clone();
+    for name in list.allowed.iter_mut().filter(|name| *name == "index.docker.io") {
+        *name = "docker.io".into();
+    }
+    list
+}
+
+fn as_range(address: &str) -> String {
+    match (address.contains('/'), address.contains(':')) {
+        (true, _) => address.into(),
+        (false, true) => format!("{address}/128"),
+        (false, false) => format!("{address}/32"),
+    }
+}
+
+/// Why `options` refuses a namespace that Coppice would create for a team, which no policy sees.
+/// Its keys would be `all`, of which the team chose `set`.
+pub fn metadata_fault(
+    options: &NamespaceOptions,
+    set: &ExtraMetadata,
+    all: &ExtraMetadata,
+) -> Option<String> {
+    let required = &options.required_metadata;
+    forbid("label", &options.forbidden_labels, &set.labels)
+        .and_then(|()| forbid("annotation", &options.forbidden_annotations, &set.annotations))
+        .and_then(|()| require("label", &required.labels, &all.labels))
+        .and_then(|()| require("annotation", &required.annotations, &all.annotations))
+        .err()
+}
+
+fn forbid(noun: &str, list: &DenyList, set: &StringMap) -> Result<(), String> {
+    let mut chosen = set.keys().filter(|key| !keys::is_reserved(key)).peekable();
+    let needs_regex = chosen.peek().is_some() && !list.denied_regex.is_empty();
+    let regex = needs_regex.then(|| compile(&list.denied_regex)).transpose()?;
+    let is_denied = |key: &&String| {
+        list.denied.contains(key) || regex.as_ref().is_some_and(|regex| regex.is_match(key))
+    };
+    chosen.find(is_denied).map_or(Ok(()), |key| Err(format!("the {noun} {key:?} is forbidden")))
+}
+
+fn require(noun: &str, required: &StringMap, all: &StringMap) -> Result<(), String> {
+    for (key, regex) in required.iter().filter(|(key, _)| !keys::is_reserved(key)) {
+        let Some(value) = all.get(key) else {
+            return Err(format!("the {noun} {key:?} is required, and must match {regex:?}"));
+        };
+        if !compile(regex)?.is_match(value) {
+            return Err(format!("the {noun} {key:?} is {value:?}, and must match {regex:?}"));
+        }
+    }
+    Ok(())
+}
+
+/// The server accepts a little that this engine does not, such as `\Q`.
+fn compile(regex: &str) -> Result<Regex, String> {
+    Regex::new(regex).map_err(|_| {
+        format!("Coppice cannot compile the expression {regex:?}, so nothing passes it")
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{Value, from_value, json};
+
+    use super::*;
+
+    /// By rule.
+    fn encoded(spec: Value) -> Value {
+        let rule = |key: &str| key.strip_prefix("t.guardrails.coppice.dev/").unwrap().to_owned();
+        let all = annotations("t", &from_value(spec).unwrap());
+        all.iter().map(|(key, value)| (rule(key), json!(value))).collect()
+    }
+
+    #[test]
+    fn an_empty_spec_refuses_only_wildcards() {
+        assert_eq!(encoded(json!({})), json!({"no-wildcard-hostnames": "true"}));
+    }
+
+    #[test]
+    fn the_stored_format_stays_as_it_is() {
+        let spec = json!({
+            "cordoned": true,
+            "containerRegistries": {"allowed": ["quay.io", "index.docker.io", "docker.io", "a,b", ""], "allowedRegex": "(?i)a,\n\\Q"},
+            "imagePullPolicies": ["Never", "Always"],
+            "nodeSelector": {"pool": "a\nzone=b", "x=y": "%0A"},
+            "storageClasses": {},
+            "priorityClasses": {"allowed": ["low"]},
+            "runtimeClasses": {"allowedRegex": "^k"},
+            "ingressOptions": {"allowedClasses": {"allowed": ["c"]}, "allowedHostnames": {"allowed": ["h"]}, "allowWildcardHostnames": true},
+            "serviceOptions": {
+                "allowedServices": {"nodePort": false, "loadBalancer": true},
+                "externalIPs": {"allowed": ["192.0.2.1", "2001:db8::1", "198.51.100.0/24"]},
+                "forbiddenLabels": {"denied": ["sl"]},
+                "forbiddenAnnotations": {"denied": ["sa"]},
+            },
+            "namespaceOptions": {
+                "forbiddenLabels": {"denied": ["b", "A"]},
+                "forbiddenAnnotations": {"deniedRegex": "x"},
+                "requiredMetadata": {"labels": {"l": "^a=b$"}, "annotations": {"a": ""}},
+            },
+        });
+        let stored = json!({
+            "cordoned": "true",
+            "registries": "docker.io,quay.io",
+            "registries-regex": "(?i)a,\n\\Q",
+            "pull-policies": "Always,Never",
+            "node-selector": "pool=a%0Azone=b\nx%3Dy=%250A",
+            "storage-classes": "",
+            "priority-classes": "low",
+            "runtime-classes": "",
+            "runtime-classes-regex": "^k",
+            "ingress-classes": "c",
+            "hostnames": "h",
+            "service-types": "ClusterIP,ExternalName,LoadBalancer",
+            "external-ips": "192.0.2.1/32,198.51.100.0/24,2001:db8::1/128",
+            "forbidden-service-labels": "sl",
+            "forbidden-service-annotations": "sa",
+            "forbidden-labels": "A,b",
+            "forbidden-annotations": "",
+            "forbidden-annotations-regex": "x",
+            "required-labels": "l=^a=b$",
+            "required-annotations": "a=",
+        });
+        assert_eq!(encoded(spec), stored);
+    }
+
+    fn fault(options: &Value, set: Value, all: Value) -> Option<String> {
+        let options = from_value(options.clone()).unwrap();
+        metadata_fault(&options, &from_value(set).unwrap(), &from_value(all).unwrap())
+    }
+
+    #[test]
+    fn only_what_the_team_chose_can_be_forbidden() {
+        let options = json!({"forbiddenLabels": {"denied": ["b", "Z"]}, "forbiddenAnnotations": {"deniedRegex": "dev"}});
+        let chosen = |set: Value| fault(&options, set.clone(), set);
+        assert_eq!(chosen(json!({"labels": {"Z": ""}})).unwrap(), "the label \"Z\" is forbidden");
+        assert!(chosen(json!({"annotations": {"a-dev-b": ""}})).unwrap().contains("a-dev-b"));
+        assert_eq!(chosen(json!({"labels": {"z": ""}, "annotations": {keys::TENANT: ""}})), None);
+        assert_eq!(fault(&options, json!({}), json!({"labels": {"b": ""}})), None);
+    }
+
+    #[test]
+    fn a_required_key_may_come_from_anywhere() {
+        let options = json!({"requiredMetadata": {"annotations": {"cost": "^[0-9]+$"}}});
+        let with = |all: Value| fault(&options, json!({}), json!({"annotations": all}));
+        assert_eq!(with(json!({"cost": "12"})), None);
+        assert!(with(json!({"cost": "x"})).unwrap().contains("\"cost\" is \"x\""));
+        assert!(with(json!({})).unwrap().contains("\"cost\" is required"));
+    }
+
+    #[test]
+    fn an_expression_that_does_not_compile_passes_nothing() {
+        let keys = json!({"labels": {"a": "b"}});
+        for options in [
+            json!({"forbiddenLabels": {"deniedRegex": "\\Qx"}}),
+            json!({"requiredMetadata": {"labels": {"a": "\\Qb"}}}),
+        ] {
+            assert!(
+                fault(&options, keys.clone(), keys.clone()).unwrap().contains("cannot compile")
+            );
+        }
+    }
+}
