@@ -6,6 +6,7 @@ mod hns;
 mod install;
 mod run;
 mod sandbox;
+mod tenant;
 mod uninstall;
 
 use std::{env, ffi::OsString, io, path::Path, process::ExitCode, time::Duration};
@@ -38,6 +39,8 @@ enum Command {
     Run(Box<run::Args>),
     /// Check an installation, and say how to mend what is wrong
     Doctor(doctor::Args),
+    /// List, describe, create and cordon tenants
+    Tenant(Box<tenant::Args>),
 }
 
 /// The `coppice` binary. Under the plugin's name it is the plugin, so one file can be both.
@@ -58,6 +61,7 @@ pub fn main() -> ExitCode {
         Command::Uninstall(args) => uninstall::main(args).await,
         Command::Run(args) => run::main(*args).await,
         Command::Doctor(args) => doctor::main(args).await,
+        Command::Tenant(args) => tenant::main(*args).await,
     })
 }
 

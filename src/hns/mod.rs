@@ -9,14 +9,14 @@ mod handover;
 mod headroom;
 mod hrq;
 mod kinds;
-mod output;
-mod patience;
-mod read;
+pub mod output;
+pub mod patience;
+pub mod read;
 mod render;
 mod set;
 mod survey;
 mod tree;
-mod writer;
+pub mod writer;
 
 use std::{ffi::OsString, process::ExitCode};
 

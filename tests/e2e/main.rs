@@ -25,5 +25,6 @@ mod replicas;
 mod restarts;
 mod sandbox;
 mod takeover;
+mod tenant_commands;
 mod tutorial;
 mod uninstall;
