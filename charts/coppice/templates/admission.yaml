@@ -18,6 +18,13 @@ metadata:
   "quotas" "Deny"
   "generated-quotas" "Deny"
   "futile-edits" "Warn"
+  "guardrail-pods" "Deny"
+  "guardrail-placement" "Deny"
+  "guardrail-claims" "Deny"
+  "guardrail-ingresses" "Deny"
+  "guardrail-services" "Deny"
+  "guardrail-namespaces" "Deny"
+  "guardrail-cordon" "Deny"
 }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

@@ -3,6 +3,7 @@
 //! A rule that needs only the request is a policy: it costs no call, and holds while Coppice is
 //! down. Defaults are spelt out, so that what we build equals what the server stores.
 
+mod guardrails;
 mod policies;
 mod webhooks;
 

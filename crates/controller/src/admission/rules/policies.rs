@@ -3,7 +3,10 @@
 use coppice_api::{Resource, keys};
 use serde_json::{Value, json};
 
-use super::{EVERY_WRITE, Inputs, NAMESPACES, condition, key_of, literal, rule, rule_for};
+use super::{
+    EVERY_WRITE, Inputs, NAMESPACES, condition, guardrails::Guardrail, key_of, literal, rule,
+    rule_for,
+};
 
 /// CEL for a delete that is part of something larger, which is never blocked.
 const TEARDOWN: &str = "request.operation == 'DELETE' && \
@@ -20,16 +23,24 @@ pub(crate) enum Policy {
     GeneratedQuotas,
     /// Only warns.
     FutileEdits,
+    Guardrail(Guardrail),
 }
 
 impl Policy {
-    pub const ALL: [Self; 6] = [
+    pub const ALL: [Self; 13] = [
         Self::Copies,
         Self::Namespaces,
         Self::Config,
         Self::Quotas,
         Self::GeneratedQuotas,
         Self::FutileEdits,
+        Self::Guardrail(Guardrail::Pods),
+        Self::Guardrail(Guardrail::Placement),
+        Self::Guardrail(Guardrail::Claims),
+        Self::Guardrail(Guardrail::Ingresses),
+        Self::Guardrail(Guardrail::Services),
+        Self::Guardrail(Guardrail::Namespaces),
+        Self::Guardrail(Guardrail::Cordon),
     ];
 
     pub fn name(self) -> &'static str {
@@ -40,6 +51,7 @@ impl Policy {
             Self::Quotas => "coppice-quotas",
             Self::GeneratedQuotas => "coppice-generated-quotas",
             Self::FutileEdits => "coppice-futile-edits",
+            Self::Guardrail(guardrail) => guardrail.name(),
         }
     }
 
@@ -61,6 +73,7 @@ impl Policy {
             Self::Quotas => quotas(inputs),
             Self::GeneratedQuotas => generated_quotas(inputs),
             Self::FutileEdits => futile_edits(inputs),
+            Self::Guardrail(guardrail) => guardrail.particulars(inputs),
         };
         json_patch::merge(&mut spec, &particulars);
         spec
@@ -68,22 +81,22 @@ impl Policy {
 }
 
 /// `message` is CEL too.
-fn require(expression: &str, message: &str) -> Value {
+pub(super) fn require(expression: &str, message: &str) -> Value {
     json!({"expression": expression, "messageExpression": message, "reason": "Forbidden"})
 }
 
-fn variables(all: &[(&str, &str)]) -> Vec<Value> {
+pub(super) fn variables(all: &[(&str, &str)]) -> Vec<Value> {
     all.iter().map(|(name, expression)| condition(name, expression)).collect()
 }
 
 /// CEL for whether two maps are equal, but for the keys in a list.
-fn equal_maps(a: &str, b: &str, except: &str) -> String {
+pub(super) fn equal_maps(a: &str, b: &str, except: &str) -> String {
     format!(
         "{a}.all(k, k in {except} || k in {b} && {a}[k] == {b}[k]) && {b}.all(k, k in {except} || k in {a})"
     )
 }
 
-fn unchanged(path: &str) -> String {
+pub(super) fn unchanged(path: &str) -> String {
     format!("object.{path} == oldObject.{path}")
 }
 
