@@ -46,6 +46,10 @@ pub const CORDONED: &str = "cordoned";
 /// After the name of a rule that lists names, for the expression that adds to them.
 pub const REGEX: &str = "-regex";
 
+/// The bytes of a Namespace's annotations that are not guardrails, which is half of what the server
+/// allows. A team that could fill them all would leave no room for a new rule or a cordon.
+pub const TEAMS_ROOM: usize = 128 << 10;
+
 /// The annotations that carry the guardrails in `spec`.
 pub fn annotations(tenant: &str, spec: &TenantSpec) -> StringMap {
     let (namespaces, ingresses, services) =
@@ -171,7 +175,16 @@ pub fn metadata_fault(
         .and_then(|()| forbid("annotation", &options.forbidden_annotations, &set.annotations))
         .and_then(|()| require("label", &required.labels, &all.labels))
         .and_then(|()| require("annotation", &required.annotations, &all.annotations))
+        .and_then(|()| leave_room(&all.annotations))
         .err()
+}
+
+fn leave_room(annotations: &StringMap) -> Result<(), String> {
+    let others = annotations.iter().filter(|(key, _)| keys::guardrail_parts(key).is_none());
+    match others.map(|(key, value)| key.len() + value.len()).sum::<usize>() {
+        ..=TEAMS_ROOM => Ok(()),
+        size => Err(format!("the annotations take {size} bytes, and may take {TEAMS_ROOM}")),
+    }
 }
 
 fn forbid(noun: &str, list: &DenyList, set: &StringMap) -> Result<(), String> {
@@ -291,6 +304,16 @@ mod tests {
         assert_eq!(with(json!({"cost": "12"})), None);
         assert!(with(json!({"cost": "x"})).unwrap().contains("\"cost\" is \"x\""));
         assert!(with(json!({})).unwrap().contains("\"cost\" is required"));
+    }
+
+    #[test]
+    fn a_team_must_leave_room_for_guardrails() {
+        let with = |key: &str, size: usize| {
+            fault(&json!({}), json!({}), json!({"annotations": {key: "x".repeat(size)}}))
+        };
+        assert_eq!(with("a", TEAMS_ROOM - 1), None);
+        assert!(with("a", TEAMS_ROOM).unwrap().contains("take 131073 bytes"));
+        assert_eq!(with(&keys::guardrail("t", HOSTNAMES), TEAMS_ROOM), None);
     }
 
     #[test]

@@ -13,7 +13,7 @@ use crate::admission::rules::{condition, policies::require};
 /// CEL for whether the names or the expression of `t` take in `v`.
 pub const IS_LISTED: &str = "(v in t.items || t.regex != '' && v.matches(t.regex))";
 
-/// One rule. Every field but the first two is CEL.
+/// One rule. Each `String` is CEL.
 pub struct Check {
     pub rule: &'static str,
     pub items: Items,
@@ -181,9 +181,13 @@ impl Policy {
         self.define(name, &read("object")).define(&format!("{name}Before"), &before)
     }
 
-    pub fn check(mut self, check: Check) -> Self {
-        self.validations.push(check.validation());
-        self.define(&check.variable(), &check.tenants())
+    pub fn check(self, check: Check) -> Self {
+        self.define(&check.variable(), &check.tenants()).validate(check.validation())
+    }
+
+    pub fn validate(mut self, validation: Value) -> Self {
+        self.validations.push(validation);
+        self
     }
 
     /// Each new value that `read` finds must be on the rule's list.

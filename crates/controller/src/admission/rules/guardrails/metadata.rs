@@ -2,7 +2,7 @@
 
 use coppice_api::keys;
 use coppice_core::guardrails::{
-    FORBIDDEN_ANNOTATIONS, FORBIDDEN_LABELS, REQUIRED_ANNOTATIONS, REQUIRED_LABELS,
+    FORBIDDEN_ANNOTATIONS, FORBIDDEN_LABELS, REQUIRED_ANNOTATIONS, REQUIRED_LABELS, TEAMS_ROOM,
 };
 use serde_json::{Value, json};
 
@@ -11,7 +11,9 @@ use super::{
     check::{Check, Fit, IS_LISTED, Items, Policy, listing, quoted},
     in_a_tenant, is_tenant_administrator,
 };
-use crate::admission::rules::{Inputs, NAMESPACES, condition, literal, rule};
+use crate::admission::rules::{
+    Inputs, NAMESPACES, condition, key_of, literal, policies::require, rule,
+};
 
 pub fn namespaces(inputs: &Inputs) -> Value {
     let spec = json!({
@@ -42,7 +44,29 @@ pub fn namespaces(inputs: &Inputs) -> Value {
             .check(forbidden(forbids, noun, field).unless(&is_fixed("v")))
             .check(required.unless(&is_fixed("v[0]")).unless(&is_reserved("v[0]")));
     }
-    policy.finish()
+    leave_room(policy).finish()
+}
+
+/// See [`TEAMS_ROOM`].
+fn leave_room(policy: Policy) -> Policy {
+    let size = |map: &str| {
+        format!(
+            "variables.{map}.map(k, !k.contains('{}'), size(k) + size(bytes(variables.{map}[k]))).sum()",
+            keys::GUARDRAILS
+        )
+    };
+    let same = "variables.annotations == variables.annotationsBefore";
+    policy.define("size", &format!("{same} ? 0 : {}", size("annotations"))).validate(require(
+        &format!(
+            "variables.size <= {TEAMS_ROOM} || variables.size <= {}",
+            size("annotationsBefore")
+        ),
+        &format!(
+            "'tenant \"' + {}.orValue('') + '\" does not allow ' + string(variables.size) \
+             + ' bytes of annotations; it allows {TEAMS_ROOM}, and keeps the rest for guardrails'",
+            key_of("object", "labels", keys::TENANT)
+        ),
+    ))
 }
 
 /// No key that the rule lists may be added to the map in the variable `map`, or changed there.
