@@ -3,7 +3,9 @@
 mod connection;
 mod doctor;
 mod hns;
+mod import;
 mod install;
+mod manifests;
 mod run;
 mod sandbox;
 mod tenant;
@@ -41,6 +43,8 @@ enum Command {
     Doctor(doctor::Args),
     /// List, describe, create and cordon tenants
     Tenant(Box<tenant::Args>),
+    /// Translate the objects of another tool into manifests for Coppice
+    Import(import::Args),
 }
 
 /// The `coppice` binary. Under the plugin's name it is the plugin, so one file can be both.
@@ -62,6 +66,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::main(*args).await,
         Command::Doctor(args) => doctor::main(args).await,
         Command::Tenant(args) => tenant::main(*args).await,
+        Command::Import(args) => import::main(args).await,
     })
 }
 

@@ -28,7 +28,7 @@ use serde_json::json;
 
 use crate::{PLUGIN, connection::KubectlArgs, parse_namespace};
 pub use completion::complete;
-pub use output::{Format, printable_lines};
+pub use output::{Format, note, print, printable_lines};
 use output::{ReadArgs, warn};
 pub use tree::tree;
 

@@ -14,6 +14,7 @@ mod content;
 mod faults;
 mod harness;
 mod hierarchy;
+mod import;
 mod install;
 mod kinds;
 mod observing;
