@@ -12,7 +12,7 @@ use coppice_controller::Cluster;
 use crate::{
     connection::ConnectionArgs,
     hns::{note, print},
-    manifests::{self, FileArgs},
+    manifests::FileArgs,
 };
 use capsule::Input;
 use report::Severity;
@@ -63,6 +63,6 @@ pub async fn main(Args { source: Source::Capsule(args) }: Args) -> Result<ExitCo
     if objects.is_empty() {
         bail!("found no Tenant or TenantOwner of Capsule's to import");
     }
-    print(&manifests::to_yaml(&objects)?)?;
+    print(&serde_saphyr::to_string_multiple(&objects)?)?;
     Ok(ExitCode::SUCCESS)
 }

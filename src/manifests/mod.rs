@@ -154,16 +154,3 @@ impl Reader {
         Ok(())
     }
 }
-
-/// A document for each object, which kubectl reads back as that object.
-pub fn to_yaml(objects: &[Value]) -> Result<String> {
-    let mut documents = Vec::new();
-    for object in objects {
-        let yaml = serde_saphyr::to_string(object)?;
-        // The writer knows YAML 1.2, and leaves a few strings bare that 1.1 takes for other things.
-        let read_back = documents::objects(yaml.as_bytes(), &mut 0);
-        let is_faithful = matches!(read_back.as_deref(), Ok([(_, read)]) if read == object);
-        documents.push(if is_faithful { yaml } else { format!("{object:#}\n") });
-    }
-    Ok(documents.join("---\n"))
-}

@@ -80,6 +80,7 @@ fn depth_is_limited_by_every_route() {
     let json = |depth| format!(r#"{{"apiVersion":"v1","kind":"A","a":{}}}"#, nested(depth - 1, ""));
     assert_eq!(places(&read(yaml(MAX_DEPTH) + "---\n" + &json(MAX_DEPTH)).unwrap()), "A@f:1 A@f:5");
     assert_eq!(error(yaml(MAX_DEPTH + 1)), "f:3: this is nested more than 127 deep");
+    assert_eq!(error(yaml(100_000)), "f:3: this is nested more than 127 deep");
     assert_eq!(error(json(MAX_DEPTH + 1)), "f:1: this is nested more than 127 deep");
     let aliased = format!("{HEAD}a: &a {}\nb: {}\n", nested(100, ""), nested(100, "*a"));
     assert_eq!(error(aliased), "f:4: this is nested more than 127 deep");
@@ -117,13 +118,4 @@ fn a_directory_gives_its_manifests_in_order() {
     assert_eq!([kinds("", false), kinds("", true), kinds("d.txt", false)], ["AC", "ABC", "D"]);
     assert!(kinds("b/empty", true).ends_with("b/empty has no .json, .yaml or .yml file"));
     assert!(kinds("absent", false).contains("absent: No such file"));
-}
-
-#[test]
-fn what_is_written_is_read_back() {
-    let texts =
-        ["on", "y", "0644", "0X1f", "1__0", "1e3", "~", "<<", "a\n---\nb: c", " a ", "{{ a }}"];
-    let objects = texts.map(|text| json!({"apiVersion": "v1", "kind": "A", "a": {text: text}}));
-    let read_back = read(to_yaml(&objects).unwrap()).unwrap();
-    assert_eq!(read_back.into_iter().map(|manifest| manifest.object).collect::<Vec<_>>(), objects);
 }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 
 use serde_json::{Map, Value};
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, StrInput, Tag, options};
+use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StrInput, Tag, options};
 
 use super::{Flaw, MAX_DEPTH, MAX_EXPANSION, MIB, documents::Document, scalar};
 
@@ -59,7 +59,11 @@ impl<'a> Builder<'a> {
     /// The start of the next node. `None` at the end of a collection, or of the text.
     fn next(&mut self) -> Result<Option<Step<'a>>, Flaw> {
         for result in &mut self.parser {
-            let (event, span) = result.map_err(|e| Flaw::new(e.marker().line(), e.info()))?;
+            let (event, span) = result.map_err(|error| match error.kind() {
+                // The parser looks ahead, and so can reach its own limit before we reach ours.
+                ErrorKind::RecursionLimitExceeded => too_deep(error.marker().line()),
+                _ => Flaw::new(error.marker().line(), error.info()),
+            })?;
             match event {
                 Event::SequenceEnd | Event::MappingEnd => break,
                 _ if event.is_node() => return Ok(Some(Step { event, line: span.start.line() })),

@@ -30,8 +30,8 @@ const OBJECT_LABELS: [&str; 2] = [OWNER_LABEL, "capsule.clastix.io/managed-by"];
 #[rustfmt::skip]
 const DIFFERENCES: [(&str, &str); 3] = [
     ("spec.containerRegistries", "an image that names no registry, such as nginx or library/nginx, counts as from docker.io"),
-    ("spec.ingressOptions.allowedHostnames", "an Ingress's TLS hosts must match too"),
-    ("spec.nodeSelector", "a Pod that lacks it is refused; it is not added"),
+    ("spec.ingressOptions.allowedHostnames", "an Ingress's TLS hosts must match too, and a defaultBackend is refused"),
+    ("spec.nodeSelector", "a Pod that lacks it, or sets nodeName, is refused; it is not added"),
 ];
 
 pub fn translate(
