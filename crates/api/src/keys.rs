@@ -44,6 +44,8 @@ pub const DIGEST: &str = "coppice.dev/digest";
 /// How the name of a tenant's object begins.
 pub const TENANT_OBJECT_PREFIX: &str = "coppice.tenant.";
 
+/// The ClusterRole that goes when Coppice is uninstalled, by whichever route.
+pub const CONTROLLER_ROLE: &str = "coppice-controller";
 /// The ClusterRole that owners have by default, beside `admin`.
 pub const NAMESPACE_DELETER: &str = "coppice-namespace-deleter";
 /// The verb on Tenants that every owner holds, by which admission's CEL tells an owner.

@@ -51,6 +51,26 @@ impl Resource {
         Self::new("", "v1", "secrets", "Secret")
     }
 
+    pub fn limit_ranges() -> Self {
+        Self::new("", "v1", "limitranges", "LimitRange")
+    }
+
+    pub fn network_policies() -> Self {
+        Self::new("networking.k8s.io", "v1", "networkpolicies", "NetworkPolicy")
+    }
+
+    pub fn role_bindings() -> Self {
+        Self::rbac("rolebindings", "RoleBinding")
+    }
+
+    pub fn cluster_roles() -> Self {
+        Self::rbac("clusterroles", "ClusterRole")
+    }
+
+    pub fn cluster_role_bindings() -> Self {
+        Self::rbac("clusterrolebindings", "ClusterRoleBinding")
+    }
+
     pub fn deployments() -> Self {
         Self::new("apps", "v1", "deployments", "Deployment")
     }
@@ -90,6 +110,10 @@ impl Resource {
 
     pub fn tenant_owners() -> Self {
         Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "tenantowners", "TenantOwner")
+    }
+
+    fn rbac(plural: &str, kind: &str) -> Self {
+        Self::new("rbac.authorization.k8s.io", "v1", plural, kind)
     }
 
     fn hnc(plural: &str, kind: &str) -> Self {

@@ -14,7 +14,10 @@
 # Any kind can be configured to propagate, and only someone who holds a right may bind it.
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: ClusterRole
-  metadata: {name: coppice-controller}
+  metadata:
+    name: coppice-controller
+    # The label lets the controller see it, and make it the owner of the rights that it gives out.
+    labels: {coppice.dev/provider: installation}
   rules:
     - {apiGroups: ["*"], resources: ["*"], verbs: ["*"]}
 

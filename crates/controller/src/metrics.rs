@@ -129,6 +129,17 @@ impl Page {
         self.gauge("coppice_requests_in_flight", help, vitals.in_flight as u64);
         let help = "How many writes and probes may be in flight";
         self.gauge("coppice_request_window", help, vitals.window as u64);
+        for (kind, label, all) in
+            [("tenant", "tenant", &vitals.tenants), ("tenantowner", "name", &vitals.tenant_owners)]
+        {
+            let series = all.iter().map(|(name, is_ready)| {
+                (
+                    vec![(label, name.to_string()), ("condition", "Ready".into())],
+                    f64::from(*is_ready),
+                )
+            });
+            self.gauges(&format!("coppice_{kind}_condition"), "1 if the condition is true", series);
+        }
         let staleness = vitals.streams.iter().map(|stream| {
             let resource = stream.resource.group_resource().to_string();
             (resource, stream.stale_for.as_secs_f64())

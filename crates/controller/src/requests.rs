@@ -45,7 +45,7 @@ fn describe(verb: &Verb) -> (&'static str, Name) {
         Verb::Read(name) => ("read", Some(name)),
         Verb::PatchStatus(name, _) => ("patch the status", Some(name)),
         Verb::TryCreate(_) => ("try to create", None),
-        Verb::ListSources | Verb::List => ("list", None),
+        Verb::ListSources | Verb::ListProvided | Verb::List => ("list", None),
     };
     (what, name.cloned().unwrap_or_default())
 }
@@ -61,7 +61,9 @@ async fn perform(cluster: &Cluster, path: Path, verb: Verb) -> Result<Outcome, A
             write(cluster, Method::PATCH, path.join(&name).join("status"), MERGE, body).await
         }
         Verb::TryCreate(body) => {
-            let tried = cluster.create(path.with("dryRun", "All"), &body.into_json()).await;
+            // A misspelt field would otherwise be dropped, and a restriction with it.
+            let path = path.with("dryRun", "All").with("fieldValidation", "Strict");
+            let tried = cluster.create(path, &body.into_json()).await;
             tried.map(|_| Outcome::Written(Revision::default()))
         }
         Verb::Read(name) => {
@@ -78,6 +80,10 @@ async fn perform(cluster: &Cluster, path: Path, verb: Verb) -> Result<Outcome, A
         Verb::ListSources => {
             let not_copies = format!("!{}", keys::INHERITED_FROM);
             list(cluster, path.with("labelSelector", &not_copies)).await
+        }
+        Verb::ListProvided => {
+            let provided = format!("{},!{}", keys::PROVIDER, keys::INHERITED_FROM);
+            list(cluster, path.with("labelSelector", &provided)).await
         }
     }
 }

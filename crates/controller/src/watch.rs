@@ -152,7 +152,11 @@ pub(crate) async fn follow(cluster: Cluster, watch: Watch, events: Sender<Event>
 
 fn request(watch: &Watch) -> (Path, Detail) {
     let detail = if watch.metadata_only() { Detail::Metadata } else { Detail::Whole };
-    (Path::of(&watch.resource, None), detail)
+    let path = Path::of(&watch.resource, None);
+    match watch.required_label() {
+        Some(label) => (path.with("labelSelector", label), detail),
+        None => (path, detail),
+    }
 }
 
 fn read(watch: &Watch, object: Value) -> Result<Observed, ApiError> {

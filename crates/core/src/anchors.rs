@@ -5,16 +5,15 @@ use serde_json::json;
 
 use crate::{
     Stream, Verb,
-    conditions::{self, quoted},
+    conditions::{self, READY, not_ready, quoted},
     forest::{Node, Requested},
     hierarchy::{self, Inherited},
     model::{Health, Model},
     observe::Anchor,
     plan::{Key, Need, Patch, Probe, Since, View, Write},
-    propagation, quota,
+    propagation, quota, tenants,
 };
 
-const READY: &str = "Ready";
 const CREATING: &str = "Creating";
 const PROPAGATING: &str = "Propagating";
 
@@ -63,12 +62,9 @@ impl<'a> Claim<'a> {
     }
 
     fn is_installed(self) -> bool {
-        let Some(definition) = self.model.definition(Stream::Anchors) else {
-            return false;
-        };
-        // If a CRD is removed by force, its half-deleted objects come back with the next one.
-        let left_over = self.anchor.terminating() && self.anchor.deleted_at < definition.created_at;
-        self.model.tree_is_defined() && !left_over
+        let definition = self.model.definition(Stream::Anchors);
+        let is_intact = !self.anchor.terminating() || self.anchor.was_deleted_under(definition);
+        self.model.tree_is_defined() && definition.is_some() && is_intact
     }
 
     fn fate(self) -> Fate {
@@ -94,6 +90,7 @@ impl<'a> Claim<'a> {
             && self.anchor.has_finalizer(keys::ANCHOR_FINALIZER)
             && self.anchor.status.status == Some(AnchorState::Missing)
             && self.state() == AnchorState::Missing
+            && !tenants::is_being_deleted(self.model, self.parent)
     }
 }
 
@@ -106,13 +103,12 @@ pub(crate) fn create_namespace(model: &Model, child: &Node) -> Option<Write> {
     let requested = Requested { labels: &spec.labels, annotations: &spec.annotations };
     let mut inherited = Inherited::default();
     inherited.add(&model.settings, &child.name, requested);
-    inherited.add_lineage(model, &model.forest.lineage(claim.parent));
+    let lineage = model.forest.lineage(claim.parent);
+    inherited.add_lineage(model, &lineage);
     let parent = claim.parent.name.to_string();
     (inherited.annotations).insert(keys::SUBNAMESPACE_OF.into(), parent);
 
-    let metadata = json!({"labels": inherited.labels, "annotations": inherited.annotations});
-    let key = Key::Namespace(child.name.clone());
-    let write = Write::create(model, &key, json!({"metadata": metadata}))?;
+    let write = inherited.create_namespace(model, &child.name, &tenants::around(&lineage))?;
     Some(write.needing([Need::object(&claim.key(), Since::Marked)]))
 }
 
@@ -199,19 +195,17 @@ fn set_ready(view: View<'_>, claim: Claim<'_>, patch: &mut Patch, needs: &mut Ve
         }
     };
 
-    let mut wanted = conditions::dated(vec![ready], stored, view.now);
-    let mut set_generation = |generation: i64| {
-        (wanted.iter_mut()).for_each(|c| c.observed_generation = Some(generation));
-        wanted.clone()
-    };
-    if set_generation(anchor.generation) != *stored || anchor.status.status != Some(claim.state()) {
+    let wanted_at =
+        |generation: i64| conditions::observed(vec![ready.clone()], generation, stored, view.now);
+    if wanted_at(anchor.generation) != *stored || anchor.status.status != Some(claim.state()) {
         // There is no status subresource, so this very write makes the next generation.
-        let next = set_generation(anchor.generation.saturating_add(1));
+        let next = wanted_at(anchor.generation.saturating_add(1));
         patch.set("status", "conditions", json!(next));
     }
 }
 
-fn is_settled(view: View<'_>, child: &Node) -> bool {
+/// Whether the namespace has all that it should.
+pub(crate) fn is_settled(view: View<'_>, child: &Node) -> bool {
     let model = view.model;
     let readable = |health: &Health| matches!(health, Health::Live | Health::Gone);
     model.kinds.are_resolved()
@@ -259,8 +253,4 @@ fn obstacle(view: View<'_>, claim: Claim<'_>) -> Option<Condition> {
         }
     };
     Some(not_ready(reason, &message))
-}
-
-fn not_ready(reason: &str, message: &str) -> Condition {
-    Condition { status: "False".into(), ..conditions::holds(READY, reason, message) }
 }

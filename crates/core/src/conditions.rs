@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use coppice_api::Condition;
 use jiff::Timestamp;
 
+pub(crate) const READY: &str = "Ready";
 /// The schema allows 32,768 bytes, and a character takes up to four.
 const MAX_MESSAGE_CHARS: usize = 8_000;
 /// How many objects or keys a message names before it only counts them.
@@ -178,6 +179,21 @@ pub(crate) fn holds(r#type: &str, reason: &str, message: &str) -> Condition {
         message: shorten(message, MAX_MESSAGE_CHARS),
         ..Condition::default()
     }
+}
+
+pub(crate) fn not_ready(reason: &str, message: &str) -> Condition {
+    Condition { status: "False".into(), ..holds(READY, reason, message) }
+}
+
+/// [`dated`], and marked as being about this generation.
+pub(crate) fn observed(
+    mut conditions: Vec<Condition>,
+    generation: i64,
+    stored: &[Condition],
+    now: Timestamp,
+) -> Vec<Condition> {
+    conditions.iter_mut().for_each(|c| c.observed_generation = Some(generation));
+    dated(conditions, stored, now)
 }
 
 /// Keeps the time of each condition whose state has not changed, so that equal means no write.

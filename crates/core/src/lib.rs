@@ -7,7 +7,8 @@
 //! ```
 //!
 //! The model is what the watches have shown. A plan is a plain function from the model to the one
-//! write that an object needs; `hierarchy`, `anchors`, `propagation`, `quota` and `config` each hold one.
+//! write that an object needs; `hierarchy`, `anchors`, `propagation`, `quota`, `tenants` and `config`
+//! each hold one.
 
 pub mod admission;
 mod anchors;
@@ -26,6 +27,7 @@ mod propagation;
 mod protocol;
 mod quota;
 mod settings;
+mod tenants;
 
 /// The maps on the hot path. Their hasher is seeded at random, as the standard one is, and faster.
 type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;

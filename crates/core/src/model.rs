@@ -14,6 +14,7 @@ use crate::{
     forest::Forest,
     observe::{Config, Definition, ObjectId},
     quota::Quotas,
+    tenants::Tenants,
 };
 
 /// Counts events. It orders what we learnt against what we asked.
@@ -62,6 +63,7 @@ pub(crate) struct Model {
     pub config: Option<Box<Config>>,
     pub kinds: Kinds,
     pub quotas: Quotas,
+    pub tenants: Tenants,
     /// When a namespace that awaits its parent last lost its HierarchyConfiguration.
     pub made_way_at: Option<Timestamp>,
     /// Our own CRDs.
@@ -77,6 +79,7 @@ impl Model {
             config: None,
             kinds: Kinds::default(),
             quotas: Quotas::default(),
+            tenants: Tenants::default(),
             made_way_at: None,
             definitions: BTreeMap::new(),
         }
@@ -138,10 +141,12 @@ impl Model {
             Stream::ResourceQuotas => {
                 self.quotas.generated(id.namespace.as_ref()?, &id.name)?.stamp.revision
             }
+            Stream::Tenants => self.tenants.entry(&id.name)?.object.stamp.revision,
+            Stream::TenantOwners => self.tenants.owner(&id.name)?.object.stamp.revision,
             Stream::Definitions => self.definitions.get(&id.name)?.revision,
             Stream::Objects(kind) => {
                 let objects = &self.kinds.get(kind)?.objects;
-                objects.get(id.namespace.as_ref()?, &id.name)?.stamp.revision
+                objects.get(id.namespace.as_deref().unwrap_or_default(), &id.name)?.stamp.revision
             }
         })
     }
@@ -168,10 +173,12 @@ impl Model {
             }
             Stream::Quotas => self.quotas.limit_ids(),
             Stream::ResourceQuotas => self.quotas.generated_ids(),
+            Stream::Tenants => self.tenants.entries().map(|(name, _)| id(None, name)).collect(),
+            Stream::TenantOwners => self.tenants.owners().map(|(name, _)| id(None, name)).collect(),
             Stream::Definitions => self.definitions.keys().map(|name| id(None, name)).collect(),
             Stream::Objects(kind) => (self.kinds.get(kind).into_iter())
                 .flat_map(|kind| kind.objects.all())
-                .map(|(namespace, name)| id(Some(namespace), name))
+                .map(|(namespace, name)| id(Some(namespace).filter(|ns| !ns.is_empty()), name))
                 .collect(),
         }
     }

@@ -4,15 +4,16 @@ use std::sync::Arc;
 
 use coppice_api::{
     AnchorSpec, AnchorStatus, ConfigSpec, ConfigStatus, HierarchySpec, HierarchyStatus, Metadata,
-    Name, Resource, StringMap, keys,
+    Mode, Name, Resource, StringMap, keys,
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
-    ApiKind, Revision, Settings, Stamp, Stream,
+    ApiKind, KindId, Revision, Settings, Stamp, Stream,
     propagation::{self, Object},
     quota::{Generated, Limit},
+    tenants::{self, OwnerObject, TenantObject},
 };
 
 /// What to watch, and how to read it. Reading needs no engine, so it runs outside any lock.
@@ -21,7 +22,7 @@ pub struct Watch {
     pub stream: Stream,
     pub resource: Arc<Resource>,
     settings: Arc<Settings>,
-    kind: Option<Arc<ApiKind>>,
+    kind: Option<(Arc<ApiKind>, Mode)>,
 }
 
 /// One version of one object, as far as the engine cares.
@@ -66,6 +67,8 @@ pub(crate) enum Facts {
     Config(Box<Config>),
     Quota(Box<Limit>),
     GeneratedQuota(Box<Generated>),
+    Tenant(Box<TenantObject>),
+    TenantOwner(Box<OwnerObject>),
     Definition(Definition),
     Object(Object),
 }
@@ -76,9 +79,32 @@ pub(crate) struct Namespace {
     pub terminating: bool,
     pub labels: StringMap,
     pub managed_annotations: StringMap,
+    /// The guardrails, and the annotations that they list as a tenant's.
+    pub tenant_annotations: StringMap,
     pub subnamespace_of: Option<Name>,
     pub expected_parent: Option<Name>,
+    pub initial_parent: Option<Name>,
     pub external: bool,
+}
+
+impl Namespace {
+    pub fn root_of(&self) -> Option<&str> {
+        self.labels.get(keys::ROOT_OF).map(String::as_str)
+    }
+
+    /// The tenants that it was last known to be in, each with its root.
+    pub fn tenancies(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.tenant_annotations.iter().filter_map(|(key, root)| {
+            let (tenant, rule) = keys::guardrail_parts(key)?;
+            (rule == tenants::ROOT_RULE).then_some((tenant, root.as_str()))
+        })
+    }
+
+    pub fn labels_apart_from_tenants(&self) -> impl Iterator<Item = (&String, &String)> {
+        let [mut theirs, _] = tenants::fixed_keys(&self.tenant_annotations);
+        theirs.extend([keys::TENANT, keys::CORDONED]);
+        self.labels.iter().filter(move |(key, _)| !theirs.contains(&key.as_str()))
+    }
 }
 
 #[derive(Debug)]
@@ -123,6 +149,21 @@ impl<Spec, Status> Custom<Spec, Status> {
         self.deleted_at.is_some()
     }
 
+    /// Whether someone deleted it, and not its CRD. If a CRD is removed by force, its half-deleted
+    /// objects come back with the next one.
+    pub fn was_deleted_under(&self, definition: Option<&Definition>) -> bool {
+        self.terminating() && definition.is_some_and(|crd| self.deleted_at >= crd.created_at)
+    }
+
+    /// Whether two versions differ in nothing that we act on.
+    pub fn asks_the_same_as(&self, other: &Self) -> bool
+    where
+        Spec: PartialEq,
+    {
+        (&self.stamp.uid, &self.spec, &self.deleted_at, &self.finalizers)
+            == (&other.stamp.uid, &other.spec, &other.deleted_at, &other.finalizers)
+    }
+
     pub fn has_finalizer(&self, finalizer: &str) -> bool {
         self.finalizers.iter().any(|held| held == finalizer)
     }
@@ -147,14 +188,28 @@ pub(crate) fn field<T: Default + DeserializeOwned>(
 }
 
 impl Watch {
-    pub(crate) fn new(
-        stream: Stream,
-        resource: Arc<Resource>,
+    pub(crate) fn new(stream: Stream, resource: Resource, settings: &Arc<Settings>) -> Self {
+        Self { stream, resource: resource.into(), settings: Arc::clone(settings), kind: None }
+    }
+
+    pub(crate) fn of_kind(
+        id: KindId,
+        api: &Arc<ApiKind>,
+        mode: Mode,
         settings: &Arc<Settings>,
-        kind: Option<Arc<ApiKind>>,
     ) -> Self {
-        let settings = Arc::clone(settings);
-        Self { stream, resource, settings, kind }
+        let (resource, settings) = (Arc::clone(&api.resource), Arc::clone(settings));
+        Self {
+            stream: Stream::Objects(id),
+            resource,
+            settings,
+            kind: Some((Arc::clone(api), mode)),
+        }
+    }
+
+    /// The label that an object must have to be of interest, if not all are.
+    pub fn required_label(&self) -> Option<&'static str> {
+        matches!(self.kind, Some((_, Mode::Ignore))).then_some(keys::PROVIDER)
     }
 
     /// Whether metadata alone is enough.
@@ -185,7 +240,13 @@ impl Watch {
             Stream::Quotas => Some(Facts::Quota(Custom::read(&json, metadata, stamp))),
             Stream::ResourceQuotas => (name.starts_with(keys::GENERATED_QUOTA_NAME))
                 .then(|| Facts::GeneratedQuota(Box::new(Generated::read(&json, &metadata, stamp)))),
-            Stream::Definitions => name.ends_with(keys::GROUP).then(|| {
+            Stream::Tenants => Some(Facts::Tenant(Custom::read(&json, metadata, stamp))),
+            Stream::TenantOwners => {
+                let labels = metadata.labels.clone();
+                let object = *Custom::read(&json, metadata, stamp);
+                Some(Facts::TenantOwner(Box::new(OwnerObject { object, labels })))
+            }
+            Stream::Definitions => is_own_definition(name).then(|| {
                 Facts::Definition(Definition {
                     revision: stamp.revision,
                     created_at: metadata.creation_timestamp,
@@ -193,8 +254,9 @@ impl Watch {
                 })
             }),
             Stream::Objects(_) => {
-                let kind = self.kind.as_ref()?;
-                let managed = self.settings.manages(metadata.namespace.as_ref()?);
+                let (kind, _) = self.kind.as_ref()?;
+                let managed =
+                    metadata.namespace.as_ref().is_none_or(|ns| self.settings.manages(ns));
                 let read = || propagation::read(kind, &self.settings, json, metadata, stamp);
                 managed.then(read).map(Facts::Object)
             }
@@ -206,16 +268,30 @@ impl Watch {
         let annotation = |key: &str| Name::non_empty(annotations.get(key)?);
         let subnamespace_of = annotation(keys::SUBNAMESPACE_OF);
         let expected_parent = annotation(keys::EXPECTED_PARENT);
+        let initial_parent = annotation(keys::INITIAL_PARENT);
         let external = keys::is_external(&annotations);
+        let [_, fixed] = tenants::fixed_keys(&annotations);
+        let tenant_annotations = (annotations.iter())
+            .filter(|(key, _)| {
+                keys::guardrail_parts(key).is_some() || fixed.contains(&key.as_str())
+            })
+            .map(|(key, value)| (key.clone(), value.clone()))
+            .collect();
         annotations.retain(|key, _| self.settings.manages_annotation(key));
         Box::new(Namespace {
             stamp,
             terminating: metadata.deletion_timestamp.is_some(),
             labels: metadata.labels,
             managed_annotations: annotations,
+            tenant_annotations,
             subnamespace_of,
             expected_parent,
+            initial_parent,
             external,
         })
     }
+}
+
+fn is_own_definition(name: &str) -> bool {
+    name.split_once('.').is_some_and(|(_, group)| [keys::GROUP, keys::OWN_GROUP].contains(&group))
 }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use crate::{
-    KindId, Request, Stamp, Stream, Verb, anchors,
+    Body, KindId, Request, Stamp, Stream, Verb, anchors,
     conditions::{Reason, shorten},
     config,
     findings::{Finding, Findings},
@@ -16,7 +16,7 @@ use crate::{
     model::{Model, Tick},
     observe::ObjectId,
     propagation::{self, Digest},
-    quota,
+    quota, tenants,
 };
 
 /// An object that we may have to write.
@@ -28,12 +28,15 @@ pub(crate) enum Key {
     Config,
     Quota { namespace: Name, name: Name },
     GeneratedQuota { namespace: Name, name: Name },
+    Tenant(Name),
+    TenantOwner(Name),
     Object(ObjectKey),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ObjectKey {
     pub kind: KindId,
+    /// Empty for a cluster-scoped object.
     pub namespace: Name,
     pub name: Name,
 }
@@ -70,8 +73,8 @@ pub(crate) struct Write {
     /// What must be confirmed first.
     pub needs: Vec<Need>,
     pub not_before: Option<Timestamp>,
-    /// Whether it must wait until its namespace's quota is counting.
-    pub awaits_quota: bool,
+    /// Whether it must wait for a change in its namespace, as for its quota to start counting.
+    pub is_premature: bool,
     /// For a copy, the content that is being sent.
     pub content: Option<Digest>,
     /// Events to record if it succeeds.
@@ -128,19 +131,23 @@ impl Key {
             Self::Config => Stream::Config,
             Self::Quota { .. } => Stream::Quotas,
             Self::GeneratedQuota { .. } => Stream::ResourceQuotas,
+            Self::Tenant(_) => Stream::Tenants,
+            Self::TenantOwner(_) => Stream::TenantOwners,
             Self::Object(key) => Stream::Objects(key.kind),
         }
     }
 
     pub fn id(&self) -> ObjectId {
         let (namespace, name) = match self {
-            Self::Namespace(name) => (None, name.clone()),
+            Self::Namespace(name) | Self::Tenant(name) | Self::TenantOwner(name) => {
+                (None, name.clone())
+            }
             Self::Hierarchy(namespace) => (Some(namespace.clone()), keys::HIERARCHY_NAME.into()),
             Self::Anchor { parent: namespace, name }
             | Self::Quota { namespace, name }
             | Self::GeneratedQuota { namespace, name } => (Some(namespace.clone()), name.clone()),
             Self::Config => (None, keys::CONFIG_NAME.into()),
-            Self::Object(key) => (Some(key.namespace.clone()), key.name.clone()),
+            Self::Object(key) => (Name::non_empty(&key.namespace), key.name.clone()),
         };
         ObjectId { namespace, name }
     }
@@ -150,9 +157,13 @@ impl Key {
         match self {
             Self::Namespace(namespace)
             | Self::Hierarchy(namespace)
-            | Self::GeneratedQuota { namespace, .. }
-            | Self::Object(ObjectKey { namespace, .. }) => Some(namespace),
-            Self::Anchor { .. } | Self::Config | Self::Quota { .. } => None,
+            | Self::GeneratedQuota { namespace, .. } => Some(namespace),
+            Self::Object(key) => Some(&key.namespace).filter(|namespace| !namespace.is_empty()),
+            Self::Anchor { .. }
+            | Self::Config
+            | Self::Quota { .. }
+            | Self::Tenant(_)
+            | Self::TenantOwner(_) => None,
         }
     }
 
@@ -163,6 +174,8 @@ impl Key {
             Self::Hierarchy(namespace) => hierarchy::plan_record(view, namespace),
             Self::Anchor { parent, name } => anchors::plan(view, parent, name),
             Self::Config => config::plan(view),
+            Self::Tenant(name) => tenants::plan_tenant(view, name),
+            Self::TenantOwner(name) => tenants::plan_owner(view, name),
             Self::Quota { namespace, name } => {
                 return quota::plan_status(view.model, namespace, name);
             }
@@ -185,7 +198,11 @@ impl Key {
             Self::Namespace(name) => (name, Reason::CannotUpdateNamespace, "namespace"),
             Self::Hierarchy(name) => (name, Reason::CannotUpdateHierarchy, "the hierarchy of"),
             // They would have to be written on the very object that cannot be written.
-            Self::Anchor { .. } | Self::Config | Self::Quota { .. } => return Vec::new(),
+            Self::Anchor { .. }
+            | Self::Config
+            | Self::Quota { .. }
+            | Self::Tenant(_)
+            | Self::TenantOwner(_) => return Vec::new(),
         };
         vec![Finding {
             namespace: namespace.clone(),
@@ -209,7 +226,7 @@ impl Write {
             phase: Phase::Unordered,
             needs: Vec::new(),
             not_before: None,
-            awaits_quota: false,
+            is_premature: false,
             content: None,
             announcements: Vec::new(),
         })
@@ -228,12 +245,13 @@ impl Write {
     }
 
     /// Applies `patch` to exactly the version that we saw. `None` if it would change nothing.
-    pub fn patch(model: &Model, key: &Key, seen: &Stamp, mut patch: Patch) -> Option<Self> {
-        if patch.0.is_empty() {
-            return None;
-        }
-        json_patch::merge(patch.0.entry("metadata").or_insert(Value::Null), &seen.preconditions());
-        Self::new(model, key, Verb::Patch(key.id().name, Value::Object(patch.0).into()))
+    pub fn patch(model: &Model, key: &Key, seen: &Stamp, patch: Patch) -> Option<Self> {
+        Self::new(model, key, Verb::Patch(key.id().name, patch.on(seen)?))
+    }
+
+    /// The same, through the status subresource.
+    pub fn patch_status(model: &Model, key: &Key, seen: &Stamp, patch: Patch) -> Option<Self> {
+        Self::new(model, key, Verb::PatchStatus(key.id().name, patch.on(seen)?))
     }
 
     pub fn needing(mut self, needs: impl IntoIterator<Item = Need>) -> Self {
@@ -285,6 +303,14 @@ impl Patch {
 
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
+    }
+
+    fn on(mut self, seen: &Stamp) -> Option<Body> {
+        if self.is_empty() {
+            return None;
+        }
+        json_patch::merge(self.0.entry("metadata").or_insert(Value::Null), &seen.preconditions());
+        Some(Value::Object(self.0).into())
     }
 
     /// The object that results from applying this to nothing.

@@ -18,6 +18,8 @@ pub enum Stream {
     /// HierarchicalResourceQuotas.
     Quotas,
     ResourceQuotas,
+    Tenants,
+    TenantOwners,
     /// CustomResourceDefinitions.
     Definitions,
     Objects(KindId),
@@ -124,6 +126,8 @@ pub enum Verb {
     Find(Name),
     /// A consistent list of the objects that are not copies.
     ListSources,
+    /// The same, of those that Coppice provides.
+    ListProvided,
     /// A consistent list.
     List,
 }

@@ -150,7 +150,8 @@ impl Judge {
             object,
             old_object,
             dry_run,
-        });
+        })
+        .with_groups(user.groups.clone());
 
         let mut if_late = Denial::new(503, "the request could not be checked in time; try again");
         let decision = timeout(PATIENCE, self.decide(case, &user, &mut if_late, &mut waits)).await;

@@ -125,9 +125,9 @@ fn controller_objects(namespace: &Name) -> Result<Vec<Value>> {
 
 /// Without admission, an owner's right to create namespaces would be a right to create any.
 async fn revoke_provided_rights(writer: &Writer<'_>) -> Result<()> {
-    let roles = Resource::new("rbac.authorization.k8s.io", "v1", "clusterroles", "ClusterRole");
-    for resource in [hnc::role_bindings(), roles] {
-        let provided = Path::of(&resource, None).with("labelSelector", keys::PROVIDER);
+    let selector = format!("{0},{0}!=installation", keys::PROVIDER);
+    for resource in [Resource::cluster_role_bindings(), Resource::cluster_roles()] {
+        let provided = Path::of(&resource, None).with("labelSelector", &selector);
         for object in list_at(writer.cluster, &resource, provided, Detail::Metadata).await? {
             writer.delete(&object).await?;
         }

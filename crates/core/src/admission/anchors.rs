@@ -43,6 +43,7 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
             None => {
                 hearing.refuse_external_name(name)?;
                 hearing.judge_adoptions(name, parent)?;
+                hearing.judge_anchored(name, hearing.node()?, new)?;
             }
         }
     }
@@ -56,13 +57,10 @@ fn judge_deletion(hearing: &Hearing<'_>) -> Ruling<()> {
     let is_installed = model.tree_is_defined() && model.definition(Stream::Anchors).is_some();
     let is_ours = |child: &&Node| child.managed && child.subnamespace_of() == Some(parent);
     let Some(child) = model.forest.node(name).filter(is_ours) else { return Ok(()) };
-    if !is_installed
-        || !model.forest.node(parent).is_some_and(Node::is_active)
-        || child.children.is_empty()
-    {
+    if !is_installed || !model.forest.node(parent).is_some_and(Node::is_active) {
         return Ok(());
     }
-    if model.forest.cascade_allowed(child) {
+    if child.children.is_empty() || model.forest.cascade_allowed(child) {
         return hearing.judge_orphaning(child);
     }
     let message = format!(

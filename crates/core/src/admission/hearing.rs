@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use coppice_api::{GroupResource, Metadata, Name, Resource};
+use coppice_api::{GroupResource, Metadata, Mode, Name, Resource};
 use serde::de::DeserializeOwned;
+use serde_json::{Value, json};
 
 use super::{Access, Admitted, Answer, Case, Denial, Question, Topic, Verdict};
 use crate::{
-    ApiKind, Catalog, Outcome, Request, Revision, Stream, Verb, Watch,
+    ApiKind, Catalog, KindId, Outcome, Request, Revision, Verb, Watch,
     conditions::quoted,
     forest::Node,
     model::Model,
@@ -19,7 +20,8 @@ use crate::{
 /// `Err` is any verdict but to allow.
 pub(super) type Ruling<T = Admitted> = Result<T, Box<Verdict>>;
 
-const GARBAGE_COLLECTOR: &str = "system:serviceaccount:kube-system:generic-garbage-collector";
+pub(super) const GARBAGE_COLLECTOR: &str =
+    "system:serviceaccount:kube-system:generic-garbage-collector";
 /// A refusal that rests on more objects than this is confirmed by the first of them.
 const MAX_CONFIRMATIONS: usize = 8;
 
@@ -30,7 +32,9 @@ pub(super) enum Subject {
     Object(Key),
     /// A write to the object, conditional on this version.
     Write(Key, Revision),
-    DryRun,
+    /// A trial create of an object of this kind with this spec.
+    DryRun(GroupResource, Value),
+    Role(Name),
     Catalog,
     Objects(GroupResource),
 }
@@ -167,6 +171,37 @@ impl<'a> Hearing<'a> {
         }
     }
 
+    /// Why the server would not store an object with this spec, since it knows best.
+    pub fn try_spec(
+        &self,
+        resource: &Resource,
+        namespace: &Name,
+        spec: &Value,
+    ) -> Ruling<Option<String>> {
+        let dry_run = || Request {
+            resource: Arc::new(resource.clone()),
+            namespace: Some(namespace.clone()),
+            verb: Verb::TryCreate(
+                json!({"metadata": {"generateName": "coppice-"}, "spec": spec}).into(),
+            ),
+        };
+        match self.send(Subject::DryRun(resource.group_resource(), spec.clone()), dry_run)? {
+            Outcome::Refused(400 | 422, cause) => Ok(Some(cause.clone())),
+            failure @ Outcome::Unknown(_) => unchecked(failure),
+            _ => Ok(None),
+        }
+    }
+
+    /// Whether this case has written the object's ledger. It waits to see that, so the next case will too.
+    pub fn has_written(&self, key: &Key) -> Ruling<bool> {
+        let written = self.case.known.iter().find_map(|known| match known {
+            (Subject::Write(to, _), Known::Outcome(Outcome::Written(at))) if to == key => Some(*at),
+            _ => None,
+        });
+        self.wait_unless(written.is_none_or(|at| self.model.has_reached(key.stream(), at)))?;
+        Ok(written.is_some())
+    }
+
     /// Goes on only once the model shows the object as it was when this was first asked, or later.
     pub fn current(&self, key: Key) -> Ruling<()> {
         let (stream, id) = (key.stream(), key.id());
@@ -224,13 +259,7 @@ impl<'a> Hearing<'a> {
         if let Some(Known::Objects(store)) = self.known(&subject) {
             return Ok(store);
         }
-        let stream = Stream::Objects(crate::KindId(0));
-        let watch = Watch::new(
-            stream,
-            Arc::clone(&kind.resource),
-            &self.model.settings,
-            Some(Arc::clone(kind)),
-        );
+        let watch = Watch::of_kind(KindId(0), kind, Mode::Propagate, &self.model.settings);
         ask(subject, Question::List(watch))
     }
 }

@@ -117,7 +117,8 @@ fn judge_deletion(hearing: &Hearing<'_>) -> Ruling<()> {
     let Some(node) = node.filter(|node| node.is_active() && node.parent.is_some()) else {
         return Ok(());
     };
-    hearing.require_consent(node, &[])
+    hearing.require_consent(node, &[])?;
+    hearing.judge_crossing(node, None)
 }
 
 impl Hearing<'_> {
@@ -136,7 +137,8 @@ impl Hearing<'_> {
                 }));
             }
         }
-        refuse_invalid(causes)
+        refuse_invalid(causes)?;
+        self.judge_requested_keys(old, new)
     }
 
     /// A warning for each entry that an ancestor overrides with another value.

@@ -11,8 +11,9 @@ mod moves;
 mod namespaces;
 mod objects;
 mod quota;
+mod tenants;
 
-use coppice_api::{GroupResource, Metadata, Name};
+use coppice_api::{GroupResource, Metadata, Name, keys};
 use serde_json::Value;
 
 use crate::{Catalog, Engine, Observed, Outcome, Request, Watch, observe::field};
@@ -32,6 +33,9 @@ pub enum Hook {
     Quota,
     /// The API server's own update of a ResourceQuota's status.
     Usage,
+    Tenant,
+    /// The mutating one that puts a new namespace in a tenant.
+    Joining,
 }
 
 /// One admission request.
@@ -51,6 +55,8 @@ pub struct Review {
 #[derive(Debug)]
 pub struct Case {
     review: Review,
+    /// The caller's.
+    groups: Vec<String>,
     new: Option<Metadata>,
     old: Option<Metadata>,
     known: Vec<(Subject, Known)>,
@@ -123,7 +129,11 @@ impl Case {
         let metadata =
             |json: &Value| (!json.is_null()).then(|| field(json, "metadata").unwrap_or_default());
         let (new, old) = (metadata(&review.object), metadata(&review.old_object));
-        Self { review, new, old, known: Vec::new() }
+        Self { review, groups: Vec::new(), new, old, known: Vec::new() }
+    }
+
+    pub fn with_groups(self, groups: Vec<String>) -> Self {
+        Self { groups, ..self }
     }
 
     pub fn learn(&mut self, topic: Topic, answer: Answer) {
@@ -150,15 +160,29 @@ impl Engine {
             Hook::Copy => objects::judge_copy,
             Hook::Quota => quota::judge_spec,
             Hook::Usage => quota::judge_usage,
+            Hook::Tenant => tenants::judge,
+            Hook::Joining => tenants::place,
         };
         rule(&hearing).map_or_else(|stop| *stop, Verdict::Allow)
     }
 
     /// Cases with the same answer here write the same ledger, and do best to take turns.
     pub fn contended_by(&self, case: &Case) -> Option<Name> {
-        let namespace = case.new.as_ref()?.namespace.as_ref();
-        let node =
-            self.model.forest.node(namespace.filter(|_| case.review.hook == Hook::Usage)?)?;
-        Some(crate::quota::applicable(&self.model, node).first()?.namespace.clone())
+        let (model, new) = (&self.model, case.new.as_ref()?);
+        let limited_tenant = |namespace: &str| {
+            let around = crate::tenants::around_node(model, model.forest.node(namespace)?);
+            let mut tenants = around.iter().rev().filter_map(|tenancy| tenancy.live(model));
+            Some(tenants.find(|t| t.spec.namespace_options.quota.is_some())?.root().clone())
+        };
+        match case.review.hook {
+            Hook::Usage => {
+                let node = model.forest.node(new.namespace.as_ref()?)?;
+                Some(crate::quota::applicable(model, node).first()?.namespace.clone())
+            }
+            _ if case.old.is_some() => None,
+            Hook::Anchor => limited_tenant(new.namespace.as_ref()?),
+            Hook::Namespace => limited_tenant(new.annotations.get(keys::INITIAL_PARENT)?),
+            _ => None,
+        }
     }
 }

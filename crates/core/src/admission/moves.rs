@@ -36,6 +36,7 @@ impl<'a> Hearing<'a> {
         }
         // Consent comes first, or the refusal would tell a stranger the names of a team's objects.
         self.require_consent(node, &above)?;
+        self.judge_crossing(node, above.first().copied())?;
         self.refuse_to_strand(node)?;
         if self.model.forest.declared_chain(node).len() == 1
             && self.model.quotas.limits(&node.name).next().is_some()
@@ -65,10 +66,11 @@ impl<'a> Hearing<'a> {
         let forest = &self.model.forest;
         let subtree = forest.subtree(&deleted.name);
         let mut below = subtree.iter().skip(1).filter_map(|name| forest.node(name));
-        if below.any(|node| node.is_active() && forest.anchor_of(node).is_none()) {
+        let orphans = below.any(|node| node.is_active() && forest.anchor_of(node).is_none());
+        if orphans {
             self.require_consent(deleted, &[])?;
         }
-        Ok(())
+        self.judge_tenants_loss(deleted, orphans)
     }
 
     /// So does an edit that could stop a cascade halfway, and leave the rest as orphans.

@@ -1,7 +1,7 @@
 //! Namespaces. Who may set tree labels and `managed-by` is a policy's business.
 
 use coppice_api::{Metadata, Name, StringMap, is_dns_label, keys};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     Admitted,
@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{conditions::quoted, forest::Node, plan::Key};
 
-fn subnamespace_of(metadata: &Metadata) -> Option<Name> {
+pub(super) fn subnamespace_of(metadata: &Metadata) -> Option<Name> {
     Name::non_empty(metadata.annotations.get(keys::SUBNAMESPACE_OF)?)
 }
 
@@ -25,6 +25,13 @@ pub(super) fn mutate(hearing: &Hearing<'_>) -> Ruling {
     }
     if hearing.is_create() {
         hearing.refuse_external_name(name)?;
+        // No other webhook hears of a plain namespace. An owner's is yet to get its label.
+        if subnamespace_of(metadata).is_none()
+            && !labels.contains_key(keys::TENANT)
+            && !hearing.is_an_owner()
+        {
+            hearing.judge_tenants_orphans(name, None)?;
+        }
         new_labels.remove(keys::TERMINATING);
     }
     if hearing.is_create() && !keys::is_external(annotations) {
@@ -52,10 +59,7 @@ pub(super) fn mutate(hearing: &Hearing<'_>) -> Ruling {
         new_labels.extend(old.labels.clone().into_iter().filter(|(key, _)| is_tree(key)));
     }
 
-    let changes = [("labels", labels, new_labels), ("annotations", annotations, new_annotations)];
-    let patch = (changes.into_iter().filter(|(_, old, new)| *old != new))
-        .map(|(field, _, new)| json!({"op": "add", "path": format!("/metadata/{field}"), "value": new}))
-        .collect();
+    let patch = replace_metadata(metadata, new_labels, new_annotations);
     let undone = managed && !keys::is_external(annotations);
     let mut warnings = if undone { managed_key_warnings(hearing) } else { Vec::new() };
     let is_included = |metadata: &Metadata| metadata.labels.contains_key(keys::INCLUDED_NAMESPACE);
@@ -63,6 +67,18 @@ pub(super) fn mutate(hearing: &Hearing<'_>) -> Ruling {
         warnings.push(format!("{} stays on every managed namespace", keys::INCLUDED_NAMESPACE));
     }
     Ok(Admitted { patch, warnings })
+}
+
+/// The JSON Patch that gives an object these labels and annotations.
+pub(super) fn replace_metadata(
+    old: &Metadata,
+    labels: StringMap,
+    annotations: StringMap,
+) -> Vec<Value> {
+    let changes = [("labels", &old.labels, labels), ("annotations", &old.annotations, annotations)];
+    (changes.into_iter().filter(|(_, old, new)| *old != new))
+        .map(|(field, _, new)| json!({"op": "add", "path": format!("/metadata/{field}"), "value": new}))
+        .collect()
 }
 
 fn managed_key_warnings(hearing: &Hearing<'_>) -> Vec<String> {
@@ -84,19 +100,19 @@ fn managed_key_warnings(hearing: &Hearing<'_>) -> Vec<String> {
 
 pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
     let (name, new) = (hearing.namespace, hearing.metadata);
-    if !hearing.model.settings.manages(name) || new.deletion_timestamp.is_some() {
-        return Ok(Admitted::default());
-    }
-    let external = keys::is_external(&new.annotations);
-
+    let (managed, external) =
+        (hearing.model.settings.manages(name), keys::is_external(&new.annotations));
     let Some(old) = &hearing.case.old else {
-        if external {
+        if managed && external {
             refuse_labels_of_namespaces(hearing)?;
-        } else if let Some(parent) = subnamespace_of(new) {
+        } else if let Some(parent) = subnamespace_of(new).filter(|_| managed) {
             judge_new_subnamespace(hearing, &parent)?;
         }
-        return Ok(Admitted::default());
+        return hearing.judge_membership().map(|()| Admitted::default());
     };
+    if !managed || new.deletion_timestamp.is_some() {
+        return Ok(Admitted::default());
+    }
 
     hearing.current(Key::Namespace(name.clone()))?;
     hearing.current(Key::Hierarchy(name.clone()))?;

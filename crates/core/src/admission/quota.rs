@@ -19,18 +19,9 @@ use crate::{
 /// The server knows best what a quota can hold, so it is asked about a ResourceQuota like it.
 pub(super) fn judge_spec(hearing: &Hearing<'_>) -> Ruling {
     let spec = hearing.case.review.object.get("spec").cloned().unwrap_or_default();
-    let dry_run = || Request {
-        resource: Arc::new(Resource::resource_quotas()),
-        namespace: Some(hearing.namespace.clone()),
-        verb: Verb::TryCreate(
-            json!({"metadata": {"generateName": "coppice-"}, "spec": spec}).into(),
-        ),
-    };
-    let cause = match hearing.send(Subject::DryRun, dry_run)? {
-        Outcome::Refused(400 | 422, cause) => Some(cause.clone()),
-        failure @ Outcome::Unknown(_) => return unchecked(failure),
-        _ => field::<QuotaSpec>(&hearing.case.review.object, "spec").err().map(|e| e.to_string()),
-    };
+    let unreadable = field::<QuotaSpec>(&hearing.case.review.object, "spec").err();
+    let cause = hearing.try_spec(&Resource::resource_quotas(), hearing.namespace, &spec)?;
+    let cause = cause.or(unreadable.map(|error| error.to_string()));
     refuse_invalid(Vec::from_iter(cause.map(|cause| ("spec.hard".into(), cause))))?;
     let is_inert = !hearing.model.settings.manages(hearing.namespace);
     let warning = is_inert
@@ -123,7 +114,10 @@ fn find_room<'a>(hearing: &Hearing<'a>, charge: &Charge) -> Ruling<Exceeded<'a>>
     let (mut unreserved, mut exceeded) = (None, Vec::new());
     for quota in applicable(hearing.model, hearing.node()?) {
         let grows = quota.spec.hard.keys().any(|resource| charge.growth(resource) > Quantity::ZERO);
-        if !grows || quota.spec.scope_selector != scope_selector || is_reserved(hearing, quota)? {
+        if !grows
+            || quota.spec.scope_selector != scope_selector
+            || hearing.has_written(&key_of(quota))?
+        {
             continue;
         }
         let tally = Tally::new(hearing.model, quota);
@@ -140,18 +134,6 @@ fn find_room<'a>(hearing: &Hearing<'a>, charge: &Charge) -> Ruling<Exceeded<'a>>
 
 fn key_of(quota: Applicable<'_>) -> Key {
     Key::Quota { namespace: quota.namespace.clone(), name: quota.name.clone() }
-}
-
-/// Whether this case has written the quota's ledger. It waits to see that, so the next case will too.
-fn is_reserved(hearing: &Hearing<'_>, quota: Applicable<'_>) -> Ruling<bool> {
-    let written = hearing.case.known.iter().find_map(|known| match known {
-        (Subject::Write(key, _), Known::Outcome(Outcome::Written(at))) if *key == key_of(quota) => {
-            Some(*at)
-        }
-        _ => None,
-    });
-    hearing.wait_unless(written.is_none_or(|at| hearing.model.has_reached(Stream::Quotas, at)))?;
-    Ok(written.is_some())
 }
 
 /// Never allows. After the write the case is heard again, and goes on to the next quota.

@@ -5,12 +5,13 @@ mod status;
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use coppice_api::{ConfigEntry, Mode};
+use coppice_api::{ConfigEntry, Mode, Name};
 
 use crate::{
     KindId,
     model::Tick,
-    propagation::{Class, Store},
+    plan::ObjectKey,
+    propagation::{Class, ProvidedKind, Store},
 };
 pub use resolve::{ApiKind, Catalog};
 use resolve::{Mistake, Resolution};
@@ -20,8 +21,10 @@ pub(crate) use status::{only_counts_differ, plan};
 #[derive(Debug)]
 pub(crate) struct Kind {
     pub api: Arc<ApiKind>,
+    /// With `Ignore`, only the objects that Coppice provides are watched.
     pub mode: Mode,
     pub class: Class,
+    pub provided: Option<ProvidedKind>,
     pub objects: Store,
 }
 
@@ -41,7 +44,7 @@ pub(crate) struct Kinds {
 /// What a new configuration or catalog has changed.
 #[derive(Debug, Default)]
 pub(crate) struct Changes {
-    pub added: Vec<(KindId, Arc<ApiKind>)>,
+    pub added: Vec<(KindId, Arc<ApiKind>, Mode)>,
     pub removed: Vec<KindId>,
     pub modes: bool,
 }
@@ -59,6 +62,12 @@ impl Kinds {
         self.watched.iter().map(|(&id, kind)| (id, kind))
     }
 
+    /// An object of this name in each cluster-scoped kind.
+    pub fn cluster_keys(&self, name: &Name) -> impl Iterator<Item = ObjectKey> {
+        let kinds = self.iter().filter(|(_, kind)| !kind.api.namespaced);
+        kinds.map(|(kind, _)| ObjectKey { kind, namespace: Name::default(), name: name.clone() })
+    }
+
     /// Whether some entry names a kind that may yet appear.
     pub fn await_a_kind(&self) -> bool {
         self.mistakes.iter().any(Mistake::may_pass)
@@ -69,16 +78,29 @@ impl Kinds {
         !self.watched.is_empty() && (self.catalog_is_current || !self.await_a_kind())
     }
 
-    pub fn configure(&mut self, entries: &[ConfigEntry], at: Tick) -> Changes {
+    pub fn configure(
+        &mut self,
+        entries: &[ConfigEntry],
+        provided: &[ProvidedKind],
+        at: Tick,
+    ) -> Changes {
         let Resolution { kinds, mistakes } = self.catalog.resolve(entries);
         let (ignored, mut wanted): (Vec<_>, Vec<_>) =
             (kinds.into_iter()).partition(|(_, mode)| *mode == Mode::Ignore);
         self.ignored = ignored.into_iter().map(|(api, _)| api).collect();
         self.mistakes = mistakes;
+        for &kind in provided {
+            if wanted.iter().all(|(api, _)| ProvidedKind::of(&api.resource) != Some(kind)) {
+                wanted.push((kind.api(), Mode::Ignore));
+            }
+        }
 
         let mut changes = Changes::default();
         self.watched.retain(|&id, kind| {
-            let Some(index) = wanted.iter().position(|(api, _)| *api == kind.api) else {
+            let same_watch = |(api, mode): &(Arc<ApiKind>, Mode)| {
+                *api == kind.api && (*mode == Mode::Ignore) == (kind.mode == Mode::Ignore)
+            };
+            let Some(index) = wanted.iter().position(same_watch) else {
                 changes.removed.push(id);
                 return false;
             };
@@ -89,9 +111,11 @@ impl Kinds {
         for (api, mode) in wanted {
             self.issued += 1;
             let id = KindId(self.issued);
-            changes.added.push((id, Arc::clone(&api)));
-            let kind =
-                Kind { class: Class::of(&api.resource), objects: Store::default(), api, mode };
+            changes.added.push((id, Arc::clone(&api), mode));
+            let (class, as_provided) = (Class::of(&api.resource), ProvidedKind::of(&api.resource));
+            // What should be provided has no source whose arrival would mark it.
+            changes.modes |= as_provided.is_some_and(|kind| provided.contains(&kind));
+            let kind = Kind { class, provided: as_provided, objects: Store::default(), api, mode };
             self.watched.insert(id, kind);
         }
         if changes.modes {

@@ -56,7 +56,8 @@ fn resources(model: &Model) -> Vec<ResourceStatus> {
         num_propagated_objects: objects.map(|objects| objects.copies),
         num_source_objects: objects.filter(|_| mode.propagates()).map(|o| o.sources),
     };
-    let watched = (model.kinds.iter()).map(|(_, k)| status(&k.api, k.mode, Some(&k.objects)));
+    let watched = model.kinds.iter().filter(|(_, kind)| kind.mode != Mode::Ignore);
+    let watched = watched.map(|(_, k)| status(&k.api, k.mode, Some(&k.objects)));
     let ignored = (model.kinds.ignored.iter()).map(|api| status(api, Mode::Ignore, None));
     let mut all: Vec<ResourceStatus> = watched.chain(ignored).collect();
     all.sort_by(|a, b| (&a.group, &a.resource).cmp(&(&b.group, &b.resource)));

@@ -7,9 +7,10 @@ use jiff::Timestamp;
 
 use super::{Engine, pacing::retry_at, queue::Flow, schedule::Cause, sweeps::Sweep};
 use crate::{
-    Action, Catalog, Stream,
+    Action, Catalog, Stream, Watch,
     model::Health,
     plan::{Key, after},
+    propagation::ProvidedKind,
 };
 
 /// CRDs tend to change in bursts, and discovery follows them a moment later.
@@ -19,6 +20,8 @@ const SETTLING_TIME: Duration = Duration::from_millis(100);
 pub(super) struct Discovery {
     /// The entries in force. `None` when the kinds must be worked out again.
     applied: Option<Vec<ConfigEntry>>,
+    /// Whether the kinds that Coppice provides are watched. A cluster without tenants is spared that.
+    provides: bool,
     /// The entries that the running or last discovery was asked for.
     asked_for: Vec<ConfigEntry>,
     running: bool,
@@ -50,6 +53,9 @@ impl Engine {
     }
 
     pub(super) fn configure_kinds(&mut self, now: Timestamp) {
+        if !self.discovery.provides && self.model.tenants.are_in_use() {
+            (self.discovery.provides, self.discovery.applied) = (true, None);
+        }
         if self.discovery.applied.as_deref() != Some(self.entries()) {
             let entries = self.entries().to_vec();
             if entries != self.discovery.asked_for {
@@ -71,7 +77,9 @@ impl Engine {
     }
 
     fn apply_entries(&mut self, entries: &[ConfigEntry]) {
-        let changes = self.model.kinds.configure(entries, self.tick);
+        let provided: &[ProvidedKind] =
+            if self.discovery.provides { &ProvidedKind::ALL } else { &[] };
+        let changes = self.model.kinds.configure(entries, provided, self.tick);
         for kind in changes.removed {
             let stream = Stream::Objects(kind);
             self.model.streams.remove(&stream);
@@ -82,8 +90,8 @@ impl Engine {
                 self.mark(key, Cause::Input, &Flow::Resync);
             }
         }
-        for (kind, api) in changes.added {
-            self.watch(Stream::Objects(kind), api.resource.clone(), Some(api));
+        for (kind, api, mode) in changes.added {
+            self.watch(Watch::of_kind(kind, &api, mode, &self.model.settings));
         }
         if changes.modes {
             self.sweep(Sweep::Everything, &Flow::Resync);

@@ -13,6 +13,7 @@ use crate::{
     observe::{Facts, ObjectId},
     plan::{Key, ObjectKey},
     propagation::Object,
+    tenants,
 };
 
 impl Engine {
@@ -48,10 +49,13 @@ impl Engine {
     fn watched(&mut self, stream: Stream, object: Observed, now: Timestamp) {
         let Observed { id, revision, facts } = object;
         let flow = match stream {
-            Stream::Namespaces | Stream::Anchors => Flow::from(&id.name),
+            Stream::Namespaces | Stream::Anchors | Stream::Tenants | Stream::TenantOwners => {
+                Flow::from(&id.name)
+            }
             _ => id.namespace.as_ref().map_or(Flow::Cluster, Flow::from),
         };
         self.apply(stream, id, facts, &flow, now);
+        self.settle_owners(&flow);
         self.advance(stream, revision, now);
     }
 
@@ -68,6 +72,7 @@ impl Engine {
                 self.apply(stream, id, facts, &Flow::Resync, now);
             }
         }
+        self.settle_owners(&Flow::Resync);
     }
 
     fn advance(&mut self, stream: Stream, revision: Revision, now: Timestamp) {
@@ -98,6 +103,7 @@ impl Engine {
     pub(super) fn health_changed(&mut self) {
         self.schedule.wake_parked();
         self.mark(Key::Config, Cause::Report, &Flow::Cluster);
+        self.mark_tenant_reports(false, &Flow::Resync);
         let waiting = self.model.forest.nodes().filter(|node| {
             let anchor = self.model.forest.anchor_of(node);
             anchor.is_some_and(|a| a.status.conditions.iter().all(|c| c.status != "True"))
@@ -125,7 +131,14 @@ impl Engine {
         let (forest, tick) = (&mut self.model.forest, self.tick);
         match (stream, id.namespace, id.name) {
             (Stream::Namespaces, _, name) => {
-                let impact = forest.set_namespace(&name, only!(Facts::Namespace), tick);
+                let namespace = only!(Facts::Namespace);
+                self.set_member(&name, namespace.as_deref(), flow);
+                let impact = self.model.forest.set_namespace(&name, namespace, tick);
+                if let Some(parent) = self.model.forest.node(&name).and_then(|n| n.parent.clone()) {
+                    self.mark_if_doomed(&parent, flow);
+                }
+                // Its parent is recorded there, and that may have waited for this.
+                self.mark(Key::Hierarchy(name.clone()), Cause::Report, flow);
                 self.mark_claims(&name, Cause::Input, flow);
                 self.mark(Key::Namespace(name.clone()), Cause::Drift, flow);
                 self.spread(&name, impact, flow);
@@ -139,6 +152,14 @@ impl Engine {
                 let impact = forest.set_hierarchy(&namespace, only!(Facts::Hierarchy), tick);
                 self.mark(Key::Config, Cause::Report, &Flow::Cluster);
                 self.mark(Key::Hierarchy(namespace.clone()), Cause::Drift, flow);
+                if self
+                    .model
+                    .forest
+                    .namespace(&namespace)
+                    .is_some_and(|n| n.initial_parent.is_some())
+                {
+                    self.mark(Key::Namespace(namespace.clone()), Cause::Input, flow);
+                }
                 self.spread(&namespace, impact, flow);
             }
             (Stream::Anchors, Some(parent), name) => {
@@ -159,6 +180,10 @@ impl Engine {
             (Stream::ResourceQuotas, Some(namespace), name) => {
                 self.set_generated_quota(namespace, name, only!(Facts::GeneratedQuota), flow, now);
             }
+            (Stream::Tenants, _, name) => self.set_tenant(name, only!(Facts::Tenant), flow, now),
+            (Stream::TenantOwners, _, name) => {
+                self.set_tenant_owner(name, only!(Facts::TenantOwner), flow);
+            }
             (Stream::Definitions, _, name) => {
                 let old = self.model.definitions.remove(&name);
                 let new = only!(Facts::Definition);
@@ -167,8 +192,14 @@ impl Engine {
                 }
                 self.model.definitions.extend(new.map(|new| (name, new)));
             }
-            (Stream::Objects(kind), Some(namespace), name) => {
-                self.set_object(kind, namespace, name, only!(Facts::Object), flow);
+            (Stream::Objects(kind), namespace, name) => {
+                self.set_object(
+                    kind,
+                    namespace.unwrap_or_default(),
+                    name,
+                    only!(Facts::Object),
+                    flow,
+                );
             }
             _ => {}
         }
@@ -186,6 +217,7 @@ impl Engine {
                 self.sweep(Sweep::Namespace(parent.clone()), flow);
             }
             self.mark_quotas_above(&parent, flow);
+            self.mark_if_doomed(&parent, flow);
             self.mark(Key::Hierarchy(parent), Cause::Report, flow);
         }
     }
@@ -201,7 +233,7 @@ impl Engine {
         let Some(objects) = self.model.kinds.get_mut(kind).map(|kind| &mut kind.objects) else {
             return;
         };
-        if !self.model.settings.manages(&namespace) {
+        if !namespace.is_empty() && !self.model.settings.manages(&namespace) {
             return;
         }
         let node = self.model.forest.node(&namespace);
@@ -222,6 +254,9 @@ impl Engine {
                 Some(_) => self.fights.forget(&Key::Config),
                 None => self.mark(Key::Config, Cause::Report, &Flow::Cluster),
             }
+        }
+        if let Some(tenant) = tenants::tenant_named_in(&name).filter(|_| namespace.is_empty()) {
+            self.mark(Key::Tenant(tenant.into()), Cause::Report, flow);
         }
         let key = ObjectKey { kind, namespace, name };
         if is_inert && self.schedule.job(&Key::Object(key.clone())).is_none() {

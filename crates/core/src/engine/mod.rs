@@ -9,6 +9,7 @@ mod queue;
 mod quotas;
 mod schedule;
 mod sweeps;
+mod tenants;
 mod vitals;
 
 use std::{
@@ -22,7 +23,7 @@ use coppice_api::{GroupResource, Name, Resource};
 use jiff::Timestamp;
 
 use crate::{
-    Action, ApiKind, HashMap, Request, Settings, Stream, Ticket, Verb, Watch, config,
+    Action, HashMap, Request, Settings, Stream, Ticket, Verb, Watch, config,
     findings::{Finding, Findings, Origin},
     model::{Health, Model, StreamState, Tick},
     plan::{Key, Phase, Probe, Progress, Since, View, Write, after},
@@ -87,6 +88,8 @@ pub struct Engine {
     fights: Fights,
     warming_up: bool,
     counted_at: Option<Timestamp>,
+    /// When a reservation of each Tenant may be over, earliest first.
+    expiries: VecDeque<(Timestamp, Name)>,
     outbox: VecDeque<Action>,
     /// Each with the time that it was sent.
     errands: HashMap<Ticket, (Errand, Timestamp)>,
@@ -112,6 +115,7 @@ impl Engine {
             fights: Fights::default(),
             warming_up: true,
             counted_at: None,
+            expiries: VecDeque::new(),
             outbox: VecDeque::new(),
             errands: HashMap::default(),
             tickets_issued: 0,
@@ -125,9 +129,11 @@ impl Engine {
             (Stream::Config, Resource::config()),
             (Stream::Quotas, Resource::quotas()),
             (Stream::ResourceQuotas, Resource::resource_quotas()),
+            (Stream::Tenants, Resource::tenants()),
+            (Stream::TenantOwners, Resource::tenant_owners()),
             (Stream::Definitions, Resource::definitions()),
         ] {
-            engine.watch(stream, Arc::new(resource), None);
+            engine.watch(Watch::new(stream, resource, &engine.model.settings));
         }
         engine
     }
@@ -161,6 +167,7 @@ impl Engine {
 
     pub fn next(&mut self, now: Timestamp) -> Next {
         (self.now, self.started_at) = (now, self.started_at.or(Some(now)));
+        self.expire_reservations(now);
         let live = self.model.tree_is_live();
         if live {
             self.configure_kinds(now);
@@ -191,7 +198,9 @@ impl Engine {
                 return self.idle(bulk_waits_until);
             };
             // Nobody waits for a count.
-            if size == Size::Small && !matches!(key, Key::Config | Key::Quota { .. }) {
+            if size == Size::Small
+                && !matches!(key, Key::Config | Key::Quota { .. } | Key::TenantOwner(_))
+            {
                 self.window.hurry(now);
             }
             if let Some(action) = self.dispatch(key, size, now) {
@@ -209,16 +218,17 @@ impl Engine {
     }
 
     fn idle(&self, at_most_until: Option<Timestamp>) -> Next {
-        let times = [at_most_until, self.schedule.due(), self.proofs.due(), self.discovery.due()];
+        let expiry = self.expiries.front().map(|(at, _)| *at);
+        let times =
+            [at_most_until, expiry, self.schedule.due(), self.proofs.due(), self.discovery.due()];
         Next::Idle(times.into_iter().flatten().min())
     }
 
-    fn watch(&mut self, stream: Stream, resource: Arc<Resource>, kind: Option<Arc<ApiKind>>) {
-        let watch = Watch::new(stream, Arc::clone(&resource), &self.model.settings, kind);
+    fn watch(&mut self, watch: Watch) {
+        let state =
+            StreamState::new(Arc::clone(&watch.resource), self.started_at.and(Some(self.now)));
+        self.model.streams.insert(watch.stream, state);
         self.outbox.push_back(Action::Watch(watch));
-        self.model
-            .streams
-            .insert(stream, StreamState::new(resource, self.started_at.and(Some(self.now))));
     }
 
     fn send(&mut self, errand: Errand, request: Request) -> Action {
@@ -238,11 +248,14 @@ impl Engine {
         self.schedule.mark(key, cause, flow, self.tick, self.now);
     }
 
-    /// Marks the anchors that ask for a namespace.
+    /// Marks the anchors and the Tenants that ask for a namespace.
     fn mark_claims(&mut self, name: &Name, cause: Cause, flow: &Flow) {
         let claimants = self.model.forest.node(name).map(|n| n.claimants.clone());
         for parent in claimants.unwrap_or_default() {
             self.mark(Key::anchor(&parent, name), cause, flow);
+        }
+        for tenant in self.model.tenants.by_root.get(name).cloned().collect::<Vec<Name>>() {
+            self.mark(Key::Tenant(tenant), cause, flow);
         }
     }
 
@@ -316,7 +329,7 @@ impl Engine {
     fn obstacle(&mut self, key: &Key, write: &Write, size: Size, now: Timestamp) -> Option<State> {
         let waits_for_others = matches!(write.phase, Phase::Grant | Phase::Loosen);
         if *self.model.health(key.stream()) != Health::Live
-            || write.awaits_quota
+            || write.is_premature
             || waits_for_others && !self.ordered_kinds_are_known()
         {
             return Some(State::Parked);

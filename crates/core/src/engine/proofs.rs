@@ -6,11 +6,10 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
-    sync::Arc,
     time::Duration,
 };
 
-use coppice_api::keys;
+use coppice_api::{Mode, keys};
 use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde_json::json;
@@ -91,6 +90,11 @@ impl Probe {
                 (Some(source.namespace.clone()), Verb::Read(source.name.clone()))
             }
             Self::Sources(Stream::Quotas, namespace) => (namespace.clone(), Verb::List),
+            Self::Sources(Stream::Objects(kind), namespace)
+                if model.kinds.get(*kind)?.mode == Mode::Ignore =>
+            {
+                (namespace.clone(), Verb::ListProvided)
+            }
             Self::Sources(_, namespace) => (namespace.clone(), Verb::ListSources),
         };
         Some(Request { resource: model.resource(self.stream())?.clone(), namespace, verb })
@@ -117,8 +121,7 @@ fn marker(model: &Model, stream: Stream, value: &str) -> Option<Request> {
 fn load(model: &Model, source: &ObjectKey, body: Body) -> Result<Revision, String> {
     let stale = || "the source has changed".to_owned();
     let kind = model.kinds.get(source.kind).ok_or_else(stale)?;
-    let (stream, api) = (Stream::Objects(source.kind), Arc::clone(&kind.api));
-    let watch = Watch::new(stream, Arc::clone(&api.resource), &model.settings, Some(api));
+    let watch = Watch::of_kind(source.kind, &kind.api, kind.mode, &model.settings);
     let read = watch.read(body.into_json()).map_err(|error| error.to_string())?;
     match (kind.objects.source(&source.namespace, &source.name), read.facts) {
         (Some(ours), Some(Facts::Object(read))) if ours.load_content(&read) => {

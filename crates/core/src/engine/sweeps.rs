@@ -8,7 +8,7 @@ use super::{Engine, Role, queue::Flow, schedule::Cause};
 use crate::{
     IndexMap,
     plan::{Key, ObjectKey},
-    quota,
+    quota, tenants,
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -56,13 +56,18 @@ impl Engine {
         match sweep {
             Sweep::Everything => {
                 self.mark(Key::Config, Cause::Input, &Flow::Cluster);
+                self.mark_all_tenants(&flow);
                 self.sweep_each(self.model.forest.names(), &flow);
             }
             Sweep::Subtree(root) => self.sweep_each(self.model.forest.subtree(&root), &flow),
             Sweep::Namespace(name) => self.mark_namespace(&name, &flow),
             Sweep::Copies(source) => {
-                let namespaces = self.model.forest.subtree(&source.namespace).into_iter();
-                self.sweeps.copies = Some((source, flow, namespaces));
+                let mut namespaces = self.model.forest.subtree(&source.namespace);
+                // A tenant's revocations reach those that a broken tree has cut off.
+                if let Some(tenant) = tenants::tenant_named_in(&source.name) {
+                    namespaces.extend(self.model.tenants.members(tenant).cloned());
+                }
+                self.sweeps.copies = Some((source, flow, namespaces.into_iter()));
             }
         }
         true
@@ -77,6 +82,7 @@ impl Engine {
 
     fn mark_namespace(&mut self, name: &Name, flow: &Flow) {
         let mut keys = vec![Key::Namespace(name.clone()), Key::Hierarchy(name.clone())];
+        keys.extend(self.model.tenants.by_root.get(name).cloned().map(Key::Tenant));
         if let Some(node) = self.model.forest.node(name) {
             keys.extend(node.claimants.iter().map(|parent| Key::anchor(parent, name)));
             let generated = quota::names(&self.model, node).into_iter();
@@ -97,7 +103,10 @@ impl Engine {
         let ancestors = forest.node(name).map(|node| forest.lineage(node).ancestors);
         for (id, kind) in self.model.kinds.iter() {
             let offered = (ancestors.iter().flatten()).flat_map(|a| kind.objects.offered(&a.name));
-            let names: BTreeSet<&Name> = offered.chain(kind.objects.names(name)).collect();
+            let provided = forest.node(name).zip(kind.provided);
+            let provided = provided.map(|(node, kind)| tenants::names(&self.model, node, kind));
+            let names: BTreeSet<&Name> =
+                offered.chain(kind.objects.names(name)).chain(provided.iter().flatten()).collect();
             keys.extend(names.into_iter().map(|object| {
                 Key::Object(ObjectKey { kind: id, namespace: name.clone(), name: object.clone() })
             }));
@@ -111,6 +120,7 @@ impl Engine {
 
     /// Marks every object that shows findings or readiness.
     pub(super) fn mark_reports(&mut self) {
+        self.mark_tenant_reports(true, &Flow::Resync);
         for name in self.model.forest.names() {
             self.mark_claims(&name, Cause::Report, &Flow::Resync);
             self.mark(Key::Hierarchy(name), Cause::Report, &Flow::Resync);

@@ -2,11 +2,15 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use coppice_api::Resource;
+use coppice_api::{Condition, Name, Resource};
 use jiff::Timestamp;
 
 use super::Engine;
-use crate::{Stream, conditions::Reason, model::Health};
+use crate::{
+    Stream,
+    conditions::{READY, Reason},
+    model::Health,
+};
 
 /// The engine at one moment.
 #[derive(Debug)]
@@ -18,6 +22,9 @@ pub struct Vitals {
     /// For each type and reason of condition, how many namespaces have it.
     pub conditions: Vec<(String, String, usize)>,
     pub streams: Vec<StreamVitals>,
+    /// Each Tenant and each TenantOwner, and whether it is ready.
+    pub tenants: Vec<(Name, bool)>,
+    pub tenant_owners: Vec<(Name, bool)>,
 }
 
 #[derive(Debug)]
@@ -84,7 +91,17 @@ impl Engine {
                 peak: work.peak(now),
             }
         });
+        let readiness = |name: &Name, stored: &[Condition]| {
+            (name.clone(), stored.iter().any(|c| c.r#type == READY && c.status == "True"))
+        };
+        let (tenants, owners) = (self.model.tenants.entries(), self.model.tenants.owners());
         Vitals {
+            tenants: tenants
+                .map(|(name, t)| readiness(name, &t.object.status.conditions))
+                .collect(),
+            tenant_owners: owners
+                .map(|(name, o)| readiness(name, &o.object.status.conditions))
+                .collect(),
             queued: self.schedule.len(),
             in_flight: self.errands.len(),
             window: self.window.size(),

@@ -41,6 +41,11 @@ impl<'a> Lineage<'a> {
         self.top().awaited_parent().is_some()
     }
 
+    /// Whether it reaches a real root.
+    pub fn is_whole(&self) -> bool {
+        self.halt.is_none() && !self.awaits_ancestors()
+    }
+
     /// When we last learnt something that decides which sources reach the namespace.
     pub fn changed_at(&self) -> Tick {
         let reshaped = self.chain().map(|node| node.reshaped_at);

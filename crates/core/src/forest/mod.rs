@@ -76,6 +76,7 @@ struct Shape {
     terminating: bool,
     parent: Option<Name>,
     is_subnamespace: bool,
+    root_of: Option<Name>,
     awaited_parent: Option<Name>,
     unreadable: Option<String>,
     allows_cascade: bool,
@@ -95,6 +96,11 @@ impl Node {
     pub fn awaited_parent(&self) -> Option<&Name> {
         let expected = self.namespace.as_ref()?.expected_parent.as_ref();
         expected.filter(|&expected| self.parent.as_ref() != Some(expected))
+    }
+
+    /// The tenant whose root it is.
+    pub fn root_of(&self) -> Option<&str> {
+        self.namespace.as_ref().filter(|_| self.managed)?.root_of()
     }
 
     /// The Namespace, if another manager places it in a tree.
@@ -128,7 +134,7 @@ impl Node {
             return None;
         }
         let in_spec = || Some(&self.spec()?.parent).filter(|parent| !parent.is_empty());
-        self.subnamespace_of().or_else(in_spec)
+        self.subnamespace_of().or_else(in_spec).or(self.namespace.as_ref()?.initial_parent.as_ref())
     }
 
     fn is_vacant(&self) -> bool {
@@ -295,6 +301,7 @@ impl Forest {
             parent: node.parent.clone(),
             awaited_parent: node.awaited_parent().cloned(),
             is_subnamespace: node.subnamespace_of().is_some(),
+            root_of: node.root_of().map(Name::from),
             unreadable: node.unreadable().cloned(),
             allows_cascade: node.allows_cascade(),
             requested: [requested.labels.to_vec(), requested.annotations.to_vec()],
@@ -310,7 +317,8 @@ impl Forest {
                 || keys::tree_label_ancestor(key).is_some()
                 || self.settings.manages_label(key)
         };
-        let labels = self.namespace(name).into_iter().flat_map(|ns| &ns.labels);
+        let labels =
+            self.namespace(name).into_iter().flat_map(Namespace::labels_apart_from_tenants);
         (labels.filter(|(key, _)| !derived(key)))
             .map(|(key, value)| (key.clone(), value.clone()))
             .collect()

@@ -1,11 +1,14 @@
 //! The labels and annotations that a namespace gets from its place in the tree.
 
-use coppice_api::{KeyValue, StringMap, is_label_value, is_qualified_name, keys};
+use coppice_api::{KeyValue, Name, StringMap, is_label_value, is_qualified_name, keys};
+use serde_json::json;
 
 use crate::{
     Settings,
     forest::{Lineage, Node, Requested},
     model::Model,
+    plan::{Key, Write},
+    tenants::{self, Tenancy},
 };
 
 /// Tree labels and managed keys, gathered from the bottom up.
@@ -37,6 +40,26 @@ impl Inherited {
         (self.labels).insert(keys::INCLUDED_NAMESPACE.into(), "true".into());
     }
 
+    /// Adds what the tenants set, which wins over all else.
+    pub fn add_tenants(&mut self, model: &Model, name: &str, tenancies: &[Tenancy<'_>]) {
+        let theirs = tenants::metadata(model, tenancies, name, &self.labels);
+        self.labels.extend(theirs.labels);
+        self.annotations.extend(theirs.annotations);
+    }
+
+    /// Creates the namespace with all of this, and with what the tenants set.
+    pub fn create_namespace(
+        mut self,
+        model: &Model,
+        name: &Name,
+        tenancies: &[Tenancy<'_>],
+    ) -> Option<Write> {
+        self.labels.insert(keys::NAMESPACE_NAME.into(), name.to_string());
+        self.add_tenants(model, name, tenancies);
+        let metadata = json!({"labels": self.labels, "annotations": self.annotations});
+        Write::create(model, &Key::Namespace(name.clone()), json!({"metadata": metadata}))
+    }
+
     /// An external root hands down what its own manager has put on it.
     fn add_external(&mut self, settings: &Settings, top: &Node) {
         let Some(root) = top.external() else { return };
@@ -58,31 +81,22 @@ pub(super) fn external_depth(key: &str, value: &str) -> Option<u32> {
     keys::tree_label_ancestor(key).and(value.parse().ok())
 }
 
-/// All the labels that the namespace should have. Selectors are tested against these, so that
-/// what is copied never depends on whether the labels have been written yet.
-pub(crate) fn labels(model: &Model, lineage: &Lineage<'_>) -> StringMap {
-    let name = &lineage.node.name;
+/// All the labels that the namespace should have, and those annotations that are ours. Selectors are
+/// tested against these, so that what is copied never depends on whether they have been written yet.
+pub(crate) fn metadata(model: &Model, lineage: &Lineage<'_>) -> Inherited {
+    let (name, mut all) = (&lineage.node.name, Inherited::default());
     if let Some(namespace) = lineage.node.external() {
-        let mut labels = namespace.labels.clone();
-        labels.insert(keys::tree_label(name), "0".into());
-        labels.insert(keys::INCLUDED_NAMESPACE.into(), "true".into());
-        return labels;
+        all.labels
+            .extend(namespace.labels_apart_from_tenants().map(|(k, v)| (k.clone(), v.clone())));
+        all.labels.insert(keys::tree_label(name), "0".into());
+        all.labels.insert(keys::INCLUDED_NAMESPACE.into(), "true".into());
+        all.annotations = namespace.managed_annotations.clone();
+    } else {
+        all.add_lineage(model, lineage);
+        all.labels.extend(model.forest.own_labels(name));
     }
-    let mut inherited = Inherited::default();
-    inherited.add_lineage(model, lineage);
-    inherited.labels.extend(model.forest.own_labels(name));
-    inherited.labels
-}
-
-pub(super) fn managed_annotations(model: &Model, lineage: &Lineage<'_>) -> StringMap {
-    if let Some(namespace) = lineage.node.external() {
-        return namespace.managed_annotations.clone();
-    }
-    let mut inherited = Inherited::default();
-    if !model.settings.managed_annotations.is_empty() {
-        inherited.add_lineage(model, lineage);
-    }
-    inherited.annotations
+    all.add_tenants(model, name, &tenants::around(lineage));
+    all
 }
 
 /// Says what is wrong with an entry, if anything.

@@ -11,17 +11,21 @@ use crate::{
     Stream, anchors,
     forest::Node,
     model::Model,
-    plan::{Key, Need, Patch, Since, Write, map_changes},
+    observe::Namespace,
+    plan::{Key, Need, Patch, Phase, Since, Write, map_changes},
+    tenants,
 };
-pub(crate) use metadata::{Fault, Inherited, annotation_fault, label_fault, labels};
+pub(crate) use metadata::{Fault, Inherited, annotation_fault, label_fault, metadata};
 pub(crate) use problems::halt;
 pub(crate) use record::plan_record;
 
 /// Creates, labels or deletes a Namespace.
 pub(crate) fn plan_namespace(model: &Model, name: &Name) -> Option<Write> {
-    let node = model.forest.node(name)?;
-    let Some(namespace) = &node.namespace else {
-        return anchors::create_namespace(model, node);
+    let node = model.forest.node(name);
+    let Some((node, namespace)) = node.and_then(|node| Some((node, node.namespace.as_ref()?)))
+    else {
+        let root = model.tree_is_defined().then(|| tenants::create_root(model, name)).flatten();
+        return root.or_else(|| anchors::create_namespace(model, node?));
     };
     if namespace.terminating {
         return label_terminating(model, node);
@@ -29,28 +33,42 @@ pub(crate) fn plan_namespace(model: &Model, name: &Name) -> Option<Write> {
     if !model.tree_is_defined() {
         return remember_parent(model, node);
     }
-    if let Some(deletion) = anchors::delete_namespace(model, node) {
-        return Some(deletion);
-    }
+    (anchors::delete_namespace(model, node))
+        .or_else(|| tenants::delete_member(model, node))
+        .or_else(|| tenants::adopt_root(model, node))
+        .or_else(|| relabel(model, node, namespace))
+}
 
-    let mut patch = Patch::default();
+fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
+    let (mut patch, mut tenancies) = (Patch::default(), Vec::new());
     if node.managed {
         let lineage = model.forest.lineage(node);
-        let labels = labels(model, &lineage);
-        set_map(&mut patch, "labels", &namespace.labels, labels);
-        let annotations = metadata::managed_annotations(model, &lineage);
+        let wanted = metadata(model, &lineage);
+        tenancies = tenants::around(&lineage);
+        set_map(&mut patch, "labels", &namespace.labels, wanted.labels);
         let mut stored = namespace.managed_annotations.clone();
+        stored.extend(namespace.tenant_annotations.clone());
         if namespace.expected_parent.is_some() && node.awaited_parent().is_none() {
             stored.insert(keys::EXPECTED_PARENT.into(), String::new());
         }
-        set_map(&mut patch, "annotations", &stored, annotations);
+        if namespace.initial_parent.is_some() && node.spec().is_some_and(|s| !s.parent.is_empty()) {
+            stored.insert(keys::INITIAL_PARENT.into(), String::new());
+        }
+        set_map(&mut patch, "annotations", &stored, wanted.annotations);
     } else {
         let mut labels = namespace.labels.clone();
         labels.remove(keys::INCLUDED_NAMESPACE);
         set_map(&mut patch, "labels", &namespace.labels, labels);
     }
-    let write = Write::patch(model, &Key::Namespace(name.clone()), &namespace.stamp, patch)?;
-    Some(write.needing(Need::tree(model, Since::Marked)))
+    let mut write =
+        Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.stamp, patch)?;
+    // Guardrails are restrictions, and take their turn as such.
+    if !tenancies.is_empty() {
+        write.phase = Phase::Restrict;
+    } else if node.managed && namespace.tenancies().next().is_some() {
+        write.phase = Phase::Loosen;
+    }
+    Some(write.needing(Need::tree(model, Since::Marked)).needing(tenants::evidence(&tenancies)))
 }
 
 /// A webhook's selector sees only labels, and deletes here must not need the webhooks.

@@ -9,7 +9,9 @@ use super::problems;
 use crate::{
     conditions::{self, Problem, Reason, Type},
     forest::Node,
+    model::Model,
     plan::{Key, Need, Patch, Since, View, Write, after},
+    tenants,
 };
 
 /// How long the name is left free for a restore that admission has made way for.
@@ -26,7 +28,7 @@ pub(crate) fn plan_record(view: View<'_>, namespace: &Name) -> Option<Write> {
     let status = stored.map_or(&blank, |stored| &stored.status);
     let mut patch = Patch::default();
 
-    let mut about_anchor = false;
+    let (mut about_anchor, mut placed_by) = (false, None);
     if !node.managed {
         patch.set_list(CHILDREN, &status.children, &[]);
     } else if !node.terminating() {
@@ -36,6 +38,7 @@ pub(crate) fn plan_record(view: View<'_>, namespace: &Name) -> Option<Write> {
             let children: Vec<Name> = node.children.iter().cloned().collect();
             patch.set_list(CHILDREN, &status.children, &children);
             about_anchor |= follow_anchor(view, node, &mut patch);
+            placed_by = follow_tenant(model, node, &mut patch);
         }
     }
 
@@ -64,6 +67,7 @@ pub(crate) fn plan_record(view: View<'_>, namespace: &Name) -> Option<Write> {
     // No marker can be written while the CRD is going, and the finalizers must still come off.
     if model.tree_is_defined() {
         write.needs.extend(Need::tree(model, Since::Marked));
+        write.needs.extend(placed_by.map(|tenant| Need::object(&tenant, Since::Marked)));
         if let Some(parent) = node.subnamespace_of().filter(|_| about_anchor) {
             let anchor = Key::anchor(parent, namespace);
             write.needs.push(Need::object(&anchor, Since::Marked));
@@ -90,6 +94,22 @@ fn follow_anchor(view: View<'_>, node: &Node, patch: &mut Patch) -> bool {
     let wanted = view.model.forest.requested(node);
     patch.set_list(("spec", "labels"), &spec.labels, wanted.labels)
         | patch.set_list(("spec", "annotations"), &spec.annotations, wanted.annotations)
+}
+
+/// Records the parent that a namespace was born with, or that a Tenant gives its root.
+/// Returns that Tenant.
+fn follow_tenant(model: &Model, node: &Node, patch: &mut Patch) -> Option<Key> {
+    let is_recorded = node.spec().is_some_and(|spec| !spec.parent.is_empty());
+    if let Some(parent) = node.parent.as_ref().filter(|_| !is_recorded) {
+        patch.set("spec", "parent", json!(parent));
+        return None;
+    }
+    let (parent, tenant) = tenants::wanted_parent(model, node)?;
+    // The annotation would take the place of a parent that is removed.
+    node.namespace.as_ref()?.initial_parent.is_none().then(|| {
+        patch.set("spec", "parent", json!(Name::non_empty(&parent)));
+        tenant
+    })
 }
 
 fn conditions(view: View<'_>, node: &Node, stored: &[Condition]) -> Vec<Condition> {

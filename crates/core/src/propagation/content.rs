@@ -11,8 +11,9 @@ use coppice_api::{Metadata, Name, keys};
 use serde_json::{Map, Value, json};
 
 use super::{
-    eligibility,
+    eligibility::{self, Offer},
     per_kind::{self, Class, Seal},
+    provided::{self, ProvidedKind, Provider},
     store::{Object, Provenance},
 };
 use crate::{ApiKind, Settings, Stamp};
@@ -24,6 +25,14 @@ pub(crate) struct Digest([u8; 16]);
 impl Digest {
     pub fn of(value: &impl serde::Serialize) -> Self {
         serialise(value).1
+    }
+
+    pub(super) fn in_full(self) -> String {
+        format!("{:032x}", u128::from_be_bytes(self.0))
+    }
+
+    fn parse(text: &str) -> Option<Self> {
+        Some(Self(u128::from_str_radix(text, 16).ok()?.to_be_bytes()))
     }
 }
 
@@ -41,6 +50,7 @@ impl fmt::Display for Digest {
 }
 
 /// A source as its copies look, held once and shared by all of them.
+#[derive(Clone)]
 pub(crate) struct Content {
     /// The whole copy in JSON, but for its namespace. Most objects are never copied, so this is
     /// empty until one is.
@@ -113,6 +123,10 @@ pub(crate) fn read(
         (metadata.labels.get(keys::INHERITED_FROM)).map(|from| Name::from(&**from));
     let excluded = eligibility::is_excluded(resource, settings, &metadata, &json);
     let foreign = per_kind::take_foreign_fields(kind, &mut json);
+    let is_provided = inherited_from.is_none()
+        && Provider::of(&metadata).is_some()
+        && ProvidedKind::of(resource).is_some();
+    let as_provided = is_provided.then(|| provided::digest(settings, &json));
 
     let mut carried = |field: &str, unpropagated: &BTreeSet<String>| -> Map<String, Value> {
         let entries = json.get_mut("metadata").and_then(|metadata| metadata.get_mut(field));
@@ -148,15 +162,27 @@ pub(crate) fn read(
     let grants_access =
         Class::of(resource) == Class::Access && grants.is_some_and(|all| !all.is_empty());
 
-    let provenance = match inherited_from {
-        Some(from) => Provenance::Copy { from, digest, stands_for: digest },
-        None if excluded => Provenance::Source(None),
-        None => {
-            let claimed = digest;
-            let (manifest, digest) =
-                if drop_claims(&mut json) { serialise(&json) } else { (manifest, digest) };
-            let manifest = Bytes::from(manifest.into_boxed_slice()).into();
-            let content = Content { manifest, digest, claimed, seal };
+    let content = |json: &mut Value| {
+        let claimed = digest;
+        let (manifest, digest) =
+            if drop_claims(json) { serialise(json) } else { (manifest, digest) };
+        Content { manifest: Bytes::from(manifest.into_boxed_slice()).into(), digest, claimed, seal }
+    };
+
+    let provenance = match (inherited_from, as_provided) {
+        (Some(from), _) => Provenance::Copy { from, digest, stands_for: digest },
+        (None, Some(digest)) => {
+            // The server fills in defaults. It has none for what grants access, so that must be exact.
+            let sent = metadata.annotations.get(keys::DIGEST).and_then(|text| Digest::parse(text));
+            let sent = sent.filter(|_| Class::of(resource) != Class::Access);
+            let descends = metadata.deletion_timestamp.is_none()
+                && ProvidedKind::of(resource).is_some_and(ProvidedKind::descends);
+            let offer = descends.then(|| Box::new(Offer::provided(content(&mut json))));
+            Provenance::Provided { digest, stands_for: sent.unwrap_or(digest), offer }
+        }
+        (None, None) if excluded => Provenance::Source(None),
+        (None, None) => {
+            let content = content(&mut json);
             Provenance::Source(eligibility::offer(&metadata, &json, content).map(Box::new))
         }
     };

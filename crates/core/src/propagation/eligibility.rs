@@ -16,9 +16,26 @@ pub(crate) struct Offer {
     pub selector: Selector,
     /// Whether it is copied in `AllowPropagate` mode too.
     pub opted_in: bool,
+    /// Whether it is copied in every mode.
+    pub is_provided: bool,
     pub overwrite: bool,
     /// A frozen source keeps the copies that it has and gets no more.
     pub freeze: Option<Freeze>,
+}
+
+impl Offer {
+    /// No selector and no finalizer keeps it from any descendant.
+    pub(super) fn provided(content: Content) -> Self {
+        let selector = Selector::default();
+        Self {
+            content,
+            selector,
+            opted_in: true,
+            is_provided: true,
+            overwrite: false,
+            freeze: None,
+        }
+    }
 }
 
 #[derive(Debug, PartialEq)]
@@ -73,6 +90,7 @@ pub(super) fn offer(metadata: &Metadata, manifest: &Value, content: Content) -> 
     Some(Offer {
         content,
         opted_in: all || !selector.selects_everything() || reader.error.is_some(),
+        is_provided: false,
         selector,
         overwrite: (metadata.annotations.get(keys::OVERWRITE)).is_some_and(|value| value == "true"),
         freeze,

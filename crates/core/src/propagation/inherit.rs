@@ -1,6 +1,6 @@
 //! The producer of copies: the highest eligible source among a namespace's ancestors wins.
 
-use std::cell::LazyCell;
+use std::{borrow::Cow, cell::LazyCell};
 
 use coppice_api::{Mode, Name};
 
@@ -15,12 +15,14 @@ use crate::{
     forest::{Lineage, Node},
     hierarchy,
     model::Model,
+    tenants,
 };
 
 /// An object that a namespace should hold.
 pub(super) struct Wanted<'a> {
-    pub content: &'a Content,
-    pub from: &'a Name,
+    pub content: Cow<'a, Content>,
+    /// The namespace of its source, if it is a copy.
+    pub from: Option<&'a Name>,
     /// Whether it may take the place of a user's own object.
     pub overwrite: bool,
     /// Whether `content` is all of the source. If not, an existing copy stays as it is.
@@ -47,23 +49,28 @@ impl<'a> Sources<'a> {
         lineage: &Lineage<'a>,
         name: &str,
     ) -> Option<Wanted<'a>> {
-        let labels = LazyCell::new(|| hierarchy::labels(model, lineage));
+        let labels = LazyCell::new(|| hierarchy::metadata(model, lineage).labels);
         let held_from = self.objects.get(&lineage.node.name, name).and_then(Object::inherited_from);
-        lineage.ancestors.iter().rev().find_map(|ancestor| {
-            let source = match self.instead {
-                Some((namespace, source)) if *namespace == ancestor.name => source,
-                _ => self.objects.source(&ancestor.name, name)?,
-            };
-            let offer = offer(self.mode, source)?;
-            let reaches = (offer.freeze.is_none() || held_from == Some(&ancestor.name))
-                && (offer.selector.selects_everything() || offer.selector.matches(&labels));
-            reaches.then_some(Wanted {
-                content: &offer.content,
-                from: &ancestor.name,
-                overwrite: offer.overwrite,
-                is_whole: offer.freeze != Some(Freeze::Unreadable),
-            })
-        })
+        // Nothing from further up takes the place of a tenant's object.
+        let tenant = tenants::tenant_named_in(name);
+        let root = lineage.ancestors.iter().position(|a| tenant.is_some() && a.root_of() == tenant);
+        lineage.ancestors.iter().take(root.map_or(usize::MAX, |root| root + 1)).rev().find_map(
+            |ancestor| {
+                let source = match self.instead {
+                    Some((namespace, source)) if *namespace == ancestor.name => source,
+                    _ => self.objects.source(&ancestor.name, name)?,
+                };
+                let offer = offer(self.mode, source)?;
+                let reaches = (offer.freeze.is_none() || held_from == Some(&ancestor.name))
+                    && (offer.selector.selects_everything() || offer.selector.matches(&labels));
+                reaches.then_some(Wanted {
+                    content: Cow::Borrowed(&offer.content),
+                    from: Some(&ancestor.name),
+                    overwrite: offer.overwrite,
+                    is_whole: offer.freeze != Some(Freeze::Unreadable),
+                })
+            },
+        )
     }
 
     /// Whether a user's own object is in the way of a source that does not ask to replace it.
@@ -80,7 +87,7 @@ impl<'a> Sources<'a> {
         name: &str,
         copy: &Object,
     ) -> bool {
-        self.wanted(model, lineage, name).is_some_and(|wanted| copy.is_copy_of(wanted.content))
+        self.wanted(model, lineage, name).is_some_and(|wanted| copy.is_copy_of(&wanted.content))
     }
 }
 
@@ -105,6 +112,6 @@ fn offer(mode: Mode, object: &Object) -> Option<&Offer> {
     object.offer().filter(|offer| match mode {
         Mode::Propagate => true,
         Mode::AllowPropagate => offer.opted_in,
-        Mode::Remove | Mode::Ignore => false,
+        Mode::Remove | Mode::Ignore => offer.is_provided,
     })
 }

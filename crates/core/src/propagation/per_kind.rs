@@ -1,6 +1,6 @@
 //! All that propagation knows about particular kinds.
 
-use coppice_api::Resource;
+use coppice_api::{Resource, keys};
 use serde_json::{Map, Value, json};
 
 use super::Digest;
@@ -19,9 +19,9 @@ pub(crate) enum Class {
 impl Class {
     pub fn of(resource: &Resource) -> Self {
         match identify(resource) {
-            ("networking.k8s.io", "networkpolicies") | ("", "resourcequotas" | "limitranges") => {
-                Self::Restriction
-            }
+            ("networking.k8s.io", "networkpolicies")
+            | ("", "resourcequotas" | "limitranges")
+            | (keys::GROUP, "hierarchicalresourcequotas") => Self::Restriction,
             (RBAC, _) => Self::Access,
             _ => Self::Other,
         }
@@ -30,7 +30,7 @@ impl Class {
 
 /// The field without which an object of [`Class::Access`] grants nothing.
 pub(super) fn access_field(resource: &Resource) -> &'static str {
-    if resource.plural == "roles" { "rules" } else { "subjects" }
+    if resource.plural.ends_with("roles") { "rules" } else { "subjects" }
 }
 
 /// The parts of an object that no update can change, where replacing it loses nothing.
@@ -44,7 +44,9 @@ pub(crate) struct Seal {
 impl Seal {
     pub fn of(resource: &Resource, json: &Value) -> Self {
         match identify(resource) {
-            (RBAC, "rolebindings") => Self { fixed: Digest::of(&json.get("roleRef")), data: None },
+            (RBAC, "rolebindings" | "clusterrolebindings") => {
+                Self { fixed: Digest::of(&json.get("roleRef")), data: None }
+            }
             ("", "secrets" | "configmaps") => Self {
                 fixed: Digest::of(&json.get("type")),
                 data: (json.get("immutable") == Some(&Value::Bool(true)))

@@ -34,13 +34,15 @@ pub(crate) enum Provenance {
         /// What we sent to get this. It differs from `digest` if admission changed it on the way.
         stands_for: Digest,
     },
+    /// Made from a spec of ours, and for descendants a source like any other.
+    Provided { digest: Digest, stands_for: Digest, offer: Option<Box<Offer>> },
 }
 
 impl Object {
     pub fn inherited_from(&self) -> Option<&Name> {
         match &self.provenance {
             Provenance::Copy { from, .. } => Some(from),
-            Provenance::Source(_) => None,
+            Provenance::Source(_) | Provenance::Provided { .. } => None,
         }
     }
 
@@ -48,8 +50,14 @@ impl Object {
         self.inherited_from().is_some()
     }
 
+    /// Whether it is Coppice's to change and to delete.
+    pub fn is_ours(&self) -> bool {
+        !matches!(self.provenance, Provenance::Source(_))
+    }
+
     pub(super) fn is_copy_of(&self, content: &Content) -> bool {
-        matches!(self.provenance, Provenance::Copy { digest, stands_for, .. }
+        matches!(self.provenance,
+            Provenance::Copy { digest, stands_for, .. } | Provenance::Provided { digest, stands_for, .. }
             if [digest, stands_for].contains(&content.digest) || digest == content.claimed)
     }
 
@@ -59,18 +67,20 @@ impl Object {
 
     pub(super) fn offer(&self) -> Option<&Offer> {
         match &self.provenance {
-            Provenance::Source(offer) => offer.as_deref(),
+            Provenance::Source(offer) | Provenance::Provided { offer, .. } => offer.as_deref(),
             Provenance::Copy { .. } => None,
         }
     }
 
     /// Whether it is a user's own object with nothing to report.
     pub fn is_sound_source(&self) -> bool {
-        !self.is_copy() && self.offer().is_none_or(|offer| offer.freeze.is_none())
+        !self.is_ours() && self.offer().is_none_or(|offer| offer.freeze.is_none())
     }
 
     pub fn drop_content(&mut self) {
-        if let Provenance::Source(Some(offer)) = &mut self.provenance {
+        if let Provenance::Source(Some(offer)) | Provenance::Provided { offer: Some(offer), .. } =
+            &mut self.provenance
+        {
             offer.content.manifest.take();
         }
     }
@@ -84,13 +94,25 @@ impl Object {
         manifest.map(|manifest| ours.content.manifest.get_or_init(|| manifest.clone())).is_some()
     }
 
-    /// Carries over what an earlier version with the same content stood for.
-    fn succeed(&mut self, earlier: &Self) {
-        if let Provenance::Copy { digest, stands_for, .. } = &mut self.provenance
-            && let Provenance::Copy { digest: same, stands_for: sent, .. } = earlier.provenance
-            && *digest == same
+    fn digests(&mut self) -> Option<(Digest, &mut Digest)> {
+        match &mut self.provenance {
+            Provenance::Copy { digest, stands_for, .. }
+            | Provenance::Provided { digest, stands_for, .. } => Some((*digest, stands_for)),
+            Provenance::Source(_) => None,
+        }
+    }
+
+    /// Carries over what an earlier version with the same content stood for. One whose content has
+    /// changed while its annotation has not stands for nothing but itself.
+    fn succeed(&mut self, earlier: &mut Self) {
+        if let (Some((digest, stands_for)), Some((before, sent))) =
+            (self.digests(), earlier.digests())
         {
-            *stands_for = sent;
+            if digest == before {
+                *stands_for = *sent;
+            } else if stands_for == sent {
+                *stands_for = digest;
+            }
         }
     }
 }
@@ -179,8 +201,8 @@ impl Store {
     /// Returns whether what descendants should hold may have changed.
     pub fn set(&mut self, namespace: &Name, name: &Name, mut new: Option<Object>) -> bool {
         let bucket = self.namespaces.entry(namespace.clone()).or_default();
-        let old = bucket.objects.remove(name);
-        if let (Some(new), Some(old)) = (&mut new, &old) {
+        let mut old = bucket.objects.remove(name);
+        if let (Some(new), Some(old)) = (&mut new, &mut old) {
             new.succeed(old);
         }
         let reoffered =
@@ -211,7 +233,7 @@ impl Store {
         let bucket = self.namespaces.get_mut(namespace);
         if let Some(object) = bucket.and_then(|bucket| bucket.objects.get_mut(name))
             && object.stamp.revision == revision
-            && let Provenance::Copy { stands_for, .. } = &mut object.provenance
+            && let Some((_, stands_for)) = object.digests()
         {
             *stands_for = sent;
         }

@@ -14,6 +14,7 @@ use crate::{
     model::Model,
     plan::{Key, Need, Patch, Phase, Since, Write, after, map_changes},
     propagation::Digest,
+    tenants,
 };
 
 /// An admitted write lands within milliseconds. If we void one that is merely slow, the API server
@@ -99,9 +100,7 @@ fn converge(model: &Model, key: &Key, node: &Node, stored: Option<&Generated>) -
 
     let (mut write, phase) = match (wanted(model, node).remove(&name), stored) {
         (None, None) => return None,
-        (None, Some(stored))
-            if stored.terminating || model.forest.lineage(node).awaits_ancestors() =>
-        {
+        (None, Some(stored)) if stored.terminating || is_cut_off(model, node) => {
             return None;
         }
         (None, Some(stored)) => {
@@ -135,16 +134,19 @@ fn converge(model: &Model, key: &Key, node: &Node, stored: Option<&Generated>) -
     )))
 }
 
+/// Whether a quota may apply that cannot be seen from here: in a restore, or above a tenant's orphan.
+fn is_cut_off(model: &Model, node: &Node) -> bool {
+    let lineage = model.forest.lineage(node);
+    lineage.awaits_ancestors() || lineage.halt.is_some() && !tenants::around(&lineage).is_empty()
+}
+
 /// Undoes what admission has left behind.
 fn tidy(model: &Model, key: &Key, stored: &Generated) -> Option<Write> {
     let (id, Generated { stamp, spec, status, .. }) = (key.id(), stored);
     let mut patch = Patch::default();
     if spec.hard != status.hard && spec.hard.keys().eq(status.hard.keys()) {
         patch.set("status", "hard", json!(spec.hard));
-        let mut write = Write::patch(model, key, stamp, patch)?;
-        if let Verb::Patch(name, body) = write.request.verb {
-            write.request.verb = Verb::PatchStatus(name, body);
-        }
+        let mut write = Write::patch_status(model, key, stamp, patch)?;
         write.not_before = Some(after(stored.seen_at, RESERVATION_LIFE));
         return Some(write);
     }

@@ -47,6 +47,10 @@ pub fn inherited_from(object: &Value) -> Option<&str> {
     object["metadata"]["labels"][keys::INHERITED_FROM].as_str()
 }
 
+pub fn is_provided(object: &Value) -> bool {
+    object["metadata"]["labels"][keys::PROVIDER].is_string()
+}
+
 fn is_held(object: &Value) -> bool {
     object["metadata"]["finalizers"].as_array().is_some_and(|all| !all.is_empty())
 }
@@ -251,6 +255,9 @@ impl Server {
             Verb::List => Ok(list(&|_, _| true)),
             Verb::TryCreate(_) => Err((400, "dry runs are not simulated")),
             Verb::ListSources => Ok(list(&|_, object| inherited_from(object).is_none())),
+            Verb::ListProvided => {
+                Ok(list(&|_, object| is_provided(object) && inherited_from(object).is_none()))
+            }
             Verb::Create(body) => {
                 let object = body.into_json();
                 let generated = format!("generated-{}", self.log.len());

@@ -5,6 +5,7 @@
 
 mod guardrails;
 mod policies;
+mod tenants;
 mod webhooks;
 
 use std::collections::{BTreeMap, BTreeSet};

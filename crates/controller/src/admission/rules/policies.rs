@@ -5,13 +5,13 @@ use serde_json::{Value, json};
 
 use super::{
     EVERY_WRITE, Inputs, NAMESPACES, condition, guardrails::Guardrail, key_of, literal, rule,
-    rule_for,
+    rule_for, tenants,
 };
 
 /// CEL for a delete that is part of something larger, which is never blocked.
-const TEARDOWN: &str = "request.operation == 'DELETE' && \
+pub(super) const TEARDOWN: &str = "request.operation == 'DELETE' && \
     (has(namespaceObject.metadata.deletionTimestamp) || has(oldObject.metadata.deletionTimestamp))";
-const IS_COLLECTOR: &str =
+pub(super) const IS_COLLECTOR: &str =
     "request.userInfo.username == 'system:serviceaccount:kube-system:generic-garbage-collector'";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,18 +21,26 @@ pub(crate) enum Policy {
     Config,
     Quotas,
     GeneratedQuotas,
+    Membership,
+    OwnersNamespaces,
+    TenantObjects,
+    TenantDeletion,
     /// Only warns.
     FutileEdits,
     Guardrail(Guardrail),
 }
 
 impl Policy {
-    pub const ALL: [Self; 13] = [
+    pub const ALL: [Self; 17] = [
         Self::Copies,
         Self::Namespaces,
         Self::Config,
         Self::Quotas,
         Self::GeneratedQuotas,
+        Self::Membership,
+        Self::OwnersNamespaces,
+        Self::TenantObjects,
+        Self::TenantDeletion,
         Self::FutileEdits,
         Self::Guardrail(Guardrail::Pods),
         Self::Guardrail(Guardrail::Placement),
@@ -50,6 +58,10 @@ impl Policy {
             Self::Config => "coppice-config",
             Self::Quotas => "coppice-quotas",
             Self::GeneratedQuotas => "coppice-generated-quotas",
+            Self::Membership => "coppice-membership",
+            Self::OwnersNamespaces => "coppice-owners-namespaces",
+            Self::TenantObjects => "coppice-tenant-objects",
+            Self::TenantDeletion => "coppice-tenant-deletion",
             Self::FutileEdits => "coppice-futile-edits",
             Self::Guardrail(guardrail) => guardrail.name(),
         }
@@ -72,6 +84,10 @@ impl Policy {
             Self::Config => config(),
             Self::Quotas => quotas(inputs),
             Self::GeneratedQuotas => generated_quotas(inputs),
+            Self::Membership => tenants::membership(inputs),
+            Self::OwnersNamespaces => tenants::owners_namespaces(),
+            Self::TenantObjects => tenants::objects(inputs),
+            Self::TenantDeletion => tenants::deletion(),
             Self::FutileEdits => futile_edits(inputs),
             Self::Guardrail(guardrail) => guardrail.particulars(inputs),
         };
@@ -100,8 +116,8 @@ pub(super) fn unchanged(path: &str) -> String {
     format!("object.{path} == oldObject.{path}")
 }
 
-fn copies(inputs: &Inputs) -> Value {
-    let label = keys::INHERITED_FROM;
+/// CEL for whether an update leaves the body, the labels and the annotations as they are.
+pub(super) fn same_content(inputs: &Inputs) -> String {
     let same = |field: &str, except: String| {
         let [new, old] =
             ["object", "oldObject"].map(|o| format!("{o}.metadata.?{field}.orValue({{}})"));
@@ -110,11 +126,16 @@ fn copies(inputs: &Inputs) -> Value {
     // `kubectl apply` of a backup adds its note to copies that are already there.
     let mut free_annotations = inputs.tuning.unpropagated_annotations.clone();
     free_annotations.insert("kubectl.kubernetes.io/last-applied-configuration".into());
-    let same_content = [
+    [
         equal_maps("dyn(object)", "dyn(oldObject)", "['metadata', 'status']"),
         same("labels", literal(&inputs.tuning.unpropagated_labels)),
         same("annotations", literal(free_annotations)),
-    ];
+    ]
+    .join(" && ")
+}
+
+fn copies(inputs: &Inputs) -> Value {
+    let label = keys::INHERITED_FROM;
     let [new_origin, origin] =
         ["object", "oldObject"].map(|object| key_of(object, "labels", label));
     let on_update = |allowed: &str| format!("request.operation != 'UPDATE' || ({allowed})");
@@ -131,7 +152,7 @@ fn copies(inputs: &Inputs) -> Value {
         },
         "validations": [
             require(&on_update(&format!("{new_origin} == {origin}")), &format!("'cannot modify the label {label}'")),
-            require(&on_update(&same_content.join(" && ")), &message("modify", "change it there")),
+            require(&on_update(&same_content(inputs)), &message("modify", "change it there")),
             require(
                 &on_update(&format!("{} || {IS_COLLECTOR}", unchanged("metadata.?ownerReferences"))),
                 &message("modify", "a copy can have no owner"),
@@ -144,9 +165,20 @@ fn copies(inputs: &Inputs) -> Value {
     })
 }
 
-fn namespaces(inputs: &Inputs) -> Value {
+/// The labels and annotations, before and after.
+pub(super) fn namespace_variables() -> Vec<Value> {
     let before =
         |field: &str| format!("variables.isNew ? {{}} : oldObject.metadata.?{field}.orValue({{}})");
+    variables(&[
+        ("isNew", "request.operation == 'CREATE'"),
+        ("labels", "object.metadata.?labels.orValue({})"),
+        ("annotations", "object.metadata.?annotations.orValue({})"),
+        ("oldLabels", &before("labels")),
+        ("oldAnnotations", &before("annotations")),
+    ])
+}
+
+fn namespaces(inputs: &Inputs) -> Value {
     let (suffix, included, manager) =
         (keys::TREE_SUFFIX, keys::INCLUDED_NAMESPACE, keys::EXTERNAL_MANAGER);
     let same_label =
@@ -170,19 +202,19 @@ fn namespaces(inputs: &Inputs) -> Value {
         is_external("oldAnnotations")
     );
     let expected = keys::EXPECTED_PARENT;
+    let mut all = namespace_variables();
+    all.extend(variables(&[
+        ("set", &set),
+        ("removed", &removed),
+        ("isManaged", &inputs.manages("object.metadata.name")),
+        (
+            "isClusterAdmin",
+            &format!("{}.check('update').allowed()", authorizer(&Resource::hierarchies())),
+        ),
+    ]));
     json!({
         "matchConstraints": {"resourceRules": [rule("", NAMESPACES, &["CREATE", "UPDATE"])]},
-        "variables": variables(&[
-            ("isNew", "request.operation == 'CREATE'"),
-            ("labels", "object.metadata.?labels.orValue({})"),
-            ("annotations", "object.metadata.?annotations.orValue({})"),
-            ("oldLabels", &before("labels")),
-            ("oldAnnotations", &before("annotations")),
-            ("set", &set),
-            ("removed", &removed),
-            ("isManaged", &inputs.manages("object.metadata.name")),
-            ("isClusterAdmin", &format!("{}.check('update').allowed()", authorizer(&Resource::hierarchies()))),
-        ]),
+        "variables": all,
         "validations": [
             require(
                 &format!("{} || !variables.isManaged || variables.labels[?'{included}'].orValue('') == 'true'", same_label(included)),
@@ -217,7 +249,7 @@ fn config() -> Value {
     })
 }
 
-fn authorizer(resource: &Resource) -> String {
+pub(super) fn authorizer(resource: &Resource) -> String {
     format!("authorizer.group('{}').resource('{}')", resource.group, resource.plural)
 }
 

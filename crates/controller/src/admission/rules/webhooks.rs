@@ -5,10 +5,10 @@ use coppice_api::{Resource, keys};
 use coppice_core::admission::Hook;
 use serde_json::{Value, json};
 
-use super::{EVERY_WRITE, Inputs, NAMESPACES, condition, key_of, rule, rule_for};
+use super::{EVERY_WRITE, Inputs, NAMESPACES, condition, key_of, rule, rule_for, tenants};
 use crate::admission::SERVICE;
 
-pub(crate) const HOOKS: [Hook; 9] = [
+pub(crate) const HOOKS: [Hook; 11] = [
     Hook::Hierarchy,
     Hook::Anchor,
     Hook::Namespace,
@@ -17,10 +17,14 @@ pub(crate) const HOOKS: [Hook; 9] = [
     Hook::Copy,
     Hook::Quota,
     Hook::Usage,
+    Hook::Tenant,
     Hook::NamespaceLabels,
+    Hook::Joining,
 ];
+/// In order: the second undoes what the first makes of a namespace that only looks restored.
+const MUTATING: [Hook; 2] = [Hook::NamespaceLabels, Hook::Joining];
 
-/// The names and paths are HNC's.
+/// The names and paths are HNC's, where it has the webhook.
 fn identify(hook: Hook) -> (&'static str, &'static str) {
     match hook {
         Hook::Hierarchy => {
@@ -35,6 +39,8 @@ fn identify(hook: Hook) -> (&'static str, &'static str) {
         Hook::Source => ("objects", "/validate-objects"),
         Hook::Copy => ("copies", "/validate-copies"),
         Hook::Quota => ("hrq", "/validate-hnc-x-k8s-io-v1alpha2-hrq"),
+        Hook::Tenant => ("tenants", "/validate-tenants"),
+        Hook::Joining => ("joining", "/mutate-joining"),
         Hook::Usage => {
             ("resourcesquotasstatus", "/validate-hnc-x-k8s-io-v1alpha2-resourcequotasstatus")
         }
@@ -50,7 +56,7 @@ pub(crate) fn path_of(hook: Hook) -> &'static str {
 }
 
 pub(super) fn validating(inputs: &Inputs) -> Value {
-    let hooks = HOOKS.into_iter().filter(|&hook| hook != Hook::NamespaceLabels);
+    let hooks = HOOKS.into_iter().filter(|hook| !MUTATING.contains(hook));
     let deletions =
         [(Hook::Hierarchy, Resource::hierarchies()), (Hook::Anchor, Resource::anchors())]
             .map(|(hook, resource)| webhook(inputs, hook, deletions(&resource)));
@@ -58,22 +64,25 @@ pub(super) fn validating(inputs: &Inputs) -> Value {
 }
 
 pub(super) fn mutating(inputs: &Inputs) -> Value {
-    json!([webhook(inputs, Hook::NamespaceLabels, particulars(inputs, Hook::NamespaceLabels))])
+    MUTATING.into_iter().map(|hook| webhook(inputs, hook, particulars(inputs, hook))).collect()
 }
 
 fn webhook(inputs: &Inputs, hook: Hook, (relevant, particulars): (String, Value)) -> Value {
     let (name, path) = identify(hook);
+    let group =
+        if matches!(hook, Hook::Tenant | Hook::Joining) { keys::OWN_GROUP } else { keys::GROUP };
     let client = match &inputs.url {
         Some(url) => json!({"url": format!("{url}{path}")}),
         None => {
             json!({"service": {"namespace": inputs.namespace, "name": SERVICE, "port": 443, "path": path}})
         }
     };
+    let writes = matches!(hook, Hook::Usage | Hook::Namespace | Hook::Anchor | Hook::Tenant);
     let mut webhook = json!({
-        "name": format!("{name}.{}", keys::GROUP),
+        "name": format!("{name}.{group}"),
         "clientConfig": client,
         "admissionReviewVersions": ["v1"],
-        "sideEffects": "None",
+        "sideEffects": if writes { "NoneOnDryRun" } else { "None" },
         "matchPolicy": "Equivalent",
         "matchConditions": [inputs.not_the_controller(), condition("relevant", &relevant)],
         "namespaceSelector": {},
@@ -126,6 +135,20 @@ fn particulars(inputs: &Inputs, hook: Hook) -> (String, Value) {
                 "timeoutSeconds": 2,
             }),
         ),
+        Hook::Joining => (
+            format!(
+                "{}.hasValue() || {}.hasValue() || {}",
+                key_of("object", "labels", keys::TENANT),
+                key_of("object", "annotations", keys::SUBNAMESPACE_OF),
+                tenants::is_confined()
+            ),
+            json!({"rules": [rule("", ["namespaces"], &["CREATE"])], "reinvocationPolicy": "Never"}),
+        ),
+        // An administrator can delete one while Coppice is down.
+        Hook::Tenant => (
+            when("true", &changed(&["?spec"]), &format!("!{}", tenants::administers_tenants())),
+            json!({"rules": [rule_for(&Resource::tenants(), &EVERY_WRITE)]}),
+        ),
         Hook::Config => new_spec(Resource::config()),
         Hook::Quota => new_spec(Resource::quotas()),
         // It fails open: the controller copes with whatever it would have refused.
@@ -155,7 +178,6 @@ fn particulars(inputs: &Inputs, hook: Hook) -> (String, Value) {
                 "namespaceSelector": inputs.in_managed_namespaces(),
                 "objectSelector": {"matchLabels": {keys::GENERATED_QUOTA: "true"}},
                 "failurePolicy": inputs.tuning.quota_failure_policy,
-                "sideEffects": "NoneOnDryRun",
             }),
         ),
     }
@@ -185,5 +207,10 @@ fn moves_or_deletes(inputs: &Inputs) -> String {
     let is_live = "!has(oldObject.metadata.deletionTimestamp)";
     let update = format!("{is_live} && ({} || {relabelled})", moved.join(" || "));
     let name = "(request.operation == 'DELETE' ? oldObject : object).metadata.name";
-    format!("{} && ({})", inputs.manages(name), when(&placed.join(" || "), &update, is_live))
+    let joins = format!("request.operation == 'CREATE' && {}", tenants::claims_a_tenant("object"));
+    format!(
+        "{joins} || {} && ({})",
+        inputs.manages(name),
+        when(&placed.join(" || "), &update, is_live)
+    )
 }

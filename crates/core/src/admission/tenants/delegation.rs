@@ -1,0 +1,233 @@
+//! A nested Tenant that an owner writes. Coppice carries it out with rights of its own, so it may
+//! ask for nothing that its author could not have had without it.
+
+use std::collections::BTreeSet;
+
+use coppice_api::{
+    Name, Resource,
+    tenant::{DeletionPolicy, ExtraMetadata, TenantSpec},
+};
+
+use super::Newcomer;
+use crate::{
+    admission::hearing::{Hearing, Ruling, deny},
+    conditions::quoted,
+    forest::Node,
+    hierarchy::Inherited,
+    plan::Key,
+    tenants::{self, Grants, Tenancy, Tenant},
+};
+
+/// The tenant that the new one is nested in.
+struct Host<'a> {
+    root: &'a Node,
+    tenancies: Vec<Tenancy<'a>>,
+    /// Itself, and those around it.
+    tenants: Vec<Tenant<'a>>,
+}
+
+fn reserved<T>(what: &str) -> Ruling<T> {
+    deny(403, format!("{what} needs the right to update every Tenant"))
+}
+
+impl<'a> Hearing<'a> {
+    /// Refuses unless the caller owns the tenant or one around it, and it is open to change.
+    fn host(&self, parent: &Name) -> Ruling<Host<'a>> {
+        self.current(Key::Tenant(parent.clone()))?;
+        let root = tenants::root_of(self.model, parent);
+        let tenancies = root.map(|root| tenants::around_node(self.model, root)).unwrap_or_default();
+        let tenants = self.live_tenants(&tenancies);
+        tenants.iter().try_for_each(|tenant| self.current(tenant.key()))?;
+        let Some(root) = root.filter(|_| self.owns_any(&tenants)) else {
+            return deny(
+                403,
+                format!("you are not an owner of tenant {parent:?}, or it has no root"),
+            );
+        };
+        match tenants.iter().find(|tenant| tenant.spec.cordoned) {
+            Some(&tenant) => self.refuse_for(tenant, "it is cordoned"),
+            None => Ok(Host { root, tenancies, tenants }),
+        }
+    }
+
+    /// RBAC has said that the caller may delete it.
+    pub(super) fn judge_delegated_deletion(&self, spec: &TenantSpec) -> Ruling<()> {
+        let outer = spec.parent.as_ref().map(|parent| self.model.tenants.chain(parent));
+        if let Some(&tenant) = outer.iter().flatten().find(|tenant| tenant.spec.cordoned) {
+            return self.refuse_for(tenant, "it is cordoned");
+        }
+        let root = tenants::root_of(self.model, &self.metadata.name);
+        match root.filter(|_| spec.deletion_policy == DeletionPolicy::Delete) {
+            Some(root) => {
+                self.require_in(root, "delete", &Resource::namespaces(), "its deletionPolicy")
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn require_in(
+        &self,
+        root: &Node,
+        verb: &'static str,
+        resource: &Resource,
+        field: &str,
+    ) -> Ruling<()> {
+        if self.may_in(&root.name, verb, resource)? {
+            return Ok(());
+        }
+        deny(
+            403,
+            format!("{field} needs the right to {verb} {} in {:?}", resource.plural, root.name),
+        )
+    }
+
+    pub(super) fn judge_delegated(
+        &self,
+        parent: &Name,
+        old: &TenantSpec,
+        new: &TenantSpec,
+    ) -> Ruling<()> {
+        if !self.is_create() && old.parent != new.parent {
+            return reserved("changing spec.parent");
+        }
+        let host = self.host(parent)?;
+        if new.adopt_root && !old.adopt_root {
+            return reserved("spec.adoptRoot");
+        }
+        // A TenantOwner brings roles of its own, and can be given more at any time.
+        if new.permissions.match_owners.iter().any(|s| !old.permissions.match_owners.contains(s)) {
+            return reserved("spec.permissions.matchOwners");
+        }
+        if new.network_policies != old.network_policies {
+            self.require_in(
+                host.root,
+                "create",
+                &Resource::network_policies(),
+                "spec.networkPolicies",
+            )?;
+        }
+        if new.deletion_policy == DeletionPolicy::Delete
+            && old.deletion_policy != new.deletion_policy
+        {
+            self.require_in(host.root, "delete", &Resource::namespaces(), "spec.deletionPolicy")?;
+        }
+        self.judge_grants(&host, old, new)?;
+
+        let set = chosen_keys(new);
+        let [before, after] = [old, new].map(|spec| {
+            (
+                &spec.namespace_options.additional_metadata,
+                &spec.namespace_options.additional_metadata_list,
+            )
+        });
+        if before != after {
+            // An owner may label a namespace as they create it, but not always later.
+            if self.existing(new.root(&self.metadata.name))?.is_some() {
+                self.require_in(
+                    host.root,
+                    "patch",
+                    &Resource::namespaces(),
+                    "changing the additional metadata",
+                )?;
+            }
+            host.tenants.iter().try_for_each(|&tenant| self.refuse_banned_keys(tenant, &set))?;
+        }
+        if self.is_create() { self.judge_founding(&host, new, &set) } else { Ok(()) }
+    }
+
+    fn judge_grants(&self, host: &Host<'a>, old: &TenantSpec, new: &TenantSpec) -> Ruling<()> {
+        let (name, store) = (&self.metadata.name, &self.model.tenants);
+        let grants = |spec: &TenantSpec| Grants::of(name, spec, store.picked_by(name, spec));
+        let (before, after) =
+            (if self.is_create() { Grants::default() } else { grants(old) }, grants(new));
+
+        for (owner, _) in after.owners.iter().filter(|(o, _)| !before.owners.contains_key(o)) {
+            let is_ours = |(namespace, _): (&str, &str)| self.is_within(host, namespace);
+            // An owner's new namespaces go to the tenant, so nobody else's machinery may be made one.
+            if owner.name.starts_with("system:") && !owner.service_account().is_some_and(is_ours) {
+                return reserved(&format!("making {} an owner", quoted(&owner.name)));
+            }
+        }
+        let added = after.bindings.iter().filter(|(name, _)| !before.bindings.contains_key(*name));
+        let roles: BTreeSet<&Name> = added.map(|(_, grant)| &grant.role).collect();
+        if !roles.is_empty() {
+            self.require_in(host.root, "create", &Resource::role_bindings(), "granting a role")?;
+        }
+        let ownerships = self.caller().flat_map(|subject| {
+            host.tenants.iter().filter_map(move |tenant| tenant.entry.grants.owners.get(&subject))
+        });
+        let held: BTreeSet<&Name> = ownerships.flat_map(|ownership| &ownership.roles).collect();
+        roles.into_iter().try_for_each(|role| self.require_to_bind(role, &held, &host.root.name))
+    }
+
+    fn is_within(&self, host: &Host<'_>, namespace: &str) -> bool {
+        let node = self.model.forest.node(namespace);
+        let around = node.map(|node| tenants::around_node(self.model, node)).unwrap_or_default();
+        around.iter().any(|tenancy| *tenancy.root == *host.root.name)
+    }
+
+    fn judge_founding(
+        &self,
+        host: &Host<'a>,
+        spec: &TenantSpec,
+        set: &ExtraMetadata,
+    ) -> Ruling<()> {
+        let (model, name) = (self.model, &self.metadata.name);
+        // The server is about to say that it exists.
+        self.current(Key::Tenant(name.clone()))?;
+        if model.tenants.entry(name).is_some() {
+            return Ok(());
+        }
+        // By its name it would draw another team's new namespaces, pass for a tenant that is gone,
+        // or take in the Tenants that were nested in that one.
+        let stems = name.match_indices('-').filter_map(|(end, _)| name.get(..end));
+        let is_foreign = |tenant: &Tenant<'_>| !self.is_within(host, tenant.root());
+        let mut others = stems.filter_map(|stem| model.tenants.get(stem));
+        let nested = model.tenants.by_parent.get(name).filter_map(|child| model.tenants.get(child));
+        if others.any(|t| is_foreign(&t) && host.tenants.iter().all(|outer| outer.name != t.name))
+            || nested.into_iter().any(|tenant| is_foreign(&tenant))
+            || model.tenants.members(name).any(|member| !self.is_within(host, member))
+        {
+            return reserved(&format!("the name {name:?} points to another team, and"));
+        }
+
+        let root = spec.root(name);
+        self.current(Key::Namespace(root.clone()))?;
+        if let Some(node) = self.existing(root)? {
+            let is_its_own = node.root_of() == Some(name)
+                && tenants::around_node(model, node).get(1).map(|t| t.tenant)
+                    == spec.parent.as_deref();
+            return if is_its_own {
+                Ok(())
+            } else {
+                deny(409, format!("namespace {root:?} already exists"))
+            };
+        }
+        self.refuse_external_name(root)?;
+        self.judge_adoptions(root, &host.root.name)?;
+
+        let mut born = Inherited::default();
+        born.add_lineage(model, &model.forest.lineage(host.root));
+        let own = tenants::own_metadata(spec, name, root, &born.labels);
+        born.labels.extend(own.labels);
+        born.annotations.extend(own.annotations);
+        born.add_tenants(model, root, &host.tenancies);
+        let all = ExtraMetadata { labels: born.labels, annotations: born.annotations };
+        self.judge_newcomer(&Newcomer {
+            name: root,
+            tenancies: &host.tenancies,
+            keys: Some([set, &all]),
+        })
+    }
+}
+
+/// All that the spec may put on a namespace.
+fn chosen_keys(spec: &TenantSpec) -> ExtraMetadata {
+    let options = &spec.namespace_options;
+    let mut all = options.additional_metadata.clone();
+    for entry in &options.additional_metadata_list {
+        all.labels.extend(entry.metadata.labels.clone());
+        all.annotations.extend(entry.metadata.annotations.clone());
+    }
+    all
+}

@@ -1,0 +1,155 @@
+//! Self-service: which tenant a new namespace joins, and whether its creator may put it there.
+
+use coppice_api::{Metadata, Name, Resource, keys};
+
+use super::Newcomer;
+use crate::{
+    admission::{
+        Admitted,
+        hearing::{Hearing, Ruling, deny},
+        namespaces::{replace_metadata, subnamespace_of},
+    },
+    conditions::{examples, quoted},
+    forest::Node,
+    plan::Key,
+    tenants,
+};
+
+fn is_tenants_key(key: &str) -> bool {
+    [keys::TENANT, keys::ROOT_OF, keys::CORDONED, keys::INITIAL_PARENT].contains(&key)
+        || keys::guardrail_parts(key).is_some()
+}
+
+/// Gives a new namespace its tenant, its parent and its guardrails, so that it is never without them.
+pub(in crate::admission) fn place(hearing: &Hearing<'_>) -> Ruling {
+    let (model, metadata) = (hearing.model, hearing.metadata);
+    let (mut labels, mut annotations) = (metadata.labels.clone(), metadata.annotations.clone());
+    let is_restore = labels.contains_key(keys::ROOT_OF)
+        || annotations.keys().any(|key| keys::guardrail_parts(key).is_some());
+    if is_restore && hearing.administers_tenants()? {
+        return Ok(Admitted::default());
+    }
+    if labels.contains_key(keys::ROOT_OF) {
+        hearing.require_tenant_rights(&format!("the label {}", keys::ROOT_OF))?;
+    }
+    let parent = match subnamespace_of(metadata) {
+        Some(parent) => hearing.existing(&parent)?,
+        None => hearing.chosen_root()?,
+    };
+    let tenancies = parent.map(|parent| tenants::around_node(model, parent)).unwrap_or_default();
+    let Some((parent, tenancy)) = parent.zip(tenancies.first()) else {
+        return Ok(Admitted::default());
+    };
+    if let Some(named) = labels.get(keys::TENANT).filter(|&named| named != tenancy.tenant) {
+        let (named, parent) = (quoted(named), &parent.name);
+        return deny(409, format!("the parent {parent:?} is not in tenant {named}"));
+    }
+
+    labels.retain(|key, _| !is_tenants_key(key));
+    annotations.retain(|key, _| !is_tenants_key(key) && key != keys::EXPECTED_PARENT);
+    labels.insert(keys::INCLUDED_NAMESPACE.into(), "true".into());
+    annotations.insert(keys::INITIAL_PARENT.into(), parent.name.to_string());
+    let theirs = tenants::metadata(model, &tenancies, hearing.requested_name(), &labels);
+    labels.extend(theirs.labels);
+    annotations.extend(theirs.annotations);
+    Ok(Admitted { patch: replace_metadata(metadata, labels, annotations), ..Admitted::default() })
+}
+
+impl<'a> Hearing<'a> {
+    /// With `generateName` there is only its beginning so far.
+    fn requested_name(&self) -> &'a str {
+        let stem =
+            self.case.review.object.pointer("/metadata/generateName").and_then(|s| s.as_str());
+        stem.filter(|_| self.metadata.name.is_empty()).map_or(&self.metadata.name, |stem| stem)
+    }
+
+    /// `None` for a plain namespace.
+    fn chosen_root(&self) -> Ruling<Option<&'a Node>> {
+        let Some(tenant) = self.chosen_tenant()? else { return Ok(None) };
+        if let Some(root) = tenants::root_of(self.model, &tenant) {
+            return Ok(Some(root));
+        }
+        let root =
+            self.model.tenants.live(&tenant).map(|tenant| Key::Namespace(tenant.root().clone()));
+        let message =
+            format!("tenant {} does not exist, or has no root namespace", quoted(&tenant));
+        let key = coppice_api::is_dns_label(&tenant).then_some(Key::Tenant(tenant));
+        self.deny_confirmed(key.into_iter().chain(root), 403, message)
+    }
+
+    fn chosen_tenant(&self) -> Ruling<Option<Name>> {
+        if let Some(named) = self.metadata.labels.get(keys::TENANT) {
+            return Ok(Some(named.as_str().into()));
+        }
+        let (owned, name) = (self.owned_tenants(), self.requested_name());
+        let is_prefix = |tenant: &&&Name| {
+            name.strip_prefix(tenant.as_str()).is_some_and(|rest| rest.starts_with('-'))
+        };
+        let longest = owned.iter().filter(is_prefix).max_by_key(|tenant| tenant.len());
+        if let Some(&tenant) = longest.or(owned.first().filter(|_| owned.len() == 1)) {
+            return Ok(Some(tenant.clone()));
+        }
+        if owned.is_empty() {
+            // The API server takes the caller for an owner, so we may be about to learn that too.
+            return self.wait_unless(self.administers_tenants()?).map(|()| None);
+        }
+        let choices = examples(owned.iter().map(|tenant| format!("{tenant:?}")), owned.len(), ", ");
+        let message = format!(
+            "you own several tenants: {choices}. Choose one with the label {}, or begin the name with \"<tenant>-\"",
+            keys::TENANT
+        );
+        deny(403, message)
+    }
+
+    /// Judges a new Namespace as it will be stored, whatever [`place`] has or has not done to it.
+    pub fn judge_membership(&self) -> Ruling<()> {
+        let (model, Metadata { name, labels, annotations, .. }) = (self.model, self.metadata);
+        let anchored = subnamespace_of(self.metadata);
+        let initial = annotations.get(keys::INITIAL_PARENT).map(|parent| Name::from(&**parent));
+        let Some(parent) = initial.filter(|_| !labels.contains_key(keys::ROOT_OF)) else {
+            let under = anchored.and_then(|parent| model.forest.node(&parent));
+            let is_member = under.is_some_and(|node| !tenants::around_node(model, node).is_empty());
+            if is_member || labels.keys().chain(annotations.keys()).any(|key| is_tenants_key(key)) {
+                self.require_tenant_rights("restoring a tenant's namespace")?;
+            }
+            return self.judge_tenants_orphans(name, None);
+        };
+
+        self.require_managed(name)?;
+        let above = self.ancestry(&parent)?;
+        let tenancies =
+            above.first().map(|node| tenants::around_node(model, node)).unwrap_or_default();
+        let is_consistent = tenancies.first().is_some_and(|tenancy| {
+            labels.get(keys::TENANT).is_some_and(|label| label == tenancy.tenant)
+                && *parent == *anchored.as_deref().unwrap_or(tenancy.root)
+                && !keys::is_external(annotations)
+        });
+        if !is_consistent {
+            let (initial, manager) = (keys::INITIAL_PARENT, keys::EXTERNAL_MANAGER);
+            return deny(
+                403,
+                format!(
+                    "a new namespace of a tenant gets {initial} from Coppice, and cannot have {manager}"
+                ),
+            );
+        }
+        let live = self.live_tenants(&tenancies);
+        if anchored.is_none()
+            && !self.owns_any(&live)
+            && !self.may_everywhere("update", &Resource::namespaces())?
+            && !self.administers_tenants()?
+        {
+            let tenant = tenancies.first().map_or("", |tenancy| tenancy.tenant);
+            let message = format!("you are not an owner of tenant {tenant:?}");
+            return self.deny_confirmed(live.iter().map(|tenant| tenant.key()), 403, message);
+        }
+        // The server is about to say that it exists.
+        if self.existing(name)?.is_some() {
+            return Ok(());
+        }
+        self.judge_adoptions(name, &parent)?;
+        // A policy checks its labels and annotations.
+
+        self.judge_newcomer(&Newcomer { name, tenancies: &tenancies, keys: None })
+    }
+}

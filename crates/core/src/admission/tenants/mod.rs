@@ -1,0 +1,75 @@
+//! Tenants: their borders, the namespaces that join them, and who may write a Tenant.
+
+mod borders;
+mod delegation;
+mod joining;
+mod newcomers;
+mod roles;
+mod spec;
+
+use std::collections::BTreeSet;
+
+use coppice_api::{
+    Name, Resource,
+    tenant::{Subject, SubjectKind},
+};
+
+use super::{
+    Access,
+    hearing::{GARBAGE_COLLECTOR, Hearing, Ruling, deny},
+};
+use crate::tenants::{Tenancy, Tenant};
+pub(super) use joining::place;
+use newcomers::Newcomer;
+pub(super) use spec::judge;
+
+impl<'a> Hearing<'a> {
+    fn may_everywhere(&self, verb: &'static str, resource: &Resource) -> Ruling<bool> {
+        self.may_in(&Name::default(), verb, resource)
+    }
+
+    fn may_in(&self, namespace: &Name, verb: &'static str, resource: &Resource) -> Ruling<bool> {
+        let (resource, namespace) = (resource.group_resource(), namespace.clone());
+        self.may(Access { verb, resource, namespace, name: None })
+    }
+
+    /// The garbage collector has every right, and acts for whoever gave an object an owner.
+    fn administers_tenants(&self) -> Ruling<bool> {
+        Ok(self.case.review.user != GARBAGE_COLLECTOR
+            && self.may_everywhere("update", &Resource::tenants())?)
+    }
+
+    fn require_tenant_rights(&self, what: &str) -> Ruling<()> {
+        if self.administers_tenants()? {
+            return Ok(());
+        }
+        deny(403, format!("{what} needs the right to update every Tenant"))
+    }
+
+    /// Each way in which an entry of `owners` can mean the caller.
+    fn caller(&self) -> impl Iterator<Item = Subject> {
+        let subject = |kind: SubjectKind, name: &str| Subject { kind, name: name.into() };
+        let as_user = [SubjectKind::User, SubjectKind::ServiceAccount]
+            .map(|kind| subject(kind, &self.case.review.user));
+        as_user
+            .into_iter()
+            .chain(self.case.groups.iter().map(move |g| subject(SubjectKind::Group, g)))
+    }
+
+    fn owned_tenants(&self) -> BTreeSet<&'a Name> {
+        self.caller().flat_map(|subject| self.model.tenants.by_owner.get(&subject)).collect()
+    }
+
+    pub fn is_an_owner(&self) -> bool {
+        !self.owned_tenants().is_empty()
+    }
+
+    fn live_tenants(&self, tenancies: &[Tenancy<'a>]) -> Vec<Tenant<'a>> {
+        tenancies.iter().filter_map(|tenancy| tenancy.live(self.model)).collect()
+    }
+
+    fn owns_any(&self, tenants: &[Tenant<'_>]) -> bool {
+        let owned = self.owned_tenants();
+        tenants.iter().any(|tenant| owned.contains(tenant.name))
+    }
+}

@@ -1,0 +1,179 @@
+//! What every new namespace of a tenant must pass, whether it comes as a Namespace, an anchor or
+//! the root of a nested Tenant.
+
+use coppice_api::{
+    KeyValue, Name, Resource, StringMap,
+    tenant::{ExtraMetadata, NameReservation},
+};
+use serde_json::json;
+
+use crate::{
+    Outcome, Request, Verb,
+    admission::hearing::{Hearing, Ruling, Subject, deny, unchecked},
+    forest::{Node, Requested},
+    guardrails,
+    hierarchy::Inherited,
+    plan::Key,
+    tenants::{self, Tenancy, Tenant},
+};
+
+pub(super) struct Newcomer<'n, 'a> {
+    pub name: &'n Name,
+    pub tenancies: &'n [Tenancy<'a>],
+    /// For one that Coppice will create, which no policy sees: the keys that the team has chosen,
+    /// and all that it will have.
+    pub keys: Option<[&'n ExtraMetadata; 2]>,
+}
+
+impl<'a> Hearing<'a> {
+    /// For an anchor's namespace, which does not exist.
+    pub fn judge_anchored(
+        &self,
+        name: &Name,
+        parent: &'a Node,
+        requested: Requested<'_>,
+    ) -> Ruling<()> {
+        let (model, mut born) = (self.model, Inherited::default());
+        if !model.tenants.are_in_use() {
+            return Ok(());
+        }
+        let lineage = model.forest.lineage(parent);
+        let tenancies = tenants::around(&lineage);
+        born.add(&model.settings, name, requested);
+        born.add_lineage(model, &lineage);
+        born.add_tenants(model, name, &tenancies);
+        let all = ExtraMetadata { labels: born.labels, annotations: born.annotations };
+        let keys = Some([&chosen(Requested::default(), requested), &all]);
+        self.judge_newcomer(&Newcomer { name, tenancies: &tenancies, keys })
+    }
+
+    /// Managed keys reach a Namespace by Coppice's hand, so a tenant's bans apply to asking for them.
+    pub fn judge_requested_keys(&self, old: Requested<'_>, new: Requested<'_>) -> Ruling<()> {
+        let (node, set) = (self.model.forest.node(self.namespace), chosen(old, new));
+        let Some(node) = node.filter(|_| set != ExtraMetadata::default()) else { return Ok(()) };
+        let tenancies = tenants::around_node(self.model, node);
+        self.live_tenants(&tenancies)
+            .into_iter()
+            .try_for_each(|tenant| self.refuse_banned_keys(tenant, &set))
+    }
+
+    pub(super) fn refuse_banned_keys(&self, tenant: Tenant<'_>, set: &ExtraMetadata) -> Ruling<()> {
+        let mut options = tenant.spec.namespace_options.clone();
+        options.required_metadata = ExtraMetadata::default();
+        match guardrails::metadata_fault(&options, set, set) {
+            Some(fault) if !self.administers_tenants()? => self.refuse_for(tenant, &fault),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn refuse_for<T>(&self, tenant: Tenant<'_>, why: &str) -> Ruling<T> {
+        self.deny_confirmed([tenant.key()], 403, format!("tenant {:?}: {why}", tenant.name))
+    }
+
+    /// It reserves the name, so call it when nothing else can refuse.
+    pub(super) fn judge_newcomer(&self, newcomer: &Newcomer<'_, 'a>) -> Ruling<()> {
+        let Newcomer { name, tenancies, keys } = *newcomer;
+        self.refuse_claimed_name(name, tenancies)?;
+        // A limit that was set a moment ago must hold, and the ledger is written on this version.
+        tenancies
+            .iter()
+            .try_for_each(|tenancy| self.current(Key::Tenant(tenancy.tenant.into())))?;
+        if let Some(tenant) =
+            tenancies.iter().filter_map(|t| t.object(self.model)).find(|t| !t.is_live())
+        {
+            return self.refuse_for(tenant, "it is being deleted");
+        }
+        let live = self.live_tenants(tenancies);
+        for &tenant in &live {
+            if tenant.spec.cordoned && !self.administers_tenants()? {
+                return self.refuse_for(tenant, "it is cordoned");
+            }
+            let prefix = format!("{}-", tenant.name);
+            if tenant.spec.force_tenant_prefix && !name.starts_with(&prefix) {
+                return self.refuse_for(
+                    tenant,
+                    &format!("the name of a namespace must begin with {prefix:?}"),
+                );
+            }
+            let options = &tenant.spec.namespace_options;
+            if let Some(fault) =
+                keys.and_then(|[set, all]| guardrails::metadata_fault(options, set, all))
+                && !self.administers_tenants()?
+            {
+                return self.refuse_for(tenant, &fault);
+            }
+        }
+        self.find_room_for(name, &live)
+    }
+
+    /// Some names would bring their holder what is another tenant's.
+    fn refuse_claimed_name(&self, name: &Name, tenancies: &[Tenancy<'_>]) -> Ruling<()> {
+        let store = &self.model.tenants;
+        self.judge_tenants_orphans(name, tenancies.first().map(|tenancy| tenancy.tenant))?;
+        if store.by_root.get(name).next().is_some() {
+            return deny(409, format!("the name {name:?} is taken by a Tenant, for its root"));
+        }
+        let is_within = |owned: &Name| {
+            let chain = store.chain(owned);
+            tenancies.first().is_some_and(|here| chain.iter().any(|t| **t.name == *here.tenant))
+        };
+        let owned = self.owned_tenants();
+        if store.owned_from(name).any(|tenant| !is_within(tenant) && !owned.contains(tenant)) {
+            let what = format!(
+                "a service account of {name:?} owns another tenant, so creating that namespace"
+            );
+            self.require_tenant_rights(&what)?;
+        }
+        Ok(())
+    }
+
+    fn find_room_for(&self, name: &Name, tenants: &[Tenant<'_>]) -> Ruling<()> {
+        let mut unreserved = None;
+        for &tenant in tenants {
+            let Some(quota) = tenant.spec.namespace_options.quota else { continue };
+            if self.has_written(&tenant.key())? {
+                continue;
+            }
+            let committed = tenants::committed(self.model, tenant);
+            if !committed.contains(name) && committed.len() >= quota as usize {
+                let why = format!("its quota of {quota} namespaces, the root included, is used up");
+                return self.refuse_for(tenant, &why);
+            }
+            unreserved = Some(tenant);
+        }
+        match unreserved.filter(|_| !self.case.review.dry_run) {
+            Some(outermost) => self.reserve_name(name, outermost),
+            None => Ok(()),
+        }
+    }
+
+    /// Never allows. After the write the case is heard again, and goes on to the next tenant.
+    fn reserve_name(&self, name: &Name, tenant: Tenant<'_>) -> Ruling<()> {
+        let object = &tenant.entry.object;
+        let write = || {
+            let mut reservations = object.status.reservations.clone();
+            reservations.retain(|earlier| earlier.name != *name);
+            reservations
+                .push(NameReservation { name: name.clone(), revision: object.stamp.revision.0 });
+            let patch = json!({"metadata": object.stamp.preconditions(), "status": {"reservations": reservations}});
+            let verb = Verb::PatchStatus(tenant.name.clone(), patch.into());
+            Request { resource: Resource::tenants().into(), namespace: None, verb }
+        };
+        match self.send(Subject::Write(tenant.key(), object.stamp.revision), write)? {
+            // Someone else wrote first. The count is done again once we have seen what.
+            Outcome::Refused(404 | 409, _) => self.wait_unless(false),
+            failure => unchecked(failure),
+        }
+    }
+}
+
+/// The entries that are new.
+fn chosen(old: Requested<'_>, new: Requested<'_>) -> ExtraMetadata {
+    let added = |old: &[KeyValue], new: &[KeyValue]| -> StringMap {
+        new.iter().filter(|e| !old.contains(e)).map(|e| (e.key.clone(), e.value.clone())).collect()
+    };
+    ExtraMetadata {
+        labels: added(old.labels, new.labels),
+        annotations: added(old.annotations, new.annotations),
+    }
+}

@@ -1,0 +1,137 @@
+//! What a Tenant's spec must be, whoever writes it.
+
+use coppice_api::{
+    Name, Resource, StringMap, is_dns_label, is_dns_subdomain, is_label_value, is_qualified_name,
+    keys,
+    tenant::{ExtraMetadata, SubjectKind, TenantSpec},
+};
+use serde_json::Value;
+
+use crate::{
+    admission::{
+        Admitted,
+        hearing::{Hearing, Ruling, deny, refuse_invalid},
+    },
+    conditions::quoted,
+    observe::field,
+    plan::Key,
+    tenants,
+};
+
+/// Each field at fault, and what is wrong with it.
+type Causes = Vec<(String, String)>;
+
+pub(in crate::admission) fn judge(hearing: &Hearing<'_>) -> Ruling {
+    let [old, new]: [TenantSpec; 2] = hearing.specs();
+    let name = &hearing.metadata.name;
+    if hearing.is_delete() {
+        return hearing.judge_delegated_deletion(&old).map(|()| Admitted::default());
+    }
+    if let Err(error) = field::<TenantSpec>(&hearing.case.review.object, "spec") {
+        refuse_invalid(vec![("spec".into(), error.to_string())])?;
+    }
+    let excused = if hearing.is_create() { Vec::new() } else { mistakes(name, &old) };
+    let mut causes = mistakes(name, &new);
+    causes.retain(|cause| !excused.contains(cause));
+    causes.extend(refused_items(hearing, &old, &new)?);
+    refuse_invalid(causes)?;
+
+    let (store, root) = (&hearing.model.tenants, new.root(name));
+    if hearing.is_create() {
+        hearing.require_managed(root)?;
+        if let Some(other) = store.by_root.get(root).find(|&other| other != name) {
+            let message = format!("namespace {root:?} is the root of another Tenant");
+            return hearing.deny_confirmed([Key::Tenant(other.clone())], 409, message);
+        }
+    }
+    let above = new.parent.as_ref().map(|parent| store.chain(parent)).unwrap_or_default();
+    if new.parent != old.parent && above.iter().any(|t| t.spec.parent.as_ref() == Some(name)) {
+        let message = format!("illegal parent: tenant {name:?} would be nested in itself");
+        return hearing.deny_confirmed(above.iter().map(|tenant| tenant.key()), 409, message);
+    }
+    if !hearing.administers_tenants()? {
+        let Some(parent) = &new.parent else {
+            return deny(
+                403,
+                "a Tenant without spec.parent needs the right to update every Tenant",
+            );
+        };
+        hearing.judge_delegated(parent, &old, &new)?;
+    }
+    Ok(Admitted::default())
+}
+
+fn mistakes(name: &Name, spec: &TenantSpec) -> Causes {
+    let mut causes = Causes::new();
+    let mut note = |field: String, why: Option<String>| causes.extend(why.map(|why| (field, why)));
+    for (index, owner) in spec.owners.iter().enumerate() {
+        note(format!("spec.owners[{index}]"), owner.subject().err().map(|e| e.to_string()));
+    }
+    for (index, selector) in spec.permissions.match_owners.iter().enumerate() {
+        let field = format!("spec.permissions.matchOwners[{index}]");
+        note(field, selector.compile().err().map(|e| e.to_string()));
+    }
+    for (index, binding) in spec.additional_role_bindings.iter().enumerate() {
+        let field = format!("spec.additionalRoleBindings[{index}]");
+        note(field.clone(), fault_in(&binding.metadata, str::to_owned));
+        let mut accounts =
+            binding.subjects.iter().filter(|s| s.kind == SubjectKind::ServiceAccount);
+        let incomplete = accounts.find(|account| {
+            !is_dns_subdomain(&account.name)
+                || !account.namespace.as_deref().is_some_and(is_dns_label)
+        });
+        let why = "needs a valid name, and its namespace in the field `namespace`";
+        note(
+            field,
+            incomplete
+                .map(|account| format!("the service account {} {why}", quoted(&account.name))),
+        );
+    }
+    let options = &spec.namespace_options;
+    let field = "spec.namespaceOptions.additionalMetadata";
+    note(field.into(), fault_in(&options.additional_metadata, str::to_owned));
+    for (index, entry) in options.additional_metadata_list.iter().enumerate() {
+        let field = format!("{field}List[{index}]");
+        note(field.clone(), entry.namespace_selector.compile().err().map(|e| e.to_string()));
+        note(
+            field,
+            fault_in(&entry.metadata, |value| tenants::expand(value, name, spec.root(name))),
+        );
+    }
+    note("spec.nodeSelector".into(), label_fault(&spec.node_selector, str::to_owned));
+    causes
+}
+
+fn fault_in(metadata: &ExtraMetadata, expand: impl Fn(&str) -> String) -> Option<String> {
+    let ExtraMetadata { labels, annotations } = metadata;
+    if let Some(key) = labels.keys().chain(annotations.keys()).find(|key| keys::is_reserved(key)) {
+        return Some(format!("the key {} is reserved", quoted(key)));
+    }
+    let invalid = annotations.keys().find(|key| !is_qualified_name(&key.to_ascii_lowercase()));
+    label_fault(labels, expand).or(invalid.map(|key| format!("{} is not a valid key", quoted(key))))
+}
+
+fn label_fault(labels: &StringMap, expand: impl Fn(&str) -> String) -> Option<String> {
+    let is_valid =
+        |key: &str, value: &str| is_qualified_name(key) && is_label_value(&expand(value));
+    let (key, value) = labels.iter().find(|(key, value)| !is_valid(key, value))?;
+    Some(format!("{} with the value {} is not a valid label", quoted(key), quoted(value)))
+}
+
+fn refused_items(hearing: &Hearing<'_>, old: &TenantSpec, new: &TenantSpec) -> Ruling<Causes> {
+    type Items = fn(&TenantSpec) -> &[Value];
+    let kinds: [(&str, Resource, Items); 3] = [
+        ("limitRanges", Resource::limit_ranges(), |spec| &spec.limit_ranges.items),
+        ("networkPolicies", Resource::network_policies(), |spec| &spec.network_policies.items),
+        ("resourceQuotas", Resource::resource_quotas(), |spec| &spec.resource_quotas.items),
+    ];
+    let mut causes = Causes::new();
+    for (field, resource, items) in kinds {
+        for (index, item) in items(new).iter().enumerate().filter(|(_, i)| !items(old).contains(i))
+        {
+            let cause = hearing.try_spec(&resource, &hearing.model.settings.namespace, item)?;
+            causes.extend(cause.map(|cause| (format!("spec.{field}.items[{index}]"), cause)));
+        }
+    }
+    Ok(causes)
+}

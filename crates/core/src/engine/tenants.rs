@@ -1,0 +1,148 @@
+//! Applies the events of Tenants and TenantOwners, and marks the objects that follow from them.
+
+use coppice_api::Name;
+use jiff::Timestamp;
+
+use super::{Engine, queue::Flow, schedule::Cause, sweeps::Sweep};
+use crate::{
+    observe::Namespace,
+    plan::{Key, ObjectKey, after},
+    tenants::{self, OwnerObject, RESERVATION_LIFE, Tenant, TenantObject},
+};
+
+impl Engine {
+    pub(super) fn set_tenant(
+        &mut self,
+        name: Name,
+        to: Option<Box<TenantObject>>,
+        flow: &Flow,
+        now: Timestamp,
+    ) {
+        let (before, owners) = (self.ties(&name), self.model.tenants.owner_objects_of(&name));
+        if self.model.tenants.set_tenant(&name, to, now) {
+            for Ties { root, outer } in [before, self.ties(&name)].into_iter().flatten() {
+                self.sweep(Sweep::Subtree(root), flow);
+                outer.into_iter().for_each(|outer| self.mark_tenant(&outer, flow));
+            }
+            // Those that a broken tree has cut off are in no subtree.
+            let members: Vec<Name> = self.model.tenants.members(&name).cloned().collect();
+            members.into_iter().for_each(|member| self.sweep(Sweep::Namespace(member), flow));
+            self.mark_nested(&name, flow);
+            self.mark_tenant(&name, flow);
+            owners.into_iter().for_each(|o| self.mark(Key::TenantOwner(o), Cause::Report, flow));
+        }
+        let entry = self.model.tenants.entry(&name);
+        if entry.is_some_and(|entry| entry.reserved_at.values().any(|&since| since == now)) {
+            self.expiries.push_back((after(now, RESERVATION_LIFE), name.clone()));
+        }
+        // Admission writes to it too, and that is no fight.
+        self.mark(Key::Tenant(name), Cause::Report, flow);
+    }
+
+    fn ties(&self, name: &str) -> Option<Ties> {
+        let chain = self.model.tenants.chain(name);
+        let outer = chain.iter().skip(1).map(|tenant| tenant.name.clone()).collect();
+        Some(Ties { root: chain.first()?.root().clone(), outer })
+    }
+
+    pub(super) fn set_tenant_owner(
+        &mut self,
+        name: Name,
+        to: Option<Box<OwnerObject>>,
+        flow: &Flow,
+    ) {
+        self.model.tenants.set_owner(&name, to);
+        self.mark(Key::TenantOwner(name), Cause::Drift, flow);
+    }
+
+    /// Marks what follows from a change of owners, once the event that caused it has been applied.
+    pub(super) fn settle_owners(&mut self, flow: &Flow) {
+        let settled = self.model.tenants.settle();
+        for name in settled.tenants {
+            if let Some(root) = self.model.tenants.get(&name).map(|t| t.root().clone()) {
+                self.sweep(Sweep::Namespace(root), flow);
+            }
+            self.mark_tenant(&name, flow);
+        }
+        (settled.owners.into_iter())
+            .for_each(|o| self.mark(Key::TenantOwner(o), Cause::Report, flow));
+    }
+
+    /// Call it before the forest learns of the change.
+    pub(super) fn set_member(&mut self, name: &Name, to: Option<&Namespace>, flow: &Flow) {
+        let old = self.model.forest.namespace(name);
+        let standing = |namespace: Option<&Namespace>| {
+            namespace.and_then(|ns| Some((Name::from(ns.root_of()?), ns.terminating)))
+        };
+        let (before, after) = (standing(old), standing(to));
+        for tenant in self.model.tenants.set_member(name, old, to) {
+            self.mark(Key::Tenant(tenant), Cause::Report, flow);
+        }
+        for (tenant, _) in [&before, &after].into_iter().flatten().filter(|_| before != after) {
+            self.mark_nested(tenant, flow);
+        }
+    }
+
+    /// Marks the Tenant, and its objects outside any namespace.
+    pub(super) fn mark_tenant(&mut self, name: &Name, flow: &Flow) {
+        let object = tenants::cluster_object_name(name);
+        let keys: Vec<ObjectKey> = self.model.kinds.cluster_keys(&object).collect();
+        keys.into_iter().for_each(|key| self.mark(Key::Object(key), Cause::Input, flow));
+        self.mark(Key::Tenant(name.clone()), Cause::Input, flow);
+    }
+
+    /// Their roots may be waiting for this tenant's.
+    fn mark_nested(&mut self, name: &Name, flow: &Flow) {
+        let store = &self.model.tenants;
+        let nested = store.by_parent.get(name).filter_map(|name| store.get(name));
+        for root in nested.map(Tenant::root).cloned().collect::<Vec<Name>>() {
+            self.sweep(Sweep::Namespace(root), flow);
+        }
+    }
+
+    /// Marks a namespace that may have been waiting for a child to go, so as to follow it.
+    pub(super) fn mark_if_doomed(&mut self, name: &Name, flow: &Flow) {
+        if self.model.forest.node(name).is_some_and(|n| tenants::is_being_deleted(&self.model, n)) {
+            self.mark(Key::Namespace(name.clone()), Cause::Input, flow);
+        }
+    }
+
+    pub(super) fn mark_all_tenants(&mut self, flow: &Flow) {
+        let (store, kinds) = (&self.model.tenants, &self.model.kinds);
+        let tenants: Vec<Name> = store.entries().map(|(name, _)| name.clone()).collect();
+        let roots: Vec<Name> =
+            tenants.iter().filter_map(|name| Some(store.get(name)?.root().clone())).collect();
+        let held = kinds.iter().flat_map(|(_, kind)| kind.objects.names(""));
+        let held = held.flat_map(|name| kinds.cluster_keys(name)).map(Key::Object);
+        let owners = store.owners().map(|(name, _)| Key::TenantOwner(name.clone()));
+        for key in held.chain(owners).collect::<Vec<Key>>() {
+            self.mark(key, Cause::Input, flow);
+        }
+        tenants.iter().for_each(|name| self.mark_tenant(name, flow));
+        roots.into_iter().for_each(|root| self.sweep(Sweep::Namespace(root), flow));
+    }
+
+    /// Marks the Tenants that are waiting to become ready, or with `all` every one.
+    pub(super) fn mark_tenant_reports(&mut self, all: bool, flow: &Flow) {
+        let waiting = self.model.tenants.entries().filter(|(_, entry)| {
+            all || entry.object.status.conditions.iter().all(|c| c.status != "True")
+        });
+        for name in waiting.map(|(name, _)| name.clone()).collect::<Vec<Name>>() {
+            self.mark(Key::Tenant(name), Cause::Report, flow);
+        }
+    }
+
+    pub(super) fn expire_reservations(&mut self, now: Timestamp) {
+        while let Some((_, tenant)) = self.expiries.pop_front_if(|(at, _)| *at <= now) {
+            let flow = Flow::from(&tenant);
+            self.mark(Key::Tenant(tenant), Cause::Input, &flow);
+        }
+    }
+}
+
+/// What a Tenant bears on besides its own objects.
+struct Ties {
+    root: Name,
+    /// Their owners have rights on it.
+    outer: Vec<Name>,
+}

@@ -1,0 +1,71 @@
+//! What must be confirmed before an object is written, or said not to be missing.
+
+use coppice_api::Mode;
+
+use super::{Object, ProvidedKind};
+use crate::{
+    KindId, Stream,
+    config::Kind,
+    forest::{Lineage, Node},
+    model::{Health, Model},
+    plan::{Key, Need, Since},
+    quota, tenants,
+};
+
+/// What must be confirmed before "no copy is missing here" is more than "none is known to be".
+pub(crate) fn completeness(model: &Model, node: &Node) -> Vec<Need> {
+    let lineage = model.forest.lineage(node);
+    let since = Since::Tick(lineage.changed_at());
+    [of_sources(model, &lineage, since, |_, _| true), quota::evidence(model, node, since)].concat()
+}
+
+/// Sources and edges arrive on different streams, and either can be the one that lags.
+///
+/// So the tree must be current since the sources were seen, or a new Secret could follow an edge
+/// that was already cut; and the sources must be current since the tree was seen, or a new edge
+/// could carry a Secret that was already deleted.
+pub(super) fn of_sources(
+    model: &Model,
+    lineage: &Lineage<'_>,
+    since: Since,
+    matters: impl Fn(KindId, &Kind) -> bool,
+) -> Vec<Need> {
+    let mut needs: Vec<Need> = Need::tree(model, since).collect();
+    needs.push(Need::object(&Key::Config, since));
+
+    let since = Since::Tick(lineage.changed_at().max(model.kinds.changed_at));
+    for (id, kind) in model.kinds.iter() {
+        let stream = Stream::Objects(id);
+        if !matters(id, kind) || *model.health(stream) != Health::Live {
+            continue;
+        }
+        if kind.mode != Mode::Ignore {
+            needs.extend(Need::sources(stream, &lineage.ancestors, since));
+        } else if kind.provided.is_some_and(ProvidedKind::descends) {
+            let roots = lineage.ancestors.iter().copied().filter(|node| node.root_of().is_some());
+            needs.extend(Need::sources(stream, &roots.collect::<Vec<&Node>>(), since));
+        }
+    }
+    needs
+}
+
+/// Labels come from anchors and from Tenants, so a selector is only as current as they are.
+pub(super) fn of_labels(
+    model: &Model,
+    kind: &Kind,
+    lineage: &Lineage<'_>,
+    name: &str,
+) -> Vec<Need> {
+    let selects = |ancestor: &&Node| {
+        let source = kind.objects.get(&ancestor.name, name);
+        (source.and_then(Object::offer)).is_some_and(|o| !o.selector.selects_everything())
+    };
+    if !lineage.ancestors.iter().any(selects) {
+        return Vec::new();
+    }
+    (lineage.chain().filter(|_| !model.settings.managed_labels.is_empty()))
+        .filter_map(|node| Some(Key::anchor(node.subnamespace_of()?, &node.name)))
+        .map(|anchor| Need::object(&anchor, Since::Marked))
+        .chain(tenants::evidence(&tenants::around(lineage)))
+        .collect()
+}

@@ -1,0 +1,152 @@
+//! Objects that Coppice makes from a spec of its own, and not from a source.
+//!
+//! They carry a label, so a kind that does not propagate is watched for these alone.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use coppice_api::{Metadata, Resource, keys};
+use serde_json::{Map, Value, json};
+
+use super::{Digest, content::Content, per_kind::Seal};
+use crate::{ApiKind, Settings, plan::Need};
+
+/// The feature that an object is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Provider {
+    Tenant,
+}
+
+impl Provider {
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Tenant => "tenant",
+        }
+    }
+
+    pub(super) fn of(metadata: &Metadata) -> Option<Self> {
+        let label = metadata.labels.get(keys::PROVIDER)?;
+        [Self::Tenant].into_iter().find(|provider| provider.label() == label)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum ProvidedKind {
+    RoleBinding,
+    LimitRange,
+    NetworkPolicy,
+    ResourceQuota,
+    HierarchicalQuota,
+    ClusterRole,
+    ClusterRoleBinding,
+}
+
+impl ProvidedKind {
+    pub const ALL: [Self; 7] = [
+        Self::RoleBinding,
+        Self::LimitRange,
+        Self::NetworkPolicy,
+        Self::ResourceQuota,
+        Self::HierarchicalQuota,
+        Self::ClusterRole,
+        Self::ClusterRoleBinding,
+    ];
+
+    pub fn of(resource: &Resource) -> Option<Self> {
+        let resource = resource.group_resource();
+        Self::ALL.into_iter().find(|kind| kind.resource().group_resource() == resource)
+    }
+
+    pub fn resource(self) -> Resource {
+        match self {
+            Self::RoleBinding => Resource::role_bindings(),
+            Self::LimitRange => Resource::limit_ranges(),
+            Self::NetworkPolicy => Resource::network_policies(),
+            Self::ResourceQuota => Resource::resource_quotas(),
+            Self::HierarchicalQuota => Resource::quotas(),
+            Self::ClusterRole => Resource::cluster_roles(),
+            Self::ClusterRoleBinding => Resource::cluster_role_bindings(),
+        }
+    }
+
+    /// Whether descendants get a copy.
+    pub fn descends(self) -> bool {
+        !matches!(self, Self::HierarchicalQuota | Self::ClusterRole | Self::ClusterRoleBinding)
+    }
+
+    pub fn api(self) -> Arc<ApiKind> {
+        let resource = self.resource();
+        Arc::new(ApiKind {
+            singular: resource.kind.to_lowercase(),
+            resource: resource.into(),
+            namespaced: !matches!(self, Self::ClusterRole | Self::ClusterRoleBinding),
+            is_stored: true,
+            has_status_subresource: self == Self::ResourceQuota,
+        })
+    }
+}
+
+/// A producer's answer for one name.
+#[derive(Debug)]
+pub(crate) struct Provision {
+    pub provider: Provider,
+    /// The object, which need not say what it is. `None` if there should be none.
+    pub fields: Option<Value>,
+    /// Whether to leave what is there as it is, since nothing says any more what it should be.
+    pub stays: bool,
+    /// Whether it must not be created yet.
+    pub is_premature: bool,
+    /// What the answer rests on.
+    pub needs: Vec<Need>,
+}
+
+impl Provision {
+    pub fn nothing(provider: Provider) -> Self {
+        Self { provider, fields: None, stays: false, is_premature: false, needs: Vec::new() }
+    }
+
+    /// `owner` is a reference to an object that it must not outlast.
+    pub(super) fn content(
+        &self,
+        resource: &Resource,
+        settings: &Settings,
+        name: &str,
+        owner: Option<Value>,
+    ) -> Option<Content> {
+        let mut json = self.fields.clone()?;
+        let identity = json!({
+            "apiVersion": resource.api_version(),
+            "kind": resource.kind,
+            "metadata": {"name": name, "labels": {keys::PROVIDER: self.provider.label()}},
+        });
+        json_patch::merge(&mut json, &identity);
+        let (digest, seal) = (digest(settings, &json), Seal::of(resource, &json));
+        let owners = owner.map(|owner| [owner]);
+        let marks =
+            json!({"annotations": {keys::DIGEST: digest.in_full()}, "ownerReferences": owners});
+        json_patch::merge(&mut json, &json!({"metadata": marks}));
+        let manifest = Bytes::from(json.to_string()).into();
+        Some(Content { manifest, digest, claimed: digest, seal })
+    }
+}
+
+/// Of all that we decide about a provided object, whether it is to be sent or has been stored.
+pub(super) fn digest(settings: &Settings, json: &Value) -> Digest {
+    let without = |part: Option<&Value>, is_free: &dyn Fn(&str) -> bool| -> Map<String, Value> {
+        let entries = part.and_then(Value::as_object).into_iter().flatten();
+        entries.filter(|(key, _)| !is_free(key)).map(|(k, v)| (k.clone(), v.clone())).collect()
+    };
+    let mut decided = json!([
+        without(Some(json), &|key| ["apiVersion", "kind", "metadata", "status"].contains(&key)),
+        without(json.pointer("/metadata/labels"), &|key| settings
+            .unpropagated_labels
+            .contains(key)),
+        without(json.pointer("/metadata/annotations"), &|key| {
+            key == keys::DIGEST
+                || super::is_claim(key)
+                || settings.unpropagated_annotations.contains(key)
+        }),
+    ]);
+    decided.sort_all_objects();
+    Digest::of(&decided)
+}
