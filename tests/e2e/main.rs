@@ -27,5 +27,6 @@ mod restarts;
 mod sandbox;
 mod takeover;
 mod tenant_commands;
+mod tenants;
 mod tutorial;
 mod uninstall;

@@ -1,0 +1,158 @@
+//! Tenants within tenants.
+
+use super::*;
+
+#[test]
+fn an_owner_makes_a_subtenant_under_all_of_the_parents_limits() {
+    let k = shared();
+    let mut spec = restricted();
+    spec["namespaceOptions"]["quota"] = json!(3);
+    let parent = k.tenant("tn1", spec);
+    let looser = json!({"quota": 9, "additionalMetadata": {"labels": {"pod-security.kubernetes.io/enforce": "privileged"}}});
+    let spec = json!({"parent": "tn1", "owners": [user("tn1-dev")], "namespaceOptions": looser});
+    parent.create(TENANT, "tn1-inner", json!({"spec": spec}));
+    eventually(|| k.readiness(TENANT, "tn1-inner"), "True Ready");
+    let dev = k.as_user("tn1-dev");
+    dev.wait_to_own("tn1-inner");
+    dev.join("tn1-app");
+
+    assert_eq!(k.tenant_of("tn1-app"), "tn1-inner");
+    eventually(|| k.tree_labels("tn1-app"), "tn1-app=0 tn1-inner=1 tn1=2");
+    assert!(k.is_restricted("tn1-app", "tn1") && !dev.is_admin_of("tn1"));
+    eventually(|| parent.is_admin_of("tn1-app"), true);
+    assert_refused(
+        dev.try_create(NAMESPACE, "tn1-more", json!({})),
+        403,
+        r#"tenant "tn1": its quota of 3"#,
+    );
+    assert_refused(parent.try_set_parent("tn1-app", "tn1"), 403, "out of tenant");
+
+    // Each sees their own Tenant, and only those further out can change it.
+    assert_eq!(dev.status("tn1-inner")["size"], 2);
+    assert_refused(dev.respec("tn1-inner", json!({"cordoned": true})), 403, "cannot patch");
+    assert_refused(parent.respec("tn1", json!({"namespaceOptions": null})), 403, "cannot patch");
+    assert_refused(
+        dev.call("GET", "/apis/coppice.dev/v1alpha1/tenants/tn1", &Value::Null),
+        403,
+        "cannot get",
+    );
+    eventually(|| parent.respec("tn1-inner", json!({"owners": []})).is_ok(), true);
+    eventually(|| dev.is_admin_of("tn1-app"), false);
+    k.respec("tn1", json!({"cordoned": true})).unwrap();
+    assert_refused(
+        parent.respec("tn1-inner", json!({"owners": [user("tn1-dev")]})),
+        403,
+        "cordoned",
+    );
+    eventually(|| k.status("tn1-inner")["state"].take(), "Cordoned");
+    assert_refused(parent.try_delete(TENANT, "tn1-inner"), 403, "cordoned");
+}
+
+/// Coppice carries a Tenant out with its own rights, so each way to ask for more is a confused deputy.
+#[test]
+fn a_subtenant_gains_its_author_nothing() {
+    let k = shared();
+    let viewer = json!({"kind": "User", "name": "tn2-viewer", "clusterRoles": ["view"]});
+    let banned = json!({"forbiddenLabels": {"denied": ["banned"]}});
+    k.tenant("tn2", json!({"owners": [user("tn2-owner"), viewer], "namespaceOptions": banned}));
+    k.tenant("tn2other", json!({}));
+    k.tenant("tn2gone", json!({}));
+    k.delete(TENANT, "tn2gone");
+    k.namespace("tn2plain");
+    let powerful = json!({"kind": "User", "name": "tn2-owner", "clusterRoles": ["cluster-admin"]});
+    k.create(
+        TENANT_OWNER,
+        "tn2-waiting",
+        json!({"metadata": {"labels": {LABEL: "tn2-awaited"}}, "spec": powerful}),
+    );
+    eventually(|| k.readiness(TENANT_OWNER, "tn2-waiting"), "True Ready");
+    let owner = k.as_user("tn2-owner");
+    owner.wait_to_own("tn2");
+    let nested = |mut spec: Value| {
+        spec["parent"] = json!("tn2");
+        json!({"spec": spec})
+    };
+    let bound = |role: &str| json!({"additionalRoleBindings": [{"clusterRoleName": role, "subjects": [user("tn2-owner")]}]});
+
+    owner.create(TENANT, "tn2-fine", nested(bound("view")));
+    eventually(|| owner.respec("tn2-fine", bound("edit")).is_ok(), true);
+    for (spec, why) in [
+        (json!({"owners": [powerful]}), "cannot grant the ClusterRole \"cluster-admin\""),
+        (bound("cluster-admin"), "cannot grant"),
+        (bound("coppice-namespace-editor"), "do not allow \"update\" on \"namespaces\""),
+        (bound("tn2-future"), "it does not exist"),
+        (json!({"permissions": {"matchOwners": [{}]}}), "matchOwners needs the right"),
+        (json!({"adoptRoot": true}), "adoptRoot needs the right"),
+        (
+            json!({"owners": [{"kind": "Group", "name": "system:authenticated"}]}),
+            "an owner needs the right",
+        ),
+        (
+            json!({"owners": [{"kind": "ServiceAccount", "name": "system:serviceaccount:tn2other:ci"}]}),
+            "an owner needs the right",
+        ),
+    ] {
+        assert_refused(owner.try_create(TENANT, "tn2-new", nested(spec.clone())), 403, why);
+        assert_refused(owner.respec("tn2-fine", spec), 403, why);
+    }
+    let labels =
+        |key: &str| json!({"namespaceOptions": {"additionalMetadata": {"labels": {key: "x"}}}});
+    eventually(|| k.readiness(TENANT, "tn2-fine"), "True Ready");
+    for (result, code, why) in [
+        (owner.try_create(TENANT, "tn2-new", json!({})), 403, "without spec.parent"),
+        (
+            owner.try_create(TENANT, "tn2-new", json!({"spec": {"parent": "tn2other"}})),
+            403,
+            "not an owner",
+        ),
+        (owner.respec("tn2-fine", json!({"parent": null})), 403, "without spec.parent"),
+        (owner.respec("tn2-fine", json!({"parent": "tn2other"})), 403, "changing spec.parent"),
+        (
+            owner.try_create(TENANT, "tn2-new", nested(json!({"root": "tn2plain"}))),
+            409,
+            "already exists",
+        ),
+        (owner.try_create(TENANT, "tn2gone", nested(json!({}))), 403, "points to another team"),
+        (
+            owner.try_create(TENANT, "tn2other-web", nested(json!({}))),
+            403,
+            "points to another team",
+        ),
+        (owner.try_create(TENANT, "tn2-awaited", nested(json!({}))), 403, "cannot grant"),
+        (owner.try_create(TENANT, "tn2-new", nested(labels("banned"))), 403, "is forbidden"),
+        (owner.respec("tn2-fine", labels("any")), 403, "patch namespaces"),
+    ] {
+        assert_refused(result, code, why);
+    }
+    let viewer = k.as_user("tn2-viewer");
+    for (spec, why) in [
+        (bound("view"), "create rolebindings"),
+        (json!({"networkPolicies": {"items": [{"podSelector": {}}]}}), "create networkpolicies"),
+        (json!({"deletionPolicy": "Delete"}), "delete namespaces"),
+    ] {
+        assert_refused(viewer.try_create(TENANT, "tn2-new", nested(spec)), 403, why);
+    }
+}
+
+#[test]
+fn the_root_goes_where_spec_parent_says() {
+    let k = shared();
+    k.create(TENANT, "tn3-inner", json!({"spec": {"parent": "tn3"}}));
+    eventually(|| k.readiness(TENANT, "tn3-inner"), "False ParentMissing");
+    assert!(!k.exists(NAMESPACE, "tn3-inner"));
+    let (outer, other) = (k.tenant("tn3", restricted()), k.tenant("tn3other", json!({})));
+    eventually(|| outer.is_admin_of("tn3-inner"), true);
+    assert_refused(k.respec("tn3", json!({"parent": "tn3-inner"})), 409, "nested in itself");
+    assert_refused(k.try_set_parent("tn3-inner", "tn3other"), 409, "only its spec.parent");
+
+    k.respec("tn3-inner", json!({"parent": "tn3other"})).unwrap();
+    eventually(|| (outer.is_admin_of("tn3-inner"), other.is_admin_of("tn3-inner")), (false, true));
+    eventually(
+        || outer.call("GET", "/apis/coppice.dev/v1alpha1/tenants/tn3-inner", &Value::Null).is_ok(),
+        false,
+    );
+    k.respec("tn3-inner", json!({"parent": null})).unwrap();
+    eventually(|| k.tree_labels("tn3-inner"), "tn3-inner=0");
+    eventually(|| k.readiness(TENANT, "tn3-inner"), "True Ready");
+    assert!(k.list(NETWORK_POLICY, "tn3-inner").is_empty());
+}
