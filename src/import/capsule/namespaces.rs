@@ -116,7 +116,7 @@ impl<'a> Forest<'a> {
             // The label would hand it over, and so would a link to it hand over the members.
             (_, Some(found)) if found.label(keys::ROOT_OF) != Some(tenant) => {
                 let why = format!(
-                    "is to be the root of {tenant}, but is not its own; delete Coppice's Tenant"
+                    "cannot be the root of {tenant}; delete Coppice's Tenant, and import again"
                 );
                 report.about(title(root_name), None).invalid("", why);
             }
@@ -133,12 +133,16 @@ impl<'a> Forest<'a> {
     fn choose_root(&self, tenant: &str, report: &mut Report) -> Root {
         let is_member =
             |name: &str| self.namespaces.get(name).is_some_and(|ns| ns.tenant == Some(tenant));
+        // A root's Roles and RoleBindings are copied down, so no sibling is put under a member.
+        let may_adopt = is_member(tenant) && self.holds_all_members(tenant);
         if let Some(root) = self.roots.get(tenant).cloned() {
-            return if is_member(&root) { Root::Member(root) } else { Root::New(root) };
+            let label = self.namespaces.get(root.as_str()).and_then(|ns| ns.label(keys::ROOT_OF));
+            let is_adopted =
+                label == Some(tenant) && is_member(&root) || may_adopt && root == tenant;
+            return if is_adopted { Root::Member(root) } else { Root::New(root) };
         }
         let mut remarks = report.about(format!("Tenant/{tenant}"), None);
-        // A root's Roles and RoleBindings are copied down, so no sibling is put under a member.
-        if is_member(tenant) && self.holds_all_members(tenant) {
+        if may_adopt {
             remarks.note(
                 "spec.adoptRoot",
                 "the namespace of the same name becomes the root, so new ones inherit from it",

@@ -365,9 +365,11 @@ fn no_namespace_loses_its_parent_or_changes_hands() {
 }
 
 #[test]
-fn members_are_not_linked_to_a_root_that_someone_else_took() {
-    let imported = one(json!({})).objects;
-    let existing = Existing { tenants: imported, ..cluster(&[("a", "", ""), ("a-1", "a", "")]) };
-    let refusal = "invalid: Namespace/a: is to be the root of a, but is not its own";
-    assert!(live(&["a"], existing).losses().concat().starts_with(refusal));
+fn an_earlier_import_from_files_does_not_make_a_wrong_root_right() {
+    for tenant in ["", "a"] {
+        let namespaces = cluster(&[("a", tenant, ""), ("a-1", "a", "")]);
+        let outcome = live(&["a"], Existing { tenants: one(json!({})).objects, ..namespaces });
+        let refusal = "invalid: Namespace/a: cannot be the root of a;";
+        assert!(outcome.losses().concat().starts_with(refusal), "{:?}", outcome.lines);
+    }
 }
