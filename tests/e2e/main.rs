@@ -12,6 +12,7 @@ mod chart;
 mod conflicts;
 mod content;
 mod faults;
+mod guardrails;
 mod harness;
 mod hierarchy;
 mod import;
