@@ -1,7 +1,7 @@
 //! The small organisation that a sandbox starts with.
 
 use anyhow::Result;
-use coppice_api::{Anchor, Resource};
+use coppice_api::{Anchor, Resource, tenant::Tenant};
 use coppice_controller::Path;
 use coppice_sandbox::Progress;
 use serde_json::json;
@@ -15,7 +15,12 @@ kubectl create rolebinding auditors -n acme --clusterrole view --group auditors
 kubectl get rolebindings -n acme-shop-dev --show-labels
 kubectl hns create acme-shop-test -n acme-shop
 kubectl hns tree acme
+kubectl create namespace research-trial --as researcher
+coppice tenant list --namespaces --as researcher
 ";
+
+const TENANT: &str = "research";
+const OWNER: &str = "researcher";
 
 /// Parent and child, parents first.
 const SUBNAMESPACES: [(&str, &str); 4] = [
@@ -36,6 +41,7 @@ pub async fn plant(sandbox: &mut Sandbox) -> Result<()> {
             bind(sandbox, child, "shop-developers", "edit").await?;
         }
     }
+    create_tenant(sandbox).await?;
 
     // The API server takes up to a second to put a new policy in force.
     let copy = Path::of(&role_bindings(), Some("acme-shop")).join("sre");
@@ -70,6 +76,24 @@ async fn create_subnamespace(sandbox: &mut Sandbox, parent: &str, child: &str) -
         let stored = cluster.get(path.clone().join(child)).await?.unwrap_or_default();
         let anchor: Anchor = serde_json::from_value(stored)?;
         Ok(anchor.status.conditions.iter().any(|c| c.status == "True"))
+    });
+    ready.await
+}
+
+async fn create_tenant(sandbox: &mut Sandbox) -> Result<()> {
+    let tenants = Resource::tenants();
+    let path = Path::of(&tenants, None);
+    let tenant = json!({
+        "apiVersion": tenants.api_version(),
+        "kind": tenants.kind,
+        "metadata": {"name": TENANT},
+        "spec": {"owners": [{"kind": "User", "name": OWNER}], "namespaceOptions": {"quota": 3}},
+    });
+    sandbox.cluster.create(path.clone(), &tenant).await?;
+    let ready = sandbox.wait_for(TENANT, async |cluster| {
+        let stored = cluster.get(path.clone().join(TENANT)).await?.unwrap_or_default();
+        let tenant: Tenant = serde_json::from_value(stored)?;
+        Ok(tenant.status.conditions.iter().any(|c| c.r#type == "Ready" && c.status == "True"))
     });
     ready.await
 }

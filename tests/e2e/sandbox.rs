@@ -71,11 +71,13 @@ fn the_printed_lines_work_and_ctrl_c_removes_everything() {
         "acme\n├── [s] acme-platform\n└── [s] acme-shop\n    ├── [s] acme-shop-dev\n",
     );
 
-    let is_command = |line: &&str| line.starts_with("export ") || line.starts_with("kubectl ");
+    let is_command =
+        |line: &&str| ["export ", "kubectl ", "coppice "].iter().any(|word| line.starts_with(word));
     let script = printed.lines().filter(is_command).collect::<Vec<_>>().join("\n");
     let script = format!(
         "{script}
         kubectl wait subns/acme-shop-test -n acme-shop --for=condition=Ready --timeout=120s
+        kubectl wait tenant/research --for=jsonpath='{{.status.size}}'=2 --timeout=120s
         kubectl get rolebinding auditors -n acme-shop-test -o jsonpath='{{.metadata.labels}}'"
     );
     let shown = output(Command::new("sh").args(["-ec", &script]).env("HOME", machine.home.path()))
