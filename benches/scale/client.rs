@@ -34,6 +34,7 @@ pub struct Client {
     credentials: Arc<Credentials>,
     /// Each keeps its own connection open.
     agents: Arc<[Agent]>,
+    impersonated: Option<String>,
 }
 
 /// A watch that is counting events.
@@ -48,18 +49,25 @@ impl Call {
 impl Client {
     pub fn new(credentials: Credentials) -> Result<Self> {
         let agents = (0..LANES).map(|_| credentials.agent()).collect::<Result<_>>()?;
-        Ok(Self { credentials: Arc::new(credentials), agents })
+        Ok(Self { credentials: Arc::new(credentials), agents, impersonated: None })
+    }
+
+    pub fn as_user(&self, user: &str) -> Self {
+        Self { impersonated: Some(user.into()), ..self.clone() }
     }
 
     fn open(&self, lane: usize, call: &Call, accept: &str) -> Result<Body> {
         let Call { method, path, body } = call;
         let content_type = if *method == "PATCH" { "application/merge-patch+json" } else { JSON };
-        let request = Request::builder()
+        let mut request = Request::builder()
             .method(*method)
             .uri(format!("{}{path}", self.credentials.url))
             .header("Authorization", format!("Bearer {}", self.credentials.token))
             .header("Content-Type", content_type)
             .header("Accept", accept);
+        if let Some(user) = &self.impersonated {
+            request = request.header("Impersonate-User", user);
+        }
         let agent = self.agents.get(lane).context("no such lane")?;
         let response = match body {
             Value::Null => agent.run(request.body(())?),
@@ -107,10 +115,11 @@ impl Client {
     /// Reads every page of these lists, all lists at once.
     pub fn list_all(&self, paths: &[String]) -> Result<()> {
         let list = |(lane, path): (usize, &String)| -> Result<()> {
-            let mut token = String::new();
+            let (mut token, separator) =
+                (String::new(), if path.contains('?') { '&' } else { '?' });
             loop {
-                let call =
-                    Call::new("GET", format!("{path}?limit=500&continue={token}"), Value::Null);
+                let page = format!("{path}{separator}limit=500&continue={token}");
+                let call = Call::new("GET", page, Value::Null);
                 token = field(&self.read(lane, &call, JSON)?, "continue").to_owned();
                 if token.is_empty() {
                     return Ok(());

@@ -80,12 +80,11 @@ fn floor(stage: &Stage, reach: usize) -> Result<[f64; 2]> {
 /// The grant is made while the controller is down, and the clock starts with the process.
 pub fn after_restart(stage: &mut Stage, sheet: &mut Sheet) -> Result<()> {
     let (shape, team) = (stage.shape, stage.shape.parents() - 1);
-    let watched = [NAMESPACES, HIERARCHIES, ANCHORS, RESOURCE_QUOTAS, ROLES, BINDINGS, SECRETS];
     let [mut lists, mut near, mut far, mut unchanged] = [const { Vec::new() }; 4];
     for _ in 0..stage.effort.rounds {
         stage.stop()?;
         stage.settle()?;
-        lists.push(time([], || stage.direct.list_all(&watched.map(|kind| kind.path(""))))?.0);
+        lists.push(time([], || stage.direct.list_all(&WATCHED.map(|kind| kind.path(""))))?.0);
         near.push(restart_with_grant(stage, team, shape.children(team).len())?);
         far.push(restart_with_grant(stage, ROOT, shape.size() - 1)?);
 

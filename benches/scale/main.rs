@@ -10,6 +10,7 @@ mod machine;
 mod report;
 mod rest;
 mod stage;
+mod tenants;
 mod tree;
 
 use std::{fs, path::PathBuf, str::FromStr};
@@ -22,8 +23,8 @@ use stage::Stage;
 use tree::Shape;
 
 const ALL: &str = "full:22 full:70 tree:31 tree:100 flat:500 flat:5000 chain:10 chain:100 \
-                   unrelated:20000 churn:40 failover:22";
-const TINY: &str = "full:2 flat:100 chain:3 unrelated:5 churn:4";
+                   unrelated:20000 churn:40 failover:22 tenants:1000";
+const TINY: &str = "full:2 flat:100 chain:3 unrelated:5 churn:4 tenants:20";
 
 #[derive(Parser)]
 struct Args {
@@ -58,6 +59,8 @@ enum Scene {
     /// This many cycles of making and removing things.
     Churn(usize),
     Failover(usize),
+    /// This many tenants, with five TenantOwners each.
+    Tenants(usize),
 }
 
 impl FromStr for Scene {
@@ -75,7 +78,10 @@ impl FromStr for Scene {
             "unrelated" => Self::Unrelated(size),
             "churn" => Self::Churn(size),
             "failover" => Self::Failover(size),
-            _ => bail!("the kinds are full, tree, flat, chain, unrelated, churn and failover"),
+            "tenants" => Self::Tenants(size),
+            _ => bail!(
+                "the kinds are full, tree, flat, chain, unrelated, churn, failover and tenants"
+            ),
         })
     }
 }
@@ -153,6 +159,7 @@ fn measure(scene: Scene, effort: Effort) -> Result<Sheet> {
             sheet = Sheet::titled(format!("Failover: {}", Shape::Tree(width)));
             rest::failover(&mut Stage::running(Shape::Tree(width), effort)?, &mut sheet)?;
         }
+        Scene::Tenants(count) => sheet = tenants::measure(count, effort)?,
     }
     Ok(sheet)
 }

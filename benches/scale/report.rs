@@ -50,13 +50,16 @@ pub enum Unit {
     Count,
 }
 
+pub fn median(samples: &[f64]) -> f64 {
+    let mut sorted = samples.to_vec();
+    sorted.sort_by(f64::total_cmp);
+    let at = |index: usize| sorted.get(index).copied().unwrap_or(f64::NAN);
+    at(sorted.len() / 2).midpoint(at(sorted.len().saturating_sub(1) / 2))
+}
+
 impl Figure {
     fn of(samples: &[f64]) -> Self {
-        let mut sorted = samples.to_vec();
-        sorted.sort_by(f64::total_cmp);
-        let at = |index: usize| sorted.get(index).copied().unwrap_or(f64::NAN);
-        let median = at(sorted.len() / 2).midpoint(at(sorted.len().saturating_sub(1) / 2));
-        Self { median, samples: samples.to_vec() }
+        Self { median: median(samples), samples: samples.to_vec() }
     }
 }
 

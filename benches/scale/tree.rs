@@ -89,6 +89,31 @@ pub const BINDINGS: Kind = Kind(ROLES.0, "rolebindings", "RoleBinding");
 pub const HIERARCHIES: Kind = Kind(HNC, "hierarchyconfigurations", "HierarchyConfiguration");
 pub const ANCHORS: Kind = Kind(HNC, "subnamespaceanchors", "SubnamespaceAnchor");
 pub const CONFIGS: Kind = Kind(HNC, "hncconfigurations", "HNCConfiguration");
+pub const QUOTAS: Kind = Kind(HNC, "hierarchicalresourcequotas", "HierarchicalResourceQuota");
+pub const TENANTS: Kind = Kind("/apis/coppice.dev/v1alpha1", "tenants", "Tenant");
+pub const TENANT_OWNERS: Kind = Kind(TENANTS.0, "tenantowners", "TenantOwner");
+pub const CLUSTER_ROLES: Kind = Kind(ROLES.0, "clusterroles", "ClusterRole");
+pub const CLUSTER_BINDINGS: Kind = Kind(ROLES.0, "clusterrolebindings", "ClusterRoleBinding");
+pub const LIMIT_RANGES: Kind = Kind("/api/v1", "limitranges", "LimitRange");
+pub const NETWORK_POLICIES: Kind =
+    Kind("/apis/networking.k8s.io/v1", "networkpolicies", "NetworkPolicy");
+pub const PODS: Kind = Kind("/api/v1", "pods", "Pod");
+
+/// What the controller lists when it starts.
+pub const WATCHED: [Kind; 9] = [
+    NAMESPACES,
+    HIERARCHIES,
+    ANCHORS,
+    RESOURCE_QUOTAS,
+    ROLES,
+    BINDINGS,
+    SECRETS,
+    TENANTS,
+    TENANT_OWNERS,
+];
+/// Once there is a tenant, it also lists the objects of these kinds that it has provided.
+pub const PROVIDED: [Kind; 6] =
+    [LIMIT_RANGES, NETWORK_POLICIES, RESOURCE_QUOTAS, QUOTAS, CLUSTER_ROLES, CLUSTER_BINDINGS];
 
 impl Kind {
     /// An empty namespace is all of them, or none.
@@ -101,6 +126,10 @@ impl Kind {
 
     pub fn copies(self, namespace: &str) -> String {
         format!("{}?labelSelector={INHERITED_FROM}", self.path(namespace))
+    }
+
+    pub fn provided(self) -> String {
+        format!("{}?labelSelector=coppice.dev/provider", self.path(""))
     }
 
     pub fn create(self, namespace: &str, name: &str, mut object: Value) -> Call {

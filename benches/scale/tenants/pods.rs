@@ -1,0 +1,69 @@
+//! The time to admit an owner's Pod, among many tenants and among few.
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+
+use super::{FIRST, owner_name};
+use crate::{
+    client::{Call, Client, time},
+    report::{Row, Sheet, Unit, median},
+    stage::Stage,
+    tree::*,
+};
+
+/// How many tenants the baseline has.
+pub const FEW: usize = 10;
+const REGISTRY: &str = "registry.example";
+const CYCLES_PER_ROUND: usize = 10;
+const PODS_PER_TURN: usize = 50;
+
+pub fn guardrails() -> Value {
+    json!({
+        "containerRegistries": {"allowed": [REGISTRY], "allowedRegex": r"^mirror-\d+\.example$"},
+        "imagePullPolicies": ["Always"],
+        "priorityClasses": {"allowed": ["batch"]},
+        "nodeSelector": {"pool": "tenants"},
+    })
+}
+
+/// A dry run, so that the time to store it does not dilute the ratio.
+fn pod(registry: &str) -> Call {
+    let container = |name: &str| json!({"name": name, "image": format!("{registry}/{name}:1"), "imagePullPolicy": "Always"});
+    let spec = json!({
+        "initContainers": [container("setup")],
+        "containers": [container("app"), container("proxy")],
+        "nodeSelector": {"pool": "tenants"},
+    });
+    let mut call = PODS.create(FIRST, "applicant", json!({"spec": spec}));
+    call.path.push_str("?dryRun=All");
+    call
+}
+
+pub fn measure(many: &Stage, few: &Stage, sheet: &mut Sheet) -> Result<()> {
+    let [in_many, in_few] = [many, few].map(|stage| stage.user.as_user(&owner_name(0)));
+    for owner in [&in_many, &in_few] {
+        let stray = owner.send(&pod("elsewhere.example")).map_err(|error| error.to_string());
+        let is_guarded = stray.as_ref().is_err_and(|refusal| refusal.contains("elsewhere.example"));
+        ensure!(is_guarded, "the guardrails are not in force: {stray:?}");
+        // Warms the connection and the server's caches up.
+        turn(owner)?;
+    }
+    many.settle()?;
+    let (mut among_many, mut among_few) = (Vec::new(), Vec::new());
+    let cycles = if many.effort.timed { CYCLES_PER_ROUND } else { 1 };
+    for _ in 0..cycles * usize::from(many.effort.rounds) {
+        // In this order, neither gains from going first or from a drift in the machine's speed.
+        among_many.push(turn(&in_many)?);
+        among_few.extend([turn(&in_few)?, turn(&in_few)?]);
+        among_many.push(turn(&in_many)?);
+    }
+    let row = Row::new("Admitting an owner's Pod", Unit::Seconds, &among_many);
+    sheet.add(row.against("10 tenants", &among_few, 1.2));
+    Ok(())
+}
+
+fn turn(owner: &Client) -> Result<f64> {
+    let pod = pod(REGISTRY);
+    let times = (0..PODS_PER_TURN).map(|_| Ok(time([], || owner.send(&pod))?.0));
+    Ok(median(&times.collect::<Result<Vec<f64>>>()?))
+}
