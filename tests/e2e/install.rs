@@ -211,6 +211,7 @@ fn install_and_uninstall_keep_out_of_a_teams_namespace() {
     k.start(&[]);
     k.chain(&["acme", "full"]);
     k.subnamespace("acme", "ops");
+    k.tenant("lone", json!({}));
     k.stop();
     assert_fails(
         read_only(&k, &["install", "--namespace=other"]),
@@ -224,7 +225,8 @@ fn install_and_uninstall_keep_out_of_a_teams_namespace() {
         assert_fails(read_only(&k, &["install", "--take-over", "--namespace", namespace]), &reason);
         read_only(&k, &["uninstall", "--namespace", namespace]).success();
     }
-    for namespace in ["ops", "full", "default"] {
+    assert_fails(read_only(&k, &["install", "--namespace=lone"]), "is in the tenant \"lone\"");
+    for namespace in ["ops", "full", "lone", "default"] {
         let chart = concat!(env!("CARGO_MANIFEST_DIR"), "/charts/coppice");
         let helm = Helm::on(&k).run(&["install", "coppice", chart, "--namespace", namespace]);
         assert_fails(helm, "would gain every right in the cluster");

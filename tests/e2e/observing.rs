@@ -164,12 +164,16 @@ fn doctor_finds_each_fault_and_says_how_to_mend_it() {
     k.bind("b/x", "edit");
     k.exempt().bind("a/x", "view");
     k.exempt().create(ANCHOR, "a/orphan", json!({}));
+    k.create(TENANT, "stray", json!({"spec": {"parent": "gone"}}));
+    k.create(TENANT_OWNER, "nameless", json!({"spec": {"kind": "User"}}));
+    eventually(|| k.readiness(TENANT, "stray"), "False ParentMissing");
+    eventually(|| k.readiness(TENANT_OWNER, "nameless"), "False IncompleteSubject");
     k.configure(json!([{"resource": "unicorns"}]));
     k.delete(POLICY_BINDING, "coppice-copies");
     k.create(VALIDATING, "hnc-validating-webhook-configuration", json!({}));
     eventually(
         || doctor(&k).0,
-        ["HNC", "rules", "configuration", "halts", "collisions", "conditions"],
+        ["HNC", "rules", "configuration", "halts", "collisions", "conditions", "tenants"],
     );
     let report = doctor(&k).1;
     for fragment in [
@@ -181,6 +185,8 @@ fn doctor_finds_each_fault_and_says_how_to_mend_it() {
         "Namespace b has NameCollision (OwnObjectKept)",
         "Rename or delete one of the two",
         "The anchor orphan in a is in the state Conflict",
+        "Tenant stray is not ready (ParentMissing)",
+        "TenantOwner nameless is not ready (IncompleteSubject)",
     ] {
         assert_contains(&report, fragment);
     }

@@ -6,7 +6,7 @@ use crate::{
         assert_fails, coppice, deployed_flags,
         hnc::{self, CLUSTER_BINDING, FLAGS},
         run_once,
-        wire::{interrupt_at_every_write, read_only},
+        wire::{interrupt_at_every_write, observe, read_only},
     },
 };
 
@@ -103,4 +103,47 @@ fn uninstall_leaves_namespaces_and_copies_with_the_controller_up_or_down() {
     assert!(!k.exists(ANCHOR, "team/dev"));
     assert_eq!(k.origin(CONFIG_MAP, "dev/settings"), "org");
     read_only(&k, &["uninstall"]).success();
+}
+
+#[test]
+fn owners_lose_their_cluster_wide_rights_before_the_rules_go_and_keep_their_namespaces() {
+    let mut k = Cluster::new();
+    k.start(&[]);
+    let owner = k.tenant("shop", json!({"deletionPolicy": "Delete"}));
+    k.tenant("going", json!({"deletionPolicy": "Delete"}));
+    k.subnamespace("shop", "shop-dev");
+    let held = |k: &Api, name: &str| k.get(TENANT, name)["metadata"]["finalizers"].take();
+    for name in ["shop", "going"] {
+        eventually(|| held(&k, name), json!(["coppice.dev/delete-namespaces"]));
+    }
+    k.stop();
+    k.exempt().delete(TENANT, "going");
+    let before = namespaces(&k);
+
+    let mut rules_deleted = 0;
+    let report = observe(&k, &["uninstall"], |request| {
+        if request.is_write() && request.path.contains("admissionregistration") {
+            rules_deleted += 1;
+            let rights =
+                [CLUSTER_ROLE, CLUSTER_BINDING].map(|kind| k.get(kind, "coppice.tenant.shop"));
+            assert_eq!(rights, [Value::Null, Value::Null], "at {}", request.path);
+        }
+        true
+    });
+    let report = report.success();
+    assert!(rules_deleted > 0);
+    assert_contains(&report, "tenant/shop finalizer removed");
+    assert_contains(&report, "no guardrail or cordon holds");
+    assert_eq!(remains(&k), [""; 0]);
+    assert_refused(owner.try_create(NAMESPACE, "free", json!({})), 403, "cannot create resource");
+    assert!(held(&k, "shop").is_null() && !k.exists(TENANT, "going"));
+    assert_eq!(namespaces(&k), before);
+    assert!(owner.may("create", "/pods", "shop-dev"));
+
+    // A new installation gives the rights back, and does not finish the deletion.
+    k.install();
+    k.start(&[]);
+    eventually(|| owner.may("create", "/namespaces", ""), true);
+    eventually(|| held(&k, "shop"), json!(["coppice.dev/delete-namespaces"]));
+    assert_eq!(k.get(NAMESPACE, "going")["status"]["phase"], "Active");
 }

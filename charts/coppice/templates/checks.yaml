@@ -19,7 +19,7 @@
 {{- with lookup "v1" "Namespace" "" .Release.Namespace }}
 {{- $inTree := hasKey (.metadata.annotations | default dict) "hnc.x-k8s.io/subnamespace-of" }}
 {{- range $key, $depth := .metadata.labels }}
-{{- $inTree = or $inTree (and (hasSuffix ".tree.hnc.x-k8s.io/depth" $key) (ne $depth "0")) }}
+{{- $inTree = or $inTree (and (hasSuffix ".tree.hnc.x-k8s.io/depth" $key) (ne $depth "0")) (eq $key "coppice.dev/tenant") }}
 {{- end }}
 {{- if or $inTree (eq .metadata.name "default") }}
 {{- fail (printf "whoever uses the namespace %s would gain every right in the cluster; give Coppice one of its own with --namespace" .metadata.name) }}

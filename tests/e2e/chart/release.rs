@@ -143,12 +143,15 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
     eventually(|| site.leader(), "second");
     site.wait_for_admission();
 
+    let owner = k.tenant("shop", json!({}));
     let kept = || {
         let objects = [
             (CRD, "subnamespaceanchors.hnc.x-k8s.io"),
             (ANCHOR, "team/team-dev"),
             (NAMESPACE, "team-dev"),
             (BINDING, "team-dev/alice"),
+            (TENANT, "shop"),
+            (NAMESPACE, "shop"),
         ];
         objects.map(|(kind, address)| {
             (k.uid(kind, address), k.get(kind, address)["metadata"]["deletionTimestamp"].take())
@@ -161,6 +164,7 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
     drop(second);
     assert!(site.own(DEPLOYMENT, "coppice").is_null());
     eventually(|| site.rules(), [Value::Null; 0]);
+    eventually(|| owner.may("create", "/namespaces", ""), false);
     eventually(|| delete_copy().err(), None);
     eventually(|| k.dry_run().try_set_parent("default", "nowhere").err(), None);
     assert_eq!((kept(), k.list(CRD, "")), (before.clone(), definitions));
@@ -169,8 +173,9 @@ fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behi
     site.upgrade(&[], &values).success();
     let pod = site.serve("second");
     assert_eq!(kept(), before);
+    eventually(|| owner.may("create", "/namespaces", ""), true);
 
-    // As the chart's notes advise.
+    // The other way round from what the chart's notes advise.
     let finalizers = || k.get(ANCHOR, "team/team-dev")["metadata"]["finalizers"].take();
     uninstall();
     drop(pod);

@@ -39,6 +39,7 @@ pub(super) fn all(facts: &Facts) -> Vec<Check> {
         check("halts", "no namespace is halted", of_type(|t| t == "ActivitiesHalted")),
         check("collisions", "no object is in the way of a copy", of_type(|t| t == "NameCollision")),
         check("conditions", "no namespace or anchor reports anything else", others),
+        check("tenants", "no Tenant or TenantOwner reports a problem", tenants(facts)),
     ]
 }
 
@@ -215,4 +216,20 @@ fn refused_anchor(anchor: &Value) -> Finding {
         ["/metadata/namespace", "/metadata/name", "/status/status", "/status/conditions/0/message"]
             .map(|field| text(anchor, field));
     finding(format!("The anchor {name} in {namespace} is in the state {state}"), message)
+}
+
+fn tenants(facts: &Facts) -> impl Iterator<Item = Finding> {
+    facts.unready.iter().filter_map(|object| {
+        let [kind, name] = ["/kind", "/metadata/name"].map(|field| text(object, field));
+        let condition = unreadiness(object)?;
+        let [reason, message] = ["/reason", "/message"].map(|field| text(condition, field));
+        Some(finding(format!("{kind} {name} is not ready ({reason})"), message))
+    })
+}
+
+/// The `Ready` condition, if it is false for more than work in progress.
+pub(super) fn unreadiness(object: &Value) -> Option<&Value> {
+    let is_unready = |c: &&Value| text(c, "/type") == "Ready" && text(c, "/status") == "False";
+    let condition = elements(object, "/status/conditions").iter().find(is_unready);
+    condition.filter(|c| !["Provisioning", "Terminating"].contains(&text(c, "/reason")))
 }

@@ -56,6 +56,8 @@ struct Facts {
     troubled: Vec<Value>,
     /// The anchors that will never get their namespace.
     refused_anchors: Vec<Value>,
+    /// The Tenants and TenantOwners that say that they are not ready.
+    unready: Vec<Value>,
 }
 
 enum Leadership {
@@ -88,6 +90,9 @@ async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Fact
     let deployment = own(Resource::deployments()).join("coppice");
     let has_conditions = |record: &Value| record.pointer("/status/conditions/0").is_some();
     let is_refused = |a: &Value| ["Conflict", "Forbidden"].contains(&text(a, "/status/status"));
+    let is_unready = |object: &Value| checks::unreadiness(object).is_some();
+    let mut unready = those(cluster, Resource::tenants(), is_unready).await?;
+    unready.extend(those(cluster, Resource::tenant_owners(), is_unready).await?);
     Ok(Facts {
         namespace: namespace.clone(),
         now: Timestamp::now(),
@@ -102,6 +107,7 @@ async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Fact
         config: cluster.get(Path::of(&Resource::config(), None).join(keys::CONFIG_NAME)).await?,
         troubled: those(cluster, Resource::hierarchies(), has_conditions).await?,
         refused_anchors: those(cluster, Resource::anchors(), is_refused).await?,
+        unready,
     })
 }
 

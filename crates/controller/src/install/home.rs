@@ -41,5 +41,11 @@ pub(super) async fn check_is_no_teams(cluster: &Cluster, namespace: &str) -> Res
              right in the cluster; choose another with --namespace"
         );
     }
+    if let Some(tenant) = key_of(&stored, "labels", keys::TENANT) {
+        bail!(
+            "the namespace {namespace} is in the tenant {tenant:?}, whose owners would gain every \
+             right in the cluster; choose another with --namespace"
+        );
+    }
     Ok(())
 }

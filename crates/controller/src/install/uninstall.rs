@@ -78,6 +78,12 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
 
     // Whoever the successor is, it knows no Tenants.
     release(writer, &Resource::tenants(), keys::TENANT_FINALIZER).await?;
+    if !list(cluster, &Resource::tenants(), None, Detail::Metadata).await?.is_empty() {
+        writer.note(
+            "tenants' owners keep their roles in their namespaces, and no guardrail or cordon \
+             holds there any longer",
+        );
+    }
     match successor {
         Successor::Nobody => {
             release(writer, &Resource::anchors(), keys::ANCHOR_FINALIZER).await?;
