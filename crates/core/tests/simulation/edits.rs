@@ -189,7 +189,7 @@ pub fn put(server: &mut Server, id: &Id, patch: Value) {
     }
 }
 
-fn put_source(server: &mut Server, id: &Id, data: &str, with: Trait) {
+pub fn put_source(server: &mut Server, id: &Id, data: &str, with: Trait) {
     let mut source = json!({"data": data, "metadata": {}});
     match with {
         Trait::Plain => {}

@@ -8,6 +8,7 @@ mod oracle;
 mod referee;
 mod scenarios;
 mod server;
+mod tenants;
 mod world;
 
 use proptest::{

@@ -16,6 +16,8 @@ pub const SECRETS: &str = "secrets";
 pub const POLICIES: &str = "networkpolicies";
 pub const QUOTAS: &str = "hierarchicalresourcequotas";
 pub const RESOURCE_QUOTAS: &str = "resourcequotas";
+pub const TENANTS: &str = "tenants";
+pub const TENANT_OWNERS: &str = "tenantowners";
 pub const OWN_KINDS: [&str; 4] = [HIERARCHIES, ANCHORS, CONFIGS, QUOTAS];
 pub const PROPAGATED: [&str; 3] = [BINDINGS, SECRETS, POLICIES];
 
@@ -165,7 +167,8 @@ impl Server {
         if new == *old {
             return Ok(revision(old));
         }
-        if ["spec", "status"].iter().any(|field| new[field] != old[field]) {
+        let has_status_subresource = [TENANTS, TENANT_OWNERS].contains(&&*id.plural);
+        if new["spec"] != old["spec"] || new["status"] != old["status"] && !has_status_subresource {
             new["metadata"]["generation"] =
                 json!(old["metadata"]["generation"].as_i64().unwrap() + 1);
         }

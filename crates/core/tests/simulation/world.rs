@@ -10,7 +10,7 @@ use coppice_core::{
     Action, Engine, Event, Next, Outcome, Request, Role, Settings, Stream, Ticket, Verb, Watch,
 };
 use jiff::Timestamp;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     edits::{Edit, MANAGED_KEY, Trait},
@@ -59,6 +59,8 @@ pub struct World {
     pub probes: Vec<Request>,
     /// Off for scenes that the oracle does not cover.
     pub referee: Option<Referee>,
+    /// Whether Kubernetes' controllers run even without a referee.
+    pub has_controllers: bool,
     pub engine: Engine,
     pub now: Timestamp,
     wake_at: Option<Timestamp>,
@@ -86,6 +88,10 @@ fn is_real_write(request: &Request) -> bool {
     }
 }
 
+fn shows(watch: &Watch, object: &Value) -> bool {
+    watch.required_label().is_none() || is_provided(object)
+}
+
 impl World {
     /// Coppice is installed, and Secrets and NetworkPolicies propagate.
     pub fn new(seed: u64) -> Self {
@@ -96,6 +102,7 @@ impl World {
             writes: Vec::new(),
             probes: Vec::new(),
             referee: Some(Referee::default()),
+            has_controllers: false,
             engine: new_engine(Role::Writer(None)),
             now: Timestamp::UNIX_EPOCH,
             wake_at: None,
@@ -197,8 +204,8 @@ impl World {
         let rested = self.run_for(Duration::from_secs(600));
         assert!(
             rested,
-            "the engine keeps trying; its last writes: {:#?}",
-            self.writes.rchunks(3).next()
+            "the engine keeps trying; its last writes and probes: {:?}",
+            [&self.writes, &self.probes].map(|sent| sent.rchunks(3).next())
         );
     }
 
@@ -246,7 +253,7 @@ impl World {
         let mut steps: Vec<Step> = streams.copied().map(Step::Advance).collect();
         steps.extend(self.rng.choice(0..self.requests.len()).map(Step::Perform));
         steps.extend(self.rng.choice(0..self.replies.len()).map(Step::Deliver));
-        if self.referee.is_some() {
+        if self.referee.is_some() || self.has_controllers {
             steps.extend(self.rng.choice(self.server.garbage()).map(Step::Collect));
             steps.extend(self.rng.choice(self.server.uncounted()).map(Step::Count));
         }
@@ -308,8 +315,11 @@ impl World {
         }
     }
 
-    fn next_change(&self, plural: &str, from: usize) -> Option<&Change> {
-        self.server.log[from..].iter().find(|change| change.id.plural == plural)
+    fn next_change(&self, watch: &Watch, from: usize) -> Option<&Change> {
+        self.server.log[from..].iter().find(|Change { id, before, after, .. }| {
+            id.plural == watch.resource.plural
+                && after.iter().chain(before).any(|o| shows(watch, o))
+        })
     }
 
     fn can_advance(&self, stream: &Stream) -> bool {
@@ -319,7 +329,7 @@ impl World {
             && match progress {
                 Progress::Unlisted | Progress::Listing => true,
                 Progress::Following(from) => {
-                    self.next_change(plural, *from).is_some() || !self.server.serves(plural)
+                    self.next_change(watch, *from).is_some() || !self.server.serves(plural)
                 }
                 Progress::Gone => self.server.serves(plural),
             }
@@ -335,13 +345,14 @@ impl World {
                 let objects = self
                     .server
                     .all(plural)
+                    .filter(|(_, object)| shows(watch, object))
                     .map(|(_, object)| watch.read(object.clone()).unwrap().without_content());
                 let listed = Event::Listed(stream, objects.collect(), self.server.revision());
                 (listed, Progress::Following(self.server.log.len()))
             }
             Progress::Following(from) => {
                 let Change { revision, before, after, .. } =
-                    self.next_change(plural, *from).unwrap();
+                    self.next_change(watch, *from).unwrap();
                 let mut object = after.clone().or(before.clone()).unwrap();
                 object["metadata"]["resourceVersion"] = json!(revision.to_string());
                 let event = if after.is_some() { Event::Changed } else { Event::Removed };
