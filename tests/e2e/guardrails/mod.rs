@@ -151,8 +151,24 @@ fn the_server_stores_the_policies_as_they_are_and_finds_no_fault_with_their_type
     let report = output(&mut k.command(COPPICE, &["doctor"])).stdout;
     assert_contains(&report, "all are present and in step");
     for name in ["pods", "placement", "claims", "ingresses", "services", "namespaces", "cordon"] {
-        let status = || k.get(POLICY, &format!("coppice-guardrail-{name}"))["status"].take();
+        let twin = format!("gr-types-{name}");
+        let spec = k.get(POLICY, &format!("coppice-guardrail-{name}"))["spec"].take();
+        k.create(POLICY, &twin, json!({"spec": checkable(spec)}));
+        let status = || k.get(POLICY, &twin)["status"].take();
         eventually(|| status()["observedGeneration"].is_number(), true);
         assert_eq!(status()["typeChecking"]["expressionWarnings"], Value::Null, "{name}");
+        k.delete(POLICY, &twin);
     }
+}
+
+/// The checker passes over a rule with a wildcard version, and says nothing about variables.
+fn checkable(mut spec: Value) -> Value {
+    for rule in spec["matchConstraints"]["resourceRules"].as_array_mut().unwrap() {
+        rule["apiVersions"] = json!(["v1"]);
+    }
+    for variable in spec["variables"].as_array().unwrap().clone() {
+        let expression = format!("dyn({}) != null", text(&variable["expression"]));
+        spec["validations"].as_array_mut().unwrap().push(json!({"expression": expression}));
+    }
+    spec
 }
