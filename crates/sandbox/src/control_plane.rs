@@ -76,6 +76,15 @@ pub struct ControlPlane {
 impl ControlPlane {
     /// Returns once the API server and its controllers work. `apiserver_flags` are added to ours.
     pub fn start(binaries: &Binaries, apiserver_flags: &[String]) -> Result<Self> {
+        Self::start_with(binaries, apiserver_flags, &[])
+    }
+
+    /// The same, with further flags for the controller manager too.
+    pub fn start_with(
+        binaries: &Binaries,
+        apiserver_flags: &[String],
+        manager_flags: &[&str],
+    ) -> Result<Self> {
         let warden = Warden::new(&env::temp_dir())?;
         let (etcd_port, peer_port, api_port) = (free_port()?, free_port()?, free_port()?);
         let admin = Credentials {
@@ -97,7 +106,9 @@ impl ControlPlane {
         plane.admin.write_kubeconfig(&plane.kubeconfig())?;
         plane.run("etcd", etcd(binaries, etcd_port, peer_port))?;
         plane.start_apiserver()?;
-        plane.run("kube-controller-manager", controller_manager(binaries))?;
+        let mut manager = controller_manager(binaries);
+        manager.args(manager_flags);
+        plane.run("kube-controller-manager", manager)?;
         plane.wait_for("/api/v1/namespaces/default/serviceaccounts/default", "uid")?;
         // The `admin` role is empty until the roles that it aggregates have been collected.
         let admin_role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/admin";

@@ -107,7 +107,10 @@ impl Cluster {
             format!("--audit-log-path={audit_log}"),
         ];
 
-        let plane = ControlPlane::start(binaries(), &[&flags, apiserver_flags].concat()).unwrap();
+        // Kubernetes' periodic recount can miss a create that is in flight, and so let one more in.
+        let no_recounts = ["--resource-quota-sync-period=24h"];
+        let flags = [&flags, apiserver_flags].concat();
+        let plane = ControlPlane::start_with(binaries(), &flags, &no_recounts).unwrap();
         Self {
             api: Api::new(plane.admin()),
             webhook_url: format!("https://127.0.0.1:{}", free_port().unwrap()),
