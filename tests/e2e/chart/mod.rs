@@ -50,7 +50,7 @@ impl Helm {
     fn template(&self, chart: &str, namespace: &str, values: &Value) -> Output {
         // Without a cluster, some builds of Helm assume a Kubernetes that is too old.
         let args =
-            ["template", "coppice", chart, "--namespace", namespace, "--kube-version=1.30.0"];
+            ["template", "coppice", chart, "--namespace", namespace, "--kube-version=1.31.0"];
         self.with_values(&args, values)
     }
 

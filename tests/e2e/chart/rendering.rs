@@ -20,7 +20,7 @@ fn all_options() -> Value {
 #[test]
 fn the_chart_passes_lint() {
     for values in [json!({}), all_options()] {
-        let args = ["lint", "--strict", "--kube-version=1.30.0", CHART];
+        let args = ["lint", "--strict", "--kube-version=1.31.0", CHART];
         Helm::offline().with_values(&args, &values).success();
     }
 }
@@ -64,7 +64,7 @@ fn the_schema_refuses_mistakes_and_names_them() {
         assert_contains(&refusal.stderr, "don't meet the specifications of the schema");
         assert_failed(refusal, culprit);
     }
-    assert_failed(helm.run(&["template", CHART, "--kube-version=1.29.9"]), ">=1.30.0");
+    assert_failed(helm.run(&["template", CHART, "--kube-version=1.30.9"]), ">=1.31.0");
 }
 
 #[test]

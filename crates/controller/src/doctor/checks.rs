@@ -13,7 +13,7 @@ use crate::{
     install::is_served,
 };
 
-const OLDEST_MINOR: u32 = 30;
+const OLDEST_MINOR: u32 = 31;
 const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(7 * 24);
 const REINSTALL: &str = "Run `coppice install` as you did before, or `helm upgrade`";
 
