@@ -82,6 +82,7 @@ fn a_subtenant_gains_its_author_nothing() {
         (bound("coppice-namespace-editor"), "do not allow \"update\" on \"namespaces\""),
         (bound("tn2-future"), "it does not exist"),
         (json!({"permissions": {"matchOwners": [{}]}}), "matchOwners needs the right"),
+        (json!({"storageClasses": {"allowed": ["x".repeat(9000)]}}), "bytes of guardrails"),
         (json!({"adoptRoot": true}), "adoptRoot needs the right"),
         (
             json!({"owners": [{"kind": "Group", "name": "system:authenticated"}]}),
@@ -155,4 +156,31 @@ fn the_root_goes_where_spec_parent_says() {
     eventually(|| k.tree_labels("tn3-inner"), "tn3-inner=0");
     eventually(|| k.readiness(TENANT, "tn3-inner"), "True Ready");
     assert!(k.list(NETWORK_POLICY, "tn3-inner").is_empty());
+}
+
+#[test]
+fn a_label_that_the_server_refuses_does_not_keep_a_cordon_out() {
+    let k = shared();
+    k.tenant("tn4", json!({}));
+    let owner = k.tenant("tn4-inner", json!({"parent": "tn4"}));
+    let refused = json!({"labels": {"pod-security.kubernetes.io/enforce": "no-such-level"}});
+    k.respec("tn4-inner", json!({"namespaceOptions": {"additionalMetadata": refused}})).unwrap();
+    eventually(|| k.readiness(TENANT, "tn4-inner"), "False CannotUpdateNamespace");
+    k.respec("tn4", json!({"cordoned": true})).unwrap();
+    let refusal = || owner.dry_run().try_create(SECRET, "tn4-inner/s", json!({})).err();
+    eventually(|| refusal().is_some_and(|refusal| refusal.message.contains("cordoned")), true);
+}
+
+#[test]
+fn owners_nest_tenants_only_so_deep() {
+    let k = shared();
+    let (owner, mut parent) = (k.tenant("tn5", json!({})), "tn5".to_owned());
+    for _ in 1..8 {
+        let name = format!("{parent}-x");
+        owner.create(TENANT, &name, json!({"spec": {"parent": parent}}));
+        eventually(|| k.readiness(TENANT, &name), "True Ready");
+        parent = name;
+    }
+    let ninth = owner.try_create(TENANT, "tn5-last", json!({"spec": {"parent": parent}}));
+    assert_refused(ninth, 403, "nesting more than 8 tenants");
 }

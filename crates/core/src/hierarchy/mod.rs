@@ -4,8 +4,8 @@ mod metadata;
 mod problems;
 mod record;
 
-use coppice_api::{Name, StringMap, keys};
-use serde_json::json;
+use coppice_api::{Name, keys};
+use serde_json::{Map, json};
 
 use crate::{
     Stream, anchors,
@@ -45,7 +45,6 @@ fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
         let lineage = model.forest.lineage(node);
         let wanted = metadata(model, &lineage);
         tenancies = tenants::around(&lineage);
-        set_map(&mut patch, "labels", &namespace.labels, wanted.labels);
         let mut stored = namespace.managed_annotations.clone();
         stored.extend(namespace.tenant_annotations.clone());
         if namespace.expected_parent.is_some() && node.awaited_parent().is_none() {
@@ -54,11 +53,25 @@ fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
         if namespace.initial_parent.is_some() && node.spec().is_some_and(|s| !s.parent.is_empty()) {
             stored.insert(keys::INITIAL_PARENT.into(), String::new());
         }
-        set_map(&mut patch, "annotations", &stored, wanted.annotations);
-    } else {
-        let mut labels = namespace.labels.clone();
-        labels.remove(keys::INCLUDED_NAMESPACE);
-        set_map(&mut patch, "labels", &namespace.labels, labels);
+        let mut changes = [
+            map_changes(&namespace.labels, wanted.labels),
+            map_changes(&stored, wanted.annotations),
+        ];
+        // They go first and alone, or a key of the team's that the server refuses would keep them out.
+        if !tenancies.is_empty()
+            && changes.iter().flat_map(Map::keys).any(|key| tenants::is_guardrail(key))
+        {
+            changes
+                .iter_mut()
+                .for_each(|changes| changes.retain(|key, _| tenants::is_guardrail(key)));
+        }
+        for (field, changes) in ["labels", "annotations"].into_iter().zip(changes) {
+            if !changes.is_empty() {
+                patch.set("metadata", field, changes.into());
+            }
+        }
+    } else if namespace.labels.contains_key(keys::INCLUDED_NAMESPACE) {
+        patch.set("metadata", "labels", json!({keys::INCLUDED_NAMESPACE: null}));
     }
     let mut write =
         Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.stamp, patch)?;
@@ -91,11 +104,4 @@ fn remember_parent(model: &Model, node: &Node) -> Option<Write> {
     patch.set("metadata", "annotations", json!({keys::EXPECTED_PARENT: parent}));
     let write = Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.stamp, patch)?;
     Some(write.needing(Need::definition(model, Stream::Hierarchies)))
-}
-
-fn set_map(patch: &mut Patch, field: &str, stored: &StringMap, wanted: StringMap) {
-    let changes = map_changes(stored, wanted);
-    if !changes.is_empty() {
-        patch.set("metadata", field, changes.into());
-    }
 }

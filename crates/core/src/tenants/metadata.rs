@@ -20,6 +20,12 @@ pub(crate) fn fixed_keys(annotations: &StringMap) -> [Vec<&str>; 2] {
     })
 }
 
+/// Whether it is a key that the policies go by, other than the lists of a tenant's own keys.
+pub(crate) fn is_guardrail(key: &str) -> bool {
+    [keys::TENANT, keys::CORDONED].contains(&key)
+        || keys::guardrail_parts(key).is_some_and(|(_, rule)| !FIXED.contains(&rule))
+}
+
 /// `labels` are those that it has apart from any tenant, which is what selectors are tested against.
 pub(crate) fn metadata(
     model: &Model,

@@ -21,7 +21,7 @@ use crate::{
     plan::{Key, Need, Since},
 };
 pub(crate) use grants::Grants;
-pub(crate) use metadata::{expand, fixed_keys, metadata, own_metadata};
+pub(crate) use metadata::{expand, fixed_keys, is_guardrail, metadata, own_metadata};
 pub(crate) use objects::{
     cluster_object_name, names, provide, provide_for_cluster, tenant_named_in,
 };

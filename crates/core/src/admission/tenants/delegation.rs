@@ -13,10 +13,16 @@ use crate::{
     admission::hearing::{Hearing, Ruling, deny},
     conditions::quoted,
     forest::Node,
+    guardrails,
     hierarchy::Inherited,
     plan::Key,
     tenants::{self, Grants, Tenancy, Tenant},
 };
+
+/// Together these keep nested tenants from filling a Namespace's annotations, which would leave no
+/// room for an outer tenant's next rule.
+const MAX_DEPTH: usize = 8;
+const MAX_BYTES: usize = 8 << 10;
 
 /// The tenant that the new one is nested in.
 struct Host<'a> {
@@ -91,6 +97,15 @@ impl<'a> Hearing<'a> {
             return reserved("changing spec.parent");
         }
         let host = self.host(parent)?;
+        if self.is_create() && host.tenancies.len() >= MAX_DEPTH {
+            return reserved(&format!("nesting more than {MAX_DEPTH} tenants"));
+        }
+        let [before, after] = [old, new].map(|spec| annotation_bytes(&self.metadata.name, spec));
+        if after > before.max(MAX_BYTES) {
+            return reserved(&format!(
+                "more than {MAX_BYTES} bytes of guardrails and additional metadata"
+            ));
+        }
         if new.adopt_root && !old.adopt_root {
             return reserved("spec.adoptRoot");
         }
@@ -219,6 +234,19 @@ impl<'a> Hearing<'a> {
             keys: Some([set, &all]),
         })
     }
+}
+
+/// The most that the spec may add to a namespace's annotations, which also list the keys that it sets.
+fn annotation_bytes(tenant: &str, spec: &TenantSpec) -> usize {
+    let options = &spec.namespace_options;
+    let (guardrails, longest_name) = (guardrails::annotations(tenant, spec), "n".repeat(63));
+    let entries = options.additional_metadata_list.iter().map(|entry| &entry.metadata);
+    let maps =
+        entries.chain([&options.additional_metadata]).flat_map(|m| [&m.labels, &m.annotations]);
+    let bytes = |(key, value): (&String, &String)| {
+        2 * key.len() + tenants::expand(value, tenant, &longest_name).len()
+    };
+    maps.chain([&guardrails]).flatten().map(bytes).sum()
 }
 
 /// All that the spec may put on a namespace.
