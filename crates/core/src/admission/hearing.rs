@@ -202,6 +202,11 @@ impl<'a> Hearing<'a> {
         Ok(written.is_some())
     }
 
+    pub fn has_deleted(&self, key: &Key) -> bool {
+        let deleted = |known: &(Subject, Known)| matches!(known, (Subject::Write(to, _), Known::Outcome(Outcome::Deleted)) if to == key);
+        self.case.known.iter().any(deleted)
+    }
+
     /// Goes on only once the model shows the object as it was when this was first asked, or later.
     pub fn current(&self, key: Key) -> Ruling<()> {
         let (stream, id) = (key.stream(), key.id());

@@ -1,13 +1,14 @@
 //! HierarchyConfigurations.
 
 use coppice_api::{HierarchySpec, KeyValue, Name, Resource, keys};
+use serde_json::json;
 
 use super::{
     Admitted,
     hearing::{Hearing, Ruling, Subject, deny, refuse_invalid},
 };
 use crate::{
-    Request, Verb,
+    Request, Revision, Verb,
     conditions::quoted,
     forest::{Node, Requested},
     hierarchy::{self, annotation_fault, label_fault},
@@ -87,20 +88,27 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
 /// To say that a parent is awaited we had to create the very object that now brings it. Ours holds
 /// nothing of a user's, and would make a restore fail with "already exists".
 fn make_way(hearing: &Hearing<'_>, node: &Node) -> Ruling<()> {
-    let is_blank =
-        node.awaited_parent().is_some() && node.spec() == Some(&HierarchySpec::default());
-    let Some(stored) = node.hierarchy.as_ref().filter(|_| is_blank) else { return Ok(()) };
-    if !stored.terminating() {
-        let delete = || Request {
-            resource: Resource::hierarchies().into(),
-            namespace: Some(node.name.clone()),
-            verb: Verb::Delete(keys::HIERARCHY_NAME.into(), stored.stamp.clone()),
-        };
-        hearing.send(
-            Subject::Write(Key::Hierarchy(node.name.clone()), stored.stamp.revision),
-            delete,
-        )?;
+    let is_blank = node.hierarchy.is_none() || node.spec() == Some(&HierarchySpec::default());
+    if node.awaited_parent().is_none() || !is_blank {
+        return Ok(());
     }
+    let (key, resource) = (Key::Hierarchy(node.name.clone()), Resource::hierarchies());
+    let (revision, verb) = match &node.hierarchy {
+        Some(stored) if stored.terminating() => return hearing.wait_unless(false),
+        Some(stored) => {
+            (stored.stamp.revision, Verb::Delete(keys::HIERARCHY_NAME.into(), stored.stamp.clone()))
+        }
+        None if hearing.has_deleted(&key) => return Ok(()),
+        // The controller may be about to create it, and only a deletion makes it hold off.
+        None => {
+            let metadata = json!({"name": keys::HIERARCHY_NAME});
+            let blank = json!({"apiVersion": resource.api_version(), "kind": resource.kind, "metadata": metadata});
+            (Revision::default(), Verb::Create(blank.into()))
+        }
+    };
+    let request =
+        || Request { resource: resource.into(), namespace: Some(node.name.clone()), verb };
+    hearing.send(Subject::Write(key, revision), request)?;
     hearing.wait_unless(false)
 }
 
