@@ -21,6 +21,8 @@ metadata:
   "owners-namespaces" "Deny"
   "tenant-objects" "Deny"
   "tenant-deletion" "Deny"
+  "tenant-lifetime" "Deny"
+  "tenant-quotas" "Deny"
   "futile-edits" "Warn"
   "guardrail-pods" "Deny"
   "guardrail-placement" "Deny"

@@ -50,6 +50,16 @@ pub const REGEX: &str = "-regex";
 /// allows. A team that could fill them all would leave no room for a new rule or a cordon.
 pub const TEAMS_ROOM: usize = 128 << 10;
 
+/// The quota keys that count a tenant's own restrictions. A team that could set one to 0 would keep
+/// the next restriction out.
+pub const RESTRICTION_COUNTS: [&str; 5] = [
+    "count/hierarchicalresourcequotas.hnc.x-k8s.io",
+    "count/limitranges",
+    "count/networkpolicies.networking.k8s.io",
+    "count/resourcequotas",
+    "resourcequotas",
+];
+
 /// The annotations that carry the guardrails in `spec`.
 pub fn annotations(tenant: &str, spec: &TenantSpec) -> StringMap {
     let (namespaces, ingresses, services) =

@@ -184,3 +184,112 @@ fn owners_nest_tenants_only_so_deep() {
     let ninth = owner.try_create(TENANT, "tn5-last", json!({"spec": {"parent": parent}}));
     assert_refused(ninth, 403, "nesting more than 8 tenants");
 }
+
+/// The garbage collector has every right, so an owner reference is a deletion that nobody judges.
+#[test]
+fn an_owner_cannot_give_a_tenant_an_owner_or_a_finalizer() {
+    let k = shared();
+    let owner = k.tenant("tn6", json!({}));
+    k.tenant("tn6-inner", json!({"parent": "tn6"}));
+    eventually(|| owner.respec("tn6-inner", json!({"forceTenantPrefix": true})).is_ok(), true);
+    let gone = json!([{"apiVersion": "v1", "kind": "Namespace", "name": "x", "uid": "1"}]);
+    for metadata in [json!({"ownerReferences": gone}), json!({"finalizers": ["example.com/x"]})] {
+        let object = json!({"metadata": metadata, "spec": {"parent": "tn6"}});
+        let why = "ownerReferences or finalizers of a Tenant";
+        assert_refused(owner.dry_run().try_patch(TENANT, "tn6-inner", object.clone()), 403, why);
+        assert_refused(owner.dry_run().try_create(TENANT, "tn6-new", object.clone()), 403, why);
+        k.dry_run().patch(TENANT, "tn6-inner", object);
+    }
+    owner.label(TENANT, "tn6-inner", "colour", Some("red"));
+}
+
+#[test]
+fn no_quota_of_an_owners_keeps_a_later_restriction_out() {
+    let k = shared();
+    let owner = k.tenant("tn7", json!({})).dry_run();
+    k.allow("tn7-owner", "/resourcequotas", "tn7");
+    for key in ["count/networkpolicies.networking.k8s.io", "count/limitranges", "resourcequotas"] {
+        let (spec, why) = (json!({"hard": {key: 0}}), format!("a limit on {key}"));
+        for kind in [QUOTA, RESOURCE_QUOTA] {
+            assert_refused(owner.try_create(kind, "tn7/q", json!({"spec": spec})), 403, &why);
+            k.dry_run().create(kind, "tn7/q", json!({"spec": spec}));
+        }
+        let nested = json!({"spec": {"parent": "tn7", "resourceQuotas": {"items": [spec]}}});
+        assert_refused(owner.try_create(TENANT, "tn7-inner", nested), 403, &why);
+    }
+    owner.create(QUOTA, "tn7/q", json!({"spec": {"hard": {"pods": 1}}}));
+}
+
+#[test]
+fn a_subtenant_cannot_override_what_the_parent_requires() {
+    let k = shared();
+    let required = json!({"requiredMetadata": {"labels": {"cost": "^[0-9]+$"}}});
+    let owner =
+        k.tenant("tn8", json!({"owners": [editor("tn8-owner")], "namespaceOptions": required}));
+    owner.wait_to_own("tn8");
+    let set = |cost: Value| json!({"namespaceOptions": {"additionalMetadata": {"labels": {"cost": cost}}}});
+    let mut spec = set(json!("1"));
+    spec["parent"] = json!("tn8");
+    owner.create(TENANT, "tn8-inner", json!({"spec": spec}));
+    eventually(|| k.readiness(TENANT, "tn8-inner"), "True Ready");
+    eventually(|| owner.respec("tn8-inner", set(json!("2"))).is_ok(), true);
+
+    let selected = json!([{"labels": {"cost": "{{ namespace }}"}}]);
+    for (spec, why) in [
+        (set(json!("free")), r#""cost" is "free""#),
+        (set(Value::Null), r#""cost" is required"#),
+        (
+            json!({"namespaceOptions": {"additionalMetadataList": selected}}),
+            "only additionalMetadata",
+        ),
+    ] {
+        assert_refused(owner.respec("tn8-inner", spec), 403, why);
+    }
+    // Nor does a key that was fixed before it was required excuse a new namespace.
+    k.respec("tn8-inner", set(json!("free"))).unwrap();
+    let new =
+        || owner.dry_run().try_create(NAMESPACE, "tn8-x", labelled(json!({LABEL: "tn8-inner"})));
+    eventually(|| new().is_err(), true);
+    assert_refused(new(), 403, r#"requires the namespace label "cost""#);
+}
+
+/// Nobody is asked before being made an owner.
+#[test]
+fn a_subtenants_name_does_not_draw_another_teams_namespaces() {
+    let k = shared();
+    let (owner, victim) = (k.tenant("tn9", json!({})), k.tenant("tn9victim", json!({})).dry_run());
+    let spec = json!({"parent": "tn9", "owners": [user("tn9victim-owner"), user("tn9-new")]});
+    for name in ["tn9db", "tn9-db"] {
+        owner.create(TENANT, name, json!({"spec": spec}));
+        victim.wait_to_own(name);
+    }
+    assert_refused(victim.try_create(NAMESPACE, "tn9db-main", json!({})), 403, "several tenants");
+    let tenant = |name: &str, object: Value| {
+        victim.create(NAMESPACE, name, object)["metadata"]["labels"][LABEL].take()
+    };
+    assert_eq!(tenant("tn9-db-main", json!({})), "tn9-db");
+    assert_eq!(tenant("tn9db-main", labelled(json!({LABEL: "tn9db"}))), "tn9db");
+}
+
+#[test]
+fn an_owner_who_only_looks_cannot_change_a_subtenant() {
+    let k = shared();
+    let viewer = json!({"kind": "User", "name": "tna-viewer", "clusterRoles": ["view"]});
+    k.tenant("tna", json!({"owners": [viewer]}));
+    k.tenant("tna-inner", json!({"parent": "tna", "cordoned": true}));
+    let (viewer, why) = (k.as_user("tna-viewer"), r#"needs an admin of "tna""#);
+    let path = "/apis/coppice.dev/v1alpha1/tenants/tna-inner";
+    eventually(|| viewer.call("GET", path, &Value::Null).is_ok(), true);
+    assert_refused(viewer.respec("tna-inner", json!({"cordoned": false})), 403, why);
+    assert_refused(viewer.try_delete(TENANT, "tna-inner"), 403, why);
+}
+
+#[test]
+fn a_subtenant_does_not_grow_once_its_parent_is_gone() {
+    let k = shared();
+    k.tenant("tnb", json!({"namespaceOptions": {"quota": 2}}));
+    let owner = k.tenant("tnb-inner", json!({"parent": "tnb"}));
+    k.delete(TENANT, "tnb");
+    eventually(|| k.readiness(TENANT, "tnb-inner"), "False ParentMissing");
+    assert_refused(owner.try_create(NAMESPACE, "tnb-x", json!({})), 403, "does not exist");
+}

@@ -194,3 +194,32 @@ fn prefix_cordon_and_metadata_rules_hold_for_namespaces_and_anchors() {
     both("ts6-x").into_iter().for_each(|result| assert_refused(result, 403, "cordoned"));
     eventually(|| k.status("ts6")["state"].take(), "Cordoned");
 }
+
+/// kubectl waits by listing and watching that one name.
+#[test]
+fn kubectl_sees_an_owners_namespace_go() {
+    let k = shared();
+    let owner = k.tenant("ts8", json!({}));
+    owner.join("ts8-web");
+    let find = |name: &str| {
+        let path = format!("/api/v1/namespaces?fieldSelector=metadata.name%3D{name}");
+        owner.call("GET", &path, &Value::Null)
+    };
+    eventually(|| find("ts8-web").is_ok(), true);
+    assert_refused(find("default"), 403, "cannot list");
+    k.kubectl("--as=ts8-owner delete namespace ts8-web --timeout=100s").success();
+    eventually(|| find("ts8-web").is_ok(), false);
+}
+
+#[test]
+fn selected_metadata_sees_the_tenants_label_and_a_generated_name() {
+    let k = shared();
+    let entry = json!({"namespaceSelector": {"matchLabels": {LABEL: "ts9"}}, "labels": {"me": "{{ namespace }}"}});
+    let owner = k.tenant("ts9", json!({"namespaceOptions": {"additionalMetadataList": [entry]}}));
+    let me = |name: &str| k.get(NAMESPACE, name)["metadata"]["labels"]["me"].take();
+    assert_eq!(me("ts9"), "ts9");
+    let made =
+        owner.call("POST", "/api/v1/namespaces", &json!({"metadata": {"generateName": "ts9-"}}));
+    let name = text(&made.unwrap()["metadata"]["name"]);
+    eventually(|| me(&name), name.as_str());
+}

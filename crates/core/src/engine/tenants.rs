@@ -22,13 +22,13 @@ impl Engine {
         if self.model.tenants.set_tenant(&name, to, now) {
             for Ties { root, outer } in [before, self.ties(&name)].into_iter().flatten() {
                 self.sweep(Sweep::Subtree(root), flow);
-                outer.into_iter().for_each(|outer| self.mark_tenant(&outer, flow));
+                outer.into_iter().for_each(|outer| self.mark_tenant(&outer, Cause::Input, flow));
             }
             // Those that a broken tree has cut off are in no subtree.
             let members: Vec<Name> = self.model.tenants.members(&name).cloned().collect();
             members.into_iter().for_each(|member| self.sweep(Sweep::Namespace(member), flow));
             self.mark_nested(&name, flow);
-            self.mark_tenant(&name, flow);
+            self.mark_tenant(&name, Cause::Input, flow);
             owners.into_iter().for_each(|o| self.mark(Key::TenantOwner(o), Cause::Report, flow));
         }
         let entry = self.model.tenants.entry(&name);
@@ -62,7 +62,7 @@ impl Engine {
             if let Some(root) = self.model.tenants.get(&name).map(|t| t.root().clone()) {
                 self.sweep(Sweep::Namespace(root), flow);
             }
-            self.mark_tenant(&name, flow);
+            self.mark_tenant(&name, Cause::Input, flow);
         }
         (settled.owners.into_iter())
             .for_each(|o| self.mark(Key::TenantOwner(o), Cause::Report, flow));
@@ -76,7 +76,7 @@ impl Engine {
         };
         let (before, after) = (standing(old), standing(to));
         for tenant in self.model.tenants.set_member(name, old, to) {
-            self.mark(Key::Tenant(tenant), Cause::Report, flow);
+            self.mark_tenant(&tenant, Cause::Report, flow);
         }
         for (tenant, _) in [&before, &after].into_iter().flatten().filter(|_| before != after) {
             self.mark_nested(tenant, flow);
@@ -84,11 +84,11 @@ impl Engine {
     }
 
     /// Marks the Tenant, and its objects outside any namespace.
-    pub(super) fn mark_tenant(&mut self, name: &Name, flow: &Flow) {
+    pub(super) fn mark_tenant(&mut self, name: &Name, cause: Cause, flow: &Flow) {
         let object = tenants::cluster_object_name(name);
         let keys: Vec<ObjectKey> = self.model.kinds.cluster_keys(&object).collect();
-        keys.into_iter().for_each(|key| self.mark(Key::Object(key), Cause::Input, flow));
-        self.mark(Key::Tenant(name.clone()), Cause::Input, flow);
+        keys.into_iter().for_each(|key| self.mark(Key::Object(key), cause, flow));
+        self.mark(Key::Tenant(name.clone()), cause, flow);
     }
 
     /// Their roots may be waiting for this tenant's.
@@ -118,7 +118,7 @@ impl Engine {
         for key in held.chain(owners).collect::<Vec<Key>>() {
             self.mark(key, Cause::Input, flow);
         }
-        tenants.iter().for_each(|name| self.mark_tenant(name, flow));
+        tenants.iter().for_each(|name| self.mark_tenant(name, Cause::Input, flow));
         roots.into_iter().for_each(|root| self.sweep(Sweep::Namespace(root), flow));
     }
 

@@ -1,5 +1,7 @@
 //! The labels and annotations that a namespace gets from the tenants around it.
 
+use std::borrow::Cow;
+
 use coppice_api::{
     StringMap, keys,
     tenant::{ExtraMetadata, SelectedMetadata, TenantSpec},
@@ -26,18 +28,23 @@ pub(crate) fn is_guardrail(key: &str) -> bool {
         || keys::guardrail_parts(key).is_some_and(|(_, rule)| !FIXED.contains(&rule))
 }
 
-/// `labels` are those that it has apart from any tenant, which is what selectors are tested against.
+/// `labels` are those that it has apart from any tenant. Selectors see them, and the tenant's name.
 pub(crate) fn metadata(
     model: &Model,
     tenancies: &[Tenancy<'_>],
     name: &str,
     labels: &StringMap,
 ) -> ExtraMetadata {
-    let mut all = ExtraMetadata::default();
+    let (mut all, mut labels) = (ExtraMetadata::default(), Cow::Borrowed(labels));
+    all.labels.extend(tenancies.first().map(|t| (keys::TENANT.into(), t.tenant.into())));
+    let mut specs = tenancies.iter().filter_map(|tenancy| Some(tenancy.object(model)?.spec));
+    if specs.any(|spec| !spec.namespace_options.additional_metadata_list.is_empty()) {
+        labels.to_mut().extend(all.labels.clone());
+    }
     // An outer tenant's keys win.
     for tenancy in tenancies {
         let part = match tenancy.object(model) {
-            Some(tenant) => from_spec(tenant, name, labels),
+            Some(tenant) => from_spec(tenant, name, &labels),
             None => {
                 let witness = tenancy.witness.and_then(|node| node.namespace.as_deref());
                 let records = model.forest.namespace(name).into_iter().chain(witness);
@@ -54,7 +61,6 @@ pub(crate) fn metadata(
             all.labels.insert(keys::CORDONED.into(), "true".into());
         }
     }
-    all.labels.extend(tenancies.first().map(|t| (keys::TENANT.into(), t.tenant.into())));
     all
 }
 

@@ -27,7 +27,8 @@ pub(crate) use objects::{
 };
 pub(crate) use owners::{OwnerObject, plan_owner};
 pub(crate) use root::{
-    adopt_root, create_root, delete_member, is_being_deleted, root_of, wanted_parent,
+    adopt_root, create_root, delete_member, is_being_deleted, missing_parent, root_of,
+    wanted_parent,
 };
 pub(crate) use status::{RESERVATION_LIFE, committed, plan_tenant};
 pub(crate) use store::{Entry, TenantObject, Tenants};

@@ -1,12 +1,14 @@
 //! The producer of a tenant's objects: what its root holds, and its owners' rights in the cluster.
 
+use std::collections::BTreeSet;
+
 use coppice_api::{
     Name, Resource, keys,
     tenant::{BindingSubject, QuotaScope, SubjectKind},
 };
 use serde_json::{Value, json};
 
-use super::{Tenant, around, grants::in_rbac, root::is_in_place};
+use super::{Tenant, around, grants::in_rbac, root::is_in_place, status::members};
 use crate::{
     forest::{Lineage, Node},
     model::Model,
@@ -134,7 +136,11 @@ fn owners_rules(model: &Model, tenant: Tenant<'_>) -> Vec<Value> {
         json_patch::merge(&mut rule, &json!({"resourceNames": names}));
         rule
     };
+    // To wait for a deletion, kubectl lists and watches that one name.
+    let mut members: BTreeSet<&Name> = members(model, tenant).map(|node| &node.name).collect();
+    members.insert(tenant.root());
     let mut rules = vec![
+        rule(Resource::namespaces(), &["list", "watch"], Vec::from_iter(members)),
         rule(Resource::namespaces(), &["create"], Vec::new()),
         rule(Resource::tenants(), &["create", keys::OWNER_VERB], Vec::new()),
         rule(Resource::tenants(), &["get"], vec![tenant.name]),
@@ -142,7 +148,11 @@ fn owners_rules(model: &Model, tenant: Tenant<'_>) -> Vec<Value> {
     let nested = Vec::from_iter(model.tenants.nested(tenant.name));
     // A rule without names would be for every Tenant.
     if !nested.is_empty() {
-        rules.push(rule(Resource::tenants(), &["get", "update", "patch", "delete"], nested));
+        rules.push(rule(
+            Resource::tenants(),
+            &["get", "list", "watch", "update", "patch", "delete"],
+            nested,
+        ));
     }
     rules
 }

@@ -52,7 +52,7 @@ pub(super) fn standing<'a>(model: &'a Model, tenant: Tenant<'a>) -> Standing<'a>
     }
 }
 
-pub(super) fn missing_parent(model: &Model, tenant: Tenant<'_>) -> Option<String> {
+pub(crate) fn missing_parent(model: &Model, tenant: Tenant<'_>) -> Option<String> {
     let parent = tenant.spec.parent.as_ref().filter(|parent| root_of(model, parent).is_none())?;
     Some(format!(
         "Tenant {parent:?} does not exist or has no root; mend that, or change spec.parent"

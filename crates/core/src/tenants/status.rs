@@ -32,7 +32,7 @@ pub(crate) const RESERVATION_LIFE: Duration = Duration::from_secs(35);
 const PROVISIONING: &str = "Provisioning";
 
 /// Terminating ones included, sorted.
-fn members<'a>(model: &'a Model, tenant: Tenant<'a>) -> impl Iterator<Item = &'a Node> {
+pub(super) fn members<'a>(model: &'a Model, tenant: Tenant<'a>) -> impl Iterator<Item = &'a Node> {
     let is_ours = move |node: &&Node| {
         let mut tenancies = node.namespace.iter().flat_map(|namespace| namespace.tenancies());
         tenancies.any(|tenancy| tenancy == (tenant.name, tenant.root()))

@@ -25,13 +25,15 @@ pub(crate) enum Policy {
     OwnersNamespaces,
     TenantObjects,
     TenantDeletion,
+    TenantLifetime,
+    TenantQuotas,
     /// Only warns.
     FutileEdits,
     Guardrail(Guardrail),
 }
 
 impl Policy {
-    pub const ALL: [Self; 17] = [
+    pub const ALL: [Self; 19] = [
         Self::Copies,
         Self::Namespaces,
         Self::Config,
@@ -41,6 +43,8 @@ impl Policy {
         Self::OwnersNamespaces,
         Self::TenantObjects,
         Self::TenantDeletion,
+        Self::TenantLifetime,
+        Self::TenantQuotas,
         Self::FutileEdits,
         Self::Guardrail(Guardrail::Pods),
         Self::Guardrail(Guardrail::Placement),
@@ -62,6 +66,8 @@ impl Policy {
             Self::OwnersNamespaces => "coppice-owners-namespaces",
             Self::TenantObjects => "coppice-tenant-objects",
             Self::TenantDeletion => "coppice-tenant-deletion",
+            Self::TenantLifetime => "coppice-tenant-lifetime",
+            Self::TenantQuotas => "coppice-tenant-quotas",
             Self::FutileEdits => "coppice-futile-edits",
             Self::Guardrail(guardrail) => guardrail.name(),
         }
@@ -88,6 +94,8 @@ impl Policy {
             Self::OwnersNamespaces => tenants::owners_namespaces(),
             Self::TenantObjects => tenants::objects(inputs),
             Self::TenantDeletion => tenants::deletion(),
+            Self::TenantLifetime => tenants::lifetime(),
+            Self::TenantQuotas => tenants::quotas(),
             Self::FutileEdits => futile_edits(inputs),
             Self::Guardrail(guardrail) => guardrail.particulars(inputs),
         };

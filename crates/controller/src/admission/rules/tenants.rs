@@ -1,6 +1,7 @@
 //! The policies that keep a tenant's namespaces in it, and its objects as they are.
 
 use coppice_api::{Resource, keys};
+use coppice_core::guardrails::RESTRICTION_COUNTS;
 use serde_json::{Value, json};
 
 use super::{
@@ -145,6 +146,46 @@ pub(super) fn objects(inputs: &Inputs) -> Value {
                 &format!("'objects named {prefix}* come from a Tenant; change the Tenant'"),
             ),
         ],
+    })
+}
+
+/// The garbage collector has every right, so an owner reference is a deletion that nobody judges.
+pub(super) fn lifetime() -> Value {
+    let kept = ["ownerReferences", "finalizers"].map(|field| {
+        let list = |object: &str| format!("{object}.metadata.?{field}.orValue([])");
+        format!(
+            "{} == (request.operation == 'CREATE' ? [] : {})",
+            list("object"),
+            list("oldObject")
+        )
+    });
+    json!({
+        "matchConstraints": {"resourceRules": [rule_for(&Resource::tenants(), &["CREATE", "UPDATE"])]},
+        "validations": [require(
+            &format!("{} || {}", kept.join(" && "), administers_tenants()),
+            "'changing the ownerReferences or finalizers of a Tenant needs the right to update every Tenant'",
+        )],
+    })
+}
+
+/// See [`RESTRICTION_COUNTS`].
+pub(super) fn quotas() -> Value {
+    let kinds = [Resource::resource_quotas(), Resource::quotas()];
+    let counts = format!(
+        "{}.filter(k, dyn(object).?spec.?hard[?k].hasValue() && \
+         (request.operation == 'CREATE' || dyn(object).spec != dyn(oldObject).?spec.orValue({{}})))",
+        literal(RESTRICTION_COUNTS)
+    );
+    json!({
+        "matchConstraints": {
+            "resourceRules": kinds.map(|kind| rule_for(&kind, &["CREATE", "UPDATE"])),
+            "namespaceSelector": {"matchExpressions": [{"key": keys::TENANT, "operator": "Exists"}]},
+        },
+        "variables": variables(&[("counts", &counts)]),
+        "validations": [require(
+            &format!("variables.counts.size() == 0 || {}", administers_tenants()),
+            "'a limit on ' + variables.counts[0] + ' could keep the restrictions of a tenant out, and needs the right to update every Tenant'",
+        )],
     })
 }
 

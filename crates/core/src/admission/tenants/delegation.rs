@@ -4,16 +4,17 @@
 use std::collections::BTreeSet;
 
 use coppice_api::{
-    Name, Resource,
-    tenant::{DeletionPolicy, ExtraMetadata, TenantSpec},
+    Name, Resource, StringMap,
+    tenant::{DeletionPolicy, ExtraMetadata, NamespaceOptions, TenantSpec},
 };
+use serde_json::Value;
 
 use super::Newcomer;
 use crate::{
     admission::hearing::{Hearing, Ruling, deny},
     conditions::quoted,
     forest::Node,
-    guardrails,
+    guardrails::{self, RESTRICTION_COUNTS},
     hierarchy::Inherited,
     plan::Key,
     tenants::{self, Grants, Tenancy, Tenant},
@@ -62,6 +63,9 @@ impl<'a> Hearing<'a> {
         if let Some(&tenant) = outer.iter().flatten().find(|tenant| tenant.spec.cordoned) {
             return self.refuse_for(tenant, "it is cordoned");
         }
+        if let Some(host) = spec.parent.as_ref().and_then(|p| tenants::root_of(self.model, p)) {
+            self.require_admin_of(host)?;
+        }
         let root = tenants::root_of(self.model, &self.metadata.name);
         match root.filter(|_| spec.deletion_policy == DeletionPolicy::Delete) {
             Some(root) => {
@@ -69,6 +73,14 @@ impl<'a> Hearing<'a> {
             }
             None => Ok(()),
         }
+    }
+
+    /// RBAC lets every owner write a nested Tenant, even one whose role is only to look.
+    fn require_admin_of(&self, root: &Node) -> Ruling<()> {
+        if self.may_in(&root.name, "update", &Resource::hierarchies())? {
+            return Ok(());
+        }
+        deny(403, format!("changing a nested Tenant needs an admin of {:?}", root.name))
     }
 
     fn require_in(
@@ -97,6 +109,9 @@ impl<'a> Hearing<'a> {
             return reserved("changing spec.parent");
         }
         let host = self.host(parent)?;
+        if !self.is_create() {
+            self.require_admin_of(host.root)?;
+        }
         if self.is_create() && host.tenancies.len() >= MAX_DEPTH {
             return reserved(&format!("nesting more than {MAX_DEPTH} tenants"));
         }
@@ -112,6 +127,16 @@ impl<'a> Hearing<'a> {
         // A TenantOwner brings roles of its own, and can be given more at any time.
         if new.permissions.match_owners.iter().any(|s| !old.permissions.match_owners.contains(s)) {
             return reserved("spec.permissions.matchOwners");
+        }
+        let mut quotas =
+            new.resource_quotas.items.iter().filter(|q| !old.resource_quotas.items.contains(q));
+        let counted = |quota: &Value| {
+            RESTRICTION_COUNTS
+                .into_iter()
+                .find(|key| quota.get("hard").and_then(|h| h.get(key)).is_some())
+        };
+        if let Some(key) = quotas.find_map(counted) {
+            return reserved(&format!("a limit on {key}"));
         }
         if new.network_policies != old.network_policies {
             self.require_in(
@@ -145,7 +170,12 @@ impl<'a> Hearing<'a> {
                     "changing the additional metadata",
                 )?;
             }
-            host.tenants.iter().try_for_each(|&tenant| self.refuse_banned_keys(tenant, &set))?;
+            for &tenant in &host.tenants {
+                self.refuse_banned_keys(tenant, &set)?;
+                if let Some(fault) = required_fault(tenant.spec, old, new) {
+                    return self.refuse_for(tenant, &fault);
+                }
+            }
         }
         if self.is_create() { self.judge_founding(&host, new, &set) } else { Ok(()) }
     }
@@ -247,6 +277,37 @@ fn annotation_bytes(tenant: &str, spec: &TenantSpec) -> usize {
         2 * key.len() + tenants::expand(value, tenant, &longest_name).len()
     };
     maps.chain([&guardrails]).flatten().map(bytes).sum()
+}
+
+/// How a change of a nested tenant's metadata would undo what `outer` requires. Coppice writes those
+/// keys itself, so no policy sees them.
+fn required_fault(outer: &TenantSpec, old: &TenantSpec, new: &TenantSpec) -> Option<String> {
+    let [old, new] = [old, new].map(|spec| &spec.namespace_options);
+    let mut options = NamespaceOptions::default();
+    let required = &outer.namespace_options.required_metadata;
+    type Part = fn(&ExtraMetadata) -> &StringMap;
+    let among_required = |part: Part, sets: &[&ExtraMetadata]| -> StringMap {
+        let is_set = |key: &String| sets.iter().any(|set| part(set).contains_key(key));
+        part(required).clone().into_iter().filter(|(key, _)| is_set(key)).collect()
+    };
+    let [labels, annotations]: [Part; 2] = [|m| &m.labels, |m| &m.annotations];
+
+    // A selector can stop matching, and the key would then go.
+    let selected = Vec::from_iter(new.additional_metadata_list.iter().map(|entry| &entry.metadata));
+    let mut keys =
+        [labels, annotations].into_iter().flat_map(|part| among_required(part, &selected));
+    if let Some((key, _)) = keys.next() {
+        return Some(format!(
+            "it requires {}, which only additionalMetadata may set",
+            quoted(&key)
+        ));
+    }
+    let sets = [&old.additional_metadata, &new.additional_metadata];
+    options.required_metadata = ExtraMetadata {
+        labels: among_required(labels, &sets),
+        annotations: among_required(annotations, &sets),
+    };
+    guardrails::metadata_fault(&options, &ExtraMetadata::default(), &new.additional_metadata)
 }
 
 /// All that the spec may put on a namespace.

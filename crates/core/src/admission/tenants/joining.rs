@@ -20,6 +20,10 @@ fn is_tenants_key(key: &str) -> bool {
         || keys::guardrail_parts(key).is_some()
 }
 
+fn is_named_after(name: &str, tenant: &str) -> bool {
+    name.strip_prefix(tenant).is_some_and(|rest| rest.starts_with('-'))
+}
+
 /// Gives a new namespace its tenant, its parent and its guardrails, so that it is never without them.
 pub(in crate::admission) fn place(hearing: &Hearing<'_>) -> Ruling {
     let (model, metadata) = (hearing.model, hearing.metadata);
@@ -49,7 +53,9 @@ pub(in crate::admission) fn place(hearing: &Hearing<'_>) -> Ruling {
     annotations.retain(|key, _| !is_tenants_key(key) && key != keys::EXPECTED_PARENT);
     labels.insert(keys::INCLUDED_NAMESPACE.into(), "true".into());
     annotations.insert(keys::INITIAL_PARENT.into(), parent.name.to_string());
-    let theirs = tenants::metadata(model, &tenancies, hearing.requested_name(), &labels);
+    // A label's value cannot end in a hyphen, as the beginning of a generated name does.
+    let name = hearing.requested_name().trim_end_matches('-');
+    let theirs = tenants::metadata(model, &tenancies, name, &labels);
     labels.extend(theirs.labels);
     annotations.extend(theirs.annotations);
     Ok(Admitted { patch: replace_metadata(metadata, labels, annotations), ..Admitted::default() })
@@ -82,8 +88,11 @@ impl<'a> Hearing<'a> {
             return Ok(Some(named.as_str().into()));
         }
         let (owned, name) = (self.owned_tenants(), self.requested_name());
+        // Any owner can make anyone an owner of a subtenant, and give it the name that they will use.
         let is_prefix = |tenant: &&&Name| {
-            name.strip_prefix(tenant.as_str()).is_some_and(|rest| rest.starts_with('-'))
+            let mut chain = self.model.tenants.chain(tenant).into_iter();
+            is_named_after(name, tenant)
+                && chain.all(|t| t.spec.parent.as_ref().is_none_or(|p| is_named_after(t.name, p)))
         };
         let longest = owned.iter().filter(is_prefix).max_by_key(|tenant| tenant.len());
         if let Some(&tenant) = longest.or(owned.first().filter(|_| owned.len() == 1)) {
@@ -95,7 +104,7 @@ impl<'a> Hearing<'a> {
         }
         let choices = examples(owned.iter().map(|tenant| format!("{tenant:?}")), owned.len(), ", ");
         let message = format!(
-            "you own several tenants: {choices}. Choose one with the label {}, or begin the name with \"<tenant>-\"",
+            "you own several tenants: {choices}. Choose one with the label {}, or begin the name with \"<tenant>-\" if that tenant is outermost or named after its parent",
             keys::TENANT
         );
         deny(403, message)

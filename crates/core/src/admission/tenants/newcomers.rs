@@ -88,6 +88,12 @@ impl<'a> Hearing<'a> {
             if tenant.spec.cordoned && !self.administers_tenants()? {
                 return self.refuse_for(tenant, "it is cordoned");
             }
+            // The parent's quota of namespaces has gone with it.
+            if let Some(why) = tenants::missing_parent(self.model, tenant)
+                && !self.administers_tenants()?
+            {
+                return self.refuse_for(tenant, &why);
+            }
             let prefix = format!("{}-", tenant.name);
             if tenant.spec.force_tenant_prefix && !name.starts_with(&prefix) {
                 return self.refuse_for(

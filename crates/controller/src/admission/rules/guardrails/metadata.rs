@@ -42,7 +42,7 @@ pub fn namespaces(inputs: &Inputs) -> Value {
             .track_map(field, &format!("metadata.?{field}"))
             .define(&format!("{field}Fixed"), &lists)
             .check(forbidden(forbids, noun, field).unless(&is_fixed("v")))
-            .check(required.unless(&is_fixed("v[0]")).unless(&is_reserved("v[0]")));
+            .check(required.unless(&is_reserved("v[0]")));
     }
     leave_room(policy).finish()
 }
