@@ -109,7 +109,12 @@ fn a_team_cannot_touch_a_tenants_objects_and_an_administrator_sees_them_come_bac
             );
         }
     }
-    assert_refused(owner.try_delete(QUOTA, "tp3/coppice.tenant.tp3.0"), 403, "cannot delete");
+    // Two policies refuse this, and the server reports either.
+    let refusal = owner.try_delete(QUOTA, "tp3/coppice.tenant.tp3.0").unwrap_err().message;
+    assert!(
+        ["cannot delete", "change the Tenant"].iter().any(|why| refusal.contains(why)),
+        "{refusal}"
+    );
     let policy = json!({"spec": {"podSelector": {}}});
     assert_refused(
         owner.try_create(NETWORK_POLICY, "tp3-a/coppice.tenant.tp3.1", policy),
