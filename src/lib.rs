@@ -6,10 +6,12 @@ mod hns;
 mod import;
 mod install;
 mod manifests;
+mod package;
 mod run;
 mod sandbox;
 mod tenant;
 mod uninstall;
+mod wait;
 
 use std::{env, ffi::OsString, io, path::Path, process::ExitCode, time::Duration};
 
@@ -43,6 +45,8 @@ enum Command {
     Doctor(doctor::Args),
     /// List, describe, create and cordon tenants
     Tenant(Box<tenant::Args>),
+    /// Publish, install and list CRDs that many namespaces share
+    Package(Box<package::Args>),
     /// Translate the objects of another tool into manifests for Coppice
     Import(import::Args),
 }
@@ -66,6 +70,7 @@ pub fn main() -> ExitCode {
         Command::Run(args) => run::main(*args).await,
         Command::Doctor(args) => doctor::main(args).await,
         Command::Tenant(args) => tenant::main(*args).await,
+        Command::Package(args) => package::main(*args).await,
         Command::Import(args) => import::main(args).await,
     })
 }

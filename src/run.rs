@@ -127,6 +127,10 @@ pub struct Args {
     #[arg(long, value_name = "Ignore|Fail", default_value = "Ignore", value_parser = parse_failure_policy)]
     quota_failure_policy: QuotaFailurePolicy,
 
+    /// Keep a package's unused CRD closed to new objects this long before deleting it [default: 40s]
+    #[arg(long, value_name = "DURATION", value_parser = parse_duration)]
+    crd_removal_grace: Option<Duration>,
+
     /// Log every request
     #[arg(long, value_name = "BOOL")]
     debug_logs: Option<bool>,
@@ -277,6 +281,7 @@ impl Args {
         let certificate = (self.cert_dir.or(from_hnc))
             .map_or(CertificateSource::Issued, CertificateSource::Folder);
         let rate = self.apiserver_qps_throttle.and_then(|rate| u32::try_from(rate).ok());
+        let defaults = Settings::new(self.namespace.clone());
 
         Ok(RunOptions {
             connection: Connection {
@@ -284,6 +289,7 @@ impl Args {
                 ..self.connection.into()
             },
             settings: Settings {
+                crd_removal_grace: self.crd_removal_grace.unwrap_or(defaults.crd_removal_grace),
                 namespace: self.namespace,
                 excluded_namespaces: self
                     .excluded_namespace

@@ -31,6 +31,28 @@ pub struct WriteArgs {
     output: Option<Format>,
 }
 
+impl WriteArgs {
+    /// A line of progress, unless `-o` has claimed the output.
+    fn say(self, message: &str) {
+        let suffix = match self.dry_run {
+            DryRun::None => "",
+            DryRun::Client => " (dry run)",
+            DryRun::Server => " (server dry run)",
+        };
+        if self.output.is_none() {
+            // A closed pipe is no reason to leave a change half done.
+            let _ = print(&format!("{}{suffix}\n", printable(message)));
+        }
+    }
+
+    /// The end of a command that has needed no cluster.
+    pub fn show(self, message: &str, result: &Value) -> Result<ExitCode> {
+        self.say(message);
+        self.output.map(|format| format.print(result)).transpose()?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub struct Writer<'a> {
     pub cluster: &'a Cluster,
@@ -170,17 +192,8 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// A line of progress, unless `-o` has claimed the output.
     pub fn say(self, message: &str) {
-        let suffix = match self.dry_run {
-            DryRun::None => "",
-            DryRun::Client => " (dry run)",
-            DryRun::Server => " (server dry run)",
-        };
-        if self.output.is_none() {
-            // A closed pipe is no reason to leave a change half done.
-            let _ = print(&format!("{}{suffix}\n", printable(message)));
-        }
+        WriteArgs { dry_run: self.dry_run, output: self.output }.say(message);
     }
 
     pub fn finish(self, result: &Value) -> Result<ExitCode> {

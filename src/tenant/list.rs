@@ -10,7 +10,7 @@ use serde::Serialize;
 use super::{
     describe::{size, state},
     find,
-    wait::readiness,
+    wait::{readiness, summary},
 };
 use crate::{
     Switch,
@@ -54,18 +54,13 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
 
 fn row(tenant: &Tenant) -> Vec<String> {
     let Tenant { metadata, spec, .. } = tenant;
-    let ready = match readiness(tenant) {
-        Some(ready) if ready.status == "True" => ready.status.clone(),
-        Some(ready) => format!("{} ({})", ready.status, ready.reason),
-        None => "Unknown".into(),
-    };
     vec![
         metadata.name.to_string(),
         state(tenant),
         spec.root(&metadata.name).to_string(),
         spec.parent.as_deref().unwrap_or("<none>").into(),
         size(tenant),
-        ready,
+        summary(readiness(tenant)),
         age(metadata.creation_timestamp.as_deref().unwrap_or_default()),
     ]
 }

@@ -6,7 +6,6 @@ mod create;
 mod describe;
 mod find;
 mod list;
-mod wait;
 
 use std::process::ExitCode;
 
@@ -17,6 +16,7 @@ use coppice_controller::{Cluster, Connection};
 use crate::{
     connection::KubectlArgs,
     hns::{output::warn, writer::Address},
+    wait,
 };
 use cordon::Cordon;
 

@@ -19,6 +19,7 @@ mod import;
 mod install;
 mod kinds;
 mod observing;
+mod packages;
 mod packaging;
 mod plugin;
 mod propagation;

@@ -1,4 +1,4 @@
-//! The tutorial's commands print what it says that they do.
+//! The commands in the docs print what the docs say that they do.
 
 use std::{env, fs, os::unix::fs::symlink};
 
@@ -36,7 +36,9 @@ impl Step {
     }
 
     fn only_reads(&self) -> bool {
-        [" get ", " tree ", "hns hrq "].iter().any(|verb| self.command.contains(verb))
+        [" get ", " tree ", "hns hrq ", " list", " can-i "]
+            .iter()
+            .any(|verb| self.command.contains(verb))
     }
 }
 
@@ -44,18 +46,28 @@ impl Step {
 fn the_tutorial_works_as_written() {
     let k = exclusive();
     k.configure(json!([]));
+    follow(&k, "docs/tutorial.md", 20);
+}
+
+#[test]
+fn the_walk_through_packages_works_as_written() {
+    follow(&exclusive(), "docs/packages.md", 12);
+}
+
+fn follow(k: &Cluster, page: &str, least_steps: usize) {
     let tools = tempfile::TempDir::new().unwrap();
     symlink(&binaries().kubectl, tools.path().join("kubectl")).unwrap();
     symlink(PLUGIN, tools.path().join("kubectl-hns")).unwrap();
+    symlink(COPPICE, tools.path().join("coppice")).unwrap();
     let path = format!("{}:{}", tools.path().display(), env::var("PATH").unwrap());
 
-    let steps = steps(&fs::read_to_string("docs/tutorial.md").unwrap());
-    assert!(steps.len() > 20);
+    let steps = steps(&fs::read_to_string(page).unwrap());
+    assert!(steps.len() > least_steps);
     for step in steps {
         let works = || {
             let script = format!("exec 2>&1\n{}", step.command);
             let Output { code, stdout, .. } =
-                output(k.command("sh", &["-c", &script]).env("PATH", &path));
+                output(k.command("sh", &["-c", &script]).env("PATH", &path).current_dir(&tools));
             let works =
                 step.is_matched_by(&stdout) && (code == Some(0) || !step.expected.is_empty());
             if works { Ok(()) } else { Err(format!("`{}` printed {stdout}", step.command)) }

@@ -49,16 +49,26 @@ pub fn measure(many: &Stage, few: &Stage, sheet: &mut Sheet) -> Result<()> {
         turn(owner)?;
     }
     many.settle()?;
-    let (mut among_many, mut among_few) = (Vec::new(), Vec::new());
-    let cycles = if many.effort.timed { CYCLES_PER_ROUND } else { 1 };
-    for _ in 0..cycles * usize::from(many.effort.rounds) {
-        // In this order, neither gains from going first or from a drift in the machine's speed.
-        among_many.push(turn(&in_many)?);
-        among_few.extend([turn(&in_few)?, turn(&in_few)?]);
-        among_many.push(turn(&in_many)?);
+    let effort = many.effort;
+    let cycles = if effort.timed { CYCLES_PER_ROUND } else { 1 } * usize::from(effort.rounds);
+    for (measure, [in_many, in_few]) in [
+        ("Admitting an owner's Pod", [&in_many, &in_few]),
+        // The guardrails are the same, but the server searches no binding for this user's rights.
+        ("The same from system:masters", [&many.user, &few.user]),
+    ] {
+        let (mut among_many, mut among_few) = (Vec::new(), Vec::new());
+        for _ in 0..cycles {
+            // In this order, neither gains from going first or from a drift in the machine's speed.
+            among_many.push(turn(in_many)?);
+            among_few.extend([turn(in_few)?, turn(in_few)?]);
+            among_many.push(turn(in_many)?);
+        }
+        sheet.add(Row::new(measure, Unit::Seconds, &among_many).against(
+            "10 tenants",
+            &among_few,
+            1.2,
+        ));
     }
-    let row = Row::new("Admitting an owner's Pod", Unit::Seconds, &among_many);
-    sheet.add(row.against("10 tenants", &among_few, 1.2));
     Ok(())
 }
 

@@ -33,6 +33,7 @@ rules:
   - apiGroups: [hnc.x-k8s.io]
     resources: [hierarchyconfigurations, subnamespaceanchors, hierarchicalresourcequotas]
     verbs: ["*"]
+  - {apiGroups: [coppice.dev], resources: [packageinstalls], verbs: ["*"]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -51,6 +52,7 @@ metadata:
   labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
 rules:
   - {apiGroups: [hnc.x-k8s.io], resources: ["*"], verbs: [get, list, watch]}
+  - {apiGroups: [coppice.dev], resources: [packageinstalls], verbs: [get, list, watch]}
 ---
 # A RoleBinding to one of these two reaches only the namespace that it is in.
 apiVersion: rbac.authorization.k8s.io/v1

@@ -23,6 +23,8 @@ metadata:
   "tenant-deletion" "Deny"
   "tenant-lifetime" "Deny"
   "tenant-quotas" "Deny"
+  "package-objects" "Deny"
+  "package-records" "Deny"
   "futile-edits" "Warn"
   "guardrail-pods" "Deny"
   "guardrail-placement" "Deny"

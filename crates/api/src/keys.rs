@@ -44,6 +44,20 @@ pub const DIGEST: &str = "coppice.dev/digest";
 /// How the name of a tenant's object begins.
 pub const TENANT_OBJECT_PREFIX: &str = "coppice.tenant.";
 
+// On the CRDs that come from packages.
+/// The value of [`MANAGED_BY`], there and on a package's controller.
+pub const COPPICE: &str = "coppice";
+/// Before the name of a namespace, in the label that says that it has a claim.
+pub const CLAIMED_BY: &str = "namespace.coppice.dev/";
+/// The annotation that lists the claims, in JSON.
+pub const CLAIMS: &str = "coppice.dev/claims";
+/// The annotation that names the Package whose schema it has.
+pub const PACKAGE: &str = "coppice.dev/package";
+/// The annotation that keeps it when its last claim goes.
+pub const RETAIN: &str = "coppice.dev/retain";
+/// The UID that it had when it was last claimed. With another, it has come from a backup.
+pub const CLAIMED_UID: &str = "coppice.dev/claimed-uid";
+
 /// The ClusterRole that goes when Coppice is uninstalled, by whichever route.
 pub const CONTROLLER_ROLE: &str = "coppice-controller";
 /// The ClusterRole that owners have by default, beside `admin`.
@@ -77,6 +91,7 @@ pub const UNREADABLE: &str = "coppice.dev/unreadable";
 
 pub const ANCHOR_FINALIZER: &str = "hnc.x-k8s.io";
 pub const HIERARCHY_FINALIZER: &str = "hnc.x-k8s.io/hasSubnamespace";
+pub const INSTALL_FINALIZER: &str = "coppice.dev/keep-controller";
 pub const TENANT_FINALIZER: &str = "coppice.dev/delete-namespaces";
 
 /// The label that holds a namespace's distance up to `ancestor`.

@@ -5,6 +5,7 @@
 
 pub mod keys;
 mod names;
+pub mod package;
 mod quantity;
 mod quota;
 mod resource;

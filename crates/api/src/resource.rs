@@ -51,12 +51,28 @@ impl Resource {
         Self::new("", "v1", "secrets", "Secret")
     }
 
+    pub fn config_maps() -> Self {
+        Self::new("", "v1", "configmaps", "ConfigMap")
+    }
+
+    pub fn services() -> Self {
+        Self::new("", "v1", "services", "Service")
+    }
+
+    pub fn service_accounts() -> Self {
+        Self::new("", "v1", "serviceaccounts", "ServiceAccount")
+    }
+
     pub fn limit_ranges() -> Self {
         Self::new("", "v1", "limitranges", "LimitRange")
     }
 
     pub fn network_policies() -> Self {
         Self::new("networking.k8s.io", "v1", "networkpolicies", "NetworkPolicy")
+    }
+
+    pub fn roles() -> Self {
+        Self::rbac("roles", "Role")
     }
 
     pub fn role_bindings() -> Self {
@@ -110,6 +126,14 @@ impl Resource {
 
     pub fn tenant_owners() -> Self {
         Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "tenantowners", "TenantOwner")
+    }
+
+    pub fn packages() -> Self {
+        Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "packages", "Package")
+    }
+
+    pub fn package_installs() -> Self {
+        Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "packageinstalls", "PackageInstall")
     }
 
     fn rbac(plural: &str, kind: &str) -> Self {

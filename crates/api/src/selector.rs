@@ -61,6 +61,22 @@ impl LabelSelector {
     }
 }
 
+impl From<Selector> for LabelSelector {
+    fn from(Selector(requirements): Selector) -> Self {
+        let expression = |Requirement { key, test }| {
+            let (operator, values) = match test {
+                Test::In(values) => ("In", values),
+                Test::NotIn(values) => ("NotIn", values),
+                Test::Present => ("Exists", Vec::new()),
+                Test::Absent => ("DoesNotExist", Vec::new()),
+            };
+            Expression { key, operator: operator.into(), values }
+        };
+        let match_expressions = requirements.into_iter().map(expression).collect();
+        Self { match_labels: StringMap::new(), match_expressions }
+    }
+}
+
 impl Requirement {
     fn new(key: &str, test: Test) -> Result<Self, SelectorError> {
         if let Test::In(values) | Test::NotIn(values) = &test

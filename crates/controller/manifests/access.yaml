@@ -37,6 +37,7 @@
     - apiGroups: [hnc.x-k8s.io]
       resources: [hierarchyconfigurations, subnamespaceanchors, hierarchicalresourcequotas]
       verbs: ["*"]
+    - {apiGroups: [coppice.dev], resources: [packageinstalls], verbs: ["*"]}
 
 - apiVersion: rbac.authorization.k8s.io/v1
   kind: ClusterRole
@@ -55,6 +56,7 @@
     labels: {rbac.authorization.k8s.io/aggregate-to-view: "true"}
   rules:
     - {apiGroups: [hnc.x-k8s.io], resources: ["*"], verbs: [get, list, watch]}
+    - {apiGroups: [coppice.dev], resources: [packageinstalls], verbs: [get, list, watch]}
 
 # A RoleBinding to one of these two reaches only the namespace that it is in.
 - apiVersion: rbac.authorization.k8s.io/v1

@@ -4,6 +4,7 @@ use std::{error::Error, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow};
 use bytes::Bytes;
+pub use coppice_core::json::{elements, text};
 use http::{Method, Request, Response, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
@@ -60,7 +61,7 @@ impl Detail {
         }
     }
 
-    fn of_list(self) -> &'static str {
+    pub(crate) fn of_list(self) -> &'static str {
         match self {
             Self::Whole => JSON,
             Self::Table => TABLE,
@@ -356,14 +357,4 @@ pub(crate) async fn within<T>(
 ) -> Result<T, ApiError> {
     let late = |_| Err(ApiError::NoAnswer(format!("no answer within {deadline:?}")));
     timeout(deadline, work).await.unwrap_or_else(late)
-}
-
-/// The string at a JSON pointer, or the empty one.
-pub fn text<'a>(json: &'a Value, pointer: &str) -> &'a str {
-    (json.pointer(pointer).and_then(Value::as_str)).unwrap_or_default()
-}
-
-/// The elements of the array at a JSON pointer, if there is one.
-pub fn elements<'a>(json: &'a Value, pointer: &str) -> &'a [Value] {
-    (json.pointer(pointer).and_then(Value::as_array)).map_or(&[], Vec::as_slice)
 }

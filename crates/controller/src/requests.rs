@@ -4,10 +4,10 @@ use coppice_api::{Name, keys};
 use coppice_core::{Body, Outcome, Request, Revision, Stamp, Verb};
 use http::Method;
 use serde::Deserialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tracing::{debug, warn};
 
-use crate::cluster::{ApiError, Cluster, Detail, JSON, Path, text};
+use crate::cluster::{ApiError, Cluster, Detail, JSON, Path, elements, text};
 
 const MERGE: &str = "application/merge-patch+json";
 
@@ -45,7 +45,7 @@ fn describe(verb: &Verb) -> (&'static str, Name) {
         Verb::Read(name) => ("read", Some(name)),
         Verb::PatchStatus(name, _) => ("patch the status", Some(name)),
         Verb::TryCreate(_) => ("try to create", None),
-        Verb::ListSources | Verb::ListProvided | Verb::List => ("list", None),
+        Verb::ListSources | Verb::ListProvided | Verb::List | Verb::ListOne => ("list", None),
     };
     (what, name.cloned().unwrap_or_default())
 }
@@ -71,6 +71,14 @@ async fn perform(cluster: &Cluster, path: Path, verb: Verb) -> Result<Outcome, A
             Ok(Outcome::Read(found.into()))
         }
         Verb::List => list(cluster, path).await,
+        Verb::ListOne => {
+            let accept = Detail::Metadata.of_list();
+            let page = cluster.call(Method::GET, path.with("limit", "1"), accept, None).await?;
+            let items =
+                page.get("items").ok_or(ApiError::NoAnswer("the answer is no list".into()))?;
+            let items = elements(items, "").iter().map(version).collect::<Result<_, _>>()?;
+            Ok(Outcome::Listed(revision(text(&page, "/metadata/resourceVersion"))?, items))
+        }
         Verb::Delete(name, stamp) => delete(cluster, path.join(&name), stamp).await,
         Verb::Replace(name, stamp, body) => {
             delete(cluster, path.clone().join(&name), stamp).await?;
@@ -123,12 +131,14 @@ async fn delete(cluster: &Cluster, path: Path, stamp: Stamp) -> Result<Outcome, 
 
 async fn list(cluster: &Cluster, path: Path) -> Result<Outcome, ApiError> {
     let mut items = Vec::new();
-    let listed = cluster.list(path, Detail::Metadata, |item| {
-        let namespace = Name::non_empty(text(&item, "/metadata/namespace"));
-        items.push(revision(text(&item, "/metadata/resourceVersion")).map(|r| (namespace, r)));
-    });
+    let listed = cluster.list(path, Detail::Metadata, |item| items.push(version(&item)));
     let at = revision(&listed.await?)?;
     Ok(Outcome::Listed(at, items.into_iter().collect::<Result<_, _>>()?))
+}
+
+fn version(item: &Value) -> Result<(Option<Name>, Revision), ApiError> {
+    let namespace = Name::non_empty(text(item, "/metadata/namespace"));
+    Ok((namespace, revision(text(item, "/metadata/resourceVersion"))?))
 }
 
 pub(crate) fn revision(text: &str) -> Result<Revision, ApiError> {

@@ -83,6 +83,12 @@ impl Findings {
         self.by_key.keys().map(|(key, _)| key)
     }
 
+    /// What is wrong with one object, as its own namespace hears it.
+    pub fn about(&self, key: &Key) -> Option<&str> {
+        let of = |origin: Origin| self.by_key.get(&(key.clone(), origin))?.first();
+        Some(&of(Origin::Plan).or_else(|| of(Origin::Write))?.message)
+    }
+
     /// One problem for each reason that the namespace has findings for.
     pub fn problems(&self, namespace: &str) -> impl Iterator<Item = Problem> {
         self.of(namespace).map(|(&reason, findings)| {

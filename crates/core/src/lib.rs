@@ -7,8 +7,8 @@
 //! ```
 //!
 //! The model is what the watches have shown. A plan is a plain function from the model to the one
-//! write that an object needs; `hierarchy`, `anchors`, `propagation`, `quota`, `tenants` and `config`
-//! each hold one.
+//! write that an object needs; `hierarchy`, `anchors`, `propagation`, `quota`, `tenants`,
+//! `packages` and `config` each hold one.
 
 pub mod admission;
 mod anchors;
@@ -20,8 +20,10 @@ mod findings;
 mod forest;
 pub mod guardrails;
 mod hierarchy;
+pub mod json;
 mod model;
 mod observe;
+pub mod packages;
 mod plan;
 mod propagation;
 mod protocol;

@@ -13,6 +13,7 @@ use crate::{
     config::Kinds,
     forest::Forest,
     observe::{Config, Definition, ObjectId},
+    packages::{InstallId, Packages},
     quota::Quotas,
     tenants::Tenants,
 };
@@ -64,9 +65,9 @@ pub(crate) struct Model {
     pub kinds: Kinds,
     pub quotas: Quotas,
     pub tenants: Tenants,
+    pub packages: Packages,
     /// When a namespace that awaits its parent last lost its HierarchyConfiguration.
     pub made_way_at: Option<Timestamp>,
-    /// Our own CRDs.
     pub definitions: BTreeMap<Name, Definition>,
 }
 
@@ -80,6 +81,7 @@ impl Model {
             kinds: Kinds::default(),
             quotas: Quotas::default(),
             tenants: Tenants::default(),
+            packages: Packages::default(),
             made_way_at: None,
             definitions: BTreeMap::new(),
         }
@@ -143,6 +145,11 @@ impl Model {
             }
             Stream::Tenants => self.tenants.entry(&id.name)?.object.stamp.revision,
             Stream::TenantOwners => self.tenants.owner(&id.name)?.object.stamp.revision,
+            Stream::Packages => self.packages.package(&id.name)?.stamp.revision,
+            Stream::Installs => {
+                let id = InstallId { namespace: id.namespace.clone()?, name: id.name.clone() };
+                self.packages.install(&id)?.stamp.revision
+            }
             Stream::Definitions => self.definitions.get(&id.name)?.revision,
             Stream::Objects(kind) => {
                 let objects = &self.kinds.get(kind)?.objects;
@@ -175,6 +182,8 @@ impl Model {
             Stream::ResourceQuotas => self.quotas.generated_ids(),
             Stream::Tenants => self.tenants.entries().map(|(name, _)| id(None, name)).collect(),
             Stream::TenantOwners => self.tenants.owners().map(|(name, _)| id(None, name)).collect(),
+            Stream::Packages => self.packages.packages().map(|(name, _)| id(None, name)).collect(),
+            Stream::Installs => self.packages.install_ids(),
             Stream::Definitions => self.definitions.keys().map(|name| id(None, name)).collect(),
             Stream::Objects(kind) => (self.kinds.get(kind).into_iter())
                 .flat_map(|kind| kind.objects.all())

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use coppice_api::{
     AnchorSpec, AnchorStatus, ConfigSpec, ConfigStatus, HierarchySpec, HierarchyStatus, Metadata,
-    Mode, Name, Resource, StringMap, keys,
+    Mode, Name, Resource, StringMap, keys, package::PackageSpec,
 };
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 use crate::{
     ApiKind, KindId, Revision, Settings, Stamp, Stream,
-    propagation::{self, Object},
+    packages::{self, Bundle, Install, PackageObject},
+    propagation::{self, Object, ProvidedKind},
     quota::{Generated, Limit},
     tenants::{self, OwnerObject, TenantObject},
 };
@@ -69,6 +70,8 @@ pub(crate) enum Facts {
     GeneratedQuota(Box<Generated>),
     Tenant(Box<TenantObject>),
     TenantOwner(Box<OwnerObject>),
+    Package(Box<PackageObject>),
+    Install(Box<Install>),
     Definition(Definition),
     Object(Object),
 }
@@ -112,6 +115,8 @@ pub(crate) struct Definition {
     pub revision: Revision,
     pub created_at: Option<String>,
     pub terminating: bool,
+    /// Whether we made it from a Package.
+    pub is_packaged: bool,
 }
 
 pub(crate) type Hierarchy = Custom<HierarchySpec, HierarchyStatus>;
@@ -123,6 +128,7 @@ pub(crate) type Config = Custom<ConfigSpec, ConfigStatus>;
 pub(crate) struct Custom<Spec, Status> {
     pub stamp: Stamp,
     pub generation: i64,
+    pub created_at: Option<String>,
     pub deleted_at: Option<String>,
     pub finalizers: Vec<String>,
     /// The reason if it cannot be read, as when it was stored under another schema.
@@ -136,6 +142,7 @@ impl<Spec: Default + DeserializeOwned, Status: Default + DeserializeOwned> Custo
         Box::new(Self {
             stamp,
             generation: metadata.generation,
+            created_at: metadata.creation_timestamp,
             deleted_at: metadata.deletion_timestamp,
             finalizers: metadata.finalizers,
             spec: field(json, "spec").map_err(|error| error.to_string()),
@@ -209,7 +216,8 @@ impl Watch {
 
     /// The label that an object must have to be of interest, if not all are.
     pub fn required_label(&self) -> Option<&'static str> {
-        matches!(self.kind, Some((_, Mode::Ignore))).then_some(keys::PROVIDER)
+        let (api, mode) = self.kind.as_ref()?;
+        is_narrowed(api, *mode).then_some(keys::PROVIDER)
     }
 
     /// Whether metadata alone is enough.
@@ -246,13 +254,14 @@ impl Watch {
                 let object = *Custom::read(&json, metadata, stamp);
                 Some(Facts::TenantOwner(Box::new(OwnerObject { object, labels })))
             }
-            Stream::Definitions => is_own_definition(name).then(|| {
-                Facts::Definition(Definition {
-                    revision: stamp.revision,
-                    created_at: metadata.creation_timestamp,
-                    terminating: metadata.deletion_timestamp.is_some(),
-                })
-            }),
+            Stream::Packages => Some(Facts::Package(package(&json, metadata, stamp))),
+            Stream::Installs => Some(Facts::Install(Custom::read(&json, metadata, stamp))),
+            Stream::Definitions => Some(Facts::Definition(Definition {
+                revision: stamp.revision,
+                is_packaged: packages::is_ours(&metadata),
+                created_at: metadata.creation_timestamp,
+                terminating: metadata.deletion_timestamp.is_some(),
+            })),
             Stream::Objects(_) => {
                 let (kind, _) = self.kind.as_ref()?;
                 let managed =
@@ -292,6 +301,24 @@ impl Watch {
     }
 }
 
-fn is_own_definition(name: &str) -> bool {
+fn package(json: &Value, metadata: Metadata, stamp: Stamp) -> Box<PackageObject> {
+    let name = metadata.name.clone();
+    let Custom { stamp, generation, created_at, deleted_at, finalizers, spec, status } =
+        *Custom::<PackageSpec, _>::read(json, metadata, stamp);
+    let spec = spec.and_then(|spec| match Bundle::read(spec) {
+        Ok(bundle) if bundle.record.package == name => Ok(bundle),
+        Ok(bundle) => Err(format!("it must be named {}", bundle.record.package)),
+        Err(error) => Err(error.to_string()),
+    });
+    Box::new(Custom { stamp, generation, created_at, deleted_at, finalizers, spec, status })
+}
+
+/// Whether only what Coppice provides is watched. Any ClusterRoleBinding may give a role everywhere.
+pub(crate) fn is_narrowed(api: &ApiKind, mode: Mode) -> bool {
+    mode == Mode::Ignore
+        && ProvidedKind::of(&api.resource) != Some(ProvidedKind::ClusterRoleBinding)
+}
+
+pub(crate) fn is_own_definition(name: &str) -> bool {
     name.split_once('.').is_some_and(|(_, group)| [keys::GROUP, keys::OWN_GROUP].contains(&group))
 }

@@ -2,19 +2,20 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use coppice_api::{Name, keys};
+use coppice_api::{Condition, Name, keys};
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use crate::{
     Body, KindId, Request, Stamp, Stream, Verb, anchors,
-    conditions::{Reason, shorten},
+    conditions::{self, Reason, shorten},
     config,
     findings::{Finding, Findings},
     forest::Node,
     hierarchy,
     model::{Model, Tick},
     observe::ObjectId,
+    packages::{self, InstallId, Question},
     propagation::{self, Digest},
     quota, tenants,
 };
@@ -24,12 +25,27 @@ use crate::{
 pub(crate) enum Key {
     Namespace(Name),
     Hierarchy(Name),
-    Anchor { parent: Name, name: Name },
+    Anchor {
+        parent: Name,
+        name: Name,
+    },
     Config,
-    Quota { namespace: Name, name: Name },
-    GeneratedQuota { namespace: Name, name: Name },
+    Quota {
+        namespace: Name,
+        name: Name,
+    },
+    GeneratedQuota {
+        namespace: Name,
+        name: Name,
+    },
     Tenant(Name),
     TenantOwner(Name),
+    Package(Name),
+    Install(InstallId),
+    /// A CRD that a Package has.
+    Definition(Name),
+    /// Its "write" is a read or a dry run, which is paced and retried in the same way.
+    Question(Box<Question>),
     Object(ObjectKey),
 }
 
@@ -112,7 +128,7 @@ pub(crate) enum Probe {
     Marker(Stream),
     /// Read one object.
     Object(Stream, ObjectId),
-    /// Read a kind's sources, or the hierarchical quotas, in one namespace or in all.
+    /// Read a kind's sources, the hierarchical quotas or the installs, in one namespace or in all.
     Sources(Stream, Option<Name>),
     /// Read a source whole, for the content that the model has not kept.
     Content(ObjectKey),
@@ -133,18 +149,25 @@ impl Key {
             Self::GeneratedQuota { .. } => Stream::ResourceQuotas,
             Self::Tenant(_) => Stream::Tenants,
             Self::TenantOwner(_) => Stream::TenantOwners,
+            Self::Package(_) => Stream::Packages,
+            Self::Install(_) => Stream::Installs,
+            Self::Definition(_) | Self::Question(_) => Stream::Definitions,
             Self::Object(key) => Stream::Objects(key.kind),
         }
     }
 
     pub fn id(&self) -> ObjectId {
         let (namespace, name) = match self {
-            Self::Namespace(name) | Self::Tenant(name) | Self::TenantOwner(name) => {
-                (None, name.clone())
-            }
+            Self::Namespace(name)
+            | Self::Tenant(name)
+            | Self::TenantOwner(name)
+            | Self::Package(name)
+            | Self::Definition(name) => (None, name.clone()),
+            Self::Question(question) => (None, question.definition.clone()),
             Self::Hierarchy(namespace) => (Some(namespace.clone()), keys::HIERARCHY_NAME.into()),
             Self::Anchor { parent: namespace, name }
             | Self::Quota { namespace, name }
+            | Self::Install(InstallId { namespace, name })
             | Self::GeneratedQuota { namespace, name } => (Some(namespace.clone()), name.clone()),
             Self::Config => (None, keys::CONFIG_NAME.into()),
             Self::Object(key) => (Name::non_empty(&key.namespace), key.name.clone()),
@@ -163,7 +186,11 @@ impl Key {
             | Self::Config
             | Self::Quota { .. }
             | Self::Tenant(_)
-            | Self::TenantOwner(_) => None,
+            | Self::TenantOwner(_)
+            | Self::Package(_)
+            | Self::Install(_)
+            | Self::Definition(_)
+            | Self::Question(_) => None,
         }
     }
 
@@ -176,6 +203,10 @@ impl Key {
             Self::Config => config::plan(view),
             Self::Tenant(name) => tenants::plan_tenant(view, name),
             Self::TenantOwner(name) => tenants::plan_owner(view, name),
+            Self::Package(name) => packages::plan_package(view, name),
+            Self::Install(id) => packages::plan_install(view, id),
+            Self::Definition(name) => packages::plan_definition(view.model, name),
+            Self::Question(question) => packages::plan_question(view.model, question),
             Self::Quota { namespace, name } => {
                 return quota::plan_status(view.model, namespace, name);
             }
@@ -197,12 +228,22 @@ impl Key {
             }
             Self::Namespace(name) => (name, Reason::CannotUpdateNamespace, "namespace"),
             Self::Hierarchy(name) => (name, Reason::CannotUpdateHierarchy, "the hierarchy of"),
+            // It belongs to no team, so it is filed under our own namespace for installs to quote.
+            Self::Definition(_) => {
+                let (namespace, reason) =
+                    (model.settings.namespace.clone(), Reason::CannotUpdateObject);
+                let message = format!("it cannot be written: {cause}");
+                return vec![Finding { namespace, reason, subject: None, message }];
+            }
             // They would have to be written on the very object that cannot be written.
             Self::Anchor { .. }
             | Self::Config
             | Self::Quota { .. }
             | Self::Tenant(_)
-            | Self::TenantOwner(_) => return Vec::new(),
+            | Self::TenantOwner(_)
+            | Self::Package(_)
+            | Self::Install(_)
+            | Self::Question(_) => return Vec::new(),
         };
         vec![Finding {
             namespace: namespace.clone(),
@@ -299,6 +340,21 @@ impl Patch {
             self.set(section, field, json!((!wanted.is_empty()).then_some(wanted)));
         }
         stored != wanted
+    }
+
+    /// Makes `ready` the one condition of a status that has `observedGeneration`.
+    pub fn set_readiness(
+        &mut self,
+        ready: Condition,
+        generation: i64,
+        (observed_generation, stored): (i64, &[Condition]),
+        now: Timestamp,
+    ) {
+        let wanted = conditions::observed(vec![ready], generation, stored, now);
+        self.set_list(("status", "conditions"), stored, &wanted);
+        if observed_generation != generation {
+            self.set("status", "observedGeneration", json!(generation));
+        }
     }
 
     pub fn is_empty(&self) -> bool {

@@ -20,6 +20,9 @@ pub enum Stream {
     ResourceQuotas,
     Tenants,
     TenantOwners,
+    Packages,
+    /// PackageInstalls.
+    Installs,
     /// CustomResourceDefinitions.
     Definitions,
     Objects(KindId),
@@ -130,6 +133,8 @@ pub enum Verb {
     ListProvided,
     /// A consistent list.
     List,
+    /// The first item of a consistent list.
+    ListOne,
 }
 
 /// What a write sends, or a read has found. A copy is put together only when it is sent.

@@ -1,6 +1,6 @@
 //! What the controller's flags decide.
 
-use std::{collections::BTreeSet, str::FromStr};
+use std::{collections::BTreeSet, str::FromStr, time::Duration};
 
 use coppice_api::{Name, keys};
 use regex::Regex;
@@ -20,6 +20,8 @@ pub struct Settings {
     pub unpropagated_annotations: BTreeSet<String>,
     /// An object with one of these labels, as key and value, is never copied.
     pub no_propagation_labels: Vec<(String, String)>,
+    /// How long a package's CRD stays closed to new objects before it is counted and deleted.
+    pub crd_removal_grace: Duration,
 }
 
 impl Settings {
@@ -34,6 +36,8 @@ impl Settings {
             unpropagated_labels: BTreeSet::new(),
             unpropagated_annotations: BTreeSet::new(),
             no_propagation_labels: Vec::new(),
+            // The API server gives up on a create after 34 s.
+            crd_removal_grace: Duration::from_secs(40),
         }
     }
 

@@ -22,6 +22,9 @@ pub mod kinds {
     pub const QUOTA: Kind = Kind(HNC, "hierarchicalresourcequotas", "HierarchicalResourceQuota");
     pub const TENANT: Kind = Kind("coppice.dev/v1alpha1", "tenants", "Tenant");
     pub const TENANT_OWNER: Kind = Kind("coppice.dev/v1alpha1", "tenantowners", "TenantOwner");
+    pub const PACKAGE: Kind = Kind("coppice.dev/v1alpha1", "packages", "Package");
+    pub const INSTALL: Kind = Kind("coppice.dev/v1alpha1", "packageinstalls", "PackageInstall");
+    pub const CLUSTER_BINDING: Kind = Kind(RBAC, "clusterrolebindings", "ClusterRoleBinding");
     pub const RESOURCE_QUOTA: Kind = Kind("v1", "resourcequotas", "ResourceQuota");
     pub const CLUSTER_ROLE: Kind = Kind(RBAC, "clusterroles", "ClusterRole");
     pub const ROLE: Kind = Kind(RBAC, "roles", "Role");

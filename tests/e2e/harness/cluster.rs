@@ -45,6 +45,7 @@ pub fn shared() -> &'static Cluster {
     static SHARED: LazyLock<Cluster> = LazyLock::new(|| {
         let mut cluster = Cluster::new();
         cluster.start(&[
+            "--crd-removal-grace=1s",
             "--excluded-namespace=excluded",
             "--included-namespace-regex=[a-y].*",
             "--managed-namespace-label=team.example.com/.*",
@@ -136,6 +137,10 @@ impl Cluster {
 
     pub fn hns(&self, args: &str) -> Output {
         output(&mut self.command(PLUGIN, &args.split(' ').collect::<Vec<_>>()))
+    }
+
+    pub fn coppice(&self, args: &str) -> Output {
+        output(&mut self.command(COPPICE, &args.split(' ').collect::<Vec<_>>()))
     }
 
     pub fn install(&self) -> String {

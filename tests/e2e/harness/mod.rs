@@ -3,6 +3,7 @@
 mod api;
 mod cluster;
 mod objects;
+pub mod packages;
 pub mod proxy;
 mod replicas;
 mod tenants;

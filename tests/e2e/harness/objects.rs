@@ -181,11 +181,7 @@ impl Api {
         );
         let binding = json!({"roleRef": {"kind": "ClusterRole", "name": name}, "subjects": [{"kind": "User", "name": user}]});
         match namespace {
-            "" => self.create(
-                Kind(BINDING.0, "clusterrolebindings", "ClusterRoleBinding"),
-                &name,
-                binding,
-            ),
+            "" => self.create(CLUSTER_BINDING, &name, binding),
             _ => self.create(BINDING, &format!("{namespace}/{name}"), binding),
         };
         eventually(|| self.as_user(user).may("deletecollection", resource, namespace), true);

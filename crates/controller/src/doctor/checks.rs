@@ -39,7 +39,7 @@ pub(super) fn all(facts: &Facts) -> Vec<Check> {
         check("halts", "no namespace is halted", of_type(|t| t == "ActivitiesHalted")),
         check("collisions", "no object is in the way of a copy", of_type(|t| t == "NameCollision")),
         check("conditions", "no namespace or anchor reports anything else", others),
-        check("tenants", "no Tenant or TenantOwner reports a problem", tenants(facts)),
+        check("tenants", "no tenant, owner, package or install reports a problem", tenants(facts)),
     ]
 }
 
@@ -223,6 +223,10 @@ fn tenants(facts: &Facts) -> impl Iterator<Item = Finding> {
         let [kind, name] = ["/kind", "/metadata/name"].map(|field| text(object, field));
         let condition = unreadiness(object)?;
         let [reason, message] = ["/reason", "/message"].map(|field| text(condition, field));
+        let name = match text(object, "/metadata/namespace") {
+            "" => name.to_owned(),
+            namespace => format!("{namespace}/{name}"),
+        };
         Some(finding(format!("{kind} {name} is not ready ({reason})"), message))
     })
 }

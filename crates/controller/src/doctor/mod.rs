@@ -91,8 +91,12 @@ async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Fact
     let has_conditions = |record: &Value| record.pointer("/status/conditions/0").is_some();
     let is_refused = |a: &Value| ["Conflict", "Forbidden"].contains(&text(a, "/status/status"));
     let is_unready = |object: &Value| checks::unreadiness(object).is_some();
-    let mut unready = those(cluster, Resource::tenants(), is_unready).await?;
-    unready.extend(those(cluster, Resource::tenant_owners(), is_unready).await?);
+    let mut unready = Vec::new();
+    for kind in
+        [Resource::tenants, Resource::tenant_owners, Resource::packages, Resource::package_installs]
+    {
+        unready.extend(those(cluster, kind(), is_unready).await?);
+    }
     Ok(Facts {
         namespace: namespace.clone(),
         now: Timestamp::now(),

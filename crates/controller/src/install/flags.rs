@@ -7,7 +7,8 @@ use super::strings;
 use crate::cluster::{elements, text};
 
 /// These decide what a cluster holds, or are worth keeping for another reason.
-const CARRIED: [&str; 10] = [
+const CARRIED: [&str; 11] = [
+    "crd-removal-grace",
     "debug-logs",
     "excluded-namespace",
     "included-namespace-regex",

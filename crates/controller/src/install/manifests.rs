@@ -17,6 +17,7 @@ pub(crate) fn definitions() -> Result<Vec<Value>> {
     let files = [
         include_str!("../../manifests/crds.yaml"),
         include_str!("../../manifests/tenant-crds.yaml"),
+        include_str!("../../manifests/package-crds.yaml"),
     ];
     Ok(files.into_iter().map(parse).collect::<Result<Vec<_>>>()?.concat())
 }

@@ -84,6 +84,7 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
              holds there any longer",
         );
     }
+    leave_packages(writer).await?;
     match successor {
         Successor::Nobody => {
             release(writer, &Resource::anchors(), keys::ANCHOR_FINALIZER).await?;
@@ -137,6 +138,27 @@ async fn revoke_provided_rights(writer: &Writer<'_>) -> Result<()> {
         for object in list_at(writer.cluster, &resource, provided, Detail::Metadata).await? {
             writer.delete(&object).await?;
         }
+    }
+    Ok(())
+}
+
+/// A CRD whose removal was under way would otherwise refuse new objects for ever.
+async fn leave_packages(writer: &Writer<'_>) -> Result<()> {
+    let (cluster, resource) = (writer.cluster, Resource::definitions());
+    release(writer, &Resource::package_installs(), keys::INSTALL_FINALIZER).await?;
+    let selector = format!("{}={}", keys::MANAGED_BY, keys::COPPICE);
+    let packaged = Path::of(&resource, None).with("labelSelector", &selector);
+    let definitions = list_at(cluster, &resource, packaged, Detail::Whole).await?;
+    for definition in &definitions {
+        if let Some(patch) = coppice_core::packages::reopening(definition) {
+            writer.patch(definition, &patch, Change::Released).await?;
+        }
+    }
+    if !list(cluster, &Resource::package_installs(), None, Detail::Metadata).await?.is_empty() {
+        writer.note(
+            "packages' CRDs and controllers stay, and the RoleBindings coppice.package.* no longer \
+             follow who is admin, edit or view",
+        );
     }
     Ok(())
 }

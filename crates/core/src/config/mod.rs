@@ -62,6 +62,10 @@ impl Kinds {
         self.watched.iter().map(|(&id, kind)| (id, kind))
     }
 
+    pub fn providing(&self, provided: ProvidedKind) -> Option<(KindId, &Kind)> {
+        self.iter().find(|(_, kind)| kind.provided == Some(provided))
+    }
+
     /// An object of this name in each cluster-scoped kind.
     pub fn cluster_keys(&self, name: &Name) -> impl Iterator<Item = ObjectKey> {
         let kinds = self.iter().filter(|(_, kind)| !kind.api.namespaced);

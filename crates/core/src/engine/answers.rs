@@ -54,6 +54,9 @@ impl Engine {
         }
         match errand {
             Errand::Probe(probe) => self.proofs.answer(&self.model, probe, outcome, now),
+            Errand::Write { key: Key::Question(question), .. } => {
+                self.learn(*question, outcome, now)
+            }
             Errand::Write { key, content, announcements, .. } => match &outcome {
                 Outcome::Refused(_, cause) | Outcome::Unknown(cause) => {
                     self.write_failed(&key, &outcome, cause, now);

@@ -1,6 +1,6 @@
 //! Keeps the watched kinds in step with the configuration and with what the server has.
 
-use std::time::Duration;
+use std::{collections::BTreeSet, time::Duration};
 
 use coppice_api::ConfigEntry;
 use jiff::Timestamp;
@@ -10,7 +10,7 @@ use crate::{
     Action, Catalog, Stream, Watch,
     model::Health,
     plan::{Key, after},
-    propagation::ProvidedKind,
+    propagation::{ProvidedKind, Provider},
 };
 
 /// CRDs tend to change in bursts, and discovery follows them a moment later.
@@ -20,8 +20,8 @@ const SETTLING_TIME: Duration = Duration::from_millis(100);
 pub(super) struct Discovery {
     /// The entries in force. `None` when the kinds must be worked out again.
     applied: Option<Vec<ConfigEntry>>,
-    /// Whether the kinds that Coppice provides are watched. A cluster without tenants is spared that.
-    provides: bool,
+    /// The features whose kinds are watched. A cluster that does not use one is spared that.
+    providers: BTreeSet<Provider>,
     /// The entries that the running or last discovery was asked for.
     asked_for: Vec<ConfigEntry>,
     running: bool,
@@ -39,6 +39,12 @@ impl Discovery {
         self.due = Some(self.due.map_or(at, |due| due.min(at)));
     }
 
+    pub fn provide_for(&mut self, provider: Provider) {
+        if self.providers.insert(provider) {
+            self.applied = None;
+        }
+    }
+
     /// The server's kinds may have changed.
     pub fn suspect_change(&mut self, now: Timestamp) {
         self.fruitless = 0;
@@ -53,8 +59,11 @@ impl Engine {
     }
 
     pub(super) fn configure_kinds(&mut self, now: Timestamp) {
-        if !self.discovery.provides && self.model.tenants.are_in_use() {
-            (self.discovery.provides, self.discovery.applied) = (true, None);
+        if self.model.tenants.are_in_use() {
+            self.discovery.provide_for(Provider::Tenant);
+        }
+        if self.model.packages.has_installs() {
+            self.discovery.provide_for(Provider::Package);
         }
         if self.discovery.applied.as_deref() != Some(self.entries()) {
             let entries = self.entries().to_vec();
@@ -77,9 +86,9 @@ impl Engine {
     }
 
     fn apply_entries(&mut self, entries: &[ConfigEntry]) {
-        let provided: &[ProvidedKind] =
-            if self.discovery.provides { &ProvidedKind::ALL } else { &[] };
-        let changes = self.model.kinds.configure(entries, provided, self.tick);
+        let providers = self.discovery.providers.iter().copied();
+        let provided: Vec<ProvidedKind> = providers.flat_map(Provider::watches).collect();
+        let changes = self.model.kinds.configure(entries, &provided, self.tick);
         for kind in changes.removed {
             let stream = Stream::Objects(kind);
             self.model.streams.remove(&stream);

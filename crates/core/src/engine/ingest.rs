@@ -11,8 +11,9 @@ use crate::{
     forest::{Impact, Reach},
     model::Health,
     observe::{Facts, ObjectId},
+    packages::InstallId,
     plan::{Key, ObjectKey},
-    propagation::Object,
+    propagation::{Object, Provider},
     tenants,
 };
 
@@ -104,6 +105,8 @@ impl Engine {
         self.schedule.wake_parked();
         self.mark(Key::Config, Cause::Report, &Flow::Cluster);
         self.mark_tenant_reports(false, &Flow::Resync);
+        self.mark_access(None, &Flow::Resync);
+        self.mark_installs(None, &Flow::Resync);
         let waiting = self.model.forest.nodes().filter(|node| {
             let anchor = self.model.forest.anchor_of(node);
             anchor.is_some_and(|a| a.status.conditions.iter().all(|c| c.status != "True"))
@@ -184,14 +187,11 @@ impl Engine {
             (Stream::TenantOwners, _, name) => {
                 self.set_tenant_owner(name, only!(Facts::TenantOwner), flow);
             }
-            (Stream::Definitions, _, name) => {
-                let old = self.model.definitions.remove(&name);
-                let new = only!(Facts::Definition);
-                if old.is_some() || new.is_some() {
-                    self.sweep(Sweep::Everything, &Flow::Resync);
-                }
-                self.model.definitions.extend(new.map(|new| (name, new)));
+            (Stream::Packages, _, name) => self.set_package(name, only!(Facts::Package), flow),
+            (Stream::Installs, Some(namespace), name) => {
+                self.set_install(InstallId { namespace, name }, only!(Facts::Install), flow);
             }
+            (Stream::Definitions, _, name) => self.set_definition(name, only!(Facts::Definition)),
             (Stream::Objects(kind), namespace, name) => {
                 self.set_object(
                     kind,
@@ -245,7 +245,14 @@ impl Engine {
         let is_inert = is_leaf
             && node.is_none_or(|node| node.parent.is_none())
             && objects.get(&namespace, &name).is_none()
+            && self.model.packages.installs_in(&namespace).next().is_none()
             && to.as_ref().is_some_and(Object::is_sound_source);
+        let holders = objects.get(&namespace, &name).and_then(|old| old.holders.as_ref());
+        let regrants = holders != to.as_ref().and_then(|new| new.holders.as_ref());
+        // Its install may have gone while we were down, and left more than this behind.
+        if to.as_ref().and_then(Object::provider) == Some(Provider::Package) {
+            self.discovery.provide_for(Provider::Package);
+        }
         let counts = (objects.sources, objects.copies);
         let reoffered = objects.set(&namespace, &name, to);
         if counts != (objects.sources, objects.copies) {
@@ -258,11 +265,15 @@ impl Engine {
         if let Some(tenant) = tenants::tenant_named_in(&name).filter(|_| namespace.is_empty()) {
             self.mark(Key::Tenant(tenant.into()), Cause::Report, flow);
         }
+        if regrants {
+            self.mark_access(Name::non_empty(&namespace).as_ref(), flow);
+        }
         let key = ObjectKey { kind, namespace, name };
         if is_inert && self.schedule.job(&Key::Object(key.clone())).is_none() {
             return;
         }
         self.mark(Key::Object(key.clone()), Cause::Drift, flow);
+        self.mark_installs(Some(&key.namespace), flow);
         if reoffered {
             self.sweep(Sweep::Copies(key), flow);
         }

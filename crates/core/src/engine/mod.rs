@@ -4,6 +4,7 @@ mod answers;
 mod discovery;
 mod ingest;
 mod pacing;
+mod packages;
 mod proofs;
 mod queue;
 mod quotas;
@@ -131,6 +132,8 @@ impl Engine {
             (Stream::ResourceQuotas, Resource::resource_quotas()),
             (Stream::Tenants, Resource::tenants()),
             (Stream::TenantOwners, Resource::tenant_owners()),
+            (Stream::Packages, Resource::packages()),
+            (Stream::Installs, Resource::package_installs()),
             (Stream::Definitions, Resource::definitions()),
         ] {
             engine.watch(Watch::new(stream, resource, &engine.model.settings));
@@ -184,7 +187,11 @@ impl Engine {
         self.review_proofs(now);
         for _ in 0..SLICE {
             // Nothing is sent while an event has yet to reach every key that it bears on.
-            if self.expand_a_sweep() || self.plan_a_job(now) || self.end_warm_up() {
+            if self.expand_a_sweep()
+                || self.resolve_packages()
+                || self.plan_a_job(now)
+                || self.end_warm_up()
+            {
                 continue;
             }
             if self.errands.len() >= self.window.size() {
@@ -199,7 +206,10 @@ impl Engine {
             };
             // Nobody waits for a count.
             if size == Size::Small
-                && !matches!(key, Key::Config | Key::Quota { .. } | Key::TenantOwner(_))
+                && !matches!(
+                    key,
+                    Key::Config | Key::Quota { .. } | Key::TenantOwner(_) | Key::Question(_)
+                )
             {
                 self.window.hurry(now);
             }
@@ -248,7 +258,7 @@ impl Engine {
         self.schedule.mark(key, cause, flow, self.tick, self.now);
     }
 
-    /// Marks the anchors and the Tenants that ask for a namespace.
+    /// Marks the anchors and the Tenants that ask for a namespace, and the installs in it.
     fn mark_claims(&mut self, name: &Name, cause: Cause, flow: &Flow) {
         let claimants = self.model.forest.node(name).map(|n| n.claimants.clone());
         for parent in claimants.unwrap_or_default() {
@@ -257,11 +267,16 @@ impl Engine {
         for tenant in self.model.tenants.by_root.get(name).cloned().collect::<Vec<Name>>() {
             self.mark(Key::Tenant(tenant), cause, flow);
         }
+        self.mark_installs(Some(name), flow);
     }
 
     fn report(&mut self, key: &Key, origin: Origin, findings: Vec<Finding>) {
         for namespace in self.findings.set(key, origin, findings) {
             let flow = Flow::from(&namespace);
+            if let Key::Definition(name) = key {
+                self.mark_installs(None, &flow);
+                self.mark_packages_defining(name);
+            }
             self.mark_claims(&namespace, Cause::Report, &flow);
             self.mark(Key::Hierarchy(namespace), Cause::Report, &flow);
         }

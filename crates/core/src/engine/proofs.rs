@@ -9,7 +9,7 @@ use std::{
     time::Duration,
 };
 
-use coppice_api::{Mode, keys};
+use coppice_api::keys;
 use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde_json::json;
@@ -18,7 +18,7 @@ use super::{pacing::retry_at, queue::Size};
 use crate::{
     Body, HashMap, Outcome, Request, Revision, Stream, Verb, Watch,
     model::{Model, Tick},
-    observe::Facts,
+    observe::{Facts, is_narrowed},
     plan::{Key, Need, ObjectKey, Probe, Write, after},
     propagation::Fingerprint,
 };
@@ -78,6 +78,9 @@ impl Probe {
             Self::Sources(Stream::Objects(kind), namespace) => {
                 Some(model.kinds.get(*kind)?.objects.fingerprint(namespace.as_ref()))
             }
+            Self::Sources(Stream::Installs, namespace) => {
+                Some(model.packages.fingerprint(namespace.as_ref()))
+            }
             Self::Sources(_, namespace) => Some(model.quotas.fingerprint(namespace.as_ref())),
         }
     }
@@ -89,9 +92,11 @@ impl Probe {
             Self::Content(source) => {
                 (Some(source.namespace.clone()), Verb::Read(source.name.clone()))
             }
-            Self::Sources(Stream::Quotas, namespace) => (namespace.clone(), Verb::List),
+            Self::Sources(Stream::Quotas | Stream::Installs, namespace) => {
+                (namespace.clone(), Verb::List)
+            }
             Self::Sources(Stream::Objects(kind), namespace)
-                if model.kinds.get(*kind)?.mode == Mode::Ignore =>
+                if model.kinds.get(*kind).is_some_and(|kind| is_narrowed(&kind.api, kind.mode)) =>
             {
                 (namespace.clone(), Verb::ListProvided)
             }
@@ -162,8 +167,8 @@ impl Proofs {
             }
             let probe = match (probe, size) {
                 // Every namespace may hold one, so a fan-out would read as often as it writes.
-                (Probe::Sources(Stream::Quotas, _), Size::Bulk) => {
-                    &Probe::Sources(Stream::Quotas, None)
+                (&Probe::Sources(stream @ (Stream::Quotas | Stream::Installs), _), Size::Bulk) => {
+                    &Probe::Sources(stream, None)
                 }
                 _ => probe,
             };
@@ -217,8 +222,7 @@ impl Proofs {
             (Outcome::Written(revision), _) => Ok((revision, None)),
             (Outcome::Listed(revision, mut items), _) => {
                 if let Probe::Sources(Stream::Objects(_), _) = probe {
-                    items
-                        .retain(|(ns, _)| ns.as_ref().is_some_and(|ns| model.settings.manages(ns)));
+                    items.retain(|(ns, _)| ns.as_ref().is_none_or(|ns| model.settings.manages(ns)));
                 }
                 Ok((revision, Some(items.into_iter().map(|(_, r)| r).collect())))
             }

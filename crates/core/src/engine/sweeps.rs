@@ -6,7 +6,7 @@ use coppice_api::Name;
 
 use super::{Engine, Role, queue::Flow, schedule::Cause};
 use crate::{
-    IndexMap,
+    IndexMap, packages,
     plan::{Key, ObjectKey},
     quota, tenants,
 };
@@ -57,6 +57,7 @@ impl Engine {
             Sweep::Everything => {
                 self.mark(Key::Config, Cause::Input, &Flow::Cluster);
                 self.mark_all_tenants(&flow);
+                self.mark_all_packages(&flow);
                 self.sweep_each(self.model.forest.names(), &flow);
             }
             Sweep::Subtree(root) => self.sweep_each(self.model.forest.subtree(&root), &flow),
@@ -104,13 +105,20 @@ impl Engine {
         for (id, kind) in self.model.kinds.iter() {
             let offered = (ancestors.iter().flatten()).flat_map(|a| kind.objects.offered(&a.name));
             let provided = forest.node(name).zip(kind.provided);
-            let provided = provided.map(|(node, kind)| tenants::names(&self.model, node, kind));
+            let provided = provided.map(|(node, kind)| {
+                [tenants::names, packages::names]
+                    .map(|names| names(&self.model, node, kind))
+                    .concat()
+            });
             let names: BTreeSet<&Name> =
                 offered.chain(kind.objects.names(name)).chain(provided.iter().flatten()).collect();
             keys.extend(names.into_iter().map(|object| {
                 Key::Object(ObjectKey { kind: id, namespace: name.clone(), name: object.clone() })
             }));
         }
+        keys.extend(self.model.packages.installs_in(name).map(|(id, _)| id.key()));
+        // A Package's selector may now say otherwise.
+        self.model.packages.is_unresolved |= keys.iter().any(|key| matches!(key, Key::Install(_)));
         // One that is no longer offered would wait for ever, and keep the namespace busy.
         keys.extend(self.schedule.parked_in(name).cloned());
         for key in keys {

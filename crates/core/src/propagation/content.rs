@@ -16,10 +16,10 @@ use super::{
     provided::{self, ProvidedKind, Provider},
     store::{Object, Provenance},
 };
-use crate::{ApiKind, Settings, Stamp};
+use crate::{ApiKind, Settings, Stamp, packages::Holders};
 
 /// A hash of content, which is all that we keep of a copy's.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Digest([u8; 16]);
 
 impl Digest {
@@ -27,7 +27,7 @@ impl Digest {
         serialise(value).1
     }
 
-    pub(super) fn in_full(self) -> String {
+    pub fn in_full(self) -> String {
         format!("{:032x}", u128::from_be_bytes(self.0))
     }
 
@@ -123,10 +123,9 @@ pub(crate) fn read(
         (metadata.labels.get(keys::INHERITED_FROM)).map(|from| Name::from(&**from));
     let excluded = eligibility::is_excluded(resource, settings, &metadata, &json);
     let foreign = per_kind::take_foreign_fields(kind, &mut json);
-    let is_provided = inherited_from.is_none()
-        && Provider::of(&metadata).is_some()
-        && ProvidedKind::of(resource).is_some();
-    let as_provided = is_provided.then(|| provided::digest(settings, &json));
+    let provider = Provider::of(resource, &metadata).filter(|_| inherited_from.is_none());
+    let as_provided = provider.map(|provider| (provider, provided::digest(settings, &json)));
+    let holders = Holders::read(resource, &json);
 
     let mut carried = |field: &str, unpropagated: &BTreeSet<String>| -> Map<String, Value> {
         let entries = json.get_mut("metadata").and_then(|metadata| metadata.get_mut(field));
@@ -171,14 +170,15 @@ pub(crate) fn read(
 
     let provenance = match (inherited_from, as_provided) {
         (Some(from), _) => Provenance::Copy { from, digest, stands_for: digest },
-        (None, Some(digest)) => {
+        (None, Some((provider, digest))) => {
             // The server fills in defaults. It has none for what grants access, so that must be exact.
             let sent = metadata.annotations.get(keys::DIGEST).and_then(|text| Digest::parse(text));
             let sent = sent.filter(|_| Class::of(resource) != Class::Access);
-            let descends = metadata.deletion_timestamp.is_none()
+            let descends = provider == Provider::Tenant
+                && metadata.deletion_timestamp.is_none()
                 && ProvidedKind::of(resource).is_some_and(ProvidedKind::descends);
             let offer = descends.then(|| Box::new(Offer::provided(content(&mut json))));
-            Provenance::Provided { digest, stands_for: sent.unwrap_or(digest), offer }
+            Provenance::Provided { provider, digest, stands_for: sent.unwrap_or(digest), offer }
         }
         (None, None) if excluded => Provenance::Source(None),
         (None, None) => {
@@ -191,6 +191,7 @@ pub(crate) fn read(
         terminating: metadata.deletion_timestamp.is_some(),
         seal,
         grants_access,
+        holders,
         foreign: foreign.map(Arc::new),
         provenance,
     }

@@ -73,6 +73,11 @@ impl<'a> Sources<'a> {
         )
     }
 
+    /// Whether the namespace should hold a copy of this name.
+    pub fn reach(self, model: &Model, lineage: &Lineage<'a>, name: &str) -> bool {
+        self.wanted(model, lineage, name).is_some()
+    }
+
     /// Whether a user's own object is in the way of a source that does not ask to replace it.
     pub fn collides(self, model: &Model, lineage: &Lineage<'a>, name: &str) -> bool {
         self.objects.source(&lineage.node.name, name).is_some()

@@ -1,7 +1,7 @@
 //! Which object a namespace should hold, and the write that gets it there.
 //!
-//! [`inherit`] and the tenants are producers. They answer "what should be here?" and know nothing of
-//! writes. [`plan`] compares that answer with what is there, and is the only code that writes it.
+//! [`inherit`], the tenants and the packages are producers. They answer "what should be here?" and
+//! know nothing of writes. [`plan`] compares that answer with what is there, and alone writes it.
 
 mod content;
 mod eligibility;
@@ -9,6 +9,7 @@ mod evidence;
 mod inherit;
 mod per_kind;
 mod provided;
+pub(crate) mod rbac;
 mod slot;
 mod store;
 

@@ -3,10 +3,8 @@
 use coppice_api::{Resource, keys};
 use serde_json::{Map, Value, json};
 
-use super::Digest;
+use super::{Digest, rbac::GROUP as RBAC};
 use crate::ApiKind;
-
-const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// What a kind's objects do to a namespace, which decides the order of writes there.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -46,6 +44,18 @@ impl Seal {
         match identify(resource) {
             (RBAC, "rolebindings" | "clusterrolebindings") => {
                 Self { fixed: Digest::of(&json.get("roleRef")), data: None }
+            }
+            ("apps", "deployments") => {
+                let mut selector = json!({});
+                json_patch::merge(
+                    &mut selector,
+                    json.pointer("/spec/selector").unwrap_or(&json!({})),
+                );
+                if let Some(parts) = selector.as_object_mut() {
+                    parts.retain(|_, part| *part != json!({}) && *part != json!([]));
+                }
+                selector.sort_all_objects();
+                Self { fixed: Digest::of(&selector), data: None }
             }
             ("", "secrets" | "configmaps") => Self {
                 fixed: Digest::of(&json.get("type")),

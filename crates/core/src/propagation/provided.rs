@@ -12,26 +12,58 @@ use super::{Digest, content::Content, per_kind::Seal};
 use crate::{ApiKind, Settings, plan::Need};
 
 /// The feature that an object is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Provider {
     Tenant,
+    Package,
 }
 
 impl Provider {
+    const ALL: [Self; 2] = [Self::Tenant, Self::Package];
+
     pub fn label(self) -> &'static str {
         match self {
             Self::Tenant => "tenant",
+            Self::Package => "package",
         }
     }
 
-    pub(super) fn of(metadata: &Metadata) -> Option<Self> {
-        let label = metadata.labels.get(keys::PROVIDER)?;
-        [Self::Tenant].into_iter().find(|provider| provider.label() == label)
+    pub fn kinds(self) -> &'static [ProvidedKind] {
+        use ProvidedKind::*;
+        match self {
+            Self::Tenant => &[
+                RoleBinding,
+                LimitRange,
+                NetworkPolicy,
+                ResourceQuota,
+                HierarchicalQuota,
+                ClusterRole,
+                ClusterRoleBinding,
+            ],
+            Self::Package => &[Role, RoleBinding, ServiceAccount, ConfigMap, Service, Deployment],
+        }
+    }
+
+    /// The kinds that it makes, and those that it must only see.
+    pub fn watches(self) -> impl Iterator<Item = ProvidedKind> {
+        let read = (self == Self::Package).then_some(ProvidedKind::ClusterRoleBinding);
+        self.kinds().iter().copied().chain(read)
+    }
+
+    pub(super) fn of(resource: &Resource, metadata: &Metadata) -> Option<Self> {
+        let (label, kind) = (metadata.labels.get(keys::PROVIDER)?, ProvidedKind::of(resource)?);
+        let is_it = |provider: &Self| provider.label() == label && provider.kinds().contains(&kind);
+        Self::ALL.into_iter().find(is_it)
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum ProvidedKind {
+    Role,
+    ServiceAccount,
+    ConfigMap,
+    Service,
+    Deployment,
     RoleBinding,
     LimitRange,
     NetworkPolicy,
@@ -42,23 +74,21 @@ pub(crate) enum ProvidedKind {
 }
 
 impl ProvidedKind {
-    pub const ALL: [Self; 7] = [
-        Self::RoleBinding,
-        Self::LimitRange,
-        Self::NetworkPolicy,
-        Self::ResourceQuota,
-        Self::HierarchicalQuota,
-        Self::ClusterRole,
-        Self::ClusterRoleBinding,
-    ];
-
     pub fn of(resource: &Resource) -> Option<Self> {
         let resource = resource.group_resource();
-        Self::ALL.into_iter().find(|kind| kind.resource().group_resource() == resource)
+        Provider::ALL
+            .into_iter()
+            .flat_map(Provider::watches)
+            .find(|kind| kind.resource().group_resource() == resource)
     }
 
     pub fn resource(self) -> Resource {
         match self {
+            Self::Role => Resource::roles(),
+            Self::ServiceAccount => Resource::service_accounts(),
+            Self::ConfigMap => Resource::config_maps(),
+            Self::Service => Resource::services(),
+            Self::Deployment => Resource::deployments(),
             Self::RoleBinding => Resource::role_bindings(),
             Self::LimitRange => Resource::limit_ranges(),
             Self::NetworkPolicy => Resource::network_policies(),
@@ -69,9 +99,12 @@ impl ProvidedKind {
         }
     }
 
-    /// Whether descendants get a copy.
+    /// Whether descendants get a copy of a tenant's object. They get none of a package's.
     pub fn descends(self) -> bool {
-        !matches!(self, Self::HierarchicalQuota | Self::ClusterRole | Self::ClusterRoleBinding)
+        matches!(
+            self,
+            Self::RoleBinding | Self::LimitRange | Self::NetworkPolicy | Self::ResourceQuota
+        )
     }
 
     pub fn api(self) -> Arc<ApiKind> {
@@ -81,7 +114,10 @@ impl ProvidedKind {
             resource: resource.into(),
             namespaced: !matches!(self, Self::ClusterRole | Self::ClusterRoleBinding),
             is_stored: true,
-            has_status_subresource: self == Self::ResourceQuota,
+            has_status_subresource: matches!(
+                self,
+                Self::ResourceQuota | Self::Service | Self::Deployment
+            ),
         })
     }
 }

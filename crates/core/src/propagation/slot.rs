@@ -6,7 +6,7 @@ use coppice_api::{Name, Resource, keys};
 use serde_json::{Value, json};
 
 use super::{
-    Class, CopyBody, Object, ProvidedKind, Provision, Sources, evidence,
+    Class, CopyBody, Object, ProvidedKind, Provider, Provision, Sources, evidence,
     inherit::{self, Wanted},
     per_kind,
 };
@@ -17,6 +17,7 @@ use crate::{
     findings::{Finding, Subject},
     forest::Lineage,
     model::Model,
+    packages,
     plan::{Key, Need, ObjectKey, Phase, Probe, Since, Write},
     quota, tenants,
 };
@@ -40,8 +41,10 @@ impl<'a> Slot<'a> {
         let (lineage, provision) = if kind.api.namespaced {
             let node = model.forest.node(&key.namespace).filter(|node| node.is_active())?;
             let lineage = model.tree_is_defined().then(|| model.forest.lineage(node))?;
-            let provision =
-                kind.provided.and_then(|k| tenants::provide(model, k, &lineage, &key.name));
+            let provision = kind.provided.and_then(|kind| {
+                tenants::provide(model, kind, &lineage, &key.name)
+                    .or_else(|| packages::provide(model, kind, &lineage, &key.name))
+            });
             (Some(lineage), provision)
         } else {
             (None, Some(tenants::provide_for_cluster(model, kind.provided?, &key.name)))
@@ -65,7 +68,13 @@ impl<'a> Slot<'a> {
         let present = kind.objects.get(&key.namespace, &key.name);
         let slot = Self { model, key, kind, lineage, present, wanted, provision };
         let is_halted = slot.lineage.as_ref().is_some_and(|lineage| lineage.halt.is_some());
-        (!is_halted || slot.is_withdrawn_grant()).then_some(slot)
+        // Access to a package's kinds must go with the role that it mirrors, in any tree.
+        let is_packaged = slot.provider() == Some(Provider::Package);
+        (!is_halted || is_packaged || slot.is_withdrawn_grant()).then_some(slot)
+    }
+
+    fn provider(&self) -> Option<Provider> {
+        Some(self.provision.as_ref()?.provider)
     }
 
     /// A role that a tenant no longer gives. It goes even from a tree that is broken.
@@ -212,7 +221,8 @@ impl<'a> Slot<'a> {
             None => ("remove", self.present.and_then(Object::inherited_from)),
         };
         let Some(source) = source else {
-            let message = format!("Could not {verb} it for its tenant: {cause}");
+            let purpose = self.provider().unwrap_or(Provider::Tenant).label();
+            let message = format!("Could not {verb} it for its {purpose}: {cause}");
             return Vec::from_iter(self.home().map(|home| self.finding(home, here, message)));
         };
         let message = format!("Could not {verb} from source namespace {source:?}: {cause}");
@@ -236,8 +246,7 @@ impl<'a> Slot<'a> {
 
 /// Rights in the cluster are safe only while admission confines them, so they go with the installation.
 fn installation(model: &Model) -> Option<Value> {
-    let mut kinds = model.kinds.iter();
-    let (_, roles) = kinds.find(|(_, kind)| kind.provided == Some(ProvidedKind::ClusterRole))?;
+    let (_, roles) = model.kinds.providing(ProvidedKind::ClusterRole)?;
     let (role, kind) = (roles.objects.get("", keys::CONTROLLER_ROLE)?, Resource::cluster_roles());
     let (name, uid) = (keys::CONTROLLER_ROLE, &role.stamp.uid);
     Some(json!({"apiVersion": kind.api_version(), "kind": kind.kind, "name": name, "uid": uid}))

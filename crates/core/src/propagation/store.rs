@@ -9,8 +9,8 @@ use std::{
 use coppice_api::Name;
 use serde_json::Value;
 
-use super::{Digest, content::Content, eligibility::Offer, per_kind::Seal};
-use crate::{IndexMap, Revision, Stamp};
+use super::{Digest, Provider, content::Content, eligibility::Offer, per_kind::Seal};
+use crate::{IndexMap, Revision, Stamp, packages::Holders};
 
 #[derive(Debug)]
 pub(crate) struct Object {
@@ -19,6 +19,7 @@ pub(crate) struct Object {
     pub seal: Seal,
     /// Whether it is a Role with rules, or a RoleBinding with subjects.
     pub grants_access: bool,
+    pub holders: Option<Box<Holders>>,
     /// Fields that are other controllers' and that an update must not drop.
     pub foreign: Option<Arc<Value>>,
     pub provenance: Provenance,
@@ -35,7 +36,7 @@ pub(crate) enum Provenance {
         stands_for: Digest,
     },
     /// Made from a spec of ours, and for descendants a source like any other.
-    Provided { digest: Digest, stands_for: Digest, offer: Option<Box<Offer>> },
+    Provided { provider: Provider, digest: Digest, stands_for: Digest, offer: Option<Box<Offer>> },
 }
 
 impl Object {
@@ -43,6 +44,13 @@ impl Object {
         match &self.provenance {
             Provenance::Copy { from, .. } => Some(from),
             Provenance::Source(_) | Provenance::Provided { .. } => None,
+        }
+    }
+
+    pub fn provider(&self) -> Option<Provider> {
+        match self.provenance {
+            Provenance::Provided { provider, .. } => Some(provider),
+            Provenance::Source(_) | Provenance::Copy { .. } => None,
         }
     }
 
@@ -166,6 +174,10 @@ impl Store {
     /// The names of all that a namespace holds.
     pub fn names(&self, namespace: &str) -> impl Iterator<Item = &Name> {
         (self.namespaces.get(namespace).into_iter()).flat_map(|bucket| bucket.objects.keys())
+    }
+
+    pub fn held_in(&self, namespace: &str) -> impl Iterator<Item = &Object> + use<'_> {
+        (self.namespaces.get(namespace).into_iter()).flat_map(|bucket| bucket.objects.values())
     }
 
     pub fn source_names(&self, namespace: &str) -> impl Iterator<Item = &Name> + use<'_> {

@@ -2,10 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use coppice_api::{
-    Name, Resource, keys,
-    tenant::{BindingSubject, QuotaScope, SubjectKind},
-};
+use coppice_api::{Name, Resource, keys, tenant::QuotaScope};
 use serde_json::{Value, json};
 
 use super::{Tenant, around, grants::in_rbac, root::is_in_place, status::members};
@@ -13,10 +10,11 @@ use crate::{
     forest::{Lineage, Node},
     model::Model,
     plan::{Key, Need, Since},
-    propagation::{ProvidedKind, Provider, Provision},
+    propagation::{
+        ProvidedKind, Provider, Provision,
+        rbac::{role_ref, subject},
+    },
 };
-
-const RBAC: &str = "rbac.authorization.k8s.io";
 
 /// The specs of the objects of one kind.
 fn items(tenant: Tenant<'_>, kind: ProvidedKind) -> &[Value] {
@@ -67,6 +65,9 @@ pub(crate) fn provide(
     name: &str,
 ) -> Option<Provision> {
     let owner = tenant_named_in(name).filter(|&tenant| lineage.node.root_of() == Some(tenant))?;
+    if !Provider::Tenant.kinds().contains(&kind) {
+        return None;
+    }
     let mut provision = Provision::nothing(Provider::Tenant);
     provision.needs.push(Need::object(&Key::Tenant(owner.into()), Since::Marked));
     let Some(tenant) = tenant_rooted_at(model, lineage.node) else {
@@ -82,7 +83,7 @@ pub(crate) fn provide(
         metadata.annotations.retain(|key, _| !keys::is_reserved(key));
         provision.fields = Some(json!({
             "metadata": {"labels": metadata.labels, "annotations": metadata.annotations},
-            "roleRef": role_ref(&grant.role),
+            "roleRef": role_ref("ClusterRole", &grant.role),
             "subjects": [subject(&grant.subject)],
         }));
         provision.needs.extend(grant.via.iter().map(owner_evidence));
@@ -121,7 +122,7 @@ pub(crate) fn provide_for_cluster(model: &Model, kind: ProvidedKind, name: &str)
     provision.fields = Some(if kind == ProvidedKind::ClusterRoleBinding {
         provision.needs.extend(owners.values().flat_map(|owner| &owner.via).map(owner_evidence));
         let subjects: Vec<Value> = owners.keys().map(|owner| subject(&in_rbac(owner))).collect();
-        json!({"roleRef": role_ref(name), "subjects": subjects})
+        json!({"roleRef": role_ref("ClusterRole", name), "subjects": subjects})
     } else {
         json!({"rules": owners_rules(model, tenant)})
     });
@@ -159,16 +160,4 @@ fn owners_rules(model: &Model, tenant: Tenant<'_>) -> Vec<Value> {
 
 fn owner_evidence(owner: &Name) -> Need {
     Need::object(&Key::TenantOwner(owner.clone()), Since::Marked)
-}
-
-fn role_ref(name: &str) -> Value {
-    json!({"apiGroup": RBAC, "kind": "ClusterRole", "name": name})
-}
-
-/// With the server's default, so that what is stored equals what was sent.
-fn subject(subject: &BindingSubject) -> Value {
-    let mut json = json!(subject);
-    let group = (subject.kind != SubjectKind::ServiceAccount).then_some(RBAC);
-    json_patch::merge(&mut json, &json!({"apiGroup": group}));
-    json
 }

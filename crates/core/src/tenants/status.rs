@@ -85,12 +85,12 @@ pub(crate) fn plan_tenant(view: View<'_>, name: &Name) -> Option<Write> {
     };
     let owners = model.tenants.entry(name)?.grants.listed();
     patch.set_list(("status", "owners"), &stored.owners, &owners);
-    let conditions =
-        conditions::observed(vec![ready], object.generation, &stored.conditions, view.now);
-    patch.set_list(("status", "conditions"), &stored.conditions, &conditions);
-    if stored.observed_generation != object.generation {
-        patch.set("status", "observedGeneration", json!(object.generation));
-    }
+    patch.set_readiness(
+        ready,
+        object.generation,
+        (stored.observed_generation, &stored.conditions),
+        view.now,
+    );
     Some(Write::patch_status(model, &key, &object.stamp, patch)?.needing(needs))
 }
 

@@ -255,7 +255,7 @@ impl Server {
             Verb::Read(_) if self.refuses_reads => Err((500, "storage is corrupt")),
             Verb::Read(name) => (self.objects.get(&at(&name)).ok_or((404, "not found")))
                 .map(|found| Outcome::Read(found.clone().into())),
-            Verb::List => Ok(list(&|_, _| true)),
+            Verb::List | Verb::ListOne => Ok(list(&|_, _| true)),
             Verb::TryCreate(_) => Err((400, "dry runs are not simulated")),
             Verb::ListSources => Ok(list(&|_, object| inherited_from(object).is_none())),
             Verb::ListProvided => {

@@ -80,9 +80,12 @@ fn new_engine(role: Role) -> Engine {
 fn is_real_write(request: &Request) -> bool {
     let own = |name: &str| name == "coppice-system";
     match &request.verb {
-        Verb::Find(_) | Verb::Read(_) | Verb::ListSources | Verb::ListProvided | Verb::List => {
-            false
-        }
+        Verb::Find(_)
+        | Verb::Read(_)
+        | Verb::ListSources
+        | Verb::ListProvided
+        | Verb::List
+        | Verb::ListOne => false,
         Verb::Patch(name, _) if own(name) => false,
         _ => !request.namespace.as_deref().is_some_and(own),
     }

@@ -4,6 +4,7 @@
 //! down. Defaults are spelt out, so that what we build equals what the server stores.
 
 mod guardrails;
+mod packages;
 mod policies;
 mod tenants;
 mod webhooks;

@@ -4,8 +4,8 @@ use coppice_api::{Resource, keys};
 use serde_json::{Value, json};
 
 use super::{
-    EVERY_WRITE, Inputs, NAMESPACES, condition, guardrails::Guardrail, key_of, literal, rule,
-    rule_for, tenants,
+    EVERY_WRITE, Inputs, NAMESPACES, condition, guardrails::Guardrail, key_of, literal, packages,
+    rule, rule_for, tenants,
 };
 
 /// CEL for a delete that is part of something larger, which is never blocked.
@@ -27,13 +27,15 @@ pub(crate) enum Policy {
     TenantDeletion,
     TenantLifetime,
     TenantQuotas,
+    PackageObjects,
+    PackageRecords,
     /// Only warns.
     FutileEdits,
     Guardrail(Guardrail),
 }
 
 impl Policy {
-    pub const ALL: [Self; 19] = [
+    pub const ALL: [Self; 21] = [
         Self::Copies,
         Self::Namespaces,
         Self::Config,
@@ -45,6 +47,8 @@ impl Policy {
         Self::TenantDeletion,
         Self::TenantLifetime,
         Self::TenantQuotas,
+        Self::PackageObjects,
+        Self::PackageRecords,
         Self::FutileEdits,
         Self::Guardrail(Guardrail::Pods),
         Self::Guardrail(Guardrail::Placement),
@@ -68,6 +72,8 @@ impl Policy {
             Self::TenantDeletion => "coppice-tenant-deletion",
             Self::TenantLifetime => "coppice-tenant-lifetime",
             Self::TenantQuotas => "coppice-tenant-quotas",
+            Self::PackageObjects => "coppice-package-objects",
+            Self::PackageRecords => "coppice-package-records",
             Self::FutileEdits => "coppice-futile-edits",
             Self::Guardrail(guardrail) => guardrail.name(),
         }
@@ -96,6 +102,8 @@ impl Policy {
             Self::TenantDeletion => tenants::deletion(),
             Self::TenantLifetime => tenants::lifetime(),
             Self::TenantQuotas => tenants::quotas(),
+            Self::PackageObjects => packages::objects(inputs),
+            Self::PackageRecords => packages::records(),
             Self::FutileEdits => futile_edits(inputs),
             Self::Guardrail(guardrail) => guardrail.particulars(inputs),
         };
@@ -138,6 +146,16 @@ pub(super) fn same_content(inputs: &Inputs) -> String {
         equal_maps("dyn(object)", "dyn(oldObject)", "['metadata', 'status']"),
         same("labels", literal(&inputs.tuning.unpropagated_labels)),
         same("annotations", literal(free_annotations)),
+    ]
+    .join(" && ")
+}
+
+/// CEL for whether an update of a provided object neither changes it, nor dooms it, nor holds it.
+pub(super) fn harmless_update(inputs: &Inputs) -> String {
+    [
+        same_content(inputs),
+        format!("({} || {IS_COLLECTOR})", unchanged("metadata.?ownerReferences")),
+        "object.metadata.?finalizers.orValue([]).all(f, f in oldObject.metadata.?finalizers.orValue([]))".into(),
     ]
     .join(" && ")
 }

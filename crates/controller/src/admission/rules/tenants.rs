@@ -6,10 +6,7 @@ use serde_json::{Value, json};
 
 use super::{
     EVERY_WRITE, Inputs, NAMESPACES, condition, key_of, literal,
-    policies::{
-        IS_COLLECTOR, TEARDOWN, authorizer, namespace_variables, require, same_content, unchanged,
-        variables,
-    },
+    policies::{TEARDOWN, authorizer, harmless_update, namespace_variables, require, variables},
     rule, rule_for,
 };
 
@@ -121,11 +118,6 @@ pub(super) fn objects(inputs: &Inputs) -> Value {
     let it = "(request.operation == 'DELETE' ? oldObject : object)";
     let is_named = format!("{it}.metadata.name.startsWith('{prefix}')");
     let is_labelled = format!("{}.orValue('') == 'tenant'", key_of(it, "labels", keys::PROVIDER));
-    let harmless = [
-        same_content(inputs),
-        format!("({} || {IS_COLLECTOR})", unchanged("metadata.?ownerReferences")),
-        "object.metadata.?finalizers.orValue([]).all(f, f in oldObject.metadata.?finalizers.orValue([]))".into(),
-    ];
     json!({
         "matchConstraints": {
             "resourceRules": kinds.map(|kind| rule_for(&kind, &EVERY_WRITE)),
@@ -138,7 +130,7 @@ pub(super) fn objects(inputs: &Inputs) -> Value {
                 &format!("'the label {} is for the objects that Coppice makes'", keys::PROVIDER),
             ),
             require(
-                &format!("request.operation != 'UPDATE' || {}", harmless.join(" && ")),
+                &format!("request.operation != 'UPDATE' || {}", harmless_update(inputs)),
                 "'cannot modify an object that comes from a Tenant; change the Tenant'",
             ),
             require(

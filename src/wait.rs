@@ -1,9 +1,9 @@
-//! Waiting for the controller to act on a Tenant.
+//! Waiting for the controller to act on one of our objects.
 
 use std::{ops::ControlFlow, time::Duration};
 
 use anyhow::{Result, bail};
-use coppice_api::{Condition, tenant::Tenant};
+use coppice_api::{Condition, Metadata, tenant::Tenant};
 
 use crate::{Switch, hns::patience::Patience, parse_duration};
 
@@ -43,7 +43,25 @@ pub fn is_observed(tenant: &Tenant) -> bool {
     tenant.status.observed_generation == tenant.metadata.generation
 }
 
-/// The `Ready` condition, unless it is about an earlier spec.
 pub fn readiness(tenant: &Tenant) -> Option<&Condition> {
-    tenant.status.conditions.iter().find(|c| c.r#type == "Ready" && is_observed(tenant))
+    current_readiness(&tenant.metadata, &tenant.status.conditions)
+}
+
+/// The `Ready` condition, unless it is about an earlier spec.
+pub fn current_readiness<'a>(
+    metadata: &Metadata,
+    conditions: &'a [Condition],
+) -> Option<&'a Condition> {
+    conditions
+        .iter()
+        .find(|c| c.r#type == "Ready" && c.observed_generation == Some(metadata.generation))
+}
+
+/// For a column.
+pub fn summary(ready: Option<&Condition>) -> String {
+    match ready {
+        Some(ready) if ready.status == "True" => ready.status.clone(),
+        Some(ready) => format!("{} ({})", ready.status, ready.reason),
+        None => "Unknown".into(),
+    }
 }

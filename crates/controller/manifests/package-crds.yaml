@@ -1,0 +1,1 @@
+../../../charts/coppice/files/package-crds.yaml

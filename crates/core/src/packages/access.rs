@@ -1,0 +1,134 @@
+//! The producer of access to a package's kinds, in the subtree that installed it.
+//!
+//! Aggregating into `admin`, `edit` and `view` would reach every namespace. So each namespace gets
+//! two Roles of its own, bound to whoever holds those ClusterRoles there.
+
+use std::collections::BTreeSet;
+
+use coppice_api::{Name, Resource, tenant::BindingSubject};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{
+    Stream,
+    forest::{Lineage, Node},
+    json::{elements, text},
+    model::Model,
+    plan::{Need, Probe, Since},
+    propagation::{Object, ProvidedKind, Provider, Provision, rbac},
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Level {
+    /// For `admin` too, which has no more to do with a custom kind.
+    Edit,
+    View,
+}
+
+impl Level {
+    pub const ALL: [Self; 2] = [Self::Edit, Self::View];
+
+    /// Of its Role and of its RoleBinding.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Edit => "coppice.package.edit",
+            Self::View => "coppice.package.view",
+        }
+    }
+
+    pub(super) fn named(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|level| level.name() == name)
+    }
+
+    fn rule(self, definition: &str) -> Option<Value> {
+        let (plural, group) = definition.split_once('.')?;
+        // Nobody can give a right that they lack, and a team's own controller needs all of these.
+        let resources = ["", "/status", "/scale", "/finalizers"].map(|sub| [plural, sub].concat());
+        let verbs: &[&str] = match self {
+            Self::Edit => {
+                &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]
+            }
+            Self::View => &["get", "list", "watch"],
+        };
+        Some(json!({"apiGroups": [group], "resources": resources, "verbs": verbs}))
+    }
+}
+
+/// The subjects of a binding to `admin`, `edit` or `view`.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Holders {
+    level: Level,
+    subjects: Box<[BindingSubject]>,
+}
+
+impl Holders {
+    pub fn read(resource: &Resource, json: &Value) -> Option<Box<Self>> {
+        let role = json.get("roleRef").filter(|_| resource.group == rbac::GROUP)?;
+        let level = match (text(role, "/kind"), text(role, "/name")) {
+            ("ClusterRole", "admin" | "edit") => Level::Edit,
+            ("ClusterRole", "view") => Level::View,
+            _ => return None,
+        };
+        let subjects = elements(json, "/subjects").iter().flat_map(BindingSubject::deserialize);
+        Some(Box::new(Self { level, subjects: subjects.collect() }))
+    }
+}
+
+/// The CRDs that the namespace and its ancestors have installed.
+fn definitions<'a>(model: &'a Model, lineage: &Lineage<'_>) -> BTreeSet<&'a Name> {
+    let installs = lineage.chain().flat_map(|node| model.packages.installs_in(&node.name));
+    let records = installs.filter_map(|(_, install)| install.record());
+    records.flat_map(|record| &record.definitions).map(|used| &used.name).collect()
+}
+
+pub(super) fn names(model: &Model, lineage: &Lineage<'_>, kind: ProvidedKind) -> Vec<Name> {
+    let is_needed = matches!(kind, ProvidedKind::Role | ProvidedKind::RoleBinding)
+        && !definitions(model, lineage).is_empty();
+    Level::ALL.iter().filter(|_| is_needed).map(|level| level.name().into()).collect()
+}
+
+pub(super) fn provide(
+    model: &Model,
+    kind: ProvidedKind,
+    lineage: &Lineage<'_>,
+    name: &str,
+) -> Option<Provision> {
+    let level = Level::named(name)
+        .filter(|_| matches!(kind, ProvidedKind::Role | ProvidedKind::RoleBinding))?;
+    let (definitions, namespace) = (definitions(model, lineage), &lineage.node.name);
+    let chain: Vec<&Node> = lineage.chain().collect();
+    let mut provision = Provision::nothing(Provider::Package);
+    provision.needs = Need::sources(Stream::Installs, &chain, Since::Marked);
+    if definitions.is_empty() {
+        let present = model.kinds.providing(kind)?.1.objects.get(namespace, name);
+        return (present.and_then(Object::provider) == Some(Provider::Package))
+            .then_some(provision);
+    }
+    if kind == ProvidedKind::Role {
+        let rules: Vec<Value> = definitions.iter().filter_map(|name| level.rule(name)).collect();
+        provision.fields = Some(json!({"rules": rules}));
+        return Some(provision);
+    }
+
+    let mut subjects = BTreeSet::new();
+    for (kind, home) in [(kind, Some(namespace)), (ProvidedKind::ClusterRoleBinding, None)] {
+        let listed = model
+            .kinds
+            .providing(kind)
+            .filter(|(id, _)| model.has_been_listed(Stream::Objects(*id)));
+        let Some((id, bindings)) = listed else {
+            return Some(Provision { stays: true, ..provision });
+        };
+        let holders = bindings
+            .objects
+            .held_in(home.map_or("", Name::as_str))
+            .filter_map(|o| o.holders.as_deref());
+        subjects.extend(holders.filter(|holders| holders.level == level).flat_map(|h| &h.subjects));
+        let probe = Probe::Sources(Stream::Objects(id), home.cloned());
+        provision.needs.push(Need { probe, since: Since::Marked });
+    }
+    let subjects: Vec<Value> = subjects.into_iter().map(rbac::subject).collect();
+    provision.fields = (!subjects.is_empty())
+        .then(|| json!({"roleRef": rbac::role_ref("Role", name), "subjects": subjects}));
+    Some(provision)
+}

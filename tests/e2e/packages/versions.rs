@@ -1,0 +1,145 @@
+//! Which schema a shared CRD has.
+
+use super::*;
+
+/// Each version is a name, then `s` if it is served and `*` if it is the storage version.
+fn with_versions(kind: Kind, versions: &[&str]) -> Value {
+    let mut crd = crd(kind, &["a"]);
+    let version = |flags: &&str| {
+        let mut version = crd["spec"]["versions"][0].clone();
+        version["name"] = json!(flags.trim_end_matches(['s', '*']));
+        (version["served"], version["storage"]) =
+            (json!(flags.contains('s')), json!(flags.contains('*')));
+        version
+    };
+    crd["spec"]["versions"] = versions.iter().map(version).collect();
+    crd
+}
+
+#[test]
+fn either_order_of_compatible_versions_ends_with_the_newest() {
+    let cluster = shared();
+    let mut schemas = Vec::new();
+    for (kind, order) in [
+        (Kind(V1, "ups", "Up"), ["1.9.0", "1.10.0"]),
+        (Kind(V1, "downs", "Down"), ["1.10.0", "1.9.0"]),
+    ] {
+        let name = kind.1;
+        cluster.publish(&format!("{name}.1.9.0"), &[crd(kind, &["a"])], json!({}));
+        cluster.publish(&format!("{name}.1.10.0"), &[crd(kind, &["a", "b"])], json!({}));
+        for (index, version) in order.iter().enumerate() {
+            cluster
+                .install_package(&format!("pk-order-{index}/{name}"), &format!("{name}.{version}"));
+        }
+        cluster.uninstall_package(&format!("pk-order-0/{name}"));
+        let mut stored = cluster.get(CRD, &crd_name(kind));
+        assert_eq!(
+            stored["metadata"]["annotations"]["coppice.dev/package"],
+            format!("{name}.1.10.0")
+        );
+        schemas.push(stored["spec"]["versions"].take());
+    }
+    assert_eq!(schemas[0], crd(ROLE, &["a", "b"])["spec"]["versions"]);
+    assert_eq!(schemas[0], schemas[1]);
+}
+
+#[test]
+fn a_conflict_falls_on_the_newcomer_and_changes_nothing() {
+    const KIND: Kind = Kind(V1, "disputes", "Dispute");
+    const BYSTANDER: Kind = Kind(V1, "bystanders", "Bystander");
+    let cluster = shared();
+    cluster.publish("dispute.1.0.0", &[crd(KIND, &["a", "b"])], json!({}));
+    cluster.publish("dispute.2.0.0", &[crd(BYSTANDER, &[]), crd(KIND, &["a"])], json!({}));
+    cluster.publish("dispute.0.1.0", &[crd(KIND, &["z"])], json!({}));
+    cluster.install_package("pk-holder/x", "dispute.1.0.0");
+    let spec = cluster.get(CRD, &crd_name(KIND))["spec"].take();
+
+    cluster.ask_for("pk-comer/newer", "dispute.2.0.0");
+    assert_eq!(
+        cluster.unready("pk-comer/newer", "Conflict"),
+        "dispute 2.0.0 cannot upgrade CRD disputes.example.com, as dispute 1.0.0 has it: in v1, .spec.b is missing"
+    );
+    cluster.ask_for("pk-comer/older", "dispute.0.1.0");
+    assert_contains(&cluster.unready("pk-comer/older", "Conflict"), ".spec.z is missing");
+    assert_eq!(cluster.readiness(INSTALL, "pk-holder/x"), "True Ready");
+
+    // An install whose own upgrade is refused keeps what it had.
+    cluster.ask_for("pk-holder/x", "dispute.2.0.0");
+    cluster.unready("pk-holder/x", "Conflict");
+    assert_eq!(cluster.claims(KIND), "pk-holder: pk-holder/x");
+    assert_eq!(cluster.get(CRD, &crd_name(KIND))["spec"], spec);
+    assert!(!cluster.exists(CRD, &crd_name(BYSTANDER)));
+    assert!(!cluster.exists(ROLE, "pk-comer/coppice.package.edit"));
+}
+
+#[test]
+fn a_version_goes_only_when_no_install_uses_it_and_nothing_is_stored_in_it() {
+    const KIND: Kind = Kind(V1, "stages", "Stage");
+    let cluster = shared();
+    let series: [&[&str]; 4] = [&["v1s*"], &["v1s", "v2s*"], &["v1", "v2s*"], &["v2s*"]];
+    for (stage, versions) in (1..).zip(series) {
+        cluster.publish(&format!("stage.{stage}.0.0"), &[with_versions(KIND, versions)], json!({}));
+    }
+    cluster.install_package("pk-slow/x", "stage.1.0.0");
+    cluster.create_soon(KIND, "pk-slow/mine", json!({"spec": {"a": "x"}}));
+    cluster.install_package("pk-fast/x", "stage.2.0.0");
+    cluster.ask_for("pk-fast/x", "stage.3.0.0");
+    assert_contains(
+        &cluster.unready("pk-fast/x", "Conflict"),
+        "stops serving v1, which the install pk-slow/x uses",
+    );
+
+    cluster.install_package("pk-slow/x", "stage.3.0.0");
+    eventually(|| cluster.readiness(INSTALL, "pk-fast/x"), "True Ready");
+    cluster.ask_for("pk-late/x", "stage.1.0.0");
+    assert_contains(&cluster.unready("pk-late/x", "Conflict"), "v1 is not served");
+    cluster.ask_for("pk-fast/x", "stage.4.0.0");
+    assert_contains(
+        &cluster.unready("pk-fast/x", "Conflict"),
+        "drops v1, which is in status.storedVersions",
+    );
+
+    let v2 = Kind("example.com/v2", KIND.1, KIND.2);
+    cluster.label(v2, "pk-slow/mine", "migrated", Some("yes"));
+    cluster.patch(
+        CRD,
+        &format!("/{}/status", crd_name(KIND)),
+        json!({"status": {"storedVersions": ["v2"]}}),
+    );
+    eventually(|| cluster.readiness(INSTALL, "pk-fast/x"), "True Ready");
+    assert_eq!(cluster.get(v2, "pk-slow/mine")["spec"]["a"], "x");
+}
+
+#[test]
+fn no_crd_is_written_while_the_server_refuses_another() {
+    const SOUND: Kind = Kind(V1, "sounds", "Sound");
+    const UNSOUND: Kind = Kind(V1, "unsounds", "Unsound");
+    let cluster = shared();
+    cluster.publish(
+        "unsound.1.0.0",
+        &[crd(SOUND, &[]), with_versions(UNSOUND, &["v1s"])],
+        json!({}),
+    );
+    cluster.ask_for("pk-unsound/x", "unsound.1.0.0");
+    assert_contains(
+        &cluster.unready("pk-unsound/x", "DefinitionRefused"),
+        "exactly one version marked as storage",
+    );
+    assert!(!cluster.exists(CRD, &crd_name(SOUND)));
+}
+
+#[test]
+fn an_install_says_why_its_crd_is_not_established() {
+    const FIRST: Kind = Kind(V1, "namesakes", "Namesake");
+    const SECOND: Kind = Kind(V1, "latecomers", "Namesake");
+    let cluster = shared();
+    cluster.define(FIRST);
+    cluster.publish("namesake.1.0.0", &[crd(SECOND, &[])], json!({}));
+    cluster.ask_for("pk-namesake/x", "namesake.1.0.0");
+    eventually(
+        || cluster.unready("pk-namesake/x", "WaitingForDefinition").contains("is already in use"),
+        true,
+    );
+    cluster.uninstall_package("pk-namesake/x");
+    eventually(|| cluster.exists(CRD, &crd_name(SECOND)), false);
+}
