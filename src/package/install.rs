@@ -101,8 +101,9 @@ pub async fn install(cluster: &Cluster, args: InstallArgs) -> Result<ExitCode> {
 
 async fn progress(cluster: &Cluster, address: &Address<'_>) -> Result<ControlFlow<Value, String>> {
     /// No waiting mends these.
-    const REFUSALS: [&str; 6] = [
+    const REFUSALS: [&str; 7] = [
         "Conflict",
+        "DefinitionRefused",
         "NamespaceUnmanaged",
         "NotSelected",
         "PackageInvalid",

@@ -84,11 +84,13 @@ fn read(args: &Args, release: &Release) -> Result<(PackageSpec, Vec<Origin>)> {
         args.files.read()?.into_iter().map(|manifest| (manifest.object, manifest.origin)).unzip();
     let mut spec = PackageSpec::default();
     spec.objects = objects;
-    packages::make_portable(&mut spec.objects);
     (spec.package, spec.version, spec.retain) = (args.name.clone(), release.version(), args.retain);
     spec.namespace_selector = args.selector.clone().unwrap_or_default().into();
     match packages::check(&spec) {
-        Ok(()) => Ok((spec, origins)),
+        Ok(()) => {
+            packages::make_portable(&mut spec.objects);
+            Ok((spec, origins))
+        }
         Err(PackageError::Objects(refused)) => {
             let line =
                 |(index, why): &(usize, String)| Some(format!("{}: {why}", origins.get(*index)?));

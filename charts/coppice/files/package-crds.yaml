@@ -135,6 +135,8 @@
               spec:
                 type: object
                 required: [package, version]
+                x-kubernetes-validations:
+                  - {rule: self.__package__ == oldSelf.__package__, message: an install cannot change its package; create another}
                 properties:
                   package: *name
                   version:

@@ -53,6 +53,8 @@ pub const CLAIMED_BY: &str = "namespace.coppice.dev/";
 pub const CLAIMS: &str = "coppice.dev/claims";
 /// The annotation that names the Package whose schema it has.
 pub const PACKAGE: &str = "coppice.dev/package";
+/// The keys of the labels and of the annotations that this Package gave it, and its successor may not.
+pub const PACKAGE_KEYS: &str = "coppice.dev/package-keys";
 /// The annotation that keeps it when its last claim goes.
 pub const RETAIN: &str = "coppice.dev/retain";
 /// The UID that it had when it was last claimed. With another, it has come from a backup.

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::{
     ApiKind, KindId, Revision, Settings, Stamp, Stream,
-    packages::{self, Bundle, Install, PackageObject},
+    packages::{Bundle, Install, PackageObject},
     propagation::{self, Object, ProvidedKind},
     quota::{Generated, Limit},
     tenants::{self, OwnerObject, TenantObject},
@@ -115,7 +115,7 @@ pub(crate) struct Definition {
     pub revision: Revision,
     pub created_at: Option<String>,
     pub terminating: bool,
-    /// Whether we made it from a Package.
+    /// Whether it came from a Package.
     pub is_packaged: bool,
 }
 
@@ -258,7 +258,7 @@ impl Watch {
             Stream::Installs => Some(Facts::Install(Custom::read(&json, metadata, stamp))),
             Stream::Definitions => Some(Facts::Definition(Definition {
                 revision: stamp.revision,
-                is_packaged: packages::is_ours(&metadata),
+                is_packaged: metadata.annotations.contains_key(keys::PACKAGE),
                 created_at: metadata.creation_timestamp,
                 terminating: metadata.deletion_timestamp.is_some(),
             })),

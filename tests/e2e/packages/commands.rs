@@ -96,7 +96,18 @@ fn what_a_package_cannot_hold_is_refused_by_name_and_all_at_once() {
     }
 
     let object = |data: Value| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": data});
+    let placed = |metadata: Value| json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
     for (objects, why) in [
+        (vec![sound.clone(), object(json!({"k": "&".repeat(1 << 18)}))], "holds at most 1024 KiB"),
+        (
+            vec![placed(json!({"name": "a", "namespace": "kube-system"}))],
+            "meant for namespace \"kube-system\"",
+        ),
+        (
+            vec![placed(json!({"name": "a", "annotations": {"helm.sh/hook": "test"}}))],
+            "is a Helm hook",
+        ),
+        (vec![placed(json!({"name": "default"}))], "every namespace has already"),
         (vec![sound.clone(), object(json!({"k": "x".repeat(1 << 20)}))], "holds at most 1024 KiB"),
         (
             vec![sound.clone(), object(json!({"no spaces": ""}))],

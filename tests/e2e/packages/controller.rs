@@ -30,6 +30,9 @@ fn it_runs_where_it_is_installed_and_follows_the_version() {
     (spec["selector"]["matchLabels"]["app"], spec["template"]["metadata"]["labels"]["app"]) =
         (json!("new"), json!("new"));
     cluster.publish("runner.2.0.0", &[vec![crd(KIND, &[])], second].concat(), json!({}));
+    let mut headless = operator(KIND, "two");
+    headless[4]["spec"]["clusterIP"] = json!("None");
+    cluster.publish("runner.1.1.0", &[vec![crd(KIND, &[])], headless].concat(), json!({}));
     cluster.chain(&["pk-runner", "pk-runner-child"]);
     cluster.install_package("pk-runner/x", "runner.1.0.0");
     cluster.flush("pk-runner", "pk-runner-child");
@@ -55,6 +58,8 @@ fn it_runs_where_it_is_installed_and_follows_the_version() {
         "Deployment/operator belongs to the install \"x\"",
     );
     cluster.uninstall_package("pk-runner/rival");
+    cluster.install_package("pk-runner/x", "runner.1.1.0");
+    assert_eq!(cluster.get(SERVICE, "pk-runner/operator")["spec"]["clusterIP"], "None");
     cluster.install_package("pk-runner/x", "runner.2.0.0");
     assert_eq!(image(cluster, "pk-runner"), "two");
     eventually(|| parts(cluster, "pk-runner"), 5);

@@ -26,6 +26,12 @@ fn a_closed_crd_opens_again_for_an_install_an_object_or_coppices_own_removal() {
     eventually(|| cluster.fate("closing.1.0.0").starts_with("Removing: "), true);
     close(&cluster);
 
+    let manager = "app.kubernetes.io/managed-by";
+    cluster.label(CRD, &crd_name(KIND), manager, Some("Helm"));
+    eventually(|| is_closed(&cluster, KIND), false);
+    cluster.label(CRD, &crd_name(KIND), manager, Some("coppice"));
+    eventually(|| is_closed(&cluster, KIND), true);
+
     // As if a create had been under way when the CRD was closed.
     cluster.stop();
     let versions = |crd: Value| json!({"spec": {"versions": crd["spec"]["versions"]}});
@@ -110,7 +116,7 @@ fn no_acknowledged_object_or_install_is_lost_to_races_and_kills() {
             })
             .collect();
         let mut rng = fastrand::Rng::with_seed(7);
-        for _ in (0..12).take_while(|_| !lanes.iter().all(|lane| lane.is_finished())) {
+        for _ in (0..20).take_while(|_| !lanes.iter().all(|lane| lane.is_finished())) {
             thread::sleep(Duration::from_millis(rng.u64(200..6000)));
             cluster.spawn(&FLAGS);
         }
@@ -124,7 +130,10 @@ fn no_acknowledged_object_or_install_is_lost_to_races_and_kills() {
 fn race(api: &Api, kind: Kind, seed: u64) {
     let (mut rng, package) = (fastrand::Rng::with_seed(seed), format!("{}.1.0.{seed}", kind.1));
     let [first, second] = ["race-a", "race-b"].map(|namespace| format!("{namespace}/{}", kind.1));
-    api.publish(&package, &[crd(kind, &[])], json!({}));
+    let has_controller = rng.bool();
+    let controller = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": kind.1}});
+    let objects = [Some(crd(kind, &[])), has_controller.then_some(controller)];
+    api.publish(&package, &Vec::from_iter(objects.into_iter().flatten()), json!({}));
     api.install_package(&first, &package);
     api.delete(INSTALL, &first);
     // Around the closing of the CRD, or around its deletion.
@@ -140,13 +149,19 @@ fn race(api: &Api, kind: Kind, seed: u64) {
     if installs {
         eventually(|| api.readiness(INSTALL, &second), "True Ready");
         assert_eq!(api.claims(kind), format!("race-b: {second}"), "seed {seed}");
-        api.uninstall_package(&second);
+        api.delete(INSTALL, &second);
     }
     if let Some(created) = created {
-        let has_ended =
-            |fate: String| fate.starts_with("Kept: It still has") || fate.starts_with("Absent");
-        eventually(|| has_ended(api.fate(&package)), true);
+        if installs && has_controller {
+            api.unready(&second, "ObjectsRemain");
+            assert!(api.exists(CONFIG_MAP, &second), "seed {seed}");
+        } else {
+            let has_ended =
+                |fate: String| fate.starts_with("Kept: It still has") || fate.starts_with("Absent");
+            eventually(|| has_ended(api.fate(&package)), true);
+        }
         assert_eq!(api.get(kind, "race-b/mine"), created, "seed {seed}");
         api.delete(kind, "race-b/mine");
     }
+    eventually(|| api.exists(INSTALL, &second), false);
 }

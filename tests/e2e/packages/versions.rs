@@ -143,3 +143,51 @@ fn an_install_says_why_its_crd_is_not_established() {
     cluster.uninstall_package("pk-namesake/x");
     eventually(|| cluster.exists(CRD, &crd_name(SECOND)), false);
 }
+
+#[test]
+fn an_upgrade_waits_for_the_objects_of_a_kind_that_it_drops_and_its_versions_stay_served() {
+    const KIND: Kind = Kind(V1, "keepers", "Keeper");
+    const DROPPED: Kind = Kind(V1, "droppeds", "Dropped");
+    let cluster = shared();
+    let old = [with_versions(KIND, &["v1s", "v2s*"]), crd(DROPPED, &[])];
+    cluster.publish("keeper.1.0.0", &old, json!({}));
+    cluster.publish("keeper.2.0.0", &[with_versions(KIND, &["v1", "v2s*"])], json!({}));
+    cluster.install_package("pk-keeper/x", "keeper.1.0.0");
+    cluster.create_soon(DROPPED, "pk-keeper/mine", json!({}));
+    let renamed = cluster.try_patch(INSTALL, "pk-keeper/x", json!({"spec": {"package": "other"}}));
+    assert_refused(renamed, 422, "cannot change its package");
+
+    cluster.ask_for("pk-keeper/x", "keeper.2.0.0");
+    assert_contains(&cluster.unready("pk-keeper/x", "ObjectsRemain"), "has no CRD droppeds.");
+    cluster.ask_for("pk-eager/x", "keeper.2.0.0");
+    assert_contains(&cluster.unready("pk-eager/x", "Conflict"), "the install pk-keeper/x uses");
+
+    cluster.delete(DROPPED, "pk-keeper/mine");
+    for address in ["pk-keeper/x", "pk-eager/x"] {
+        eventually(|| cluster.readiness(INSTALL, address), "True Ready");
+    }
+}
+
+#[test]
+fn an_upgrade_leaves_nothing_of_the_old_version_and_an_edit_by_hand_is_noticed() {
+    const KIND: Kind = Kind(V1, "traces", "Trace");
+    let cluster = shared();
+    let mut old = crd(KIND, &["a"]);
+    old["metadata"]["labels"] = json!({"old": "yes"});
+    old["spec"]["names"]["singular"] = json!("mark");
+    cluster.publish("trace.1.0.0", &[old], json!({}));
+    cluster.publish("trace.2.0.0", &[crd(KIND, &["a"])], json!({}));
+    cluster.install_package("pk-trace/x", "trace.1.0.0");
+    cluster.label(CRD, &crd_name(KIND), "theirs", Some("yes"));
+    cluster.install_package("pk-trace/x", "trace.2.0.0");
+    let stored = cluster.get(CRD, &crd_name(KIND));
+    let labels = &stored["metadata"]["labels"];
+    assert_eq!(
+        json!([labels["old"], labels["theirs"], stored["spec"]["names"]["singular"]]),
+        json!([null, "yes", "trace"])
+    );
+
+    let narrower = json!({"spec": {"versions": crd(KIND, &[])["spec"]["versions"]}});
+    cluster.patch(CRD, &crd_name(KIND), narrower);
+    assert_contains(&cluster.unready("pk-trace/x", "Conflict"), ".spec.a is missing");
+}

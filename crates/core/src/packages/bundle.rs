@@ -1,19 +1,23 @@
 //! What a Package may hold. The command that publishes and the controller both ask here.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use coppice_api::{
     Metadata, Name, Resource, Selector, SelectorError, StringMap, is_dns_subdomain, keys,
     package::{Installed, PackageSpec, Release, ReleaseError, UsedDefinition},
 };
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{Level, schema::Shape};
+use super::{
+    Level,
+    portable::{check_portable, home, make_portable},
+    schema::Shape,
+};
 use crate::{
     conditions::quoted,
-    json::{elements, text},
+    json::text,
     observe::field,
-    propagation::{Digest, ProvidedKind, Provider, is_claim, rbac},
+    propagation::{Digest, ProvidedKind, Provider},
 };
 
 /// The most that a Package's objects may take in JSON. etcd stores no object above 1.5 MiB.
@@ -65,11 +69,14 @@ pub fn check(spec: &PackageSpec) -> Result<(), PackageError> {
 impl Bundle {
     pub fn read(mut spec: PackageSpec) -> Result<Self, PackageError> {
         let release = Release::new(&spec.package, &spec.version)?;
-        let size = serde_json::to_vec(&spec.objects).map_or(0, |json| json.len());
+        let home = home(&spec.objects);
+        let misfits: Vec<Result<(), String>> =
+            spec.objects.iter().map(|object| check_portable(object, home)).collect();
+        make_portable(&mut spec.objects);
+        let size = stored_size(&spec.objects);
         if size > MAX_SIZE {
             return Err(PackageError::TooLarge(size));
         }
-        make_portable(&mut spec.objects);
         let mut bundle = Self {
             retain: spec.retain,
             selector: spec.namespace_selector.compile()?,
@@ -83,9 +90,11 @@ impl Bundle {
             release,
         };
         let mut refused = Vec::new();
-        for (index, object) in spec.objects.into_iter().enumerate() {
+        for (index, (object, misfit)) in spec.objects.into_iter().zip(misfits).enumerate() {
             let title = format!("{} {}", text(&object, "/kind"), quoted(name_of(&object)));
-            refused.extend(bundle.add(object).err().map(|why| (index, format!("{title} {why}"))));
+            refused.extend(
+                bundle.add(object).and(misfit).err().map(|why| (index, format!("{title} {why}"))),
+            );
         }
         match (refused.is_empty(), bundle.definitions.is_empty()) {
             (false, _) => Err(PackageError::Objects(refused)),
@@ -118,6 +127,9 @@ impl Bundle {
             if Level::named(&name).is_some() || name.starts_with(keys::TENANT_OBJECT_PREFIX) {
                 return Err("has a name that Coppice keeps for itself".into());
             }
+            if (kind, name.as_str()) == (ProvidedKind::ServiceAccount, "default") {
+                return Err("is one that every namespace has already".into());
+            }
             self.record.objects.push(title(kind, &name));
             self.objects.insert((kind, name), object).is_some()
         } else {
@@ -129,6 +141,12 @@ impl Bundle {
         };
         if is_repeated { Err("is there twice".into()) } else { Ok(()) }
     }
+}
+
+/// The server writes each of `<`, `>` and `&` as an escape of six bytes.
+fn stored_size(objects: &[Value]) -> usize {
+    let json = serde_json::to_vec(objects).unwrap_or_default();
+    json.len() + 5 * json.iter().filter(|byte| b"<>&".contains(byte)).count()
 }
 
 /// How an install's record names one of its controller's objects.
@@ -165,100 +183,5 @@ fn is_deeper(json: &Value, levels: usize) -> bool {
         Value::Array(items) => items.iter().any(|item| is_deeper(item, levels - 1)),
         Value::Object(fields) => fields.values().any(|value| is_deeper(value, levels - 1)),
         _ => false,
-    }
-}
-
-/// Takes out what ties manifests to the namespace, the cluster or the tool that they were made for.
-pub fn make_portable(objects: &mut [Value]) {
-    let address = |object: &Value, at: &str| {
-        ["name", "namespace"].map(|field| text(object, &format!("{at}/{field}")).to_owned())
-    };
-    let is_account = |object: &Value| text(object, "/kind") == "ServiceAccount";
-    let accounts: BTreeSet<[String; 2]> =
-        objects.iter().filter(|o| is_account(o)).map(|o| address(o, "/metadata")).collect();
-    for object in objects {
-        let [_, home] = address(object, "/metadata");
-        let subjects = object.get_mut("subjects").and_then(Value::as_array_mut);
-        for subject in subjects.into_iter().flatten().filter(|subject| is_account(subject)) {
-            // `helm template` names the release's namespace in a subject, and often nowhere else.
-            let [name, namespace] = address(subject, "");
-            if namespace == home
-                || accounts.contains(&[name.clone(), namespace])
-                || accounts.contains(&[name, String::new()])
-            {
-                json_patch::merge(subject, &json!({"namespace": null}));
-            }
-        }
-        reduce_metadata(object);
-        if text(object, "/apiVersion").starts_with(rbac::GROUP) {
-            spell_out_rbac(object);
-        }
-        object.sort_all_objects();
-    }
-}
-
-fn reduce_metadata(object: &mut Value) {
-    let mut metadata = json!({"name": name_of(object)});
-    for field in ["labels", "annotations"] {
-        let entries = object.pointer(&format!("/metadata/{field}")).and_then(Value::as_object);
-        for (key, value) in entries.into_iter().flatten() {
-            if !is_claim(key) && !keys::is_reserved(key) && key != keys::MANAGED_BY {
-                json_patch::merge(&mut metadata, &json!({field: {key: value}}));
-            }
-        }
-    }
-    if let Some(fields) = object.as_object_mut() {
-        fields.retain(|field, value| field != "status" && !value.is_null());
-        fields.insert("metadata".into(), metadata);
-    }
-}
-
-/// As the server stores it, since what grants access is compared exactly.
-fn spell_out_rbac(object: &mut Value) {
-    let is_set = |value: &Value| !value.is_null() && *value != json!([]) && value != "";
-    for list in ["rules", "subjects"] {
-        let entries = object.get_mut(list).and_then(Value::as_array_mut);
-        for entry in entries.into_iter().flatten().filter_map(Value::as_object_mut) {
-            entry.retain(|_, value| is_set(value));
-            if entry.get("kind").is_some_and(|kind| kind != "ServiceAccount") {
-                entry.insert("apiGroup".into(), rbac::GROUP.into());
-            }
-        }
-    }
-    if let Some(role) = object.get_mut("roleRef").and_then(Value::as_object_mut) {
-        role.insert("apiGroup".into(), rbac::GROUP.into());
-    }
-    if elements(object, "/subjects").is_empty() {
-        json_patch::merge(object, &json!({"subjects": null}));
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn only_a_packages_own_accounts_follow_it_to_another_namespace() {
-        let account = |name, namespace| json!({"kind": "ServiceAccount", "name": name, "namespace": namespace});
-        let mut objects = [
-            json!({"kind": "ServiceAccount", "metadata": {"name": "operator"}}),
-            json!({
-                "apiVersion": "rbac.authorization.k8s.io/v1",
-                "kind": "RoleBinding",
-                "metadata": {"name": "b", "namespace": "built", "uid": "1", "annotations": null,
-                    "labels": {"app": "x", "app.kubernetes.io/managed-by": "Helm"}},
-                "roleRef": {"kind": "Role", "name": "r"},
-                "subjects": [account("operator", "default"), account("default", "built"), account("scraper", "monitoring")],
-            }),
-        ];
-        make_portable(&mut objects);
-        let namespaces: Vec<_> =
-            elements(&objects[1], "/subjects").iter().map(|s| text(s, "/namespace")).collect();
-        assert_eq!(namespaces, ["", "", "monitoring"]);
-        assert_eq!(objects[1]["metadata"], json!({"name": "b", "labels": {"app": "x"}}));
-
-        let once = objects.clone();
-        make_portable(&mut objects);
-        assert_eq!(objects, once);
     }
 }

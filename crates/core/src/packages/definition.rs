@@ -36,7 +36,9 @@ pub(crate) fn plan_definition(model: &Model, name: &Name) -> Option<Write> {
     let successor = (target.successor.as_ref().and_then(|package| store.bundle(package)))
         .and_then(|bundle| Some((bundle, bundle.definitions.get(name)?)));
     let write = match (&target.fate, target.stored(model)) {
-        (Fate::Unknown | Fate::Absent | Fate::Foreign | Fate::Terminating, _) => return None,
+        (Fate::Unknown | Fate::Absent | Fate::Terminating, _) | (Fate::Foreign, None) => {
+            return None;
+        }
         (_, None) => {
             let [labels, annotations] = marks(target, None, successor);
             let body = manifest(name, successor?.1, &labels, &annotations);
@@ -55,7 +57,8 @@ pub(crate) fn plan_definition(model: &Model, name: &Name) -> Option<Write> {
 
 fn changes(target: &Target, stored: &Stored, successor: Option<(&Bundle, &Offered)>) -> Patch {
     let mut patch = Patch::default();
-    if target.fate != Fate::Frozen {
+    // One that is taken over while it is closed loses our rule, and nothing else.
+    if !matches!(target.fate, Fate::Frozen | Fate::Foreign) {
         let [labels, annotations] = marks(target, Some(stored), successor);
         for (field, changes) in [
             ("labels", map_changes(&stored.metadata.labels, labels)),
@@ -73,8 +76,9 @@ fn changes(target: &Target, stored: &Stored, successor: Option<(&Bundle, &Offere
             close(&mut spec);
         }
         let part = |pointer: &str| spec.pointer(pointer).cloned().unwrap_or_default();
-        let names = json!({"shortNames": part("/names/shortNames"), "categories": part("/names/categories")});
-        patch.set("spec", "names", names);
+        let names = ["singular", "listKind", "shortNames", "categories"]
+            .map(|name| (name, part(&format!("/names/{name}"))));
+        patch.set("spec", "names", names.into_iter().collect());
         patch.set("spec", "versions", part("/versions"));
     }
     patch
@@ -89,11 +93,17 @@ fn marks(
     let metadata = stored.map(|stored| stored.metadata.clone()).unwrap_or_default();
     let (mut labels, mut annotations) = (metadata.labels, metadata.annotations);
     if let Some((bundle, offered)) = successor {
+        let earlier =
+            annotations.get(keys::PACKAGE_KEYS).and_then(|it| serde_json::from_str(it).ok());
+        let [old_labels, old_annotations]: [Vec<String>; 2] = earlier.unwrap_or_default();
+        labels.retain(|key, _| !old_labels.contains(key));
+        annotations.retain(|key, _| !old_annotations.contains(key));
         labels.extend(offered.labels.clone());
         labels.insert(keys::MANAGED_BY.into(), keys::COPPICE.into());
         annotations.extend(offered.annotations.clone());
         annotations.insert(keys::PACKAGE.into(), bundle.record.package.to_string());
-        annotations.insert(keys::DIGEST.into(), offered.shape.digest.in_full());
+        let given = [&offered.labels, &offered.annotations].map(|map| Vec::from_iter(map.keys()));
+        annotations.insert(keys::PACKAGE_KEYS.into(), json!(given).to_string());
     }
     labels.retain(|key, _| !key.starts_with(keys::CLAIMED_BY));
     let namespaces = target.claims.iter().map(|claim| &*claim.namespace);

@@ -9,6 +9,7 @@ mod access;
 mod bundle;
 mod controller;
 mod definition;
+mod portable;
 mod questions;
 mod resolve;
 mod schema;
@@ -25,13 +26,13 @@ use crate::{
 };
 pub(crate) use access::{Holders, Level};
 pub(crate) use bundle::Bundle;
-pub use bundle::{MAX_SIZE, PackageError, check, make_portable};
+pub use bundle::{MAX_SIZE, PackageError, check};
 pub(crate) use definition::plan_definition;
+pub use portable::make_portable;
 pub(crate) use questions::{Question, plan_question};
 pub(crate) use resolve::{Resolution, resolve};
 pub(crate) use status::{plan_install, plan_package};
 pub(crate) use store::{Install, InstallId, PackageObject, Packages};
-pub(crate) use stored::is_ours;
 pub use stored::reopening;
 
 /// The names of what the namespace should hold because of an install, there or above.

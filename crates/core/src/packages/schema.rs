@@ -72,8 +72,9 @@ pub(super) fn check_succession(old: &Shape, new: &Shape) -> Result<(), String> {
             check_version(before, after).map_err(|fault| format!("in {name}, {fault}"))?;
         }
     }
-    // Nothing converts, so an object is stored as it is, less what the storage version lacks.
-    let stores = old.those("storage").zip(new.those("storage")).next();
+    // Where nothing converts, an object is stored as it is, less what the storage version lacks.
+    let converts = text(&new.spec, "/conversion/strategy") == "Webhook";
+    let stores = old.those("storage").zip(new.those("storage")).next().filter(|_| !converts);
     stores.map_or(Ok(()), |(before, after)| {
         let [from, to] = [before, after].map(|version| text(version, "/name"));
         check_schemas(before, after)
@@ -113,6 +114,7 @@ fn keyword<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
         ("x-kubernetes-list-type", value) => *value != "atomic",
         ("x-kubernetes-map-type", value) => *value != "granular",
         ("minLength" | "minItems" | "minProperties", value) => *value != 0,
+        ("properties", value) => value.as_object().is_some_and(|fields| !fields.is_empty()),
         (_, Value::Bool(flag)) => *flag,
         (_, Value::String(text)) => !text.is_empty(),
         (_, Value::Array(items)) => !items.is_empty(),
@@ -122,8 +124,7 @@ fn keyword<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
 
 /// The parser has bounded the depth.
 fn check_node(old: &Value, new: &Value, path: &str) -> Result<(), String> {
-    let keywords = [old, new].into_iter().filter_map(Value::as_object).flat_map(|s| s.keys());
-    for name in keywords.map(String::as_str).collect::<BTreeSet<&str>>() {
+    for name in keywords(old, new) {
         match (name, keyword(old, name), keyword(new, name)) {
             (_, before, after) if before == after => {}
             ("properties", ..) => check_fields(old, new, path)?,
@@ -139,6 +140,7 @@ fn check_node(old: &Value, new: &Value, path: &str) -> Result<(), String> {
             {
                 check_node(before, after, &format!("{path}[*]"))?;
             }
+            (_, Some(before), Some(after)) if agree(before, after, is_data(name)) => {}
             (_, before, after) if widens(name, before, after) => {}
             (_, before, after) => {
                 let [before, after] = [before, after]
@@ -149,6 +151,34 @@ fn check_node(old: &Value, new: &Value, path: &str) -> Result<(), String> {
         }
     }
     Ok(())
+}
+
+fn is_data(keyword: &str) -> bool {
+    ["default", "enum"].contains(&keyword)
+}
+
+/// Whether they differ only as the server's copy does from what it was sent.
+fn agree(old: &Value, new: &Value, are_data: bool) -> bool {
+    match (old, new) {
+        (Value::Number(old), Value::Number(new)) => old.as_f64() == new.as_f64(),
+        (Value::Array(old), Value::Array(new)) => {
+            old.len() == new.len() && old.iter().zip(new).all(|(a, b)| agree(a, b, are_data))
+        }
+        (Value::Object(_), Value::Object(_)) => {
+            keywords(old, new).into_iter().all(|name| {
+                match [old, new].map(|it| if are_data { it.get(name) } else { keyword(it, name) }) {
+                    [Some(before), Some(after)] => agree(before, after, are_data || is_data(name)),
+                    [before, after] => before == after,
+                }
+            })
+        }
+        _ => old == new,
+    }
+}
+
+fn keywords<'a>(old: &'a Value, new: &'a Value) -> BTreeSet<&'a str> {
+    let schemas = [old, new].into_iter().filter_map(Value::as_object);
+    schemas.flat_map(|schema| schema.keys()).map(String::as_str).collect()
 }
 
 fn check_fields(old: &Value, new: &Value, path: &str) -> Result<(), String> {
@@ -261,6 +291,10 @@ mod tests {
         let spelt = json!({"description": "x", "nullable": false, "required": [], "minLength": 0, "maximum": 1.0});
         assert_eq!(succession(&spelt, &json!({"maximum": 1})), Ok(()));
         assert_eq!(succession(&json!({"maximum": 1}), &spelt), Ok(()));
+        let sent = json!({"oneOf": [{"nullable": false, "properties": {}, "enum": [1.0]}]});
+        assert_eq!(succession(&sent, &json!({"oneOf": [{"enum": [1]}]})), Ok(()));
+        let refusal = succession(&json!({"default": {"on": false}}), &json!({"default": {}}));
+        assert!(refusal.unwrap_err().contains("default of .spec.size"));
     }
 
     #[test]

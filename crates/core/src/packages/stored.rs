@@ -28,12 +28,6 @@ pub(crate) struct Stored {
     pub claims: Vec<Claim>,
 }
 
-/// Whether Coppice made the CRD.
-pub(crate) fn is_ours(metadata: &Metadata) -> bool {
-    metadata.labels.get(keys::MANAGED_BY).is_some_and(|by| by == keys::COPPICE)
-        && metadata.annotations.contains_key(keys::PACKAGE)
-}
-
 impl Stored {
     pub fn read(mut json: Value) -> Result<Self, String> {
         let metadata: Metadata = field(&json, "metadata").map_err(|error| error.to_string())?;
@@ -65,8 +59,10 @@ impl Stored {
         self.metadata.annotations.get(key).map(String::as_str)
     }
 
+    /// Whether Coppice made it, and nobody has taken it over.
     pub fn is_ours(&self) -> bool {
-        is_ours(&self.metadata)
+        self.metadata.labels.get(keys::MANAGED_BY).is_some_and(|by| by == keys::COPPICE)
+            && self.annotation(keys::PACKAGE).is_some()
     }
 
     pub fn is_terminating(&self) -> bool {

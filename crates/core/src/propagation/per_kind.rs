@@ -57,6 +57,10 @@ impl Seal {
                 selector.sort_all_objects();
                 Self { fixed: Digest::of(&selector), data: None }
             }
+            ("", "services") => {
+                let is_headless = json.pointer("/spec/clusterIP").is_some_and(|ip| ip == "None");
+                Self { fixed: Digest::of(&is_headless), data: None }
+            }
             ("", "secrets" | "configmaps") => Self {
                 fixed: Digest::of(&json.get("type")),
                 data: (json.get("immutable") == Some(&Value::Bool(true)))

@@ -70,14 +70,14 @@ enum Lookup<'a> {
 struct Use<'a> {
     install: &'a InstallId,
     versions: &'a [String],
-    /// The Package that it asks for now.
-    wants: Option<&'a Name>,
 }
 
 struct Resolver<'a> {
     model: &'a Model,
     resolution: Resolution,
     uses: BTreeMap<&'a Name, Vec<Use<'a>>>,
+    /// The Package that each install will move to, if its CRDs allow.
+    bound_for: BTreeMap<&'a InstallId, &'a Name>,
     /// The Packages whose controllers each namespace has, or is about to.
     controllers: BTreeMap<&'a Name, Vec<(&'a InstallId, &'a Bundle)>>,
 }
@@ -87,6 +87,7 @@ pub(crate) fn resolve(model: &Model) -> Resolution {
         model,
         resolution: Resolution::default(),
         uses: BTreeMap::new(),
+        bound_for: BTreeMap::new(),
         controllers: BTreeMap::new(),
     };
     let wish = |(id, install)| (id, install, verdict::wish(model, id, install));
@@ -94,6 +95,13 @@ pub(crate) fn resolve(model: &Model) -> Resolution {
     installs.sort_by_key(|&(_, install, _)| (install.record().is_none(), &install.created_at));
     for (id, install, wish) in &installs {
         resolver.keep_holdings(id, install, wish.as_ref().ok().copied());
+    }
+    for (id, install, wish) in installs.iter().filter(|(_, install, _)| !install.terminating()) {
+        if let Ok(bundle) = wish
+            && resolver.own_obstacle(id, install, bundle).is_none()
+        {
+            resolver.bound_for.insert(id, &bundle.record.package);
+        }
     }
     for (id, install, wish) in installs {
         let verdict = match wish {
@@ -119,19 +127,18 @@ fn claim(id: &InstallId, install: &Install) -> Claim {
 impl<'a> Resolver<'a> {
     /// What an install already has is its own, whatever becomes of its wish.
     fn keep_holdings(&mut self, id: &'a InstallId, install: &'a Install, wish: Option<&'a Bundle>) {
-        let wants = wish.filter(|_| !install.terminating()).map(|bundle| &bundle.record.package);
         let Some(record) = install.record() else {
             // Its claim is written before its record, and counts from then on.
             for used in wish.into_iter().flat_map(|bundle| &bundle.record.definitions) {
                 if matches!(self.look_up(&used.name), Lookup::Found(stored, _) if stored.claims.contains(&claim(id, install)))
                 {
-                    self.rely(&used.name, Use { install: id, versions: &used.versions, wants });
+                    self.rely(&used.name, Use { install: id, versions: &used.versions });
                 }
             }
             return;
         };
         for used in &record.definitions {
-            self.rely(&used.name, Use { install: id, versions: &used.versions, wants });
+            self.rely(&used.name, Use { install: id, versions: &used.versions });
             let target = self.target(&used.name);
             if install.terminating() {
                 target.draining.get_or_insert_with(|| id.clone());

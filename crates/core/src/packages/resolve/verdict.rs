@@ -1,6 +1,6 @@
 //! What one install may have. All of its CRDs are checked before any is claimed.
 
-use coppice_api::{Name, keys, package::Release};
+use coppice_api::{Name, package::Release};
 
 use super::{Lookup, Resolver, Use, claim};
 use crate::{
@@ -85,8 +85,6 @@ pub(super) fn wish<'a>(
 /// A CRD as the installs that have had their turn will leave it.
 struct Incumbent<'a> {
     shape: &'a Shape,
-    /// Of the spec that was sent, which the server's defaults have since added to.
-    digest: String,
     release: Option<Release>,
 }
 
@@ -98,7 +96,7 @@ impl<'a> Resolver<'a> {
         bundle: &'a Bundle,
     ) -> Verdict {
         let claim = claim(id, install);
-        let mut obstacles = Vec::from_iter(self.rival_controller(id, bundle));
+        let mut obstacles = Vec::from_iter(self.own_obstacle(id, install, bundle));
         let (mut successions, mut waits) = (Vec::new(), Vec::new());
         for (name, offered) in &bundle.definitions {
             let stored = match self.usable(name) {
@@ -108,14 +106,7 @@ impl<'a> Resolver<'a> {
                     continue;
                 }
             };
-            let claims = &self.target(name).claims;
             let is_ours = stored.is_none_or(Stored::is_ours);
-            if is_ours && claims.len() >= MAX_CLAIMS && !claims.contains(&claim) {
-                let message = format!(
-                    "CRD {name} has {MAX_CLAIMS} claims; install it in an ancestor, for its whole subtree"
-                );
-                obstacles.push(Verdict::Refused("TooManyClaims", message));
-            }
             let takes_over = self.fit(id, bundle, name, offered, stored);
             successions.extend((takes_over == Ok(true)).then_some(name));
             let why = match stored {
@@ -142,10 +133,7 @@ impl<'a> Resolver<'a> {
         }
         let package = &bundle.record.package;
         for used in &bundle.record.definitions {
-            self.rely(
-                &used.name,
-                Use { install: id, versions: &used.versions, wants: Some(package) },
-            );
+            self.rely(&used.name, Use { install: id, versions: &used.versions });
             let target = self.target(&used.name);
             target.claims.insert(claim.clone());
             target.retain |= bundle.retain;
@@ -172,6 +160,61 @@ impl<'a> Resolver<'a> {
         }
     }
 
+    /// What stands in the way of this install, and not of others that ask for the same Package.
+    pub(super) fn own_obstacle(
+        &mut self,
+        id: &InstallId,
+        install: &Install,
+        bundle: &Bundle,
+    ) -> Option<Verdict> {
+        (self.rival_controller(id, bundle))
+            .or_else(|| self.crowded_definition(id, install, bundle))
+            .or_else(|| self.stranded_objects(id, install, bundle))
+    }
+
+    fn crowded_definition(
+        &mut self,
+        id: &InstallId,
+        install: &Install,
+        bundle: &Bundle,
+    ) -> Option<Verdict> {
+        let name = bundle.definitions.keys().find(|name| {
+            let is_foreign = matches!(self.look_up(name), Lookup::Found(it, _) if !it.is_ours());
+            let claims = &self.target(name).claims;
+            !is_foreign && claims.len() >= MAX_CLAIMS && !claims.contains(&claim(id, install))
+        })?;
+        let message = format!(
+            "CRD {name} has {MAX_CLAIMS} claims; install it in an ancestor, for its whole subtree"
+        );
+        Some(Verdict::Refused("TooManyClaims", message))
+    }
+
+    /// A version that lacks a CRD uninstalls that CRD, so it waits for the objects as well.
+    fn stranded_objects(
+        &mut self,
+        id: &InstallId,
+        install: &Install,
+        bundle: &Bundle,
+    ) -> Option<Verdict> {
+        let held = install.record()?.definitions.iter().map(|used| &used.name);
+        held.filter(|name| !bundle.definitions.contains_key(*name)).find_map(|name| {
+            let census = match self.look_up(name) {
+                Lookup::Absent => return None,
+                Lookup::Found(stored, _) => self.census(stored, Some(&id.namespace), None),
+                Lookup::Unread => None,
+                Lookup::Unreadable(cause) => Some(Err(cause)),
+            };
+            let why = match census {
+                None => return Some(Verdict::Unknown),
+                Some(Ok(None)) => return None,
+                Some(Ok(Some(_))) => "delete this namespace's objects of that kind first".into(),
+                Some(Err(cause)) => format!("its objects cannot be listed: {cause}"),
+            };
+            let message = format!("{} has no CRD {name}; {why}", bundle.release);
+            Some(Verdict::Refused("ObjectsRemain", message))
+        })
+    }
+
     /// Two installs in a namespace may share a controller, but not fight over its names.
     fn rival_controller(&self, id: &InstallId, bundle: &Bundle) -> Option<Verdict> {
         let others = self.controllers.get(&id.namespace)?.iter().filter(|(other, _)| *other != id);
@@ -192,10 +235,9 @@ impl<'a> Resolver<'a> {
         if let Some(bundle) = self.target(name).successor.as_ref().and_then(|p| store.bundle(p)) {
             let shape = &bundle.definitions.get(name)?.shape;
             let release = Some(bundle.release.clone());
-            return Some(Incumbent { shape, digest: shape.digest.in_full(), release });
+            return Some(Incumbent { shape, release });
         }
-        let digest = stored?.annotation(keys::DIGEST).unwrap_or_default().to_owned();
-        Some(Incumbent { shape: &stored?.shape, digest, release: stored?.release() })
+        Some(Incumbent { shape: &stored?.shape, release: stored?.release() })
     }
 
     /// Whether the CRD must become the Package's, or can be used as it is.
@@ -212,7 +254,6 @@ impl<'a> Resolver<'a> {
         };
         let is_ours = stored.is_none_or(Stored::is_ours);
         let is_newer = is_ours && incumbent.release.as_ref() < Some(&bundle.release);
-        let is_identical = is_ours && incumbent.digest == offered.shape.digest.in_full();
         let origin = match &incumbent.release {
             Some(release) if is_ours => format!("as {release} has it"),
             _ => "which Coppice did not make".to_owned(),
@@ -229,7 +270,6 @@ impl<'a> Resolver<'a> {
         }
         let cover = match offered.shape.served().find(|version| !incumbent.shape.serves(version)) {
             Some(version) => Err(format!("{version} is not served")),
-            None if is_identical => Ok(()),
             None => self.compare(&offered.shape, incumbent.shape),
         };
         cover.map(|()| false).map_err(|fault| {
@@ -247,13 +287,15 @@ impl<'a> Resolver<'a> {
         stored: Option<&Stored>,
     ) -> Result<(), String> {
         // Those that ask for this very Package move along with it.
-        let stays =
-            |other: &&Use<'_>| other.install != id && other.wants != Some(&bundle.record.package);
+        let stays = |other: &&Use<'_>| {
+            other.install != id
+                && self.bound_for.get(other.install) != Some(&&bundle.record.package)
+        };
         for other in self.uses.get(name).into_iter().flatten().filter(stays) {
             if let Some(version) = other.versions.iter().find(|version| !shape.serves(version)) {
                 let InstallId { namespace, name } = other.install;
                 return Err(format!(
-                    "it stops serving {version}, which the install {namespace}/{name} uses"
+                    "it stops serving {version}, which the install {namespace}/{name} uses; that one must move to this version too"
                 ));
             }
         }
