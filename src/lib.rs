@@ -6,6 +6,7 @@ mod hns;
 mod import;
 mod install;
 mod manifests;
+mod moving;
 mod package;
 mod run;
 mod sandbox;
@@ -47,6 +48,8 @@ enum Command {
     Tenant(Box<tenant::Args>),
     /// Publish, install and list CRDs that many namespaces share
     Package(Box<package::Args>),
+    /// Move a subtree or Cluster API objects to another cluster, or back them up
+    Move(Box<moving::Args>),
     /// Translate the objects of another tool into manifests for Coppice
     Import(import::Args),
 }
@@ -71,6 +74,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(args) => doctor::main(args).await,
         Command::Tenant(args) => tenant::main(*args).await,
         Command::Package(args) => package::main(*args).await,
+        Command::Move(args) => moving::main(*args).await,
         Command::Import(args) => import::main(args).await,
     })
 }

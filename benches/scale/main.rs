@@ -7,6 +7,7 @@ mod client;
 mod cold;
 mod fan_out;
 mod machine;
+mod moves;
 mod report;
 mod rest;
 mod stage;
@@ -23,8 +24,8 @@ use stage::Stage;
 use tree::Shape;
 
 const ALL: &str = "full:22 full:70 tree:31 tree:100 flat:500 flat:5000 chain:10 chain:100 \
-                   unrelated:20000 churn:40 failover:22 tenants:1000";
-const TINY: &str = "full:2 flat:100 chain:3 unrelated:5 churn:4 tenants:20";
+                   unrelated:20000 churn:40 failover:22 tenants:1000 move:10000 graph:100000";
+const TINY: &str = "full:2 flat:100 chain:3 unrelated:5 churn:4 tenants:20 move:50 graph:500";
 
 #[derive(Parser)]
 struct Args {
@@ -61,6 +62,10 @@ enum Scene {
     Failover(usize),
     /// This many tenants, with five TenantOwners each.
     Tenants(usize),
+    /// This many objects, to another control plane.
+    Move(usize),
+    /// The plan for this many objects, against that for a tenth.
+    Graph(usize),
 }
 
 impl FromStr for Scene {
@@ -79,8 +84,10 @@ impl FromStr for Scene {
             "churn" => Self::Churn(size),
             "failover" => Self::Failover(size),
             "tenants" => Self::Tenants(size),
+            "move" => Self::Move(size),
+            "graph" => Self::Graph(size),
             _ => bail!(
-                "the kinds are full, tree, flat, chain, unrelated, churn, failover and tenants"
+                "the kinds are full, tree, flat, chain, unrelated, churn, failover, tenants, move and graph"
             ),
         })
     }
@@ -160,6 +167,8 @@ fn measure(scene: Scene, effort: Effort) -> Result<Sheet> {
             rest::failover(&mut Stage::running(Shape::Tree(width), effort)?, &mut sheet)?;
         }
         Scene::Tenants(count) => sheet = tenants::measure(count, effort)?,
+        Scene::Move(count) => sheet = moves::copy(count, effort)?,
+        Scene::Graph(count) => sheet = moves::plan(count, effort)?,
     }
     Ok(sheet)
 }

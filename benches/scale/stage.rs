@@ -182,21 +182,8 @@ impl Stage {
         Ok(series(&self.user.get("/metrics")?, "process_cpu_seconds_total").map(|(_, s)| s).sum())
     }
 
-    /// By the API server's own count. Its Lease and ours, reviews and tokens are left out.
     pub fn writes(&self) -> Result<Writes> {
-        let (page, mut writes) = (self.user.get("/metrics")?, BTreeMap::new());
-        for (labels, count) in series(&page, "apiserver_request_total") {
-            let label = |key: &str| labels.split(&format!(",{key}=\"")).nth(1)?.split('"').next();
-            let resource = label("resource").unwrap_or_default();
-            let is_write =
-                matches!(label("verb"), Some("POST" | "PUT" | "PATCH" | "APPLY" | "DELETE"));
-            let is_noise =
-                ["leases", "serviceaccounts"].contains(&resource) || resource.ends_with("reviews");
-            if is_write && !is_noise {
-                *writes.entry(resource.to_owned()).or_default() += count;
-            }
-        }
-        Ok(Writes(writes))
+        Writes::read(&self.user)
     }
 }
 
@@ -220,6 +207,23 @@ impl Replica {
 }
 
 impl Writes {
+    /// By the API server's own count. Its Lease and ours, reviews and tokens are left out.
+    pub fn read(client: &Client) -> Result<Self> {
+        let (page, mut writes) = (client.get("/metrics")?, BTreeMap::new());
+        for (labels, count) in series(&page, "apiserver_request_total") {
+            let label = |key: &str| labels.split(&format!(",{key}=\"")).nth(1)?.split('"').next();
+            let resource = label("resource").unwrap_or_default();
+            let is_write =
+                matches!(label("verb"), Some("POST" | "PUT" | "PATCH" | "APPLY" | "DELETE"));
+            let is_noise =
+                ["leases", "serviceaccounts"].contains(&resource) || resource.ends_with("reviews");
+            if is_write && !is_noise {
+                *writes.entry(resource.to_owned()).or_default() += count;
+            }
+        }
+        Ok(Self(writes))
+    }
+
     pub fn since(mut self, earlier: &Self) -> Self {
         self.0
             .iter_mut()

@@ -72,6 +72,10 @@ impl Flaw {
 }
 
 impl FileArgs {
+    pub fn of(path: &Path) -> Self {
+        Self { paths: vec![path.into()], recursive: false }
+    }
+
     pub fn is_given(&self) -> bool {
         !self.paths.is_empty()
     }

@@ -1,7 +1,7 @@
 //! The binaries against a real kube-apiserver.
 //!
 //! Most tests share one cluster and keep apart by the names of their namespaces. Those that stop
-//! the controller or change cluster-wide state take turns with a second one.
+//! the controller or change cluster-wide state take turns with a second one. Moves have two more.
 #![cfg(test)]
 
 mod admission;
@@ -18,6 +18,7 @@ mod hierarchy;
 mod import;
 mod install;
 mod kinds;
+mod moves;
 mod observing;
 mod packages;
 mod packaging;

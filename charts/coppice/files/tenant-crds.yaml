@@ -65,6 +65,9 @@
                   cordoned:
                     description: Stops the team from changing anything in the tenant.
                     type: boolean
+                  retired:
+                    description: Keeps a root that is gone from being made again. A move to another cluster sets it.
+                    type: boolean
                   forceTenantPrefix:
                     description: The names of new namespaces must begin with the Tenant's name and a dash.
                     type: boolean

@@ -85,6 +85,11 @@ pub const GENERATED_QUOTA_NAME: &str = "hrq.hnc.x-k8s.io";
 /// Changed only to give the ResourceQuota a new resourceVersion.
 pub const VOIDED: &str = "coppice.dev/voided-reservation";
 
+/// The annotation on what a move has created: the move's id, and a digest of the original.
+pub const MOVE: &str = "coppice.dev/move";
+/// The label on the ConfigMap that is a move's journal.
+pub const JOURNAL: &str = "coppice.dev/journal";
+
 /// The annotation that the controller changes to learn that a watch has caught up.
 pub const MARKER: &str = "coppice.dev/marker";
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 use crate::keys;
 
 /// A kind, whatever its version.
@@ -21,7 +23,7 @@ impl fmt::Display for GroupResource {
 }
 
 /// A kind at one version.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Resource {
     pub group: String,
     pub version: String,

@@ -29,6 +29,7 @@ pub struct TenantSpec {
     pub deletion_policy: DeletionPolicy,
     pub prevent_deletion: bool,
     pub cordoned: bool,
+    pub retired: bool,
     pub force_tenant_prefix: bool,
 
     pub owners: Vec<Owner>,

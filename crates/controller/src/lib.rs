@@ -1,4 +1,4 @@
-//! The edge: connects `coppice-core` to an API server, and installs Coppice in one.
+//! The edge: connects `coppice-core` and `coppice-mover` to API servers, and installs Coppice.
 //!
 //! Nothing here decides what a cluster should hold.
 
@@ -15,6 +15,7 @@ mod json;
 mod lease;
 mod link;
 mod metrics;
+mod moving;
 mod path;
 mod probes;
 mod requests;
@@ -32,6 +33,7 @@ pub use install::{
 };
 pub use lease::Election;
 pub use metrics::ObjectTags;
+pub use moving::{Draft, Finished, Mover, Progress, Source, catalog};
 pub use run::{RunOptions, Webhooks, run};
 pub use watch::{ChangeType, Changes};
 

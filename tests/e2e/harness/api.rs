@@ -35,6 +35,7 @@ pub mod kinds {
     pub const MUTATING: Kind = Kind(ADMISSION, "mutatingwebhookconfigurations", "MutatingWebhookConfiguration");
     pub const CRD: Kind = Kind("apiextensions.k8s.io/v1", "customresourcedefinitions", "CustomResourceDefinition");
     pub const DEPLOYMENT: Kind = Kind("apps/v1", "deployments", "Deployment");
+    pub const CRON_JOB: Kind = Kind("batch/v1", "cronjobs", "CronJob");
     pub const JOB: Kind = Kind("batch/v1", "jobs", "Job");
     pub const ACCOUNT: Kind = Kind("v1", "serviceaccounts", "ServiceAccount");
     pub const CONFIG_MAP: Kind = Kind("v1", "configmaps", "ConfigMap");

@@ -49,6 +49,15 @@ impl Call {
         }
     }
 
+    /// Whether it could change what the server stores.
+    pub fn is_write(&self) -> bool {
+        self.method != "GET" && !self.target.contains("reviews")
+    }
+
+    pub fn mentions(&self, fragment: &str) -> bool {
+        self.target.contains(fragment) || String::from_utf8_lossy(&self.body).contains(fragment)
+    }
+
     /// The last part of the path, which for a list or a watch is the plural.
     fn subject(&self) -> &str {
         self.target.split('?').next().unwrap().rsplit('/').next().unwrap()
@@ -151,6 +160,12 @@ impl Proxy {
     /// a 410, `silenced secrets` for one that lost an event, or a fate like `Refused(429) write`.
     pub fn count(&self, entry: &str) -> usize {
         self.shared.state().journal.iter().filter(|noted| *noted == entry).count()
+    }
+
+    /// Whether every connection has ended, and so no request is still on its way.
+    pub fn is_idle(&self) -> bool {
+        // Ours, and the listener's.
+        Arc::strong_count(&self.shared) == 2
     }
 
     pub fn reset_counts(&self) {

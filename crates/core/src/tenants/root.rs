@@ -35,6 +35,10 @@ pub(super) fn standing<'a>(model: &'a Model, tenant: Tenant<'a>) -> Standing<'a>
         return Standing::Refused("RootUnmanaged", message);
     }
     let node = model.forest.node(root).filter(|node| node.namespace.is_some());
+    if tenant.spec.retired && node.is_none_or(Node::terminating) {
+        let message = "Its team has left; delete it, or unset spec.retired for a new root".into();
+        return Standing::Refused("Retired", message);
+    }
     if node.is_some_and(Node::terminating) {
         let message = format!("Namespace {root:?} is being deleted, and will then be made again");
         return Standing::Refused("RootTerminating", message);

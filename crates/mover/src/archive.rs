@@ -1,0 +1,216 @@
+//! The format of a backup: a seal, and one file of objects that age may have encrypted.
+//!
+//! Both files have fixed names, so nothing in a backup is ever taken for a path.
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Read, Write},
+    str::FromStr,
+    sync::Arc,
+};
+
+use coppice_api::is_dns_subdomain;
+use coppice_core::json::text;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{Catalog, HashSet, Kind, Object, Plan, Selection, Snapshot, cluster_api};
+
+pub const SEAL_FILE: &str = "coppice-backup.json";
+const FORMAT: u64 = 1;
+
+/// Written last, so a backup that has one is whole.
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Seal {
+    format: u64,
+    encrypted: bool,
+    size: usize,
+    blake3: String,
+}
+
+/// The first line of the objects' file. Each further line is an object, as it was served.
+#[derive(Serialize, Deserialize)]
+struct Head {
+    selection: Selection,
+    kinds: Vec<Arc<Kind>>,
+}
+
+#[derive(Clone)]
+pub struct Backup {
+    pub selection: Selection,
+    pub snapshot: Snapshot,
+}
+
+/// An age public key.
+#[derive(Clone)]
+pub struct Recipient(Arc<dyn age::Recipient + Send + Sync>);
+
+#[derive(Debug, thiserror::Error)]
+pub enum ArchiveError {
+    #[error("{SEAL_FILE} is not the seal of a backup: {0}")]
+    Seal(serde_json::Error),
+    #[error("it has format {0}, and this coppice reads format {FORMAT}")]
+    Format(Value),
+    #[error("{file} has {found} bytes in place of {expected}; it has been cut short or edited")]
+    Size { file: &'static str, found: usize, expected: usize },
+    #[error("{0} does not match its checksum; it has been edited or damaged")]
+    Checksum(&'static str),
+    #[error("it is encrypted; give its age key with --identity FILE")]
+    Encrypted,
+    #[error("it cannot be decrypted: {0}")]
+    Decryption(#[from] age::DecryptError),
+    #[error("it cannot be encrypted: {0}")]
+    Encryption(#[from] age::EncryptError),
+    #[error(transparent)]
+    Io(#[from] io::Error),
+    #[error("{0}: {1}")]
+    Content(String, String),
+}
+
+impl FromStr for Recipient {
+    type Err = &'static str;
+
+    #[expect(deprecated, reason = "most age keys that people have are X25519")]
+    fn from_str(key: &str) -> Result<Self, Self::Err> {
+        (key.parse::<age::x25519::Recipient>().map(|key| Self(Arc::new(key))))
+            .or_else(|_| key.parse::<age::pq::Recipient>().map(|key| Self(Arc::new(key))))
+            .map_err(|_| "not an age public key, which begins with age1")
+    }
+}
+
+impl Seal {
+    pub fn decode(bytes: &[u8]) -> Result<Self, ArchiveError> {
+        let json: Value = serde_json::from_slice(bytes).map_err(ArchiveError::Seal)?;
+        match json.get("format") {
+            Some(other) if *other != FORMAT => Err(ArchiveError::Format(other.clone())),
+            _ => serde_json::from_value(json).map_err(ArchiveError::Seal),
+        }
+    }
+
+    pub fn objects_file(&self) -> &'static str {
+        if self.encrypted { "objects.jsonl.age" } else { "objects.jsonl" }
+    }
+
+    /// `identities` is the content of an age identity file.
+    pub fn open(&self, stored: Vec<u8>, identities: Option<&[u8]>) -> Result<Backup, ArchiveError> {
+        let file = self.objects_file();
+        if stored.len() != self.size {
+            return Err(ArchiveError::Size { file, found: stored.len(), expected: self.size });
+        }
+        if *blake3::hash(&stored).to_hex() != self.blake3 {
+            return Err(ArchiveError::Checksum(file));
+        }
+        let plain = match self.encrypted {
+            true => decrypt(&stored, identities.ok_or(ArchiveError::Encrypted)?)?,
+            false => stored,
+        };
+        let mut lines = plain.trim_ascii_end().split(|&byte| byte == b'\n');
+        let flaw = |line: usize, why: String| ArchiveError::Content(format!("{file}:{line}"), why);
+        let head: Head = serde_json::from_slice(lines.next().unwrap_or_default())
+            .map_err(|error| flaw(1, error.to_string()))?;
+        let is_sound = |kind: &&Arc<Kind>| {
+            let it = &kind.resource;
+            [&it.version, &it.plural].iter().all(|part| is_dns_subdomain(part))
+                && (it.group.is_empty() || is_dns_subdomain(&it.group))
+        };
+        let kinds: BTreeMap<(String, &str), &Arc<Kind>> = (head.kinds.iter().filter(is_sound))
+            .map(|kind| ((kind.resource.api_version(), &*kind.resource.kind), kind))
+            .collect();
+
+        let mut collection = Collection::default();
+        for (line, bytes) in (2..).zip(lines) {
+            let json: Value =
+                serde_json::from_slice(bytes).map_err(|e| flaw(line, e.to_string()))?;
+            let key = (text(&json, "/apiVersion").to_owned(), text(&json, "/kind"));
+            let kind = kinds.get(&key).map(|&kind| kind.clone());
+            let kind =
+                kind.ok_or_else(|| flaw(line, "the backup does not describe this kind".into()))?;
+            collection.add(kind, json).map_err(|why| flaw(line, why))?;
+        }
+        Ok(Backup { selection: head.selection.clone(), snapshot: collection.snapshot })
+    }
+}
+
+/// The seal, and the content of the objects' file.
+pub fn pack(plan: &Plan, recipients: &[Recipient]) -> Result<(Seal, Vec<u8>), ArchiveError> {
+    let objects: Vec<&Object> = plan.worth_saving().collect();
+    let kinds: BTreeMap<_, _> = objects.iter().map(|it| (&it.kind.resource, &it.kind)).collect();
+    let selection = plan.request.selection.clone();
+    let head = json!(Head { selection, kinds: kinds.into_values().cloned().collect() });
+    let mut stored = Vec::new();
+    for line in [&head].into_iter().chain(objects.iter().map(|object| &object.json)) {
+        writeln!(stored, "{line}")?;
+    }
+    if !recipients.is_empty() {
+        let keys = recipients.iter().map(|key| &*key.0 as &dyn age::Recipient);
+        let mut writer = age::Encryptor::with_recipients(keys)?.wrap_output(Vec::new())?;
+        writer.write_all(&stored)?;
+        stored = writer.finish()?;
+    }
+    let (encrypted, blake3) = (!recipients.is_empty(), blake3::hash(&stored).to_hex().to_string());
+    Ok((Seal { format: FORMAT, encrypted, size: stored.len(), blake3 }, stored))
+}
+
+fn decrypt(stored: &[u8], identities: &[u8]) -> Result<Vec<u8>, ArchiveError> {
+    let identities = age::IdentityFile::from_buffer(identities)?.into_identities()?;
+    let keys = identities.iter().map(|key| &**key as &dyn age::Identity);
+    let mut plain = Vec::new();
+    age::Decryptor::new_buffered(stored)?.decrypt(keys)?.read_to_end(&mut plain)?;
+    Ok(plain)
+}
+
+impl Backup {
+    /// From the files that clusterctl writes, each object with where it was found.
+    pub fn of_clusterctl(
+        objects: impl IntoIterator<Item = (String, Value)>,
+        target: &Catalog,
+    ) -> Result<Self, ArchiveError> {
+        let mut collection = Collection::default();
+        for (origin, mut json) in objects {
+            let flaw = |why: String| ArchiveError::Content(origin.clone(), why);
+            let [api_version, kind, uid] =
+                ["/apiVersion", "/kind", "/metadata/uid"].map(|at| text(&json, at));
+            if uid.is_empty() {
+                return Err(flaw(
+                    "it has no metadata.uid, so this is no backup of clusterctl's".into(),
+                ));
+            }
+            let kind = (target.find(api_version, kind).cloned()).ok_or_else(|| {
+                flaw(format!("the target does not serve {kind} in {api_version}"))
+            })?;
+            // clusterctl saves its own pause, and refuses what was paused before.
+            let unpaused = match kind.id() {
+                cluster_api::CLUSTER => json!({"spec": {"paused": null}}),
+                cluster_api::CLASS => {
+                    json!({"metadata": {"annotations": {cluster_api::PAUSED: null}}})
+                }
+                _ => json!({}),
+            };
+            json_patch::merge(&mut json, &unpaused);
+            collection.add(kind, json).map_err(flaw)?;
+        }
+        Ok(Self {
+            selection: Selection::ClusterApi { namespace: None },
+            snapshot: collection.snapshot,
+        })
+    }
+}
+
+#[derive(Default)]
+struct Collection {
+    snapshot: Snapshot,
+    identities: HashSet<String>,
+}
+
+impl Collection {
+    fn add(&mut self, kind: Arc<Kind>, json: Value) -> Result<(), String> {
+        let object = Object::new(kind, json)?;
+        let identities = [object.uid.to_string(), format!("{:?} again", object.address)];
+        if !identities.into_iter().all(|identity| self.identities.insert(identity)) {
+            return Err(format!("{} has the name or the UID of an earlier object", object.address));
+        }
+        self.snapshot.objects.push(object);
+        Ok(())
+    }
+}

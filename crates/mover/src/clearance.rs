@@ -1,0 +1,197 @@
+//! Taking objects out of a cluster: the source's after the commit, or the target's on an abort.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use coppice_api::{Name, keys};
+use serde_json::{Value, json};
+
+use crate::{
+    Address, Consent, Digest, Object, Place, Snapshot, cluster_api,
+    exemption::exemptions,
+    graph::{Graph, NodeId},
+    object::*,
+    order::layers,
+    plan::mark_of,
+    portable::is_native,
+};
+
+/// Which objects go.
+#[derive(Clone, Copy)]
+pub enum Doom<'a> {
+    /// Those that the target has, for as long as they are what it has.
+    Moved(&'a BTreeMap<Name, Digest>),
+    /// Those that the move with this id has created.
+    Created(&'a Name),
+}
+
+pub struct Clearance {
+    /// Merge patches, without which a deletion would destroy a disk or be undone.
+    pub partings: Vec<(Place, Value)>,
+    /// Dependents first. What they leave out goes with its namespace.
+    pub layers: Vec<Vec<Removal>>,
+}
+
+pub struct Removal {
+    pub object: Object,
+    /// What it must still be. The tree changes as it is taken down, so its objects have none.
+    digest: Option<Digest>,
+    /// Whether its operator's finalizers are taken off, so that the real thing stays.
+    is_released: bool,
+    is_cluster_api: bool,
+}
+
+fn is_tree(object: &Object) -> bool {
+    [NAMESPACE, HIERARCHY, ANCHOR].contains(&object.id())
+}
+
+impl Doom<'_> {
+    fn covers(self, object: &Object) -> bool {
+        match self {
+            Self::Moved(doomed) => doomed.contains_key(&object.uid),
+            Self::Created(id) => mark_of(object).is_some_and(|(by, _)| by == &**id),
+        }
+    }
+
+    fn digest(self, object: &Object) -> Option<Digest> {
+        match self {
+            Self::Moved(doomed) => doomed.get(&object.uid).filter(|_| !is_tree(object)).cloned(),
+            Self::Created(_) => None,
+        }
+    }
+}
+
+impl Clearance {
+    /// Fails with all that would be lost, a sentence each.
+    pub fn plan(
+        snapshot: Snapshot,
+        doom: Doom<'_>,
+        consent: &Consent,
+    ) -> Result<Self, Vec<String>> {
+        let mut losses: Vec<String> = (snapshot.unlisted.iter())
+            .map(|(kind, why)| format!("{} cannot be listed: {why}", kind.group_resource()))
+            .collect();
+        if let Doom::Moved(_) = doom {
+            losses.extend(
+                snapshot.unavailable.iter().map(|it| format!("the API {it} does not answer")),
+            );
+        }
+        let graph = Graph::new(snapshot.objects);
+        let doomed = graph.table(|id| graph[id].object().is_some_and(|it| doom.covers(it)));
+        let condemned = || graph.objects().filter(|&(id, _)| doomed[id]);
+        let namespaces: BTreeSet<&Name> =
+            condemned().filter(|(_, it)| it.id() == NAMESPACE).map(|(_, it)| it.name()).collect();
+
+        let exempt = exemptions(&graph);
+        for (id, object) in graph.objects().filter(|(_, object)| !consent.discards(object)) {
+            let is_dependent =
+                !object.owners().is_empty() && graph[id].hard_owners().all(|owner| doomed[owner]);
+            let goes_along = match doom {
+                Doom::Moved(_) => is_dependent || namespaces.contains(object.namespace()),
+                // The target's controllers have made these for the copies.
+                Doom::Created(_) => !is_dependent && namespaces.contains(object.namespace()),
+            };
+            if doom.digest(object).is_some_and(|digest| digest != object.digest()) {
+                losses.push(format!("{} has changed since it was copied", object.address));
+            } else if goes_along && !doomed[id] && exempt[id].is_none() && object.id() != HIERARCHY
+            {
+                losses.push(format!("{} is no part of the move", object.address));
+            }
+        }
+        if !losses.is_empty() {
+            return Err(losses);
+        }
+
+        let below = |is_seed: fn(&Object) -> bool| {
+            let seeds = graph.objects().filter(|(_, it)| is_seed(it)).map(|(id, _)| id);
+            graph.closure(seeds, |node| node.hard_dependents())
+        };
+        let operated = below(|it| it.kind.is_custom || [SECRET, CONFIG_MAP].contains(&it.id()));
+        let of_cluster_api =
+            below(|it| cluster_api::ROOTS.contains(&it.id()) || !it.kind.labels.is_empty());
+        let removal = |id: NodeId| {
+            let object = graph[id].object()?;
+            // Other finalizers, such as a load balancer's, must run or something leaks.
+            let is_released = operated[id] && object.finalizers().any(|it| !is_native(it));
+            let is_cluster_api = of_cluster_api[id] || namespaces.is_empty();
+            let digest = doom.digest(object).filter(|_| !consent.discards(object));
+            (is_released
+                || is_cluster_api
+                || object.id() == ANCHOR
+                || !namespaces.contains(object.namespace()))
+            .then(|| Removal { object: object.clone(), digest, is_released, is_cluster_api })
+        };
+        let layers = layers(&graph, |id| doomed[id]).into_iter().rev();
+        Ok(Self {
+            partings: partings(&graph, doom, &namespaces),
+            layers: layers.map(|layer| layer.into_iter().filter_map(removal).collect()).collect(),
+        })
+    }
+}
+
+fn partings(graph: &Graph, doom: Doom<'_>, namespaces: &BTreeSet<&Name>) -> Vec<(Place, Value)> {
+    let claims = graph.directory(&[CLAIM]);
+    let loses_claim = |volume: &Object| {
+        let [namespace, name] =
+            ["namespace", "name"].map(|it| volume.text(&format!("/spec/claimRef/{it}")));
+        let claim =
+            claims.get(&Address::new(CLAIM, namespace, name)).and_then(|&id| graph[id].object());
+        matches!(doom, Doom::Moved(_)) && claim.is_some_and(|claim| doom.covers(claim))
+    };
+    let patch = |object: &Object| match object.id() {
+        VOLUME
+            if object.text("/spec/persistentVolumeReclaimPolicy") != "Retain"
+                && loses_claim(object) =>
+        {
+            Some(json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}))
+        }
+        TENANT if !doom.covers(object) && namespaces.contains(&crate::select::root_of(object)) => {
+            Some(json!({"spec": {"retired": true}}))
+        }
+        // As full namespaces they can all go at once, and one that is stuck holds up no other.
+        NAMESPACE if doom.covers(object) && object.annotation(keys::SUBNAMESPACE_OF).is_some() => {
+            Some(json!({"metadata": {"annotations": {keys::SUBNAMESPACE_OF: null}}}))
+        }
+        _ => None,
+    };
+    let live = graph.objects().filter(|(_, object)| !object.is_terminating());
+    live.filter_map(|(_, object)| Some((object.place(), patch(object)?))).collect()
+}
+
+impl Removal {
+    /// For a copy that an earlier attempt made, and that the source no longer has.
+    pub(crate) fn of_stale(object: &Object) -> Self {
+        Self { object: object.clone(), digest: None, is_released: true, is_cluster_api: false }
+    }
+
+    /// Whether `current` has changed in a way that the target lacks.
+    pub fn would_lose(&self, current: &Object) -> bool {
+        self.digest.as_ref().is_some_and(|digest| *digest != current.digest())
+    }
+
+    /// The merge patch to send first. The delete that follows is conditional on its result, so an
+    /// operator that puts its finalizer back never sees the object terminate.
+    pub fn preparation(&self, current: &Object) -> Option<Value> {
+        let mut metadata = self.preconditions(current);
+        let bare = metadata.clone();
+        if self.is_released {
+            let native: Vec<&str> = current.finalizers().filter(|it| is_native(it)).collect();
+            json_patch::merge(&mut metadata, &json!({"finalizers": native}));
+        }
+        if self.is_cluster_api {
+            json_patch::merge(
+                &mut metadata,
+                &json!({"annotations": {cluster_api::DELETE_FOR_MOVE: ""}}),
+            );
+        }
+        (metadata != bare).then(|| json!({"metadata": metadata}))
+    }
+
+    pub fn preconditions(&self, current: &Object) -> Value {
+        match is_tree(current) {
+            true => json!({"uid": self.object.uid}),
+            false => {
+                json!({"uid": self.object.uid, "resourceVersion": current.metadata("resourceVersion")})
+            }
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! What is never carried, since the target makes its own or has no use for it.
+
+use coppice_api::keys;
+use coppice_core::json::text;
+use serde_json::Value;
+
+use crate::{
+    Address, Fate, HashSet, Object,
+    graph::{Graph, NodeId, PerNode},
+    object::*,
+    plan::Verdict,
+    portable::portable,
+};
+
+/// Each cluster puts its own in every namespace.
+const AUTHORITIES: [&str; 3] =
+    ["kube-root-ca.crt", "istio-ca-root-cert", "openshift-service-ca.crt"];
+const SLICE_CONTROLLERS: [&str; 2] =
+    ["endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io"];
+
+pub(crate) fn exemptions(graph: &Graph) -> PerNode<Option<Verdict>> {
+    let selects = |(_, it): &(NodeId, &Object)| it.id() == SERVICE && it.is_set("/spec/selector");
+    let selecting = graph.objects().filter(selects).map(|(_, service)| &service.address).collect();
+    graph.table(|id| exemption(graph[id].object()?, &selecting))
+}
+
+fn exemption(object: &Object, selecting: &HashSet<&Address>) -> Option<Verdict> {
+    let left = |why: &'static str| Some(Verdict::new(Fate::Left, why));
+    let regenerated = |why: &'static str| Some(Verdict::new(Fate::Regenerated, why));
+    let has_label = |key: &str| object.kind.namespaced && object.label(key).is_some();
+    let service = || Address::new(SERVICE, object.namespace(), object.name());
+    match object.id() {
+        _ if object.is_terminating() => left("it is being deleted"),
+        ("", "Event") => left("it tells of the source cluster"),
+        _ if has_label(keys::INHERITED_FROM) => regenerated("it is a copy"),
+        _ if has_label(keys::PROVIDER) => regenerated("a tenant or a package provides it"),
+        ("", "ResourceQuota") if has_label(keys::GENERATED_QUOTA) => {
+            regenerated("it carries out a hierarchical quota")
+        }
+        HIERARCHY if is_blank(object) => regenerated("it holds no settings"),
+        ACCOUNT if **object.name() == *"default" && is_blank(object) => {
+            regenerated("every namespace gets one")
+        }
+        CONFIG_MAP if AUTHORITIES.contains(&&**object.name()) => {
+            regenerated("each cluster publishes its own authority")
+        }
+        ("coordination.k8s.io", "Lease") => regenerated("its next holder makes it"),
+        ("", "Endpoints") if selecting.contains(&service()) => regenerated("its Service makes it"),
+        ("discovery.k8s.io", "EndpointSlice")
+            if (object.label("endpointslice.kubernetes.io/managed-by"))
+                .is_some_and(|by| SLICE_CONTROLLERS.contains(&by)) =>
+        {
+            regenerated("its Service makes it")
+        }
+        POD if ["Succeeded", "Failed"].contains(&object.text("/status/phase")) => {
+            left("it has finished, and would run again")
+        }
+        POD if object.annotation("kubernetes.io/config.mirror").is_some() => {
+            left("it mirrors a node's static Pod")
+        }
+        _ if is_made_by_workload(object) => regenerated("its workload makes it"),
+        _ if !object.owners().is_empty() && object.owners().iter().all(is_pod) => {
+            regenerated("it lasts only as long as a Pod")
+        }
+        _ => None,
+    }
+}
+
+pub(crate) fn is_made_by_workload(object: &Object) -> bool {
+    matches!(object.id(), POD | REPLICA_SET | ("apps", "ControllerRevision"))
+        && object.owners().iter().any(is_workload)
+}
+
+fn is_workload(owner: &Value) -> bool {
+    owner.get("controller") == Some(&Value::Bool(true))
+        && (["apps/v1", "batch/v1"].contains(&text(owner, "/apiVersion"))
+            || text(owner, "/kind") == "ReplicationController")
+}
+
+fn is_pod(owner: &Value) -> bool {
+    owner.get("kind").is_some_and(|kind| kind == "Pod") && text(owner, "/apiVersion") == "v1"
+}
+
+/// Whether it holds nothing but its name.
+fn is_blank(object: &Object) -> bool {
+    fn is_empty(value: &Value) -> bool {
+        value.as_object().is_some_and(|fields| fields.values().all(is_empty))
+            || value.as_array().is_some_and(Vec::is_empty)
+    }
+    let mut content = portable(object);
+    let names = serde_json::json!({
+        "apiVersion": null, "kind": null, "status": null, "metadata": {"name": null, "namespace": null},
+    });
+    json_patch::merge(&mut content, &names);
+    is_empty(&content)
+}

@@ -1,0 +1,92 @@
+//! Keeping a controller from acting on an object, and letting it act again.
+
+use coppice_api::Name;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{Object, Place, cluster_api, object::*};
+
+/// One object's pause, with all that it takes to undo it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Hold {
+    pub place: Place,
+    pub uid: Name,
+    /// A merge patch.
+    pub pause: Value,
+    /// The merge patch that brings the earlier values back.
+    pub restore: Value,
+    /// As they were, since both patches make the mover a manager of those fields.
+    pub managed_fields: Value,
+}
+
+/// Whether the object is paused in the source too. A team's workloads run there until the commit.
+pub(crate) fn is_held_in_source(object: &Object) -> bool {
+    cluster_api::ROOTS.contains(&object.id())
+        || [INSTALL, CRON_JOB].contains(&object.id())
+        || object.id() == JOB && !object.is_finished_job()
+}
+
+fn pause(object: &Object) -> Option<Value> {
+    let drops_claims =
+        || object.text("/spec/persistentVolumeClaimRetentionPolicy/whenScaled") == "Delete";
+    let spec = match object.id() {
+        cluster_api::CLASS | cluster_api::RESOURCE_SET => {
+            let value = object.annotation(cluster_api::PAUSED).unwrap_or_default();
+            return Some(json!({"metadata": {"annotations": {cluster_api::PAUSED: value}}}));
+        }
+        cluster_api::CLUSTER | INSTALL => json!({"paused": true}),
+        JOB | CRON_JOB => json!({"suspend": true}),
+        ("apps", "StatefulSet") if drops_claims() => return None,
+        DEPLOYMENT | REPLICA_SET | ("apps", "StatefulSet") | ("", "ReplicationController") => {
+            json!({"replicas": 0})
+        }
+        // An abort deletes these, and that must take nothing else along.
+        VOLUME => json!({"persistentVolumeReclaimPolicy": "Retain"}),
+        TENANT => json!({"preventDeletion": null, "deletionPolicy": null}),
+        _ => return None,
+    };
+    Some(json!({"spec": spec}))
+}
+
+/// What `json` has in the fields that `patch` sets.
+fn present(json: Option<&Value>, patch: &Value) -> Value {
+    match patch.as_object() {
+        Some(fields) => (fields.iter())
+            .map(|(key, inner)| (key, present(json.and_then(|it| it.get(key)), inner)))
+            .collect(),
+        None => json.cloned().unwrap_or_default(),
+    }
+}
+
+impl Hold {
+    /// `None` if it cannot be paused, or already is.
+    pub(crate) fn of(object: &Object) -> Option<Self> {
+        let pause = pause(object)?;
+        let restore = present(Some(&object.json), &pause);
+        (restore != pause).then(|| Self {
+            place: object.place(),
+            uid: object.uid.clone(),
+            pause,
+            restore,
+            managed_fields: object.metadata("managedFields").cloned().unwrap_or_default(),
+        })
+    }
+
+    /// The merge patch that pauses this very object.
+    pub fn taking(&self) -> Value {
+        self.pinned(self.pause.clone())
+    }
+
+    /// The merge patches that undo that, in order.
+    pub fn lifting(&self) -> Vec<Value> {
+        let managers = (self.managed_fields.is_array())
+            .then(|| json!({"metadata": {"managedFields": self.managed_fields}}));
+        [self.restore.clone()].into_iter().chain(managers).map(|patch| self.pinned(patch)).collect()
+    }
+
+    fn pinned(&self, mut patch: Value) -> Value {
+        json_patch::merge(&mut patch, &json!({"metadata": {"uid": self.uid}}));
+        patch
+    }
+}

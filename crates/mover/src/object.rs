@@ -1,0 +1,213 @@
+//! An object as it was read, and the ways to name it.
+
+use std::{fmt, sync::Arc};
+
+use coppice_api::{Name, Resource, keys};
+use coppice_core::json::{elements, text};
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value, json};
+
+use crate::{Kind, portable::portable};
+
+/// A group and a kind.
+pub(crate) type KindId = (&'static str, &'static str);
+
+pub(crate) const NAMESPACE: KindId = ("", "Namespace");
+pub(crate) const ACCOUNT: KindId = ("", "ServiceAccount");
+pub(crate) const CLAIM: KindId = ("", "PersistentVolumeClaim");
+pub(crate) const CONFIG_MAP: KindId = ("", "ConfigMap");
+pub(crate) const POD: KindId = ("", "Pod");
+pub(crate) const SECRET: KindId = ("", "Secret");
+pub(crate) const SERVICE: KindId = ("", "Service");
+pub(crate) const VOLUME: KindId = ("", "PersistentVolume");
+pub(crate) const DEPLOYMENT: KindId = ("apps", "Deployment");
+pub(crate) const REPLICA_SET: KindId = ("apps", "ReplicaSet");
+pub(crate) const CRON_JOB: KindId = ("batch", "CronJob");
+pub(crate) const JOB: KindId = ("batch", "Job");
+pub(crate) const RBAC: &str = "rbac.authorization.k8s.io";
+pub(crate) const BINDING: KindId = (RBAC, "RoleBinding");
+pub(crate) const ANCHOR: KindId = (keys::GROUP, "SubnamespaceAnchor");
+pub(crate) const HIERARCHY: KindId = (keys::GROUP, "HierarchyConfiguration");
+pub(crate) const QUOTA: KindId = (keys::GROUP, "HierarchicalResourceQuota");
+pub(crate) const INSTALL: KindId = (keys::OWN_GROUP, "PackageInstall");
+pub(crate) const PACKAGE: KindId = (keys::OWN_GROUP, "Package");
+pub(crate) const TENANT: KindId = (keys::OWN_GROUP, "Tenant");
+pub(crate) const TENANT_OWNER: KindId = (keys::OWN_GROUP, "TenantOwner");
+
+/// What one survey of a cluster has found.
+#[derive(Clone, Debug, Default)]
+pub struct Snapshot {
+    pub objects: Vec<Object>,
+    /// The group versions whose discovery has failed.
+    pub unavailable: Vec<String>,
+    /// The kinds that could not be listed, with the server's answer.
+    pub unlisted: Vec<(Resource, String)>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Object {
+    pub kind: Arc<Kind>,
+    pub address: Address,
+    pub uid: Name,
+    pub json: Value,
+}
+
+/// The same in both clusters, and at every version.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Address {
+    /// Empty for a cluster-scoped object.
+    pub namespace: Name,
+    pub kind: Name,
+    pub group: Name,
+    pub name: Name,
+}
+
+/// Where to send a request about one object.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Place {
+    pub resource: Resource,
+    pub namespace: Option<Name>,
+    pub name: Name,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Digest(pub(crate) Name);
+
+impl Digest {
+    pub(crate) fn of(mut json: Value) -> Self {
+        json.sort_all_objects();
+        let hash = blake3::hash(json.to_string().as_bytes()).to_hex();
+        Self(hash.get(..20).unwrap_or_default().into())
+    }
+}
+
+impl Address {
+    pub(crate) fn new((group, kind): (&str, &str), namespace: &str, name: &str) -> Self {
+        let [namespace, kind, group, name] = [namespace, kind, group, name].map(Name::from);
+        Self { namespace, kind, group, name }
+    }
+
+    /// What a reference with an `apiVersion`, a `kind` and a `name` means in a namespace.
+    pub(crate) fn referred_to(reference: &Value, namespace: &str) -> Self {
+        let group = text(reference, "/apiVersion").split_once('/').map_or("", |(group, _)| group);
+        Self::new((group, text(reference, "/kind")), namespace, text(reference, "/name"))
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(f, "{} {}", self.kind, self.name),
+            namespace => write!(f, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (id, namespace) = (("", &*self.resource.kind), self.namespace.as_deref());
+        Address::new(id, namespace.unwrap_or_default(), &self.name).fmt(f)
+    }
+}
+
+impl Object {
+    /// Fails unless its names can be part of a request's path.
+    pub fn new(kind: Arc<Kind>, mut json: Value) -> Result<Self, String> {
+        let [namespace, name, uid] =
+            ["/metadata/namespace", "/metadata/name", "/metadata/uid"].map(|at| text(&json, at));
+        let address = Address::new(kind.id(), if kind.namespaced { namespace } else { "" }, name);
+        let is_segment =
+            |part: &str| !["", ".", ".."].contains(&part) && !part.contains(['/', '%']);
+        if !is_segment(name) || kind.namespaced && !is_segment(namespace) {
+            return Err(format!("{:?} has a name that no object can have", address.to_string()));
+        }
+        let uid = Name::non_empty(uid).unwrap_or_else(|| format!("{address:?}").as_str().into());
+        // The items of a built-in kind's list have neither.
+        let types = json!({"apiVersion": kind.resource.api_version(), "kind": kind.resource.kind});
+        json_patch::merge(&mut json, &types);
+        Ok(Self { kind, address, uid, json })
+    }
+
+    /// One that the source does not have, and the target needs.
+    pub(crate) fn blank(resource: Resource, namespace: Option<&Name>, name: &str) -> Option<Self> {
+        let namespaced = namespace.is_some();
+        let kind =
+            Kind { resource, namespaced, has_status: true, is_custom: false, labels: vec![] };
+        Self::new(kind.into(), json!({"metadata": {"namespace": namespace, "name": name}})).ok()
+    }
+
+    pub(crate) fn id(&self) -> (&str, &str) {
+        self.kind.id()
+    }
+
+    pub fn name(&self) -> &Name {
+        &self.address.name
+    }
+
+    pub(crate) fn namespace(&self) -> &Name {
+        &self.address.namespace
+    }
+
+    pub fn place(&self) -> Place {
+        let (resource, name) = (self.kind.resource.clone(), self.name().clone());
+        Place { resource, namespace: Name::non_empty(self.namespace()), name }
+    }
+
+    pub(crate) fn text(&self, pointer: &str) -> &str {
+        text(&self.json, pointer)
+    }
+
+    pub(crate) fn elements(&self, pointer: &str) -> &[Value] {
+        elements(&self.json, pointer)
+    }
+
+    pub(crate) fn is_set(&self, pointer: &str) -> bool {
+        self.json.pointer(pointer).is_some_and(|value| !value.is_null() && *value != false)
+    }
+
+    /// Unlike a pointer, this allocates nothing, and a plan asks it of every object.
+    pub(crate) fn metadata(&self, field: &str) -> Option<&Value> {
+        self.json.get("metadata")?.get(field)
+    }
+
+    pub(crate) fn labels(&self) -> Option<&Map<String, Value>> {
+        self.metadata("labels")?.as_object()
+    }
+
+    pub(crate) fn label(&self, key: &str) -> Option<&str> {
+        self.labels()?.get(key)?.as_str()
+    }
+
+    pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
+        self.metadata("annotations")?.get(key)?.as_str()
+    }
+
+    pub(crate) fn owners(&self) -> &[Value] {
+        self.metadata("ownerReferences").and_then(Value::as_array).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn finalizers(&self) -> impl Iterator<Item = &str> {
+        let finalizers = self.metadata("finalizers").and_then(Value::as_array);
+        finalizers.into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.metadata("deletionTimestamp").is_some_and(Value::is_string)
+    }
+
+    pub(crate) fn has_condition(&self, r#type: &str) -> bool {
+        let holds = |it: &Value| (text(it, "/type"), text(it, "/status")) == (r#type, "True");
+        self.elements("/status/conditions").iter().any(holds)
+    }
+
+    pub(crate) fn is_finished_job(&self) -> bool {
+        self.id() == JOB && (self.has_condition("Complete") || self.has_condition("Failed"))
+    }
+
+    /// Of all that a copy has, but for the status, owners and finalizers, which a removal changes.
+    pub(crate) fn digest(&self) -> Digest {
+        let mut content = portable(self);
+        json_patch::merge(&mut content, &json!({"metadata": {"finalizers": null}, "status": null}));
+        Digest::of(content)
+    }
+}

@@ -1,0 +1,219 @@
+//! The copy: what to send for each object, as the target hands out UIDs.
+
+use coppice_api::{Name, keys};
+use coppice_core::json::{elements, text};
+use serde_json::{Value, json};
+
+use super::{Delivery, Plan, Target, target::is_preinstalled};
+use crate::{
+    Digest, HashMap, Hold, Object, Place, Removal,
+    graph::{NodeId, PerNode},
+    object::ACCOUNT,
+    portable::{portable, remove},
+};
+
+pub struct Consignment<'a> {
+    pub(super) plan: &'a Plan,
+    pub(super) target: &'a Target,
+    /// The source's, by UID. They know what a paused object was before.
+    holds: HashMap<&'a Name, &'a Hold>,
+    /// The UID that each node has on the target, as far as it is known.
+    pub(super) uids: PerNode<Option<Name>>,
+}
+
+/// One object to be carried.
+#[derive(Clone, Copy)]
+pub struct Parcel<'a> {
+    pub(super) id: NodeId,
+    pub object: &'a Object,
+}
+
+/// Changes whenever the copy would have to.
+pub(super) fn fingerprint(object: &Object) -> Digest {
+    let finalizers: Vec<&str> =
+        object.finalizers().filter(|it| !crate::portable::is_native(it)).collect();
+    Digest::of(json!([object.digest(), object.owners(), finalizers, object.is_finished_job()]))
+}
+
+/// The id of the move that has created an object, and the fingerprint of its original.
+pub(crate) fn mark_of(object: &Object) -> Option<(&str, &str)> {
+    // A copy has the annotations of its source, and a ReplicaSet those of its Deployment.
+    let is_derived = object.label(keys::INHERITED_FROM).is_some()
+        || crate::exemption::is_made_by_workload(object);
+    object.annotation(keys::MOVE).filter(|_| !is_derived)?.split_once('/')
+}
+
+impl<'a> Consignment<'a> {
+    pub(super) fn new(plan: &'a Plan, target: &'a Target, holds: &'a [Hold]) -> Self {
+        let uids = plan.graph.table(|id| {
+            let theirs = match plan.carries(id) {
+                true => target.objects.get(&plan.destination(id)),
+                false => target.owner(plan.graph[id].address()),
+            };
+            Some(theirs?.uid.clone())
+        });
+        Self { plan, target, holds: holds.iter().map(|hold| (&hold.uid, hold)).collect(), uids }
+    }
+
+    /// What is shared, and is already on the target, is left as it is there.
+    pub fn layers(&self) -> Vec<Vec<Parcel<'a>>> {
+        let parcel = |&id: &NodeId| {
+            let parcel = Parcel { id, object: self.plan.graph[id].object()? };
+            let is_due =
+                |theirs: &Object| self.target.has_created(theirs) || is_preinstalled(theirs);
+            self.surveyed(parcel).is_none_or(is_due).then_some(parcel)
+        };
+        self.plan.layers.iter().map(|layer| layer.iter().filter_map(parcel).collect()).collect()
+    }
+
+    /// What the target had under its name when it was surveyed.
+    pub fn surveyed(&self, parcel: Parcel<'_>) -> Option<&'a Object> {
+        self.target.objects.get(&self.plan.destination(parcel.id))
+    }
+
+    /// What an earlier attempt has copied, and the source no longer has.
+    pub fn stale(&self) -> Vec<Removal> {
+        let wanted: crate::HashSet<_> =
+            self.plan.carried().map(|(id, _)| self.plan.destination(id)).collect();
+        let is_stale = |it: &&Object| {
+            self.target.has_created(it) && !is_preinstalled(it) && !wanted.contains(&it.address)
+        };
+        self.target.objects.values().filter(is_stale).map(Removal::of_stale).collect()
+    }
+
+    pub fn place(&self, parcel: Parcel<'_>) -> Place {
+        let namespace = Name::non_empty(&self.plan.destination(parcel.id).namespace);
+        Place { namespace, ..parcel.object.place() }
+    }
+
+    pub fn record(&mut self, parcel: Parcel<'_>, uid: Name) {
+        self.uids[parcel.id] = Some(uid);
+    }
+
+    pub(super) fn hold(&self, parcel: Parcel<'_>) -> Option<Hold> {
+        self.holds
+            .get(&parcel.object.uid)
+            .map(|&hold| hold.clone())
+            .or_else(|| Hold::of(parcel.object))
+    }
+
+    /// The holds to lift on the target after the commit.
+    pub fn holds(&self) -> Vec<Hold> {
+        let lifted = |parcel: Parcel<'_>| {
+            let hold =
+                self.hold(parcel).filter(|_| !self.plan.stays_paused(parcel.id, parcel.object))?;
+            let (place, uid) = (self.place(parcel), self.uids[parcel.id].clone()?);
+            Some(Hold { place, uid, managed_fields: self.managers(&hold.managed_fields), ..hold })
+        };
+        self.layers().into_iter().flatten().filter_map(lifted).collect()
+    }
+
+    /// The object as it is created: paused, marked, and owned by those of its owners that are there.
+    pub fn manifest(&self, parcel: Parcel<'_>) -> Value {
+        let mut json = portable(parcel.object);
+        let pause = self.hold(parcel).map(|hold| hold.pause);
+        for patch in self.plan.edits.get(&parcel.id).into_iter().flatten().chain(&pause) {
+            json_patch::merge(&mut json, patch);
+        }
+        self.redirect(&mut json);
+        let mark = format!("{}/{}", self.target.id, fingerprint(parcel.object).0);
+        let owners = Some(self.owners(parcel)).filter(|owners| !owners.is_empty());
+        let metadata = json!({"annotations": {keys::MOVE: mark}, "ownerReferences": owners});
+        json_patch::merge(&mut json, &json!({"metadata": metadata}));
+        json
+    }
+
+    pub(super) fn owners(&self, parcel: Parcel<'_>) -> Vec<Value> {
+        let owners = parcel.object.owners().iter().zip(self.plan.graph[parcel.id].hard_owners());
+        let redirected = owners.filter_map(|(reference, owner)| {
+            let mut reference = reference.clone();
+            json_patch::merge(&mut reference, &json!({"uid": self.uids[owner].as_ref()?}));
+            Some(reference)
+        });
+        redirected.collect()
+    }
+
+    /// Gives each reference to a known object the UID that this has on the target, or none.
+    /// Returns the objects that have none there yet. The parser has bounded the depth.
+    pub(super) fn redirect(&self, json: &mut Value) -> Vec<NodeId> {
+        let referent = json
+            .get("name")
+            .and(json.get("uid"))
+            .and_then(|uid| self.plan.graph.find(uid.as_str()?));
+        let mut awaited = Vec::new();
+        if let Some(id) = referent {
+            json_patch::merge(json, &json!({"uid": self.uids[id]}));
+            awaited.extend(self.uids[id].is_none().then_some(id));
+        }
+        match json {
+            Value::Object(fields) => {
+                fields.values_mut().for_each(|it| awaited.extend(self.redirect(it)))
+            }
+            Value::Array(items) => {
+                items.iter_mut().for_each(|it| awaited.extend(self.redirect(it)))
+            }
+            _ => {}
+        }
+        awaited
+    }
+
+    /// `managedFields`, which name each ownerReference by its UID.
+    pub(super) fn managers(&self, original: &Value) -> Value {
+        let mut managers = original.clone();
+        for entry in managers.as_array_mut().into_iter().flatten() {
+            let owned = entry.pointer_mut("/fieldsV1/f:metadata/f:ownerReferences");
+            let Some(owned) = owned.and_then(Value::as_object_mut) else { continue };
+            let redirect = |(key, fields): (String, Value)| match key.split('"').nth(3) {
+                Some(uid) => {
+                    let uid = self.uids[self.plan.graph.find(uid)?].as_ref()?;
+                    Some((format!("k:{}", json!({"uid": uid})), fields))
+                }
+                None => Some((key, fields)),
+            };
+            *owned = std::mem::take(owned).into_iter().filter_map(redirect).collect();
+        }
+        managers
+    }
+
+    /// What to do about an object that the target has under this name.
+    pub fn meet(&self, parcel: Parcel<'_>, theirs: &Object) -> Delivery {
+        if self.target.has_created(theirs) {
+            if mark_of(theirs)
+                .is_some_and(|(_, original)| *original == *fingerprint(parcel.object).0)
+            {
+                return Delivery::Done;
+            }
+        } else if !is_preinstalled(theirs) {
+            return Delivery::Taken;
+        }
+        let mut manifest = self.manifest(parcel);
+        if theirs.id() == ACCOUNT && !self.target.has_created(theirs) {
+            merge_accounts(&mut manifest, theirs);
+        }
+        let mut finalizers = elements(&manifest, "/metadata/finalizers").to_vec();
+        finalizers.extend(
+            theirs.finalizers().filter(|it| crate::portable::is_native(it)).map(Value::from),
+        );
+        let version = theirs.text("/metadata/resourceVersion");
+        let metadata =
+            json!({"uid": theirs.uid, "resourceVersion": version, "finalizers": finalizers});
+        json_patch::merge(&mut manifest, &json!({"metadata": metadata}));
+        Delivery::Replace(manifest)
+    }
+}
+
+/// What the target has given its own default account stays, and wins a tie.
+fn merge_accounts(manifest: &mut Value, theirs: &Object) {
+    let mut kept = portable(theirs);
+    for list in ["secrets", "imagePullSecrets"] {
+        let mut entries = theirs.elements(&format!("/{list}")).to_vec();
+        for entry in elements(manifest, &format!("/{list}")) {
+            if !entries.iter().any(|known| text(known, "/name") == text(entry, "/name")) {
+                entries.push(entry.clone());
+            }
+        }
+        json_patch::merge(&mut kept, &json!({list: entries}));
+    }
+    remove(&mut kept, "/metadata", &["finalizers"]);
+    json_patch::merge(manifest, &kept);
+}

@@ -1,0 +1,95 @@
+//! What follows an object's create: the parts that a create cannot set, and waiting for Coppice.
+
+use coppice_core::json::text;
+use serde_json::{Value, json};
+
+use super::{Consignment, Parcel};
+use crate::{
+    Object,
+    object::{INSTALL, TENANT},
+    portable::status,
+};
+
+/// What becomes of a name that the target already has.
+pub enum Delivery {
+    /// An earlier attempt has created just this.
+    Done,
+    Replace(Value),
+    /// It is someone else's.
+    Taken,
+}
+
+impl Consignment<'_> {
+    /// Whether it refers to an object that comes later, and so can be finished only at the end.
+    pub fn looks_ahead(&self, parcel: Parcel<'_>) -> bool {
+        let in_status = status(parcel.object).map(|mut status| self.redirect(&mut status));
+        let mut referents =
+            self.plan.graph[parcel.id].hard_owners().chain(in_status.into_iter().flatten());
+        referents.any(|id| self.plan.carries(id) && self.uids[id].is_none())
+    }
+
+    /// The merge patch that closes a cycle of owners.
+    pub fn owners_patch(&self, parcel: Parcel<'_>, stored: &Object) -> Option<Value> {
+        let owners = self.owners(parcel);
+        (!owners.iter().all(|owner| stored.owners().contains(owner)))
+            .then(|| json!({"metadata": {"uid": stored.uid, "ownerReferences": owners}}))
+    }
+
+    /// The merge patch for the status subresource.
+    pub fn status_patch(&self, parcel: Parcel<'_>, stored: &Object) -> Option<Value> {
+        let mut status = status(parcel.object)?;
+        self.redirect(&mut status);
+        // Generations start again, and a controller must not take a later one for observed.
+        let [old, new] =
+            [parcel.object, stored].map(|it| it.metadata("generation").and_then(Value::as_i64));
+        let restate = |holder: &mut Value| {
+            if let (Some(observed), Some(new)) = (holder.get_mut("observedGeneration"), new) {
+                *observed = json!(if observed.as_i64() == old { new } else { new - 1 });
+            }
+        };
+        restate(&mut status);
+        status
+            .get_mut("conditions")
+            .and_then(Value::as_array_mut)
+            .into_iter()
+            .flatten()
+            .for_each(restate);
+        (stored.json.get("status") != Some(&status))
+            .then(|| json!({"metadata": {"uid": stored.uid}, "status": status}))
+    }
+
+    /// The merge patch that gives the fields back to their managers. Any other write takes some.
+    pub fn managers_patch(&self, parcel: Parcel<'_>, stored: &Object) -> Option<Value> {
+        let original = match self.hold(parcel) {
+            Some(hold) => hold.managed_fields,
+            None => parcel.object.metadata("managedFields")?.clone(),
+        };
+        let managers = self.managers(&original);
+        (managers.is_array() && stored.metadata("managedFields") != Some(&managers))
+            .then(|| json!({"metadata": {"uid": stored.uid, "managedFields": managers}}))
+    }
+}
+
+impl Parcel<'_> {
+    /// Whether later layers rest on the target's Coppice having carried it out.
+    pub fn must_be_ready(self) -> bool {
+        self.object.id() == TENANT && self.object.has_condition("Ready")
+            || self.object.id() == INSTALL && self.object.is_set("/status/installed")
+    }
+}
+
+impl Object {
+    /// Why one of Coppice's objects is not `Ready` for its present spec.
+    pub fn unreadiness(&self) -> Option<String> {
+        let is_current = |it: &&Value| {
+            text(it, "/type") == "Ready"
+                && it.get("observedGeneration") == self.metadata("generation")
+        };
+        let why = match self.elements("/status/conditions").iter().find(is_current) {
+            Some(ready) if text(ready, "/status") == "True" => return None,
+            Some(ready) => text(ready, "/message"),
+            None => "Coppice has not reported on it",
+        };
+        Some(format!("{} is not ready on the target: {why}", self.address))
+    }
+}

@@ -1,0 +1,317 @@
+//! What on the target stops a plan.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use coppice_api::{Name, Resource, keys};
+use coppice_core::json::{elements, text};
+use serde_json::json;
+
+use super::{Blocker, Consignment, Fate, Obstacle, Plan, mark_of};
+use crate::{
+    Address, Catalog, HashMap, Object, Purpose, Selection, Snapshot, cluster_api,
+    graph::NodeId,
+    object::*,
+    portable::{chosen_node_ports, node_ports},
+    select::{picks, root_of},
+};
+
+/// What a survey has found of the target.
+pub struct Target {
+    pub(super) catalog: Catalog,
+    pub(super) objects: HashMap<Address, Object>,
+    unlisted: Vec<(Resource, String)>,
+    /// The move's id, once it has begun.
+    pub(super) id: Name,
+}
+
+impl Target {
+    pub fn new(catalog: Catalog, snapshot: Snapshot, id: Name) -> Self {
+        let objects = snapshot.objects.into_iter().map(|it| (it.address.clone(), it)).collect();
+        Self { catalog, objects, unlisted: snapshot.unlisted, id }
+    }
+
+    pub(super) fn has_created(&self, object: &Object) -> bool {
+        mark_of(object).is_some_and(|(by, _)| by == &*self.id)
+    }
+
+    fn get(&self, kind: (&str, &str), namespace: &str, name: &str) -> Option<&Object> {
+        self.objects.get(&Address::new(kind, namespace, name))
+    }
+
+    fn others(&self, kind: KindId) -> impl Iterator<Item = &Object> {
+        self.objects.values().filter(move |it| it.id() == kind && !self.has_created(it))
+    }
+
+    /// An ownerReference does not say whether its owner is namespaced.
+    pub(super) fn owner(&self, address: &Address) -> Option<&Object> {
+        let global = || self.get((&address.group, &address.kind), "", &address.name);
+        self.objects.get(address).or_else(global).filter(|owner| !owner.is_terminating())
+    }
+
+    /// Whether descendants get copies of this kind without asking.
+    fn propagates(&self, kind: &Resource) -> bool {
+        let config = self.get((keys::GROUP, "HNCConfiguration"), "", keys::CONFIG_NAME);
+        config.into_iter().flat_map(|config| config.elements("/status/resources")).any(|entry| {
+            (text(entry, "/group"), text(entry, "/resource")) == (&kind.group, &kind.plural)
+                && text(entry, "/mode").ends_with("Propagate")
+        })
+    }
+}
+
+/// Whether a new namespace gets one by itself, which the carried one is then laid over.
+pub(super) fn is_preinstalled(object: &Object) -> bool {
+    object.id() == HIERARCHY || object.id() == ACCOUNT && **object.name() == *"default"
+}
+
+impl Plan {
+    /// Whether the target's survey needs the Services of every namespace.
+    pub fn needs_node_ports(&self) -> bool {
+        self.carried().any(|(_, it)| it.id() == SERVICE && !chosen_node_ports(it).is_empty())
+    }
+
+    /// Adds what stands in the way on the target.
+    pub fn check_target(&mut self, target: &Target) {
+        self.attach(target);
+        let checks = [
+            self.missing_kinds(target),
+            self.name_clashes(target),
+            self.inherited_clashes(target),
+            self.port_clashes(target),
+            self.missing_dependencies(target),
+        ];
+        self.blockers.extend(checks.into_iter().flatten());
+        self.resolve_owners(target);
+        self.compare_tenants(target);
+        self.note_underived_copies(target);
+    }
+
+    pub fn consign<'a>(&'a self, target: &'a Target, holds: &'a [crate::Hold]) -> Consignment<'a> {
+        Consignment::new(self, target, holds)
+    }
+
+    /// The outermost of the Tenants that are carried go into the new parent's tenant, if it has one.
+    fn attach(&mut self, target: &Target) {
+        let parent =
+            self.request.parent.clone().map(|name| (target.get(NAMESPACE, "", &name), name));
+        if let Some((found, name)) = &parent
+            && (found.is_none_or(Object::is_terminating) || self.namespaces().contains(name))
+        {
+            let message = format!("the target has no namespace {name:?} that could be the parent");
+            self.block(Obstacle::MissingDependency, message);
+        }
+        let around = parent.and_then(|(found, _)| found?.label(keys::TENANT));
+        let tenants: BTreeMap<Name, (NodeId, Name)> =
+            (self.carried().filter(|(_, it)| it.id() == TENANT))
+                .map(|(id, it)| (it.name().clone(), (id, it.text("/spec/parent").into())))
+                .collect();
+        for (id, _) in tenants.values().filter(|(_, parent)| !tenants.contains_key(parent)) {
+            self.edit(*id, json!({"spec": {"parent": around}}));
+        }
+    }
+
+    fn missing_kinds(&self, target: &Target) -> Vec<Blocker> {
+        let packages = self.carried().filter(|(_, object)| object.id() == PACKAGE);
+        let mut provided = BTreeSet::new();
+        for crd in packages.flat_map(|(_, package)| package.elements("/spec/objects")) {
+            let served = elements(crd, "/spec/versions")
+                .iter()
+                .filter(|it| it.get("served") == Some(&json!(true)));
+            provided.extend(
+                served.map(|version| (text(crd, "/metadata/name"), text(version, "/name"))),
+            );
+        }
+        let blocker = |kind: Resource| {
+            let name = kind.group_resource().to_string();
+            if let Some((_, why)) = target.unlisted.iter().find(|(it, _)| *it == kind) {
+                return Some(
+                    Obstacle::Discovery
+                        .because(format!("the target's {name} cannot be listed: {why}")),
+                );
+            }
+            let is_served = target.catalog.counterpart(&kind).is_some()
+                || provided.contains(&(&name, &kind.version));
+            let advice = match &*kind.group {
+                keys::GROUP | keys::OWN_GROUP => "install Coppice there".to_owned(),
+                _ => format!("install it there, or add --discard {name}"),
+            };
+            let message =
+                format!("the target does not serve {name} in version {}; {advice}", kind.version);
+            (!is_served).then(|| Obstacle::MissingKind.because(message))
+        };
+        self.kinds().into_iter().filter_map(blocker).collect()
+    }
+
+    fn name_clashes(&self, target: &Target) -> Vec<Blocker> {
+        let clash = |(id, object): (NodeId, &Object)| {
+            let at = self.destination(id);
+            let theirs = target.objects.get(&at)?;
+            let is_ours = target.has_created(theirs)
+                || is_preinstalled(object)
+                    && target
+                        .get(NAMESPACE, "", &at.namespace)
+                        .is_some_and(|it| target.has_created(it));
+            let why = match object.id() {
+                _ if theirs.is_terminating() => {
+                    "is being deleted on the target; wait until it is gone"
+                }
+                _ if is_ours => return None,
+                PACKAGE | TENANT_OWNER if theirs.json.get("spec") != object.json.get("spec") => {
+                    "exists on the target with another spec"
+                }
+                TENANT_OWNER if theirs.labels() != object.labels() => {
+                    "exists on the target with other labels"
+                }
+                TENANT | VOLUME => "already exists on the target",
+                _ if self.fate(id) == Some(Fate::Copied) => return None,
+                _ => "already exists on the target",
+            };
+            Some(Obstacle::NameClash.because(format!("{at} {why}")))
+        };
+        self.carried().filter_map(clash).collect()
+    }
+
+    /// The new parent's copy would arrive first, and take the name.
+    fn inherited_clashes(&self, target: &Target) -> Vec<Blocker> {
+        let Some(parent) = &self.request.parent else { return Vec::new() };
+        let clash = |(_, object): (NodeId, &Object)| {
+            let theirs = target.get(object.id(), parent, object.name())?;
+            let is_selective = [keys::SELECT, keys::TREE_SELECT, keys::NONE]
+                .iter()
+                .any(|key| theirs.annotation(key).is_some());
+            let is_unsent = is_preinstalled(theirs)
+                || theirs.finalizers().next().is_some()
+                || theirs.text("/type").starts_with("helm.sh/");
+            (target.propagates(&object.kind.resource) && !is_selective && !is_unsent).then(|| {
+                let message = format!(
+                    "{} has the name of one that {parent:?} hands down on the target",
+                    object.address
+                );
+                Obstacle::NameClash.because(message)
+            })
+        };
+        self.carried().filter_map(clash).collect()
+    }
+
+    fn port_clashes(&self, target: &Target) -> Vec<Blocker> {
+        let taken: BTreeMap<u64, &Address> = (target.others(SERVICE))
+            .flat_map(|service| node_ports(service).map(|port| (port, &service.address)))
+            .collect();
+        let services = self.carried().filter(|(_, object)| object.id() == SERVICE);
+        let wanted = services
+            .flat_map(|(_, it)| chosen_node_ports(it).into_iter().map(|port| (port, &it.address)));
+        let clash = |(port, at): (u64, &Address)| {
+            let message = format!(
+                "{at} asks for node port {port}, which {} has on the target",
+                taken.get(&port)?
+            );
+            Some(Obstacle::PortClash.because(message))
+        };
+        wanted.filter_map(clash).collect()
+    }
+
+    fn missing_dependencies(&self, target: &Target) -> Vec<Blocker> {
+        let has_clusters = self.request.purpose != Purpose::Restore
+            && (matches!(self.request.selection, Selection::ClusterApi { .. })
+                || self.carried().any(|(_, object)| object.id() == cluster_api::CLUSTER));
+        let missing = |(id, object): (NodeId, &Object)| match object.id() {
+            cluster_api::PROVIDER if has_clusters => {
+                let [name, r#type, version] =
+                    ["/providerName", "/type", "/version"].map(|at| object.text(at));
+                (!target.objects.values().any(|theirs| cluster_api::succeeds(theirs, object)))
+                    .then(|| format!("the target needs the {type} {name} at {version} or later"))
+            }
+            CLAIM if self.carries(id) => {
+                let class = Name::non_empty(object.text("/spec/storageClassName"))?;
+                let is_rebound = self.graph[id]
+                    .owners
+                    .iter()
+                    .any(|it| *self.graph[it.to].address().kind == *VOLUME.1);
+                (!is_rebound
+                    && target.get(("storage.k8s.io", "StorageClass"), "", &class).is_none())
+                .then(|| format!("{} needs the StorageClass {class} on the target", object.address))
+            }
+            _ => None,
+        };
+        self.graph
+            .objects()
+            .filter_map(missing)
+            .map(|why| Obstacle::MissingDependency.because(why))
+            .collect()
+    }
+
+    /// An owner that is not carried must be on the target, or its dependents would be collected.
+    fn resolve_owners(&mut self, target: &Target) {
+        let edges = self
+            .carried()
+            .flat_map(|(id, it)| self.graph[id].hard_owners().map(move |owner| (it, owner)));
+        let unresolved: Vec<String> = edges
+            .filter(|&(_, owner)| !self.carries(owner))
+            .map(|(object, owner)| (&object.address, self.graph[owner].address()))
+            .filter(|(_, owner)| target.owner(owner).is_none())
+            .map(|(at, owner)| {
+                format!("{at} is owned by {owner}, which is neither carried nor on the target")
+            })
+            .collect();
+        for fact in unresolved {
+            match self.request.consent.drop_missing_owners {
+                true => self.notes.push(format!("{fact}; that reference is dropped")),
+                false => self.block(
+                    Obstacle::UnresolvedOwner,
+                    format!("{fact}; create it there, or add --drop-missing-owners"),
+                ),
+            }
+        }
+    }
+
+    /// TenantOwners are picked by their labels, so a move could hand out tenants on either side.
+    fn compare_tenants(&mut self, target: &Target) {
+        let (mut blockers, mut notes) = (Vec::new(), Vec::new());
+        for (_, ours) in self.carried() {
+            let at = &ours.address;
+            if ours.id() == TENANT_OWNER
+                && target.objects.get(at).is_none_or(|it| target.has_created(it))
+            {
+                let gained = target.others(TENANT).filter(|tenant| picks(tenant, ours));
+                blockers.extend(gained.map(|it| {
+                    format!("by its labels, {at} would also own the target's {}", it.address)
+                }));
+            } else if ours.id() == TENANT {
+                let is_new =
+                    |it: &&Object| !self.carried().any(|(_, ours)| ours.address == it.address);
+                let owners =
+                    target.others(TENANT_OWNER).filter(|owner| picks(ours, owner)).filter(is_new);
+                notes.extend(
+                    owners.map(|it| {
+                        format!("by its labels, the target's {} will own {at}", it.address)
+                    }),
+                );
+            } else if ours.id() == NAMESPACE {
+                let claimants = target
+                    .others(TENANT)
+                    .filter(|it| root_of(it) == at.name && it.is_set("/spec/adoptRoot"));
+                blockers.extend(
+                    claimants.map(|it| format!("the target's {} would adopt {at}", it.address)),
+                );
+            }
+        }
+        self.blockers.extend(blockers.into_iter().map(|why| Obstacle::NameClash.because(why)));
+        self.notes.extend(notes);
+    }
+
+    fn note_underived_copies(&mut self, target: &Target) {
+        let is_copy = |&(id, it): &(NodeId, &Object)| {
+            self.fate(id) == Some(Fate::Regenerated)
+                && it.label(keys::INHERITED_FROM).is_some()
+                && it.label(keys::PROVIDER).is_none()
+        };
+        let kinds: BTreeSet<&Resource> =
+            self.graph.objects().filter(is_copy).map(|(_, it)| &it.kind.resource).collect();
+        let underived = kinds.into_iter().filter(|kind| !target.propagates(kind));
+        self.lost.extend(underived.map(|kind| {
+            format!(
+                "the copies of {}, until the target's HNCConfiguration propagates them",
+                kind.group_resource()
+            )
+        }));
+    }
+}

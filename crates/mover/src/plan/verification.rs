@@ -1,0 +1,73 @@
+//! Whether the target has all that was sent. Its defaults and its webhooks may have added to it.
+
+use serde_json::{Value, json};
+
+use super::{Consignment, Parcel, Target, target::is_preinstalled};
+use crate::object::NAMESPACE;
+
+impl Consignment<'_> {
+    /// What a later survey shows to be missing or altered, a sentence each.
+    pub fn discrepancies(&self, later: &Target) -> Vec<String> {
+        let sent: crate::HashSet<_> =
+            self.layers().into_iter().flatten().map(|parcel| parcel.id).collect();
+        let fault = |(id, object)| {
+            let at = self.plan.destination(id);
+            let stored = later.objects.get(&at);
+            let Some(stored) =
+                stored.filter(|it| !it.is_terminating() && Some(&it.uid) == self.uids[id].as_ref())
+            else {
+                return Some(format!("{at} is no longer there"));
+            };
+            // Coppice has a say in a Namespace's labels, and the target in its default account.
+            let is_negotiated = stored.id() == NAMESPACE || is_preinstalled(stored);
+            if !sent.contains(&id) || is_negotiated || self.plan.request.consent.accept_changes {
+                return None;
+            }
+            let mut manifest = self.manifest(Parcel { id, object });
+            let mut found = stored.json.clone();
+            for json in [&mut manifest, &mut found] {
+                let owners = json.pointer("/metadata/ownerReferences").cloned();
+                drop_uids(json);
+                let metadata = json!({"finalizers": null, "ownerReferences": owners});
+                json_patch::merge(json, &json!({"metadata": metadata, "status": null}));
+            }
+            let field = shortfall(&manifest, &found)?;
+            Some(format!(
+                "{at} differs in {field}; if the target is meant to change it, add --accept-changes"
+            ))
+        };
+        self.plan.carried().filter_map(fault).collect()
+    }
+}
+
+/// A reference to an object that came later was sent without one.
+fn drop_uids(json: &mut Value) {
+    match json {
+        Value::Object(fields) => {
+            if fields.contains_key("name") {
+                fields.remove("uid");
+            }
+            fields.values_mut().for_each(drop_uids);
+        }
+        Value::Array(items) => items.iter_mut().for_each(drop_uids),
+        _ => {}
+    }
+}
+
+/// The path of a field that `found` lacks, or has with another value.
+fn shortfall(sent: &Value, found: &Value) -> Option<String> {
+    match (sent, found) {
+        _ if sent == found => None,
+        (Value::Null, _) => None,
+        (Value::Object(fields), _) => fields.iter().find_map(|(key, value)| {
+            Some(format!(".{key}{}", shortfall(value, found.get(key).unwrap_or(&Value::Null))?))
+        }),
+        (Value::Array(items), _) => {
+            let mut theirs = found.as_array().into_iter().flatten();
+            let lacking =
+                items.iter().position(|item| !theirs.any(|it| shortfall(item, it).is_none()))?;
+            Some(format!("[{lacking}]"))
+        }
+        _ => Some(String::new()),
+    }
+}

@@ -1,0 +1,170 @@
+//! An object without what its cluster has given it.
+
+use coppice_api::keys;
+use coppice_core::json::{elements, text};
+use serde_json::{Map, Value, json};
+
+use crate::{Object, cluster_api, object::*};
+
+const JOB_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
+const LOCAL_ANNOTATIONS: [&str; 11] = [
+    keys::MOVE,
+    cluster_api::DELETE_FOR_MOVE,
+    "control-plane.alpha.kubernetes.io/leader",
+    "deployment.kubernetes.io/revision",
+    "deprecated.daemonset.template.generation",
+    "kubernetes.io/service-account.uid",
+    "pv.kubernetes.io/bind-completed",
+    "pv.kubernetes.io/bound-by-controller",
+    "volume.beta.kubernetes.io/storage-provisioner",
+    "volume.kubernetes.io/selected-node",
+    "volume.kubernetes.io/storage-provisioner",
+];
+
+/// What a create sends, its owners aside.
+pub(crate) fn portable(object: &Object) -> Value {
+    let fields = object.json.as_object().into_iter().flatten();
+    let is_sent =
+        |field: &str| field != "metadata" && (field != "status" || !object.kind.has_status);
+    let mut fields: Map<String, Value> =
+        fields.filter(|(field, _)| is_sent(field)).map(|(k, v)| (k.clone(), v.clone())).collect();
+    fields.insert("metadata".into(), metadata(object));
+    let mut json = Value::Object(fields);
+    match object.id() {
+        NAMESPACE => remove(&mut json, "", &["spec"]),
+        SERVICE => release_addresses(object, &mut json),
+        JOB if !object.is_set("/spec/manualSelector") => {
+            remove(&mut json, "/spec", &["selector"]);
+            remove(&mut json, "/metadata/labels", &JOB_LABELS);
+            remove(&mut json, "/spec/template/metadata/labels", &JOB_LABELS);
+        }
+        POD => {
+            let assigned =
+                ["nodeName", "priority", "preemptionPolicy", "overhead", "ephemeralContainers"];
+            remove(&mut json, "/spec", &assigned);
+        }
+        ACCOUNT => {
+            let prefix = format!("{}-token-", object.name());
+            if let Some(secrets) = json.get_mut("secrets").and_then(Value::as_array_mut) {
+                secrets.retain(|secret| !text(secret, "/name").starts_with(&prefix));
+            }
+        }
+        SECRET if object.text("/type") == "kubernetes.io/service-account-token" => {
+            remove(&mut json, "/data", &["token", "ca.crt"]);
+        }
+        VOLUME => remove(&mut json, "/spec/claimRef", &["uid", "resourceVersion"]),
+        _ => {}
+    }
+    json
+}
+
+fn metadata(object: &Object) -> Value {
+    let mut metadata = Map::from_iter([("name".to_owned(), json!(object.name()))]);
+    if object.kind.namespaced {
+        metadata.insert("namespace".into(), json!(object.namespace()));
+    }
+    for field in ["labels", "annotations"] {
+        let mut entries =
+            object.metadata(field).and_then(Value::as_object).cloned().unwrap_or_default();
+        entries.retain(|key, _| !LOCAL_ANNOTATIONS.contains(&&**key) && !is_derived(object, key));
+        metadata.extend((!entries.is_empty()).then(|| (field.into(), entries.into())));
+    }
+    let finalizers: Vec<&str> = object.finalizers().filter(|it| !is_native(it)).collect();
+    metadata.extend((!finalizers.is_empty()).then(|| ("finalizers".into(), json!(finalizers))));
+    metadata.into()
+}
+
+/// Whether it is a key of a Namespace that the target's Coppice works out for itself.
+fn is_derived(object: &Object, key: &str) -> bool {
+    let is_external =
+        || object.annotation(keys::EXTERNAL_MANAGER).is_some_and(|by| by != keys::GROUP);
+    object.id() == NAMESPACE
+        && keys::is_reserved(key)
+        && ![keys::SUBNAMESPACE_OF, keys::ROOT_OF, keys::EXTERNAL_MANAGER].contains(&key)
+        && !(keys::tree_label_ancestor(key).is_some() && is_external())
+}
+
+/// Whether Kubernetes or Coppice looks after this finalizer, in each cluster for itself.
+pub(crate) fn is_native(finalizer: &str) -> bool {
+    let domain = finalizer.split('/').next().unwrap_or_default();
+    ["orphan", "foregroundDeletion", keys::GROUP, keys::OWN_GROUP].contains(&domain)
+        || ["kubernetes.io", "batch.kubernetes.io", "service.kubernetes.io"].contains(&domain)
+}
+
+pub(crate) fn remove(json: &mut Value, pointer: &str, fields: &[&str]) {
+    if let Some(holder) = json.pointer_mut(pointer).and_then(Value::as_object_mut) {
+        holder.retain(|field, _| !fields.contains(&&**field));
+    }
+}
+
+fn release_addresses(service: &Object, json: &mut Value) {
+    if service.text("/spec/clusterIP") != "None" {
+        remove(json, "/spec", &["clusterIP", "clusterIPs"]);
+    }
+    for field in ["ipFamilies", "healthCheckNodePort"] {
+        if !is_chosen(service, field) {
+            remove(json, "/spec", &[field]);
+        }
+    }
+    let chosen = chosen_node_ports(service);
+    for port in json.pointer_mut("/spec/ports").and_then(Value::as_array_mut).into_iter().flatten()
+    {
+        if !port.get("nodePort").and_then(Value::as_u64).is_some_and(|it| chosen.contains(&it)) {
+            remove(port, "", &["nodePort"]);
+        }
+    }
+}
+
+fn last_applied(object: &Object) -> Value {
+    let applied = object.annotation("kubectl.kubernetes.io/last-applied-configuration");
+    applied.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
+}
+
+/// The server allocates after it has recorded who set which field.
+fn is_managed(object: &Object, pointer: &str) -> bool {
+    object.elements("/metadata/managedFields").iter().any(|entry| entry.pointer(pointer).is_some())
+}
+
+fn is_chosen(service: &Object, field: &str) -> bool {
+    is_managed(service, &format!("/fieldsV1/f:spec/f:{field}"))
+        || last_applied(service).pointer(&format!("/spec/{field}")).is_some()
+}
+
+pub(crate) fn node_ports(service: &Object) -> impl Iterator<Item = u64> {
+    let ports = service.elements("/spec/ports").iter().map(|port| port.get("nodePort"));
+    ports
+        .chain([service.json.pointer("/spec/healthCheckNodePort")])
+        .filter_map(|port| port?.as_u64())
+}
+
+/// Those that someone has asked for. The target hands out the others anew.
+pub(crate) fn chosen_node_ports(service: &Object) -> Vec<u64> {
+    let applied = last_applied(service);
+    let chosen = |port: &Value| {
+        let (number, node_port) = (port.get("port")?, port.get("nodePort")?);
+        let key = format!(r#"k:{{"port":{number},"protocol":"{}"}}"#, text(port, "/protocol"));
+        let was_applied = elements(&applied, "/spec/ports")
+            .iter()
+            .any(|it| it.get("nodePort") == Some(node_port));
+        let is_owned = is_managed(service, &format!("/fieldsV1/f:spec/f:ports/{key}/f:nodePort"));
+        node_port.as_u64().filter(|_| was_applied || is_owned)
+    };
+    let health = (service.json.pointer("/spec/healthCheckNodePort").and_then(Value::as_u64))
+        .filter(|_| is_chosen(service, "healthCheckNodePort"));
+    service.elements("/spec/ports").iter().filter_map(chosen).chain(health).collect()
+}
+
+/// The status that is written after the create, unless it would describe the source cluster.
+pub(crate) fn status(object: &Object) -> Option<Value> {
+    let is_local = match object.id() {
+        NAMESPACE | POD | SERVICE | CLAIM | VOLUME | ("", "ResourceQuota") => true,
+        ("networking.k8s.io", "Ingress") => true,
+        JOB => !object.is_finished_job(),
+        _ => object.kind.is_coppices() || !object.kind.has_status,
+    };
+    let mut status = object.json.get("status").filter(|it| !is_local && **it != json!({}))?.clone();
+    if object.id() == CRON_JOB {
+        remove(&mut status, "", &["active"]);
+    }
+    Some(status)
+}

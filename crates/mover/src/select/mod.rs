@@ -1,0 +1,38 @@
+//! Which objects a request is about. Each selection adds its soft edges to the one graph.
+
+mod cluster_api;
+mod subtree;
+
+use std::collections::BTreeSet;
+
+use coppice_api::Name;
+
+use crate::{Object, Request, Selection, graph::Graph, plan::Plan};
+pub(crate) use subtree::{Tree, picks, root_of};
+
+impl Selection {
+    /// The namespaces to list, or `None` for all, given the kinds that are listed everywhere.
+    pub fn namespaces(&self, everywhere: &[Object]) -> Option<BTreeSet<Name>> {
+        match self {
+            Self::Subtree { top, .. } => Some(Tree::of(everywhere).below(top)),
+            Self::ClusterApi { namespace } => {
+                Some(cluster_api::namespaces(namespace.as_ref()?, everywhere))
+            }
+        }
+    }
+}
+
+/// A plan in which every object of the selection has its verdict.
+pub(crate) fn select(request: Request, mut objects: Vec<Object>) -> Plan {
+    match request.selection.clone() {
+        Selection::Subtree { top, tenant } => {
+            let tree = Tree::of(&objects);
+            objects.extend(subtree::missing_hierarchy(&request, &top, &objects));
+            subtree::select(Plan::blank(request, Graph::new(objects)), &tree, &top, tenant.as_ref())
+        }
+        Selection::ClusterApi { namespace } => {
+            objects.extend(cluster_api::missing_namespaces(&objects));
+            cluster_api::select(Plan::blank(request, Graph::new(objects)), namespace.as_ref())
+        }
+    }
+}

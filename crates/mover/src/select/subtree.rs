@@ -1,0 +1,264 @@
+//! A subtree: its namespaces, all that they hold, and the cluster-scoped objects that they need.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use coppice_api::{LabelSelector, Name, Resource, StringMap, keys, package::Release};
+use coppice_core::json::text;
+use serde::Deserialize;
+use serde_json::json;
+
+use crate::{
+    Address, Fate, Object, Obstacle, Purpose, Request, Volumes,
+    exemption::exemptions,
+    graph::{Bond, NodeId},
+    object::*,
+    plan::{Plan, Verdict},
+};
+
+/// The parents that the objects declare. The tree labels may lag behind them.
+pub(crate) struct Tree {
+    parents: BTreeMap<Name, Name>,
+}
+
+impl Tree {
+    pub fn of<'a>(objects: impl IntoIterator<Item = &'a Object>) -> Self {
+        let mut edges = Vec::new();
+        for object in objects {
+            let mut declare = |precedence: u8, child: &Name, parent: Option<&str>| {
+                edges.extend(
+                    parent.and_then(Name::non_empty).map(|it| (precedence, child.clone(), it)),
+                );
+            };
+            if object.id() == NAMESPACE {
+                declare(0, object.name(), object.annotation(keys::INITIAL_PARENT));
+                declare(2, object.name(), object.annotation(keys::SUBNAMESPACE_OF));
+            } else if object.id() == HIERARCHY {
+                declare(1, object.namespace(), Some(object.text("/spec/parent")));
+            }
+        }
+        edges.sort();
+        Self { parents: edges.into_iter().map(|(_, child, parent)| (child, parent)).collect() }
+    }
+
+    /// `top` and its descendants.
+    pub fn below(&self, top: &Name) -> BTreeSet<Name> {
+        let mut children: BTreeMap<&Name, Vec<&Name>> = BTreeMap::new();
+        self.parents
+            .iter()
+            .for_each(|(child, parent)| children.entry(parent).or_default().push(child));
+        let (mut members, mut open) = (BTreeSet::new(), vec![top]);
+        while let Some(name) = open.pop() {
+            members.insert(name.clone());
+            open.extend(children.remove(name).into_iter().flatten());
+        }
+        members
+    }
+
+    /// A namespace and its ancestors. In a cycle some come more than once.
+    pub fn lineage<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Name> {
+        std::iter::successors(Some(name), |&name| self.parents.get(name))
+            .take(self.parents.len() + 1)
+    }
+}
+
+pub(crate) fn root_of(tenant: &Object) -> Name {
+    Name::non_empty(tenant.text("/spec/root")).unwrap_or_else(|| tenant.name().clone())
+}
+
+/// Whether a TenantOwner makes an owner of this Tenant.
+pub(crate) fn picks(tenant: &Object, owner: &Object) -> bool {
+    let labels = owner.metadata("labels").and_then(|it| StringMap::deserialize(it).ok());
+    let selectors = tenant.elements("/spec/permissions/matchOwners").iter();
+    let mut selectors =
+        selectors.filter_map(|it| LabelSelector::deserialize(it).ok()?.compile().ok());
+    owner.label(keys::TENANT) == Some(tenant.name())
+        || labels.is_some_and(|labels| selectors.any(|selector| selector.matches(&labels)))
+}
+
+/// A root need not have a HierarchyConfiguration, but it takes one to give it a parent.
+pub(super) fn missing_hierarchy(
+    request: &Request,
+    top: &Name,
+    objects: &[Object],
+) -> Option<Object> {
+    let has_one = objects.iter().any(|it| it.id() == HIERARCHY && it.namespace() == top);
+    Object::blank(Resource::hierarchies(), Some(top), keys::HIERARCHY_NAME)
+        .filter(|_| request.parent.is_some() && !has_one)
+}
+
+pub(super) fn select(mut plan: Plan, tree: &Tree, top: &Name, tenant: Option<&Name>) -> Plan {
+    let members = tree.below(top);
+    let directory = plan.graph.directory(&[NAMESPACE, PACKAGE, VOLUME, ANCHOR]);
+    let find = |kind: KindId, name: &str| directory.get(&Address::new(kind, "", name)).copied();
+    let Some(root) = find(NAMESPACE, top) else {
+        plan.block(Obstacle::Selection, format!("namespace {top:?} does not exist"));
+        return plan;
+    };
+
+    let mut soft = Vec::new();
+    let (mut exempt, consent) = (exemptions(&plan.graph), plan.request.consent.clone());
+    for (id, object) in plan.graph.objects() {
+        let above = match object.id() {
+            NAMESPACE if id != root && members.contains(object.name()) => {
+                tree.parents.get(object.name())
+            }
+            _ => members.get(object.namespace()),
+        };
+        soft.extend(above.and_then(|name| find(NAMESPACE, name)).map(|above| (id, above)));
+    }
+    soft.into_iter().for_each(|(id, above)| plan.graph.join(id, above, Bond::Soft));
+    plan.roots = plan.graph.membership(&[root]);
+
+    let mut needs = Vec::new();
+    for (id, object) in plan.graph.objects().filter(|&(id, _)| !plan.roots[id].is_empty()) {
+        let is_attached = plan.request.parent.is_some() && object.namespace() == top;
+        let verdict = match (exempt[id].take(), object.id()) {
+            (Some(_), HIERARCHY) if is_attached => {
+                Verdict::new(Fate::Moved, "it names the new parent")
+            }
+            (Some(exemption), _) => exemption,
+            (None, NAMESPACE) if !members.contains(object.name()) => {
+                let message = format!(
+                    "{} would be collected with its owner, and is not in the subtree; remove its ownerReferences",
+                    object.address
+                );
+                plan.blockers.push(Obstacle::Selection.because(message));
+                continue;
+            }
+            (None, kind) if kind != NAMESPACE && consent.discards(object) => Verdict::discarded(),
+            _ if object.kind.namespaced || object.id() == NAMESPACE => {
+                Verdict::new(Fate::Moved, "it is in the subtree")
+            }
+            _ => Verdict::new(Fate::Moved, "it would be collected with its owner"),
+        };
+        match object.id() {
+            INSTALL if verdict.fate == Fate::Moved => {
+                let release =
+                    Release::new(object.text("/spec/package"), object.text("/spec/version"));
+                let package = release.ok().and_then(|release| find(PACKAGE, &release.name()));
+                needs.extend(package.map(|package| (id, package, "an install needs it")));
+            }
+            CLAIM if verdict.fate == Fate::Moved => {
+                let is_carried = consent.volumes == Some(Volumes::Rebind)
+                    || plan.request.purpose == Purpose::Backup;
+                let volume = find(VOLUME, object.text("/spec/volumeName")).filter(|_| is_carried);
+                needs.extend(volume.map(|volume| (id, volume, "a claim is bound to it")));
+            }
+            _ => {}
+        }
+        plan.verdicts[id] = Some(verdict);
+    }
+    for (id, needed, why) in needs {
+        plan.graph.join(id, needed, Bond::Soft);
+        plan.verdicts[needed] = Some(Verdict::new(Fate::Copied, why));
+    }
+
+    let above = tree.parents.get(top).filter(|parent| !members.contains(*parent));
+    let anchor =
+        above.and_then(|parent| directory.get(&Address::new(ANCHOR, parent, top)).copied());
+    add_tenants(&mut plan, &members, tenant);
+    detach(&mut plan, root, anchor);
+    note_inheritance(
+        &mut plan,
+        above.into_iter().flat_map(|parent| tree.lineage(parent)).collect(),
+    );
+    plan
+}
+
+fn add_tenants(plan: &mut Plan, members: &BTreeSet<Name>, asked_for: Option<&Name>) {
+    let of_kind = |kind: KindId| plan.graph.objects().filter(move |(_, it)| it.id() == kind);
+    let tenants: Vec<(NodeId, &Object)> =
+        of_kind(TENANT).filter(|(_, tenant)| members.contains(&root_of(tenant))).collect();
+    if let Some(name) = asked_for.filter(|&name| !tenants.iter().any(|(_, it)| it.name() == name)) {
+        let message = format!("there is no Tenant {name:?} whose root is in this subtree");
+        plan.blockers.push(Obstacle::Selection.because(message));
+    }
+    for &(id, tenant) in &tenants {
+        let (name, root) = (tenant.name(), root_of(tenant));
+        if asked_for.is_none() {
+            let message =
+                format!("namespace {root:?} is the root of a tenant; add --tenant {name}");
+            plan.blockers.push(Obstacle::Selection.because(message));
+            continue;
+        }
+        plan.verdicts[id] = Some(Verdict::new(Fate::Copied, "its root is in the subtree"));
+        for (id, _) in of_kind(TENANT_OWNER).filter(|(_, owner)| picks(tenant, owner)) {
+            plan.verdicts[id] = Some(Verdict::new(Fate::Copied, format!("it owns tenant {name}")));
+        }
+        if plan.request.purpose == Purpose::Move {
+            plan.notes.push(format!("Tenant {name} stays in the source with spec.retired and no root, until you delete it"));
+        }
+    }
+    // A Tenant of that name on the target would take such a root for its own.
+    let is_abandoned = |(id, namespace): &(NodeId, &Object)| {
+        let is_claimed = |name: &str| tenants.iter().any(|(_, tenant)| **tenant.name() == *name);
+        plan.verdicts[*id].is_some()
+            && namespace.label(keys::ROOT_OF).is_some_and(|it| !is_claimed(it))
+    };
+    for (id, namespace) in of_kind(NAMESPACE).filter(is_abandoned) {
+        plan.edits
+            .entry(id)
+            .or_default()
+            .push(json!({"metadata": {"labels": {keys::ROOT_OF: null}}}));
+        plan.lost.push(format!(
+            "the restrictions that a deleted Tenant has left in {:?}",
+            namespace.name()
+        ));
+    }
+}
+
+/// Takes the top from its parent in the source, and gives it the one on the target.
+fn detach(plan: &mut Plan, root: NodeId, anchor: Option<NodeId>) {
+    let (parent, top) = (plan.request.parent.clone(), plan.graph[root].address().name.clone());
+    let anchored = parent.as_ref().filter(|_| anchor.is_some());
+    plan.edit(root, json!({"metadata": {"annotations": {keys::SUBNAMESPACE_OF: anchored}}}));
+    let hierarchy = Address::new(HIERARCHY, &top, keys::HIERARCHY_NAME);
+    if let Some(&id) = plan.graph.directory(&[HIERARCHY]).get(&hierarchy) {
+        plan.edit(id, json!({"spec": {"parent": parent}}));
+    }
+    if let Some(id) = anchor {
+        plan.edit(id, json!({"metadata": {"namespace": parent}}));
+        plan.verdicts[id] = Some(match parent {
+            Some(parent) => {
+                Verdict::new(Fate::Moved, format!("it goes to the new parent, {parent}"))
+            }
+            None => Verdict::new(Fate::Left, "its subnamespace becomes a root"),
+        });
+        plan.outer_anchor = Some(id);
+    }
+}
+
+/// What the team has from its ancestors, which stay.
+fn note_inheritance(plan: &mut Plan, ancestors: BTreeSet<&Name>) {
+    let mut lost = BTreeSet::new();
+    for (id, object) in plan.graph.objects() {
+        let (Address { kind, name, namespace, .. }, verdict) =
+            (&object.address, &mut plan.verdicts[id]);
+        let origin =
+            object.label(keys::INHERITED_FROM).filter(|&it| ancestors.contains(&Name::from(it)));
+        if let (Some(origin), Some(verdict)) = (origin, verdict) {
+            *verdict =
+                Verdict::new(Fate::Left, format!("it is inherited from {origin}, which stays"));
+            lost.insert(format!("{kind} {name}, from {origin:?}"));
+        }
+        match object.id() {
+            QUOTA | INSTALL if ancestors.contains(namespace) => {
+                lost.insert(format!("{kind} {name}, from {namespace:?}"));
+            }
+            HIERARCHY if ancestors.contains(namespace) => {
+                for (list, word) in [("/spec/labels", "label"), ("/spec/annotations", "annotation")]
+                {
+                    let keys = object.elements(list).iter().map(|entry| text(entry, "/key"));
+                    lost.extend(
+                        keys.map(|key| format!("the managed {word} {key}, from {namespace:?}")),
+                    );
+                }
+            }
+            TENANT if ancestors.contains(&root_of(object)) => {
+                lost.insert(format!("the owners, guardrails and limits of tenant {name}"));
+            }
+            _ => {}
+        }
+    }
+    plan.lost.extend(lost);
+}

@@ -1,0 +1,117 @@
+//! SIGKILL after each write in turn.
+
+use std::{
+    process::Stdio,
+    sync::atomic::{AtomicBool, Ordering},
+};
+
+use super::*;
+
+const RUNNER: Kind = Kind(V1, "crashers", "Crasher");
+
+/// A tenant with a subnamespace, a package, something to pause, and a cycle of owners.
+fn plant(source: &Api, root: &str) {
+    let child = format!("{root}-sub");
+    source.tenant(root, json!({"owners": [], "preventDeletion": true}));
+    source.subnamespace(root, &child);
+    source.install_package(&format!("{root}/x"), "crasher.1.0.0");
+    let object = json!({"metadata": {"finalizers": ["example.com/real-thing"]}});
+    source.create_soon(RUNNER, &format!("{root}/x"), object);
+    let runner =
+        source.patch(RUNNER, &format!("{root}/x/status"), json!({"status": {"size": "s"}}));
+    let data = with(owned_by(&[&runner]), json!({"data": {"k": "v"}}));
+    let map = source.create(CONFIG_MAP, &format!("{root}/x"), data);
+    source.patch(RUNNER, &format!("{root}/x"), owned_by(&[&map]));
+    source.create(CRON_JOB, &format!("{child}/x"), cron_job());
+}
+
+/// All that must be the same wherever the team ends up.
+fn state(cluster: &Api, root: &str) -> Value {
+    let [runner, map, install] =
+        [RUNNER, CONFIG_MAP, INSTALL].map(|kind| cluster.get(kind, &format!("{root}/x")));
+    let cron_job = cluster.get(CRON_JOB, &format!("{root}-sub/x"));
+    let owns = |owner: &Value, it: &Value| owner_uids(it) == [text(&owner["metadata"]["uid"])];
+    json!([
+        [owns(&runner, &map), owns(&map, &runner), is_deleted(cluster, NAMESPACE, root)],
+        [runner["status"], runner["metadata"]["finalizers"], map["data"], install["spec"]],
+        [
+            cron_job["spec"],
+            cron_job["metadata"]["managedFields"],
+            cluster.get(TENANT, root)["spec"]
+        ],
+    ])
+}
+
+/// Returns false if the move has fewer writes, and has ended.
+fn kill_after(pair: &Pair, writes: usize, root: &str) -> bool {
+    let (tapped, is_due) = (Tapped::new(pair), Arc::new(AtomicBool::new(false)));
+    let (due, mut count) = (Arc::clone(&is_due), 0);
+    tapped.meddle(move |call, _| {
+        count += usize::from(call.is_write());
+        match due.load(Ordering::SeqCst) {
+            true => Fate::Lost,
+            false if count == writes => {
+                due.store(true, Ordering::SeqCst);
+                Fate::Unanswered
+            }
+            false => Fate::Served,
+        }
+    });
+    let mut mover =
+        tapped.command(&format!("--tenant {root} --yes")).stdout(Stdio::null()).spawn().unwrap();
+    let has_landed = || {
+        tapped
+            .proxies
+            .iter()
+            .any(|it| it.count("Unanswered write") + it.count("Unanswered other") > 0)
+    };
+    eventually(|| has_landed() || mover.try_wait().unwrap().is_some(), true);
+    mover.kill().unwrap();
+    let status = mover.wait().unwrap();
+    assert!(has_landed() || status.success(), "{status} without a kill");
+    eventually(|| tapped.proxies.iter().all(Proxy::is_idle), true);
+    is_due.load(Ordering::SeqCst)
+}
+
+#[test]
+fn after_a_kill_at_any_write_a_resume_finishes_and_an_abort_puts_everything_back() {
+    let pair @ Pair { source, target } = pair();
+    let controller = operator(RUNNER, "a").pop().unwrap();
+    for cluster in [source, target] {
+        cluster.publish("crasher.1.0.0", &[crd(RUNNER, &["size"]), controller.clone()], json!({}));
+        cluster.install_package("crash-anchor/x", "crasher.1.0.0");
+    }
+    let (mut gone, mut aborts, mut can_abort) = (Vec::new(), 0, true);
+    let mut round = |writes: usize, way: &str| {
+        let root = format!("crash-{way}-{writes}");
+        plant(source, &root);
+        let before = state(source, &root);
+        let was_killed = kill_after(pair, writes, &root);
+        let mut recovery = pair.run(&format!("{root} --{way}"));
+        let is_undone = way == "abort" && recovery.code == Some(0);
+        if way == "abort" && !is_undone {
+            assert_contains(&recovery.stderr, "has been committed");
+            recovery = pair.run(&format!("{root} --resume"));
+        }
+        assert!(
+            recovery.code == Some(0) || recovery.stderr.contains("is under way"),
+            "{root}: {recovery:?}"
+        );
+
+        let [home, left] = if is_undone { [source, target] } else { [target, source] };
+        assert_eq!(state(home, &root), before, "{root}");
+        assert!(!pair.has_journal(&root) && !left.exists(RUNNER, &format!("{root}/x")), "{root}");
+        assert_eq!(left.exists(TENANT, &root), !is_undone, "{root}");
+        gone.extend([(left, format!("{root}-sub")), (left, root)]);
+        if way == "abort" { is_undone } else { was_killed }
+    };
+    let mut writes = 1;
+    while round(writes, "resume") {
+        can_abort = can_abort && round(writes, "abort");
+        (aborts, writes) = (aborts + usize::from(can_abort), writes + 1);
+    }
+    assert!(aborts > 20 && writes > aborts + 10, "{aborts} aborts in {writes} writes");
+    for (cluster, namespace) in gone {
+        eventually(|| (&namespace, cluster.exists(NAMESPACE, &namespace)), (&namespace, false));
+    }
+}
