@@ -230,5 +230,5 @@ fn a_journal_of_format_1_opens_whole() {
 fn a_digest_is_the_same_in_every_release() {
     let digest =
         object("/ConfigMap/x", &[], json!({"data": {"k": "v"}, "status": {"a": 1}})).digest();
-    assert_eq!(json!(digest), "");
+    assert_eq!(json!(digest), "1e33199742a577e8e874");
 }

@@ -97,3 +97,15 @@ fn a_backup_that_is_cut_short_edited_or_foreign_is_refused_before_any_write() {
     assert_contains(&failure(restore(target, &backup, "")), "objects.jsonl is a link");
     assert!(!target.exists(NAMESPACE, "damaged"));
 }
+
+/// Backups that users have stored must open in every later release. Never rewrite these files.
+#[test]
+fn a_backup_of_format_1_opens_whole() {
+    let target = &pair().target;
+    restore(target, &Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e/moves/format-1"), "")
+        .success();
+    let [map, secret] = [CONFIG_MAP, SECRET].map(|kind| target.get(kind, "old-sub/x"));
+    assert_eq!([&map["data"], &secret["data"]], [&json!({"k": "v"}), &json!({"k": "dg=="})]);
+    assert_eq!(owner_uids(&secret), [text(&map["metadata"]["uid"])]);
+    eventually(|| target.anchor_state("old/old-sub"), "Ok True Ready");
+}

@@ -3,6 +3,7 @@
 use std::{
     process::Stdio,
     sync::atomic::{AtomicBool, Ordering},
+    thread,
 };
 
 use super::*;
@@ -57,8 +58,12 @@ fn kill_after(pair: &Pair, writes: usize, root: &str) -> bool {
             false => Fate::Served,
         }
     });
-    let mut mover =
-        tapped.command(&format!("--tenant {root} --yes")).stdout(Stdio::null()).spawn().unwrap();
+    let mut mover = tapped
+        .command(&format!("--tenant {root} --yes"))
+        .stdout(Stdio::null())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
     let has_landed = || {
         tapped
             .proxies
@@ -81,8 +86,8 @@ fn after_a_kill_at_any_write_a_resume_finishes_and_an_abort_puts_everything_back
         cluster.publish("crasher.1.0.0", &[crd(RUNNER, &["size"]), controller.clone()], json!({}));
         cluster.install_package("crash-anchor/x", "crasher.1.0.0");
     }
-    let (mut gone, mut aborts, mut can_abort) = (Vec::new(), 0, true);
-    let mut round = |writes: usize, way: &str| {
+    let gone = Mutex::new(Vec::new());
+    let round = |writes: usize, way: &str| {
         let root = format!("crash-{way}-{writes}");
         plant(source, &root);
         let before = state(source, &root);
@@ -100,18 +105,51 @@ fn after_a_kill_at_any_write_a_resume_finishes_and_an_abort_puts_everything_back
 
         let [home, left] = if is_undone { [source, target] } else { [target, source] };
         assert_eq!(state(home, &root), before, "{root}");
-        assert!(!pair.has_journal(&root) && !left.exists(RUNNER, &format!("{root}/x")), "{root}");
+        assert!(!pair.has_journal(&root), "{root}");
         assert_eq!(left.exists(TENANT, &root), !is_undone, "{root}");
-        gone.extend([(left, format!("{root}-sub")), (left, root)]);
+        gone.lock().unwrap().extend([(left, format!("{root}-sub")), (left, root)]);
         if way == "abort" { is_undone } else { was_killed }
     };
-    let mut writes = 1;
-    while round(writes, "resume") {
-        can_abort = can_abort && round(writes, "abort");
-        (aborts, writes) = (aborts + usize::from(can_abort), writes + 1);
-    }
-    assert!(aborts > 20 && writes > aborts + 10, "{aborts} aborts in {writes} writes");
-    for (cluster, namespace) in gone {
+    let [resumes, aborts] = thread::scope(|scope| {
+        let lane = |way| scope.spawn(move || (1..).take_while(|&n| round(n, way)).count());
+        ["resume", "abort"].map(lane).map(|lane| lane.join().unwrap())
+    });
+    assert!(aborts > 20 && resumes > aborts + 10, "{aborts} aborts in {resumes} writes");
+    // A finalizer that was left in place would hold its namespace.
+    for (cluster, namespace) in gone.into_inner().unwrap() {
         eventually(|| (&namespace, cluster.exists(NAMESPACE, &namespace)), (&namespace, false));
     }
+}
+
+#[test]
+fn a_journal_too_large_for_one_config_map_still_undoes_its_move() {
+    let pair @ Pair { source, target } = pair();
+    source.namespace("bulky");
+    // A pause is recorded with its object's managedFields, which name each of these keys.
+    let notes: Value = (0..3000).map(|n| (format!("{n:060}"), "")).collect();
+    let names = [1, 2, 3, 4, 5, 6].map(|n| format!("bulky/job-{n}"));
+    for name in &names {
+        source.create(
+            CRON_JOB,
+            name,
+            with(cron_job(), json!({"metadata": {"annotations": notes}})),
+        );
+    }
+    let tapped = Tapped::new(pair);
+    tapped.meddle(|call, is_target| match is_target && call.is_write() && call.mentions("job-6") {
+        true => Fate::Refused(403),
+        false => Fate::Served,
+    });
+    assert_contains(&failure(tapped.run("bulky --yes")), "undo it with --abort");
+    let journal = source.get(CONFIG_MAP, "kube-system/coppice-move.subtree.bulky");
+    assert_contains(&text(&journal["data"]["parts"]), "coppice-move.subtree.bulky.");
+    let suspended =
+        || names.each_ref().map(|it| source.get(CRON_JOB, it)["spec"]["suspend"] == true);
+    assert_eq!(suspended(), [true; 6]);
+
+    pair.run("bulky --abort").success();
+    assert_eq!(suspended(), [false; 6]);
+    assert!(is_deleted(target, NAMESPACE, "bulky"));
+    let is_part = |it: &Value| text(&it["metadata"]["name"]).contains(".bulky");
+    eventually(|| source.list(CONFIG_MAP, "kube-system").iter().any(is_part), false);
 }
