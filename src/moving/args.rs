@@ -141,11 +141,11 @@ struct ConsentArgs {
     volumes: Option<VolumesArg>,
 
     /// Say that the controller of these objects is stopped in both clusters (repeatable)
-    #[arg(long, value_name = "KIND[/NAME]", value_delimiter = ',')]
+    #[arg(long, value_name = "KIND[/[NAMESPACE/]NAME]", value_delimiter = ',')]
     controller_stopped: Vec<Pattern>,
 
     /// Do not carry these objects. They are lost with their namespace or their owner (repeatable)
-    #[arg(long, value_name = "KIND[/NAME]", value_delimiter = ',')]
+    #[arg(long, value_name = "KIND[/[NAMESPACE/]NAME]", value_delimiter = ',')]
     discard: Vec<Pattern>,
 
     /// Create an object without those of its owners that the target lacks

@@ -105,18 +105,28 @@ async fn start(
         return screen.conclude(outcome, &plan.request, Some(&plan));
     }
 
-    let mut draft = mover.plan(request).await?;
+    let mut draft = mover.plan(request.clone()).await?;
     screen.plan(&draft.plan)?;
     if mover.target.is_none() {
         note("No target is given, so none has been checked");
     }
-    if let Some(outcome) = Outcome::short_of_writing(&draft.plan, args.dry_run) {
-        return screen.conclude(outcome, &draft.plan.request, Some(&draft.plan));
-    }
-    if !args.yes {
+    let mut is_agreed = args.yes;
+    loop {
+        if let Some(outcome) = Outcome::short_of_writing(&draft.plan, args.dry_run) {
+            return screen.conclude(outcome, &request, Some(&draft.plan));
+        }
+        if is_agreed {
+            break;
+        }
         screen.plan_for_question(&draft.plan)?;
-        confirm(&draft.plan.request)?;
-        draft.expire();
+        confirm(&request)?;
+        // Any time may have passed, and the answer holds only for what was shown.
+        let shown = std::mem::replace(&mut draft, mover.plan(request.clone()).await?);
+        is_agreed = !shown.plan.is_outgrown_by(&draft.plan);
+        if !is_agreed {
+            screen.plan(&draft.plan)?;
+            note("There is more to carry than when you were asked");
+        }
     }
     let Finished { request, plan } = mover.begin(draft).await?;
     screen.conclude(Outcome::Done, &request, plan.as_ref())

@@ -83,7 +83,9 @@ impl Screen<'_> {
             (Outcome::Planned, _) => "This is a dry run, so nothing is written".to_owned(),
             (Outcome::Empty, _) => format!("There is nothing to carry in {selection}"),
             (Outcome::Aborted, _) => {
-                format!("Aborted: the source is as it was, and {selection} is gone from the target")
+                format!(
+                    "Aborted: the source is as it was, and the target no longer has {selection}"
+                )
             }
             (Outcome::Done, Purpose::Move) => format!("Moved {selection}"),
             (Outcome::Done, Purpose::Copy) => format!("Copied {selection}"),

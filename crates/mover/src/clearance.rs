@@ -76,13 +76,16 @@ impl Clearance {
             );
         }
         let graph = Graph::new(snapshot.objects);
-        let doomed = graph.table(|id| graph[id].object().is_some_and(|it| doom.covers(it)));
+        let kept = borrowed(&graph, doom);
+        let doomed = graph.table(|id| {
+            !kept.contains(&id) && graph[id].object().is_some_and(|it| doom.covers(it))
+        });
         let condemned = || graph.objects().filter(|&(id, _)| doomed[id]);
         let namespaces: BTreeSet<&Name> =
             condemned().filter(|(_, it)| it.id() == NAMESPACE).map(|(_, it)| it.name()).collect();
 
-        let exempt = exemptions(&graph);
-        for (id, object) in graph.objects().filter(|(_, object)| !consent.discards(object)) {
+        let (exempt, mut lost) = (exemptions(&graph), Vec::new());
+        for (id, object) in graph.objects() {
             let is_dependent =
                 !object.owners().is_empty() && graph[id].hard_owners().all(|owner| doomed[owner]);
             let goes_along = match doom {
@@ -90,6 +93,10 @@ impl Clearance {
                 // The target's controllers have made these for the copies.
                 Doom::Created(_) => !is_dependent && namespaces.contains(object.namespace()),
             };
+            lost.extend((goes_along && !doomed[id]).then_some(object));
+            if consent.discards(object) {
+                continue;
+            }
             if doom.digest(object).is_some_and(|digest| digest != object.digest()) {
                 losses.push(format!("{} has changed since it was copied", object.address));
             } else if goes_along && !doomed[id] && exempt[id].is_none() && object.id() != HIERARCHY
@@ -121,11 +128,41 @@ impl Clearance {
             .then(|| Removal { object: object.clone(), digest, is_released, is_cluster_api })
         };
         let layers = layers(&graph, |id| doomed[id]).into_iter().rev();
+        // What is not carried goes too, and its operator must no more react to that.
+        let is_operated = |it: &&Object| {
+            matches!(doom, Doom::Moved(_)) && it.kind.is_custom && !it.finalizers().all(is_native)
+        };
+        let release = |it: &Object| {
+            let native: Vec<&str> = it.finalizers().filter(|it| is_native(it)).collect();
+            (it.place(), json!({"metadata": {"uid": it.uid, "finalizers": native}}))
+        };
+        let releases = lost.into_iter().filter(is_operated).map(release);
         Ok(Self {
-            partings: partings(&graph, doom, &namespaces),
+            partings: partings(&graph, doom, &namespaces).into_iter().chain(releases).collect(),
             layers: layers.map(|layer| layer.into_iter().filter_map(removal).collect()).collect(),
         })
     }
+}
+
+/// The Packages and TenantOwners that a move has created, and that others have since come to use.
+fn borrowed(graph: &Graph, doom: Doom<'_>) -> BTreeSet<NodeId> {
+    let of = |kinds: [KindId; 2], is_ours: bool| -> Vec<(NodeId, &Object)> {
+        graph
+            .objects()
+            .filter(|(_, it)| kinds.contains(&it.id()) && doom.covers(it) == is_ours)
+            .collect()
+    };
+    let users = of([INSTALL, TENANT], false);
+    let uses = |user: &Object, shared: &Object| match (user.id(), shared.id()) {
+        (INSTALL, PACKAGE) => user.text("/status/installed/package") == &**shared.name(),
+        (TENANT, TENANT_OWNER) => crate::select::picks(user, shared),
+        _ => false,
+    };
+    let shared = of([PACKAGE, TENANT_OWNER], true).into_iter();
+    shared
+        .filter(|(_, it)| users.iter().any(|(_, user)| uses(user, it)))
+        .map(|(id, _)| id)
+        .collect()
 }
 
 fn partings(graph: &Graph, doom: Doom<'_>, namespaces: &BTreeSet<&Name>) -> Vec<(Place, Value)> {
@@ -135,7 +172,9 @@ fn partings(graph: &Graph, doom: Doom<'_>, namespaces: &BTreeSet<&Name>) -> Vec<
             ["namespace", "name"].map(|it| volume.text(&format!("/spec/claimRef/{it}")));
         let claim =
             claims.get(&Address::new(CLAIM, namespace, name)).and_then(|&id| graph[id].object());
-        matches!(doom, Doom::Moved(_)) && claim.is_some_and(|claim| doom.covers(claim))
+        matches!(doom, Doom::Moved(_))
+            && claim
+                .is_some_and(|claim| doom.covers(claim) || namespaces.contains(claim.namespace()))
     };
     let patch = |object: &Object| match object.id() {
         VOLUME

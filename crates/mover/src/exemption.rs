@@ -21,7 +21,23 @@ const SLICE_CONTROLLERS: [&str; 2] =
 pub(crate) fn exemptions(graph: &Graph) -> PerNode<Option<Verdict>> {
     let selects = |(_, it): &(NodeId, &Object)| it.id() == SERVICE && it.is_set("/spec/selector");
     let selecting = graph.objects().filter(selects).map(|(_, service)| &service.address).collect();
-    graph.table(|id| exemption(graph[id].object()?, &selecting))
+    let is_passing_pod = |id: NodeId| {
+        let (at, pod) = (graph[id].address(), graph[id].object());
+        (&*at.group, &*at.kind) == POD && pod.is_none_or(|pod| exemption(pod, &selecting).is_some())
+    };
+    graph.table(|id| {
+        let object = graph[id].object()?;
+        // A Pod that is carried makes its ephemeral claims again.
+        let is_claim = [CLAIM, ("resource.k8s.io", "ResourceClaim")].contains(&object.id());
+        let is_passing = || {
+            !object.owners().is_empty()
+                && object.owners().iter().all(is_pod)
+                && (is_claim || graph[id].hard_owners().all(is_passing_pod))
+        };
+        exemption(object, &selecting).or_else(|| {
+            is_passing().then(|| Verdict::new(Fate::Regenerated, "it lasts only as long as a Pod"))
+        })
+    })
 }
 
 fn exemption(object: &Object, selecting: &HashSet<&Address>) -> Option<Verdict> {
@@ -59,9 +75,6 @@ fn exemption(object: &Object, selecting: &HashSet<&Address>) -> Option<Verdict> 
             left("it mirrors a node's static Pod")
         }
         _ if is_made_by_workload(object) => regenerated("its workload makes it"),
-        _ if !object.owners().is_empty() && object.owners().iter().all(is_pod) => {
-            regenerated("it lasts only as long as a Pod")
-        }
         _ => None,
     }
 }

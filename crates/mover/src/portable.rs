@@ -69,7 +69,10 @@ fn metadata(object: &Object) -> Value {
         entries.retain(|key, _| !LOCAL_ANNOTATIONS.contains(&&**key) && !is_derived(object, key));
         metadata.extend((!entries.is_empty()).then(|| (field.into(), entries.into())));
     }
-    let finalizers: Vec<&str> = object.finalizers().filter(|it| !is_native(it)).collect();
+    // Theirs stand for a load balancer of the source's, and nobody on the target would take them off.
+    let is_balanced = [SERVICE, ("networking.k8s.io", "Ingress")].contains(&object.id());
+    let finalizers: Vec<&str> =
+        object.finalizers().filter(|it| !is_balanced && !is_native(it)).collect();
     metadata.extend((!finalizers.is_empty()).then(|| ("finalizers".into(), json!(finalizers))));
     metadata.into()
 }

@@ -52,7 +52,7 @@ pub enum Volumes {
     Rebind,
 }
 
-/// `KIND` or `KIND/NAME`, where a kind is spelt as kubectl takes it, short names aside.
+/// `KIND`, `KIND/NAME` or `KIND/NAMESPACE/NAME`, where a kind is spelt as kubectl takes it, short names aside.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pattern {
     kind: String,
@@ -79,7 +79,10 @@ impl Pattern {
         let (word, group) = self.kind.split_once('.').unwrap_or((&self.kind, &resource.group));
         [&resource.kind, &resource.plural].iter().any(|name| name.eq_ignore_ascii_case(word))
             && group == resource.group
-            && self.name.as_ref().is_none_or(|name| name == object.name())
+            && self.name.as_ref().is_none_or(|name| match name.split_once('/') {
+                Some(both) => both == (object.namespace(), object.name()),
+                None => name == object.name(),
+            })
     }
 }
 
@@ -89,9 +92,16 @@ impl FromStr for Pattern {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let (kind, name) = text.split_once('/').map_or((text, None), |(k, n)| (k, Some(n)));
         if kind.is_empty() || name == Some("") {
-            return Err("not of the form KIND or KIND/NAME");
+            return Err("not of the form KIND, KIND/NAME or KIND/NAMESPACE/NAME");
         }
         Ok(Self { kind: kind.into(), name: name.map(Name::from) })
+    }
+}
+
+impl fmt::Display for Pattern {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.kind)?;
+        self.name.iter().try_for_each(|name| write!(f, "/{name}"))
     }
 }
 

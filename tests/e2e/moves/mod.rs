@@ -4,6 +4,7 @@ mod backups;
 mod cluster_api;
 mod crashes;
 mod refusals;
+mod strays;
 mod subtree;
 
 use std::{

@@ -52,7 +52,17 @@ fn all_that_is_in_the_way_is_reported_at_once_and_each_has_a_way_out() {
     source.set_parent("snag-twin", "");
     target.delete(SERVICE, "default/snag");
     let role = target.create(CLUSTER_ROLE, "snag-owner", json!({}));
-    pair.run("snag --yes --discard locals --controller-stopped gadget/x").success();
+    let subjects = json!([{"kind": "ServiceAccount", "name": "default", "namespace": "snag"}]);
+    target.create(
+        CLUSTER_BINDING,
+        "snag",
+        json!({"roleRef": {"kind": "ClusterRole", "name": "view"}, "subjects": subjects}),
+    );
+    let moved = pair.run("snag --yes --discard locals --controller-stopped gadget/x").success();
+    assert_contains(
+        &moved,
+        "ClusterRoleBinding snag will give \"view\" to a service account of \"snag\"",
+    );
     assert_eq!(owner_uids(&target.get(CONFIG_MAP, "snag/owned")), [text(&role["metadata"]["uid"])]);
     eventually(|| source.exists(NAMESPACE, "snag"), false);
     assert!(source.exists(NAMESPACE, "snag-twin"));

@@ -98,6 +98,14 @@ async fn deliver(
             Ok(stored) => return object(kind, stored),
             Err(error) => error,
         };
+        let is_fixed = error.code() == Some(422);
+        if let Some(removal) =
+            theirs.as_ref().filter(|_| is_fixed).and_then(|it| consignment.remake(it))
+        {
+            target.remove(&removal).await?;
+            theirs = None;
+            continue;
+        }
         // A create that is sent twice can fail on a port or a quota before it fails on its name.
         let was_absent = theirs.is_none();
         theirs = target.read(kind, &place).await?;
@@ -118,6 +126,7 @@ async fn finish(
     let place = consignment.place(parcel);
     let steps = [
         ("owners", path(&place), Consignment::owners_patch as fn(_, _, &Object) -> _),
+        ("references", path(&place), Consignment::references_patch),
         ("status", path(&place).join("status"), Consignment::status_patch),
         ("managedFields", path(&place), Consignment::managers_patch),
     ];

@@ -12,7 +12,7 @@ use std::{collections::BTreeSet, time::Duration};
 use anyhow::{Context, Result, bail};
 use coppice_api::{Name, Resource};
 use coppice_mover::{
-    Catalog, Journal, Obstacle, Plan, Purpose, Reach, Request, Right, Snapshot, Target,
+    Catalog, Journal, Obstacle, Plan, Purpose, Reach, Request, Right, Selection, Snapshot, Target,
 };
 
 use crate::{Cluster, Path, text};
@@ -90,7 +90,8 @@ impl Mover<'_> {
         let target = self.read_target(&plan, &id).await?;
         plan.check_target(&target);
         self.check_rights(&mut plan).await?;
-        self.check_rivals(&mut plan).await?;
+        self.check_journal_namespace(&mut plan).await?;
+        self.check_rivals(&mut plan, &target, &id).await?;
         Ok(Draft { plan, target: Some(target), id })
     }
 
@@ -155,19 +156,39 @@ impl Mover<'_> {
         Ok(())
     }
 
-    async fn check_rivals(&self, plan: &mut Plan) -> Result<()> {
+    async fn check_journal_namespace(&self, plan: &mut Plan) -> Result<()> {
+        let Journals { side, namespace } = self.journals()?;
+        let stored = side.get(Path::of(&Resource::namespaces(), None).join(namespace)).await;
+        let is_subtree = matches!(plan.request.selection, Selection::Subtree { .. });
+        let why = match stored {
+            Ok(None) => "does not exist",
+            _ if is_subtree && plan.namespaces().contains(namespace) => "is part of the move",
+            _ => return Ok(()),
+        };
+        let message = format!("namespace {namespace:?} {why}; choose another --journal-namespace");
+        plan.block(Obstacle::Selection, message);
+        Ok(())
+    }
+
+    async fn check_rivals(&self, plan: &mut Plan, target: &Target, own: &Name) -> Result<()> {
         let (name, namespaces) = (Journal::name(&plan.request), plan.namespaces());
         let journals = match self.journals()?.all().await {
             // The missing right is a blocker already.
             Err(_) if !plan.blockers.is_empty() => return Ok(()),
             journals => journals?,
         };
-        for Journal { request, namespaces: theirs, .. } in journals.iter().map(|it| &it.journal) {
-            if Journal::name(request) == name || !theirs.is_disjoint(&namespaces) {
+        let others = journals.iter().map(|it| &it.journal).filter(|it| it.id != *own);
+        for Journal { id, request, namespaces: theirs, .. } in others {
+            let shared = plan.borrowed_from(target, id).map(|at| format!(", and has created {at}"));
+            if Journal::name(request) == name
+                || !theirs.is_disjoint(&namespaces)
+                || shared.is_some()
+            {
                 let what = if request.purpose == Purpose::Restore { "restore" } else { "move" };
                 let message = format!(
-                    "a {what} of {} is under way; finish it with --resume, or undo it with --abort",
-                    request.selection
+                    "a {what} of {} is under way{}; finish it with --resume, or undo it with --abort",
+                    request.selection,
+                    shared.unwrap_or_default()
                 );
                 plan.block(Obstacle::UnderWay, message);
             }

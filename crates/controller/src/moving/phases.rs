@@ -20,13 +20,6 @@ pub struct Finished {
     pub plan: Option<Plan>,
 }
 
-impl Draft {
-    /// After a pause of unknown length, such as a question, both clusters are read again.
-    pub fn expire(&mut self) {
-        self.target = None;
-    }
-}
-
 impl Mover<'_> {
     pub async fn begin(&self, draft: Draft) -> Result<Finished> {
         refuse(
@@ -119,9 +112,8 @@ impl Mover<'_> {
                 )?);
         }
         let finished = self.hand_over(&mut kept).await;
-        finished.context(
-            "it has been committed, and the target has everything; finish with --resume",
-        )?;
+        finished
+            .context("the target has everything, and only the clearing up is left for --resume")?;
         Ok(Finished { request: kept.journal.request, plan })
     }
 
@@ -187,6 +179,7 @@ impl Mover<'_> {
                 }
                 let target = self.read_target(&plan, &kept.journal.id).await?;
                 plan.check_target(&target);
+                self.check_rivals(&mut plan, &target, &kept.journal.id).await?;
                 return blockers(&plan).map(|()| (plan, target));
             };
             ensure!(

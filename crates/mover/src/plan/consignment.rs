@@ -115,7 +115,7 @@ impl<'a> Consignment<'a> {
         for patch in self.plan.edits.get(&parcel.id).into_iter().flatten().chain(&pause) {
             json_patch::merge(&mut json, patch);
         }
-        self.redirect(&mut json);
+        self.redirect_body(parcel, &mut json);
         let mark = format!("{}/{}", self.target.id, fingerprint(parcel.object).0);
         let owners = Some(self.owners(parcel)).filter(|owners| !owners.is_empty());
         let metadata = json!({"annotations": {keys::MOVE: mark}, "ownerReferences": owners});
@@ -133,13 +133,21 @@ impl<'a> Consignment<'a> {
         redirected.collect()
     }
 
+    /// [`Self::redirect`] for an object's own fields. What a ConfigMap or a Secret holds is text.
+    pub(super) fn redirect_body(&self, parcel: Parcel<'_>, json: &mut Value) -> Vec<NodeId> {
+        let fields = json.as_object_mut().filter(|_| parcel.may_refer()).into_iter().flatten();
+        fields
+            .filter(|(field, _)| *field != "metadata")
+            .flat_map(|(_, it)| self.redirect(it))
+            .collect()
+    }
+
     /// Gives each reference to a known object the UID that this has on the target, or none.
     /// Returns the objects that have none there yet. The parser has bounded the depth.
     pub(super) fn redirect(&self, json: &mut Value) -> Vec<NodeId> {
-        let referent = json
-            .get("name")
-            .and(json.get("uid"))
-            .and_then(|uid| self.plan.graph.find(uid.as_str()?));
+        let graph = &self.plan.graph;
+        let referent = (json.get("uid").and_then(|uid| graph.find(uid.as_str()?)))
+            .filter(|&id| *graph[id].address().name == *text(json, "/name"));
         let mut awaited = Vec::new();
         if let Some(id) = referent {
             json_patch::merge(json, &json!({"uid": self.uids[id]}));
@@ -173,6 +181,12 @@ impl<'a> Consignment<'a> {
             *owned = std::mem::take(owned).into_iter().filter_map(redirect).collect();
         }
         managers
+    }
+
+    /// For an earlier attempt's copy that no update can bring up to date.
+    pub fn remake(&self, theirs: &Object) -> Option<Removal> {
+        let is_leaf = theirs.kind.namespaced && !theirs.kind.is_coppices();
+        (is_leaf && self.target.has_created(theirs)).then(|| Removal::of_stale(theirs))
     }
 
     /// What to do about an object that the target has under this name.

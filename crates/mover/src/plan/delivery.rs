@@ -3,11 +3,11 @@
 use coppice_core::json::text;
 use serde_json::{Value, json};
 
-use super::{Consignment, Parcel};
+use super::{Consignment, Parcel, verification::shortfall};
 use crate::{
     Object,
-    object::{INSTALL, TENANT},
-    portable::status,
+    object::{CONFIG_MAP, INSTALL, SECRET, TENANT},
+    portable::{portable, status},
 };
 
 /// What becomes of a name that the target already has.
@@ -23,8 +23,10 @@ impl Consignment<'_> {
     /// Whether it refers to an object that comes later, and so can be finished only at the end.
     pub fn looks_ahead(&self, parcel: Parcel<'_>) -> bool {
         let in_status = status(parcel.object).map(|mut status| self.redirect(&mut status));
-        let mut referents =
-            self.plan.graph[parcel.id].hard_owners().chain(in_status.into_iter().flatten());
+        let in_body =
+            parcel.may_refer().then(|| self.redirect_body(parcel, &mut portable(parcel.object)));
+        let named = in_status.into_iter().chain(in_body).flatten();
+        let mut referents = self.plan.graph[parcel.id].hard_owners().chain(named);
         referents.any(|id| self.plan.carries(id) && self.uids[id].is_none())
     }
 
@@ -33,6 +35,22 @@ impl Consignment<'_> {
         let owners = self.owners(parcel);
         (!owners.iter().all(|owner| stored.owners().contains(owner)))
             .then(|| json!({"metadata": {"uid": stored.uid, "ownerReferences": owners}}))
+    }
+
+    /// The merge patch that completes the references to objects which came later.
+    pub fn references_patch(&self, parcel: Parcel<'_>, stored: &Object) -> Option<Value> {
+        let original = parcel.may_refer().then(|| portable(parcel.object))?;
+        let mut redirected = original.clone();
+        self.redirect_body(parcel, &mut redirected);
+        let mut manifest = (redirected != original).then(|| self.manifest(parcel))?;
+        let fields = manifest.as_object_mut()?;
+        fields.retain(|field, sent| {
+            redirected.get(field) != original.get(field)
+                && shortfall(sent, stored.json.get(field).unwrap_or(&Value::Null)).is_some()
+        });
+        (!fields.is_empty())
+            .then(|| fields.insert("metadata".into(), json!({"uid": stored.uid})))?;
+        Some(manifest)
     }
 
     /// The merge patch for the status subresource.
@@ -71,6 +89,10 @@ impl Consignment<'_> {
 }
 
 impl Parcel<'_> {
+    pub(super) fn may_refer(self) -> bool {
+        ![CONFIG_MAP, SECRET].contains(&self.object.id())
+    }
+
     /// Whether later layers rest on the target's Coppice having carried it out.
     pub fn must_be_ready(self) -> bool {
         self.object.id() == TENANT && self.object.has_condition("Ready")

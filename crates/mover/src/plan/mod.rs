@@ -21,7 +21,7 @@ use crate::{
     Address, Digest, Hold, Object, Purpose, Request, Snapshot, cluster_api,
     graph::{Graph, NodeId, PerNode},
     hold::is_held_in_source,
-    object::NAMESPACE,
+    object::{INSTALL, NAMESPACE},
     order::layers,
     select::select,
 };
@@ -207,9 +207,12 @@ impl Plan {
         self.moved().map(|(_, object)| object).filter(pauses).filter_map(Hold::of).collect()
     }
 
-    /// Whether the source goes on managing a workload cluster, so that the target must not.
+    /// Whether the source goes on managing a workload cluster or running an operator, so that the
+    /// target must not.
     fn stays_paused(&self, id: NodeId, object: &Object) -> bool {
-        object.id() == cluster_api::CLUSTER
+        let is_active = object.id() == cluster_api::CLUSTER
+            || object.id() == INSTALL && source::deployments(object).next().is_some();
+        is_active
             && (self.request.purpose == Purpose::Copy
                 || self.request.purpose == Purpose::Move && self.fate(id) == Some(Fate::Copied))
     }

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use super::{Blocker, Fate, Obstacle, Plan};
 use crate::{
-    Address, Object, Purpose, Selection, Volumes, cluster_api, graph::NodeId, object::*,
+    Address, Consent, Object, Pattern, Purpose, Volumes, cluster_api, graph::NodeId, object::*,
     portable::is_native, select::Tree,
 };
 
@@ -76,14 +76,23 @@ impl Plan {
             }
         }
         let tree = Tree::of(self.graph.objects().map(|(_, object)| object));
-        let is_subtree = matches!(self.request.selection, Selection::Subtree { .. });
+        // Another operator knows nothing of a Cluster's pause, even if the Cluster owns its object.
+        let heeds_pause = |it: &Object| {
+            !it.kind.labels.is_empty() || it.address.group.ends_with("cluster.x-k8s.io")
+        };
 
         let mut by_kind: BTreeMap<String, Vec<&Address>> = BTreeMap::new();
-        for (id, object) in
-            self.graph.objects().filter(|&(id, it)| it.kind.is_custom && !paused[id])
+        for (id, object) in self
+            .graph
+            .objects()
+            .filter(|&(id, it)| it.kind.is_custom && !(paused[id] && heeds_pause(it)))
         {
-            let is_copy = is_subtree && object.label(keys::INHERITED_FROM).is_some();
-            let goes = self.fate(id).is_some_and(|fate| fate == Fate::Moved || is_copy);
+            // What is left behind is deleted all the same, with its namespace or its owner.
+            let goes = match self.fate(id) {
+                Some(Fate::Moved) => true,
+                Some(Fate::Left | Fate::Regenerated) => !self.roots[id].is_empty(),
+                Some(Fate::Copied) | None => false,
+            };
             if !goes || object.finalizers().all(is_native) {
                 continue;
             }
@@ -160,13 +169,36 @@ impl Plan {
                     let home = homes.find(|home| namespaces.contains(home))?;
                     Some(format!("{at} names a service account of {home:?}, and stays behind"))
                 }
+                BINDING if is_carried => {
+                    let mut homes =
+                        object.elements("/subjects").iter().map(|it| text(it, "/namespace"));
+                    let home = homes.find(|home| !home.is_empty() && !namespaces.contains(home))?;
+                    Some(format!(
+                        "{at} will give its role to a service account of the target's {home:?}"
+                    ))
+                }
                 _ if is_carried && self.stays_paused(id, object) => Some(format!(
                     "{at} stays paused on the target, since the source still manages it"
                 )),
+                _ if is_carried
+                    && self.request.purpose == Purpose::Copy
+                    && object.kind.is_custom
+                    && !object.finalizers().all(is_native) =>
+                {
+                    Some(format!(
+                        "{at} has a finalizer; an operator on the target would act on the same real thing as the source's"
+                    ))
+                }
                 _ => None,
             }
         };
-        self.graph.objects().filter_map(remark).collect()
+        let Consent { discard, controllers_stopped, .. } = &self.request.consent;
+        let is_idle = |pattern: &&Pattern| !self.graph.objects().any(|(_, it)| pattern.matches(it));
+        let idle = discard.iter().chain(controllers_stopped).filter(is_idle);
+        let idle = idle.map(|pattern| {
+            format!("{pattern} matches no object; give a kind or its plural in full")
+        });
+        self.graph.objects().filter_map(remark).chain(idle).collect()
     }
 
     /// What has yet to come to rest in a source that has been paused.
@@ -200,6 +232,12 @@ impl Plan {
         Some(format!("{}, of a package's controller, has not stopped", running.address))
     }
 
+    /// Whether a later plan carries something that this one does not.
+    pub fn is_outgrown_by(&self, later: &Self) -> bool {
+        let known: crate::HashSet<&Address> = self.carried().map(|(_, it)| &it.address).collect();
+        later.carried().any(|(_, it)| !known.contains(&it.address))
+    }
+
     /// How a later reading of the source differs, in what the move would delete.
     pub fn changes(&self, later: &Self) -> Vec<String> {
         let contents = |plan: &Self| -> BTreeMap<Address, _> {
@@ -219,7 +257,7 @@ impl Plan {
 }
 
 /// Those of an install's controller.
-fn deployments(install: &Object) -> impl Iterator<Item = Address> {
+pub(super) fn deployments(install: &Object) -> impl Iterator<Item = Address> {
     let objects = install.elements("/status/installed/objects").iter();
     let names = objects.filter_map(|title| title.as_str()?.strip_prefix("Deployment/"));
     names.map(|name| Address::new(DEPLOYMENT, install.namespace(), name))

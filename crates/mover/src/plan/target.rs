@@ -83,6 +83,15 @@ impl Plan {
         self.resolve_owners(target);
         self.compare_tenants(target);
         self.note_underived_copies(target);
+        self.note_access(target);
+    }
+
+    /// Something shared that the move with this id has created, and that its abort would take away.
+    pub fn borrowed_from(&self, target: &Target, other: &Name) -> Option<&Address> {
+        let is_theirs = |at: &&Address| {
+            target.objects.get(*at).and_then(mark_of).is_some_and(|(by, _)| by == &**other)
+        };
+        self.carried().map(|(_, object)| &object.address).find(is_theirs)
     }
 
     pub fn consign<'a>(&'a self, target: &'a Target, holds: &'a [crate::Hold]) -> Consignment<'a> {
@@ -295,6 +304,32 @@ impl Plan {
             }
         }
         self.blockers.extend(blockers.into_iter().map(|why| Obstacle::NameClash.because(why)));
+        self.notes.extend(notes);
+    }
+
+    /// Roles and service accounts go by name, and a name can mean something else on the target.
+    fn note_access(&mut self, target: &Target) {
+        let arriving = self.namespaces();
+        let waiting = target.others((RBAC, "ClusterRoleBinding")).filter_map(|binding| {
+            let mut homes = binding.elements("/subjects").iter().map(|it| text(it, "/namespace"));
+            let is_new =
+                |home: &&str| arriving.contains(*home) && target.get(NAMESPACE, "", home).is_none();
+            let (home, role) = (homes.find(is_new)?, binding.text("/roleRef/name"));
+            Some(format!(
+                "the target's {} will give {role:?} to a service account of {home:?}",
+                binding.address
+            ))
+        });
+        let dangling = self.carried().filter_map(|(_, it)| {
+            let role = it.text("/roleRef/name");
+            (it.id() == BINDING
+                && it.text("/roleRef/kind") == "ClusterRole"
+                && target.get((RBAC, "ClusterRole"), "", role).is_none())
+            .then(|| {
+                format!("{} names the ClusterRole {role:?}, which the target lacks", it.address)
+            })
+        });
+        let notes: Vec<String> = waiting.chain(dangling).collect();
         self.notes.extend(notes);
     }
 

@@ -24,14 +24,9 @@ impl Consignment<'_> {
                 return None;
             }
             let mut manifest = self.manifest(Parcel { id, object });
-            let mut found = stored.json.clone();
-            for json in [&mut manifest, &mut found] {
-                let owners = json.pointer("/metadata/ownerReferences").cloned();
-                drop_uids(json);
-                let metadata = json!({"finalizers": null, "ownerReferences": owners});
-                json_patch::merge(json, &json!({"metadata": metadata, "status": null}));
-            }
-            let field = shortfall(&manifest, &found)?;
+            let unchecked = json!({"metadata": {"finalizers": null}, "status": null});
+            json_patch::merge(&mut manifest, &unchecked);
+            let field = shortfall(&manifest, &stored.json)?;
             Some(format!(
                 "{at} differs in {field}; if the target is meant to change it, add --accept-changes"
             ))
@@ -40,22 +35,8 @@ impl Consignment<'_> {
     }
 }
 
-/// A reference to an object that came later was sent without one.
-fn drop_uids(json: &mut Value) {
-    match json {
-        Value::Object(fields) => {
-            if fields.contains_key("name") {
-                fields.remove("uid");
-            }
-            fields.values_mut().for_each(drop_uids);
-        }
-        Value::Array(items) => items.iter_mut().for_each(drop_uids),
-        _ => {}
-    }
-}
-
 /// The path of a field that `found` lacks, or has with another value.
-fn shortfall(sent: &Value, found: &Value) -> Option<String> {
+pub(super) fn shortfall(sent: &Value, found: &Value) -> Option<String> {
     match (sent, found) {
         _ if sent == found => None,
         (Value::Null, _) => None,
