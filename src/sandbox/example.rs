@@ -75,7 +75,7 @@ async fn create_subnamespace(sandbox: &mut Sandbox, parent: &str, child: &str) -
     let ready = sandbox.wait_for(child, async |cluster| {
         let stored = cluster.get(path.clone().join(child)).await?.unwrap_or_default();
         let anchor: Anchor = serde_json::from_value(stored)?;
-        Ok(anchor.status.conditions.iter().any(|c| c.status == "True"))
+        Ok(anchor.status.conditions.iter().any(|c| c.r#type == "Ready" && c.status == "True"))
     });
     ready.await
 }

@@ -125,7 +125,10 @@
                     items: *entry
               status:
                 type: object
+                # Until Coppice has seen the anchor, tools that follow kstatus take it to be in progress.
+                default: {observedGeneration: -1}
                 properties:
+                  observedGeneration: {type: integer, format: int64}
                   status:
                     description: Missing, Ok, Conflict or Forbidden.
                     type: string

@@ -196,11 +196,15 @@ fn set_ready(view: View<'_>, claim: Claim<'_>, patch: &mut Patch, needs: &mut Ve
     };
 
     let wanted_at =
-        |generation: i64| conditions::observed(vec![ready.clone()], generation, stored, view.now);
-    if wanted_at(anchor.generation) != *stored || anchor.status.status != Some(claim.state()) {
+        |generation: i64| conditions::observed(ready.clone(), generation, stored, view.now);
+    if wanted_at(anchor.generation) != *stored
+        || anchor.status.status != Some(claim.state())
+        || anchor.status.observed_generation != Some(anchor.generation)
+    {
         // There is no status subresource, so this very write makes the next generation.
-        let next = wanted_at(anchor.generation.saturating_add(1));
-        patch.set("status", "conditions", json!(next));
+        let next = anchor.generation.saturating_add(1);
+        patch.set("status", "conditions", json!(wanted_at(next)));
+        patch.set("status", "observedGeneration", json!(next));
     }
 }
 

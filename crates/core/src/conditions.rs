@@ -185,13 +185,33 @@ pub(crate) fn not_ready(reason: &str, message: &str) -> Condition {
     Condition { status: "False".into(), ..holds(READY, reason, message) }
 }
 
-/// [`dated`], and marked as being about this generation.
+/// Why something is not ready, where time or another manifest of the same apply will mend that.
+const PASSING: [&str; 9] = [
+    "Creating",
+    "Propagating",
+    "Provisioning",
+    "WaitingForDefinition",
+    "PackageNotFound",
+    "ParentMissing",
+    "AncestorHaltActivities",
+    "RootTerminating",
+    "Terminating",
+];
+
+pub(crate) fn is_ready(stored: &[Condition]) -> bool {
+    stored.iter().any(|c| c.r#type == READY && c.status == "True")
+}
+
+/// `ready`, and unless it is true the condition by which kstatus tells waiting from failure.
 pub(crate) fn observed(
-    mut conditions: Vec<Condition>,
+    ready: Condition,
     generation: i64,
     stored: &[Condition],
     now: Timestamp,
 ) -> Vec<Condition> {
+    let r#type = if PASSING.contains(&&*ready.reason) { "Reconciling" } else { "Stalled" };
+    let abnormal = (ready.status != "True").then(|| holds(r#type, &ready.reason, &ready.message));
+    let mut conditions: Vec<Condition> = [ready].into_iter().chain(abnormal).collect();
     conditions.iter_mut().for_each(|c| c.observed_generation = Some(generation));
     dated(conditions, stored, now)
 }

@@ -342,7 +342,7 @@ impl Patch {
         stored != wanted
     }
 
-    /// Makes `ready` the one condition of a status that has `observedGeneration`.
+    /// Makes `ready` the state of a status that has `observedGeneration`.
     pub fn set_readiness(
         &mut self,
         ready: Condition,
@@ -350,7 +350,7 @@ impl Patch {
         (observed_generation, stored): (i64, &[Condition]),
         now: Timestamp,
     ) {
-        let wanted = conditions::observed(vec![ready], generation, stored, now);
+        let wanted = conditions::observed(ready, generation, stored, now);
         self.set_list(("status", "conditions"), stored, &wanted);
         if observed_generation != generation {
             self.set("status", "observedGeneration", json!(generation));

@@ -8,6 +8,7 @@ use jiff::Timestamp;
 use super::{Engine, queue::Flow, schedule::Cause, sweeps::Sweep};
 use crate::{
     Event, KindId, Observed, Revision, Stream,
+    conditions::is_ready,
     forest::{Impact, Reach},
     model::Health,
     observe::{Facts, ObjectId},
@@ -109,7 +110,7 @@ impl Engine {
         self.mark_installs(None, &Flow::Resync);
         let waiting = self.model.forest.nodes().filter(|node| {
             let anchor = self.model.forest.anchor_of(node);
-            anchor.is_some_and(|a| a.status.conditions.iter().all(|c| c.status != "True"))
+            anchor.is_some_and(|a| !is_ready(&a.status.conditions))
         });
         for name in waiting.map(|node| node.name.clone()).collect::<Vec<Name>>() {
             self.mark_claims(&name, Cause::Report, &Flow::from(&name));

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 
 use super::{Engine, queue::Flow, schedule::Cause, sweeps::Sweep};
 use crate::{
+    conditions::is_ready,
     observe::Namespace,
     plan::{Key, ObjectKey, after},
     tenants::{self, OwnerObject, RESERVATION_LIFE, Tenant, TenantObject},
@@ -124,9 +125,11 @@ impl Engine {
 
     /// Marks the Tenants that are waiting to become ready, or with `all` every one.
     pub(super) fn mark_tenant_reports(&mut self, all: bool, flow: &Flow) {
-        let waiting = self.model.tenants.entries().filter(|(_, entry)| {
-            all || entry.object.status.conditions.iter().all(|c| c.status != "True")
-        });
+        let waiting = self
+            .model
+            .tenants
+            .entries()
+            .filter(|(_, entry)| all || !is_ready(&entry.object.status.conditions));
         for name in waiting.map(|(name, _)| name.clone()).collect::<Vec<Name>>() {
             self.mark(Key::Tenant(name), Cause::Report, flow);
         }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::Engine;
 use crate::{
     Stream,
-    conditions::{READY, Reason},
+    conditions::{Reason, is_ready},
     model::Health,
 };
 
@@ -91,9 +91,7 @@ impl Engine {
                 peak: work.peak(now),
             }
         });
-        let readiness = |name: &Name, stored: &[Condition]| {
-            (name.clone(), stored.iter().any(|c| c.r#type == READY && c.status == "True"))
-        };
+        let readiness = |name: &Name, stored: &[Condition]| (name.clone(), is_ready(stored));
         let (tenants, owners) = (self.model.tenants.entries(), self.model.tenants.owners());
         Vitals {
             tenants: tenants

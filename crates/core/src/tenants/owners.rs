@@ -4,7 +4,6 @@ use coppice_api::{
     Name, Selector, StringMap,
     tenant::{Owner, Subject, TenantOwnerStatus},
 };
-use serde_json::json;
 
 use crate::{
     conditions::{self, READY},
@@ -49,10 +48,11 @@ pub(crate) fn plan_owner(view: View<'_>, name: &Name) -> Option<Write> {
     };
     let mut patch = Patch::default();
     patch.set_list(("status", "tenants"), &stored.tenants, &tenants);
-    let conditions = conditions::observed(vec![ready], *generation, &stored.conditions, view.now);
-    patch.set_list(("status", "conditions"), &stored.conditions, &conditions);
-    if stored.observed_generation != *generation {
-        patch.set("status", "observedGeneration", json!(generation));
-    }
+    patch.set_readiness(
+        ready,
+        *generation,
+        (stored.observed_generation, &stored.conditions),
+        view.now,
+    );
     Write::patch_status(model, &Key::TenantOwner(name.clone()), stamp, patch)
 }
