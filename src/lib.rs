@@ -2,17 +2,20 @@
 
 mod connection;
 mod doctor;
+mod graph;
 mod hns;
 mod import;
 mod install;
 mod manifests;
 mod moving;
 mod package;
+mod plan;
 mod run;
 mod sandbox;
 mod tenant;
 mod uninstall;
 mod wait;
+mod why;
 
 use std::{env, ffi::OsString, io, path::Path, process::ExitCode, time::Duration};
 
@@ -48,6 +51,12 @@ enum Command {
     Tenant(Box<tenant::Args>),
     /// Publish, install and list CRDs that many namespaces share
     Package(Box<package::Args>),
+    /// Say why an object is in a namespace, or why it is not
+    Why(Box<why::Args>),
+    /// Show what applying manifests would do, to a cluster or offline
+    Plan(Box<plan::Args>),
+    /// Draw the tree with its tenants, quotas, packages and conditions
+    Graph(Box<graph::Args>),
     /// Move a subtree or Cluster API objects to another cluster, or back them up
     Move(Box<moving::Args>),
     /// Translate the objects of another tool into manifests for Coppice
@@ -65,8 +74,10 @@ pub fn main() -> ExitCode {
         let cli = parse(hns::Cli::command().bin_name("coppice"), args);
         return execute(cli, ExitCode::FAILURE, async |cli| hns::main(cli, all_commands).await);
     }
+    // From `plan`, 2 means that there are changes and that all is well.
+    let on_misuse = if args.get(1).is_some_and(|it| it == "plan") { 1 } else { 2 };
     let cli: Result<Cli, _> = parse(all_commands(), run::with_double_dashes(args));
-    execute(cli, ExitCode::from(2), async |cli| match cli.command {
+    execute(cli, ExitCode::from(on_misuse), async |cli| match cli.command {
         Command::Sandbox(args) => sandbox::main(args).await,
         Command::Install(args) => install::main(args).await,
         Command::Uninstall(args) => uninstall::main(args).await,
@@ -74,6 +85,9 @@ pub fn main() -> ExitCode {
         Command::Doctor(args) => doctor::main(args).await,
         Command::Tenant(args) => tenant::main(*args).await,
         Command::Package(args) => package::main(*args).await,
+        Command::Why(args) => why::main(*args).await,
+        Command::Plan(args) => plan::main(*args).await,
+        Command::Graph(args) => graph::main(*args).await,
         Command::Move(args) => moving::main(*args).await,
         Command::Import(args) => import::main(args).await,
     })

@@ -8,7 +8,7 @@ mod get;
 mod handover;
 mod headroom;
 mod hrq;
-mod kinds;
+pub mod kinds;
 pub mod output;
 pub mod patience;
 pub mod read;

@@ -76,6 +76,11 @@ impl FileArgs {
         Self { paths: vec![path.into()], recursive: false }
     }
 
+    /// Another path, read in the same way.
+    pub fn alike(&self, path: &Path) -> Self {
+        Self { recursive: self.recursive, ..Self::of(path) }
+    }
+
     pub fn is_given(&self) -> bool {
         !self.paths.is_empty()
     }

@@ -7,11 +7,8 @@ use coppice_api::Name;
 use coppice_controller::Connection;
 use coppice_mover::{Consent, Pattern, Purpose, Volumes, archive::Recipient};
 
-use crate::{
-    Switch,
-    hns::output::{Format, warn},
-    parse_duration, parse_namespace,
-};
+use super::show::Output;
+use crate::{Switch, hns::output::warn, parse_duration, parse_namespace};
 
 #[derive(clap::Args)]
 #[command(group(ArgGroup::new("subtree").multiple(true).conflicts_with_all(["cluster_api", "from_directory"])))]
@@ -70,9 +67,9 @@ pub struct Args {
     #[arg(long, value_name = "NAMESPACE", default_value = "kube-system", value_parser = parse_namespace)]
     pub journal_namespace: Name,
 
-    /// Print data in place of text
+    /// Print data in place of text, or with --dry-run draw the graph
     #[arg(short, long, value_name = "FORMAT")]
-    pub output: Option<Format>,
+    pub output: Option<Output>,
 
     #[command(flatten)]
     pub ends: Ends,

@@ -2,6 +2,7 @@
 
 mod args;
 mod directory;
+mod drawing;
 mod progress;
 mod show;
 
@@ -17,7 +18,7 @@ use coppice_mover::{Purpose, Request, Selection, Snapshot};
 use crate::hns::output::{note, warn};
 pub use args::Args;
 use progress::Bars;
-use show::{Outcome, Screen};
+use show::{Outcome, Output, Screen};
 
 pub async fn main(args: Args) -> Result<ExitCode> {
     let (purpose, bars) = (args.purpose(), Bars::default());
@@ -26,6 +27,8 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         has_selection || args.resume || args.abort || purpose == Purpose::Restore,
         "say what to move: a NAMESPACE, --tenant NAME or --cluster-api"
     );
+    let is_drawn = matches!(args.output, Some(Output::Mermaid | Output::Dot | Output::Html));
+    ensure!(args.dry_run || !is_drawn, "a drawing is of a plan; add --dry-run");
     let target = match args.ends.target() {
         // An abort sets the source going again even if the target is gone.
         Some(target) if args.abort => Some(Cluster::without_contact(&target).await?),
@@ -50,7 +53,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         None if has_selection => selection(&args, &mover).await?,
         saved => saved,
     };
-    let screen = Screen { format: args.output, bars: &bars };
+    let screen = Screen { output: args.output, bars: &bars };
     match selection {
         Some(selection) if !args.resume && !args.abort => {
             let is_placeable =

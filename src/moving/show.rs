@@ -9,8 +9,20 @@ use anyhow::{Result, bail};
 use coppice_mover::{Entry, Fate, Plan, Purpose, Report, Request};
 use serde::Serialize;
 
-use super::Bars;
-use crate::hns::output::{Format, print, printable, table};
+use super::{Bars, drawing::diagram};
+use crate::{
+    graph::Drawing,
+    hns::output::{Format, print, printable, table},
+};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Output {
+    Json,
+    Yaml,
+    Mermaid,
+    Dot,
+    Html,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,7 +42,7 @@ struct Document<'a> {
 }
 
 pub struct Screen<'a> {
-    pub format: Option<Format>,
+    pub output: Option<Output>,
     pub bars: &'a Bars,
 }
 
@@ -48,12 +60,12 @@ impl Outcome {
 impl Screen<'_> {
     pub fn plan(&self, plan: &Plan) -> Result<()> {
         self.bars.clear();
-        if self.format.is_none() { print(&text(&plan.report())) } else { Ok(()) }
+        if self.output.is_none() { print(&text(&plan.report())) } else { Ok(()) }
     }
 
     /// With `-o` it has not been shown yet, and standard output is for the data.
     pub fn plan_for_question(&self, plan: &Plan) -> Result<()> {
-        if self.format.is_some() {
+        if self.output.is_some() {
             stderr().write_all(text(&plan.report()).as_bytes())?;
         }
         Ok(())
@@ -66,8 +78,15 @@ impl Screen<'_> {
         plan: Option<&Plan>,
     ) -> Result<ExitCode> {
         self.bars.clear();
-        if let Some(format) = self.format {
-            format.print(&Document { outcome, report: plan.map(Plan::report) })?;
+        let document = || Document { outcome, report: plan.map(Plan::report) };
+        let draw = |drawing: Drawing| plan.map_or(Ok(()), |it| print(&drawing.of(&diagram(it))?));
+        match self.output {
+            None => {}
+            Some(Output::Json) => Format::Json.print(&document())?,
+            Some(Output::Yaml) => Format::Yaml.print(&document())?,
+            Some(Output::Mermaid) => draw(Drawing::Mermaid)?,
+            Some(Output::Dot) => draw(Drawing::Dot)?,
+            Some(Output::Html) => draw(Drawing::Html)?,
         }
         let selection = &request.selection;
         let line = match (outcome, request.purpose) {
@@ -92,14 +111,14 @@ impl Screen<'_> {
             (Outcome::Done, Purpose::Backup) => format!("Backed up {selection}"),
             (Outcome::Done, Purpose::Restore) => format!("Restored {selection}"),
         };
-        if self.format.is_none() {
+        if self.output.is_none() {
             print(&(line + "\n"))?;
         }
         Ok(ExitCode::SUCCESS)
     }
 }
 
-fn word(fate: Fate) -> &'static str {
+pub fn word(fate: Fate) -> &'static str {
     match fate {
         Fate::Moved => "moved",
         Fate::Copied => "copied",

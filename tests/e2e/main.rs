@@ -1,7 +1,8 @@
 //! The binaries against a real kube-apiserver.
 //!
 //! Most tests share one cluster and keep apart by the names of their namespaces. Those that stop
-//! the controller or change cluster-wide state take turns with a second one. Moves have two more.
+//! the controller or change cluster-wide state take turns with a second one. Moves have two more,
+//! and plans one, since they read all of it.
 #![cfg(test)]
 
 mod admission;
@@ -16,6 +17,7 @@ mod guardrails;
 mod harness;
 mod hierarchy;
 mod import;
+mod insight;
 mod install;
 mod kinds;
 mod moves;

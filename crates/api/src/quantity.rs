@@ -46,6 +46,16 @@ impl Quantity {
         self.combined(other, self.nanos.saturating_sub(other.nanos))
     }
 
+    #[must_use]
+    pub fn saturating_mul(self, factor: i64) -> Self {
+        Self { nanos: self.nanos.saturating_mul(factor.into()), ..self }
+    }
+
+    /// Roughly. It is infinite or not a number for a whole of zero.
+    pub fn share_of(self, whole: Self) -> f64 {
+        self.nanos as f64 / whole.nanos as f64
+    }
+
     /// Away from zero, as the server stores the amounts in a quota or a container.
     #[must_use]
     pub fn rounded_up_to_thousandths(self) -> Self {

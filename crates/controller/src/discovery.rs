@@ -10,7 +10,7 @@ use crate::cluster::{ApiError, Cluster, elements, text};
 
 const STORAGE_VERBS: [&str; 5] = ["list", "watch", "create", "update", "delete"];
 
-pub(crate) async fn discover(cluster: &Cluster) -> Result<Catalog, ApiError> {
+pub async fn discover(cluster: &Cluster) -> Result<Catalog, ApiError> {
     let mut catalog = Catalog::default();
     for group in cluster.api_groups().await? {
         add_group(&mut catalog, &group);

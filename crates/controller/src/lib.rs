@@ -23,9 +23,12 @@ mod run;
 mod throttle;
 mod watch;
 
-pub use admission::{CertificateSource, QuotaFailurePolicy, WebhookUrl};
+pub use admission::{
+    CertificateSource, QuotaFailurePolicy, WebhookUrl, admission_rules, deployed_settings, hook_at,
+};
 pub use cluster::{ApiError, Cluster, Connection, Detail, Path, elements, text};
 pub use connection::Overrides;
+pub use discovery::discover;
 pub use doctor::{Check, Finding, doctor};
 pub use install::{
     Change, Effect, FlagParser, Installation, Placement, Report, Successor, Writer, deployed_image,
@@ -44,6 +47,6 @@ pub const SERVICE_ACCOUNT: &str = "coppice";
 pub const LEASE: &str = "coppice";
 
 /// The one user that admission exempts.
-fn controller_user(namespace: &str) -> String {
+pub fn controller_user(namespace: &str) -> String {
     format!("system:serviceaccount:{namespace}:{SERVICE_ACCOUNT}")
 }

@@ -1,5 +1,6 @@
 //! Admission at the edge: the rules in the cluster, the webhook server and its certificate.
 
+mod blueprint;
 pub(crate) mod certificate;
 pub(crate) mod rules;
 pub(crate) mod server;
@@ -7,6 +8,7 @@ pub(crate) mod upkeep;
 
 use std::{fmt, str::FromStr};
 
+pub use blueprint::{admission_rules, deployed_settings, hook_at};
 pub use certificate::CertificateSource;
 use http::Uri;
 pub use rules::QuotaFailurePolicy;

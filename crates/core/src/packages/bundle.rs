@@ -150,7 +150,7 @@ fn stored_size(objects: &[Value]) -> usize {
 }
 
 /// How an install's record names one of its controller's objects.
-pub(super) fn title(kind: ProvidedKind, name: &str) -> String {
+pub(crate) fn title(kind: ProvidedKind, name: &str) -> String {
     format!("{}/{name}", kind.resource().kind)
 }
 

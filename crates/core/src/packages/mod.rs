@@ -25,7 +25,7 @@ use crate::{
     propagation::{ProvidedKind, Provision},
 };
 pub(crate) use access::{Holders, Level};
-pub(crate) use bundle::Bundle;
+pub(crate) use bundle::{Bundle, title};
 pub use bundle::{MAX_SIZE, PackageError, check};
 pub(crate) use definition::plan_definition;
 pub use portable::make_portable;

@@ -121,7 +121,7 @@ pub(crate) fn read(
     let resource = &kind.resource;
     let inherited_from =
         (metadata.labels.get(keys::INHERITED_FROM)).map(|from| Name::from(&**from));
-    let excluded = eligibility::is_excluded(resource, settings, &metadata, &json);
+    let exclusion = eligibility::exclusion(resource, settings, &metadata, &json);
     let foreign = per_kind::take_foreign_fields(kind, &mut json);
     let provider = Provider::of(resource, &metadata).filter(|_| inherited_from.is_none());
     let as_provided = provider.map(|provider| (provider, provided::digest(settings, &json)));
@@ -180,11 +180,13 @@ pub(crate) fn read(
             let offer = descends.then(|| Box::new(Offer::provided(content(&mut json))));
             Provenance::Provided { provider, digest, stands_for: sent.unwrap_or(digest), offer }
         }
-        (None, None) if excluded => Provenance::Source(None),
-        (None, None) => {
-            let content = content(&mut json);
-            Provenance::Source(eligibility::offer(&metadata, &json, content).map(Box::new))
-        }
+        (None, None) => Provenance::Source(match exclusion {
+            Some(exclusion) => Err(exclusion),
+            None => {
+                let content = content(&mut json);
+                eligibility::offer(&metadata, &json, content).map(Box::new)
+            }
+        }),
     };
     Object {
         stamp,

@@ -48,13 +48,25 @@ pub(crate) enum Freeze {
     Redundant,
 }
 
-/// Whether the object is one that no selector can make propagate.
-pub(super) fn is_excluded(
+/// Why a source goes nowhere, whatever the mode.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Exclusion {
+    BelongsToItsNamespace,
+    /// Deleted is deleted, even while a finalizer holds the source.
+    Terminating,
+    OpenShift,
+    /// It has the label of a `--nopropagation-label`.
+    Label,
+    OptedOut,
+}
+
+/// What no selector can overcome.
+pub(super) fn exclusion(
     resource: &Resource,
     settings: &Settings,
     metadata: &Metadata,
     json: &Value,
-) -> bool {
+) -> Option<Exclusion> {
     let belongs_to_its_namespace = match (resource.group.as_str(), resource.plural.as_str()) {
         ("", "secrets") => matches!(
             json.get("type").and_then(Value::as_str),
@@ -63,19 +75,25 @@ pub(super) fn is_excluded(
         ("", "configmaps") => matches!(&*metadata.name, "kube-root-ca.crt" | "istio-ca-root-cert"),
         _ => false,
     };
-    belongs_to_its_namespace
-        // Deleted is deleted, even while a finalizer holds the source.
-        || metadata.deletion_timestamp.is_some()
-        || metadata.annotations.contains_key("openshift.io/description")
-        || (settings.no_propagation_labels.iter())
-            .any(|(key, value)| metadata.labels.get(key) == Some(value))
+    let has_label = |(key, value): &(String, String)| metadata.labels.get(key) == Some(value);
+    let all = [
+        (belongs_to_its_namespace, Exclusion::BelongsToItsNamespace),
+        (metadata.deletion_timestamp.is_some(), Exclusion::Terminating),
+        (metadata.annotations.contains_key("openshift.io/description"), Exclusion::OpenShift),
+        (settings.no_propagation_labels.iter().any(has_label), Exclusion::Label),
+    ];
+    all.into_iter().find_map(|(applies, exclusion)| applies.then_some(exclusion))
 }
 
-/// `None` if the source asks to go nowhere. Selectors that parse apply even beside one that does not.
-pub(super) fn offer(metadata: &Metadata, manifest: &Value, content: Content) -> Option<Offer> {
+/// Selectors that parse apply even beside one that does not.
+pub(super) fn offer(
+    metadata: &Metadata,
+    manifest: &Value,
+    content: Content,
+) -> Result<Offer, Exclusion> {
     let mut reader = Reader { metadata, error: None };
     if reader.read(keys::NONE, parse_bool) == Some(true) {
-        return None;
+        return Err(Exclusion::OptedOut);
     }
     let all = reader.read(keys::ALL, parse_bool) == Some(true);
     let mut selector = reader.read(keys::SELECT, Selector::parse).unwrap_or_default();
@@ -87,7 +105,7 @@ pub(super) fn offer(metadata: &Metadata, manifest: &Value, content: Content) -> 
         None if !metadata.finalizers.is_empty() => Some(Freeze::Finalizer),
         None => is_untouched_default_account(metadata, manifest).then_some(Freeze::Redundant),
     };
-    Some(Offer {
+    Ok(Offer {
         content,
         opted_in: all || !selector.selects_everything() || reader.error.is_some(),
         is_provided: false,

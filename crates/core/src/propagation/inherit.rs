@@ -6,8 +6,8 @@ use coppice_api::{Mode, Name};
 
 use super::{
     content::Content,
-    eligibility::{Freeze, Offer},
-    store::{Object, Store},
+    eligibility::{Exclusion, Freeze, Offer},
+    store::{Object, Provenance, Store},
 };
 use crate::{
     conditions::Reason,
@@ -29,6 +29,17 @@ pub(super) struct Wanted<'a> {
     pub is_whole: bool,
 }
 
+/// What keeps a source from a descendant.
+#[derive(Clone, Copy)]
+pub(crate) enum Bar<'a> {
+    Excluded(Exclusion),
+    /// It is a package's object, or a tenant's of a kind that stays in the root.
+    Local,
+    Mode,
+    Frozen(&'a Freeze),
+    Selector,
+}
+
 /// One kind's sources under one mode. Admission asks about modes and sources that are not yet so.
 #[derive(Clone, Copy)]
 pub(crate) struct Sources<'a> {
@@ -43,34 +54,49 @@ impl<'a> Sources<'a> {
         Self { mode: kind.mode, objects: &kind.objects, instead: None }
     }
 
+    /// The ancestors' objects of this name, highest first, each with its offer if that holds here.
+    pub fn candidates(
+        self,
+        model: &Model,
+        lineage: &Lineage<'a>,
+        name: &str,
+    ) -> impl Iterator<Item = (&'a Name, Result<&'a Offer, Bar<'a>>)> {
+        let labels = LazyCell::new(|| hierarchy::metadata(model, lineage).labels);
+        let held_from = self.objects.get(&lineage.node.name, name).and_then(Object::inherited_from);
+        // Nothing from further up takes the place of a tenant's object.
+        let tenant = tenants::tenant_named_in(name);
+        let root = lineage.ancestors.iter().position(|a| tenant.is_some() && a.root_of() == tenant);
+        let ancestors = lineage.ancestors.iter().take(root.map_or(usize::MAX, |root| root + 1));
+        ancestors.rev().filter_map(move |&ancestor| {
+            let source = match self.instead {
+                Some((namespace, source)) if *namespace == ancestor.name => source,
+                _ => self.objects.source(&ancestor.name, name)?,
+            };
+            let verdict = offer(self.mode, source).and_then(|offer| match &offer.freeze {
+                Some(freeze) if held_from != Some(&ancestor.name) => Err(Bar::Frozen(freeze)),
+                _ if offer.selector.selects_everything() || offer.selector.matches(&labels) => {
+                    Ok(offer)
+                }
+                _ => Err(Bar::Selector),
+            });
+            Some((&ancestor.name, verdict))
+        })
+    }
+
     pub(super) fn wanted(
         self,
         model: &Model,
         lineage: &Lineage<'a>,
         name: &str,
     ) -> Option<Wanted<'a>> {
-        let labels = LazyCell::new(|| hierarchy::metadata(model, lineage).labels);
-        let held_from = self.objects.get(&lineage.node.name, name).and_then(Object::inherited_from);
-        // Nothing from further up takes the place of a tenant's object.
-        let tenant = tenants::tenant_named_in(name);
-        let root = lineage.ancestors.iter().position(|a| tenant.is_some() && a.root_of() == tenant);
-        lineage.ancestors.iter().take(root.map_or(usize::MAX, |root| root + 1)).rev().find_map(
-            |ancestor| {
-                let source = match self.instead {
-                    Some((namespace, source)) if *namespace == ancestor.name => source,
-                    _ => self.objects.source(&ancestor.name, name)?,
-                };
-                let offer = offer(self.mode, source)?;
-                let reaches = (offer.freeze.is_none() || held_from == Some(&ancestor.name))
-                    && (offer.selector.selects_everything() || offer.selector.matches(&labels));
-                reaches.then_some(Wanted {
-                    content: Cow::Borrowed(&offer.content),
-                    from: Some(&ancestor.name),
-                    overwrite: offer.overwrite,
-                    is_whole: offer.freeze != Some(Freeze::Unreadable),
-                })
-            },
-        )
+        let mut candidates = self.candidates(model, lineage, name);
+        let (from, offer) = candidates.find_map(|(from, verdict)| Some((from, verdict.ok()?)))?;
+        Some(Wanted {
+            content: Cow::Borrowed(&offer.content),
+            from: Some(from),
+            overwrite: offer.overwrite,
+            is_whole: offer.freeze != Some(Freeze::Unreadable),
+        })
     }
 
     /// Whether the namespace should hold a copy of this name.
@@ -98,7 +124,7 @@ impl<'a> Sources<'a> {
 
 /// Why a namespace's own object reaches no new namespace, if its owner should hear of it.
 pub(super) fn frozen(kind: &Kind, node: &Node, object: &Object) -> Option<(Reason, String)> {
-    match offer(kind.mode, object)?.freeze.as_ref()? {
+    match offer(kind.mode, object).ok()?.freeze.as_ref()? {
         Freeze::InvalidSelector(why) => Some((Reason::InvalidSelector, why.clone())),
         Freeze::Unreadable => {
             Some((Reason::UnreadableSource, "It is nested too deeply to be copied".to_owned()))
@@ -113,10 +139,15 @@ pub(super) fn frozen(kind: &Kind, node: &Node, object: &Object) -> Option<(Reaso
     }
 }
 
-fn offer(mode: Mode, object: &Object) -> Option<&Offer> {
-    object.offer().filter(|offer| match mode {
+fn offer(mode: Mode, object: &Object) -> Result<&Offer, Bar<'_>> {
+    let offer = object.offer().ok_or(match object.provenance {
+        Provenance::Source(Err(exclusion)) => Bar::Excluded(exclusion),
+        _ => Bar::Local,
+    })?;
+    let is_allowed = match mode {
         Mode::Propagate => true,
         Mode::AllowPropagate => offer.opted_in,
         Mode::Remove | Mode::Ignore => offer.is_provided,
-    })
+    };
+    is_allowed.then_some(offer).ok_or(Bar::Mode)
 }

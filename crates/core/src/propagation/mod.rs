@@ -20,9 +20,11 @@ use crate::{
     plan::{ObjectKey, Plan},
 };
 pub(crate) use content::{CopyBody, Digest, is_claim, read};
+pub(crate) use eligibility::{Exclusion, Freeze, Offer};
 pub(crate) use evidence::completeness;
-pub(crate) use inherit::Sources;
+pub(crate) use inherit::{Bar, Sources};
 pub(crate) use per_kind::Class;
+pub use per_kind::is_forbidden_update;
 pub(crate) use provided::{ProvidedKind, Provider, Provision};
 use slot::Slot;
 pub(crate) use store::{Fingerprint, Object, Store};

@@ -79,6 +79,11 @@ impl Seal {
     }
 }
 
+/// Whether the server would refuse the update, since it changes a field that is fixed.
+pub fn is_forbidden_update(resource: &Resource, old: &Value, new: &Value) -> bool {
+    Seal::of(resource, old).forbids(&Seal::of(resource, new))
+}
+
 /// Takes out what the server and other controllers put on an object, so that it is neither copied
 /// nor compared. Returns the part that an update has to send back.
 pub(super) fn take_foreign_fields(kind: &ApiKind, json: &mut Value) -> Option<Value> {

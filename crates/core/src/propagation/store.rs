@@ -9,7 +9,12 @@ use std::{
 use coppice_api::Name;
 use serde_json::Value;
 
-use super::{Digest, Provider, content::Content, eligibility::Offer, per_kind::Seal};
+use super::{
+    Digest, Provider,
+    content::Content,
+    eligibility::{Exclusion, Offer},
+    per_kind::Seal,
+};
 use crate::{IndexMap, Revision, Stamp, packages::Holders};
 
 #[derive(Debug)]
@@ -28,7 +33,7 @@ pub(crate) struct Object {
 #[derive(Debug)]
 pub(crate) enum Provenance {
     /// A user's own object, and its offer if it may be copied.
-    Source(Option<Box<Offer>>),
+    Source(Result<Box<Offer>, Exclusion>),
     Copy {
         from: Name,
         digest: Digest,
@@ -75,7 +80,8 @@ impl Object {
 
     pub(super) fn offer(&self) -> Option<&Offer> {
         match &self.provenance {
-            Provenance::Source(offer) | Provenance::Provided { offer, .. } => offer.as_deref(),
+            Provenance::Source(offer) => offer.as_deref().ok(),
+            Provenance::Provided { offer, .. } => offer.as_deref(),
             Provenance::Copy { .. } => None,
         }
     }
@@ -86,7 +92,7 @@ impl Object {
     }
 
     pub fn drop_content(&mut self) {
-        if let Provenance::Source(Some(offer)) | Provenance::Provided { offer: Some(offer), .. } =
+        if let Provenance::Source(Ok(offer)) | Provenance::Provided { offer: Some(offer), .. } =
             &mut self.provenance
         {
             offer.content.manifest.take();

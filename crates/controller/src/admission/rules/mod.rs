@@ -12,13 +12,13 @@ mod webhooks;
 use std::collections::{BTreeMap, BTreeSet};
 
 use coppice_api::{GroupResource, Name, Resource, is_dns_label, keys};
-use coppice_core::Settings;
+use coppice_core::{Pattern, Settings};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::WebhookUrl;
 use crate::{ApiError, Cluster, Detail, Path, cluster::text, controller_user};
-use policies::Policy;
+pub(crate) use policies::Policy;
 pub(crate) use webhooks::{HOOKS, name_of, path_of};
 
 /// Holds the [`Tuning`] that a rule was built with, so that `install` can build it again.
@@ -63,6 +63,10 @@ pub(crate) struct Tuning {
     unpropagated_labels: BTreeSet<String>,
     unpropagated_annotations: BTreeSet<String>,
     quota_failure_policy: QuotaFailurePolicy,
+    /// No rule needs these three. They are here for `coppice plan` to find.
+    managed_labels: Vec<String>,
+    managed_annotations: Vec<String>,
+    no_propagation_labels: Vec<(String, String)>,
     /// The plurals of the propagated kinds, by group.
     kinds: BTreeMap<String, BTreeSet<String>>,
 }
@@ -70,6 +74,7 @@ pub(crate) struct Tuning {
 impl Tuning {
     /// Takes on the flags, and keeps the kinds.
     pub fn set_flags(&mut self, settings: &Settings, quota_failure_policy: QuotaFailurePolicy) {
+        let written = |all: &[Pattern]| all.iter().map(|it| it.as_str().to_owned()).collect();
         *self = Self {
             // Any other name excludes nothing, and the server would refuse it in a selector.
             excluded: settings
@@ -84,8 +89,26 @@ impl Tuning {
             unpropagated_labels: settings.unpropagated_labels.clone(),
             unpropagated_annotations: settings.unpropagated_annotations.clone(),
             quota_failure_policy,
+            managed_labels: written(&settings.managed_labels),
+            managed_annotations: written(&settings.managed_annotations),
+            no_propagation_labels: settings.no_propagation_labels.clone(),
             kinds: std::mem::take(&mut self.kinds),
         };
+    }
+
+    /// The inverse of [`Self::set_flags`].
+    pub fn settings(self, namespace: Name) -> Settings {
+        let pattern = |text: &String| text.strip_prefix('^')?.strip_suffix('$')?.parse().ok();
+        Settings {
+            excluded_namespaces: self.excluded.iter().map(|name| name.as_str().into()).collect(),
+            included_namespaces: self.included.as_ref().and_then(pattern),
+            managed_labels: self.managed_labels.iter().filter_map(pattern).collect(),
+            managed_annotations: self.managed_annotations.iter().filter_map(pattern).collect(),
+            unpropagated_labels: self.unpropagated_labels,
+            unpropagated_annotations: self.unpropagated_annotations,
+            no_propagation_labels: self.no_propagation_labels,
+            ..Settings::new(namespace)
+        }
     }
 
     pub fn set_kinds(&mut self, kinds: impl IntoIterator<Item = GroupResource>) {

@@ -1,0 +1,226 @@
+//! Why an object is in a namespace, or is not. The rules are the planners'; only the words are here.
+
+mod inherited;
+mod provided;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use coppice_api::{Mode, Name, keys};
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::{
+    ApiKind, Engine, KindId, Watch,
+    conditions::{Reason, Type},
+    forest::Lineage,
+    hierarchy,
+    json::text,
+    model::Model,
+    observe::Facts,
+    propagation::{Object, Sources, Store},
+};
+
+/// The question, and what the asker has been able to read for it.
+pub struct Inquiry {
+    pub kind: Arc<ApiKind>,
+    pub namespace: Name,
+    pub name: Name,
+    /// Those of this kind and name in the namespace and its ancestors.
+    pub objects: Vec<Value>,
+    /// The namespaces in which the asker may not read it.
+    pub closed: BTreeSet<Name>,
+    /// Whether the engine has been shown the HNCConfiguration.
+    pub knows_modes: bool,
+}
+
+#[derive(Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Explanation {
+    /// `None` if the asker may not look.
+    pub present: Option<bool>,
+    pub cause: Cause,
+    /// From the namespace of the source that matters most down to this one. Empty without one.
+    pub path: Vec<Name>,
+    pub reasons: Vec<String>,
+    /// What would change it.
+    pub remedies: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Cause {
+    Own,
+    Copy,
+    Tenant,
+    Package,
+    Quota,
+    NoSource,
+    Mode,
+    Selector,
+    Exclusion,
+    Finalizer,
+    /// Any other reason for which a source reaches no new namespace.
+    Frozen,
+    Halt,
+    Collision,
+    RefusedWrite,
+    /// A write is due, and nothing is known to be in its way.
+    Pending,
+    Unmanaged,
+    Terminating,
+    /// It rests on something that the asker may not read.
+    Unknown,
+}
+
+struct Case<'a> {
+    model: &'a Model,
+    inquiry: &'a Inquiry,
+    lineage: Lineage<'a>,
+    sources: Sources<'a>,
+    present: Option<&'a Object>,
+}
+
+impl Explanation {
+    fn new(cause: Cause, reason: impl Into<String>) -> Self {
+        let reasons = vec![reason.into()];
+        Self { present: None, cause, path: Vec::new(), reasons, remedies: Vec::new() }
+    }
+
+    fn and(mut self, reasons: impl IntoIterator<Item = String>) -> Self {
+        self.reasons.extend(reasons);
+        self
+    }
+
+    fn unless(mut self, remedy: impl Into<String>) -> Self {
+        self.remedies.push(remedy.into());
+        self
+    }
+
+    /// Keeps what has been said, as the background of what decides.
+    fn overruled_by(self, other: Self) -> Self {
+        Self { path: self.path, reasons: [self.reasons, other.reasons].concat(), ..other }
+    }
+}
+
+impl Engine {
+    /// `None` if there is no such namespace.
+    pub fn explain(&self, inquiry: &Inquiry) -> Option<Explanation> {
+        let model = &self.model;
+        let node = model.forest.node(&inquiry.namespace).filter(|node| node.namespace.is_some())?;
+        // The model holds nothing of a kind that does not propagate, so the objects are read here.
+        let watch = Watch::of_kind(KindId(0), &inquiry.kind, Mode::Propagate, &model.settings);
+        let mut objects = Store::default();
+        for observed in inquiry.objects.iter().filter_map(|json| watch.read(json.clone()).ok()) {
+            if let (Some(namespace), Some(Facts::Object(object))) =
+                (observed.id.namespace, observed.facts)
+            {
+                objects.set(&namespace, &observed.id.name, Some(object));
+            }
+        }
+        let resource = inquiry.kind.resource.group_resource();
+        let watched =
+            model.kinds.iter().find(|(_, it)| it.api.resource.group_resource() == resource);
+        let mode = match watched {
+            _ if !inquiry.knows_modes => Mode::Propagate,
+            watched => watched.map_or(Mode::Ignore, |(_, kind)| kind.mode),
+        };
+        let case = Case {
+            model,
+            inquiry,
+            lineage: model.forest.lineage(node),
+            sources: Sources { mode, objects: &objects, instead: None },
+            present: objects.get(&inquiry.namespace, &inquiry.name),
+        };
+        let present = (!inquiry.closed.contains(&inquiry.namespace))
+            .then(|| case.json(&inquiry.namespace).is_some());
+        Some(Explanation { present, ..case.explain() })
+    }
+}
+
+impl Case<'_> {
+    fn explain(&self) -> Explanation {
+        let (node, here) = (self.lineage.node, &self.inquiry.namespace);
+        if !node.managed {
+            let reason = format!(
+                "Coppice does not manage namespace {here:?}, so it copies nothing into or out of it."
+            );
+            return Explanation::new(Cause::Unmanaged, reason)
+                .unless("Use another namespace, or change the controller's --excluded-namespace or --included-namespace-regex.");
+        }
+        let found = self.quota().or_else(|| self.provision()).unwrap_or_else(|| self.inheritance());
+        if node.terminating() {
+            let reason = format!(
+                "Namespace {here:?} is being deleted, so Coppice writes nothing more in it."
+            );
+            return found.overruled_by(Explanation::new(Cause::Terminating, reason));
+        }
+        let halt = hierarchy::halt(self.model, &self.lineage).map(|problem| {
+            let reason = format!(
+                "Nothing is copied into {here:?} or removed from it while it is halted ({}).",
+                problem.reason.name()
+            );
+            Explanation::new(Cause::Halt, reason).unless(format!("{}.", problem.message))
+        });
+        match (found.cause, halt) {
+            (Cause::Own | Cause::Tenant | Cause::Package | Cause::Quota, _) => found,
+            (_, Some(halt)) => found.overruled_by(halt),
+            (Cause::Pending, None) => found.overruled_by(self.delay()),
+            (_, None) => found,
+        }
+    }
+
+    /// Why a write that is due has not been made, by what the controller has reported.
+    fn delay(&self) -> Explanation {
+        let Inquiry { kind, namespace, name, .. } = self.inquiry;
+        let conditions = self.lineage.node.hierarchy.iter().flat_map(|it| &it.status.conditions);
+        let failure = conditions.into_iter().find(|it| it.r#type == Type::PropagationFailed.name());
+        let subject = format!("{}/{name}: ", kind.resource.group_resource());
+        match failure {
+            Some(it) if it.message.contains(&subject) || it.reason == Reason::CannotUpdateQuota.name() => {
+                Explanation::new(Cause::RefusedWrite, format!("The write has been refused: {}", it.message))
+                    .unless("Remove the cause of the refusal. Coppice keeps trying.")
+            }
+            // A restriction that fails holds back grants, and a long list is cut short.
+            Some(it) => Explanation::new(Cause::RefusedWrite, format!("It may be held up by this: {}", it.message))
+                .unless(format!("Mend that; `kubectl hns describe {namespace}` has more.")),
+            None if !self.knows_mode() => Explanation::new(
+                Cause::Unknown,
+                format!("Nothing that you can see is in the way, so {} probably do not propagate, or only if they opt in.", self.plural()),
+            )
+            .unless(format!("Ask an administrator for the mode of {}: `kubectl hns config describe`.", self.plural())),
+            None => Explanation::new(Cause::Pending, "Coppice has not got to it yet.")
+                .unless("Wait a moment. If it lasts, run `coppice doctor`."),
+        }
+    }
+
+    fn knows_mode(&self) -> bool {
+        self.inquiry.knows_modes
+            || self.inquiry.kind.resource.group == crate::propagation::rbac::GROUP
+    }
+
+    fn plural(&self) -> &str {
+        &self.inquiry.kind.resource.plural
+    }
+
+    fn json(&self, namespace: &str) -> Option<&Value> {
+        self.inquiry.objects.iter().find(|json| text(json, "/metadata/namespace") == namespace)
+    }
+
+    /// From an ancestor down to the namespace. Empty if it is not one.
+    fn path_from(&self, ancestor: &Name) -> Vec<Name> {
+        let mut chain: Vec<Name> = self.lineage.chain().map(|node| node.name.clone()).collect();
+        chain.truncate(chain.iter().position(|name| name == ancestor).map_or(0, |index| index + 1));
+        chain.reverse();
+        chain
+    }
+
+    /// The selectors of the source in a namespace, as they are written.
+    fn selectors(&self, namespace: &str) -> Option<String> {
+        let annotations = self.json(namespace)?.pointer("/metadata/annotations")?;
+        let written =
+            |key: &&str| Some(format!("{key}: {}", annotations.get(key).filter(|it| *it != "")?));
+        let all: Vec<String> =
+            [keys::SELECT, keys::TREE_SELECT, keys::ALL].iter().filter_map(written).collect();
+        (!all.is_empty()).then(|| all.join(" and "))
+    }
+}

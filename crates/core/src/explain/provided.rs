@@ -1,0 +1,137 @@
+//! The objects that a tenant, a package or a hierarchical quota is behind.
+
+use coppice_api::{Name, Resource, keys};
+
+use super::{Case, Cause, Explanation};
+use crate::{
+    packages::{self, Level},
+    propagation::{ProvidedKind, Provider},
+    quota, tenants,
+};
+
+impl Case<'_> {
+    pub(super) fn quota(&self) -> Option<Explanation> {
+        let (model, node, name) = (self.model, self.lineage.node, &self.inquiry.name);
+        if *self.inquiry.kind.resource != Resource::resource_quotas()
+            || !name.starts_with(keys::GENERATED_QUOTA_NAME)
+        {
+            return None;
+        }
+        let stored = model.quotas.generated(&node.name, name);
+        let limits = (quota::applicable(model, node).into_iter())
+            .filter(|it| {
+                stored.is_none_or(|stored| stored.spec.scope_selector == it.spec.scope_selector)
+            })
+            .map(|it| {
+                format!(
+                    "HierarchicalResourceQuota {:?} in {:?} applies here.",
+                    it.name, it.namespace
+                )
+            });
+        let cause = match stored.is_none() && quota::names(model, node).contains(name) {
+            true => Cause::Pending,
+            false => Cause::Quota,
+        };
+        let reason = "A ResourceQuota of this name carries out the hierarchical quotas of one scope, if any applies.";
+        Some(
+            Explanation::new(cause, reason)
+                .and(limits)
+                .unless("Change a HierarchicalResourceQuota here or above."),
+        )
+    }
+
+    /// For a name that a producer has in this very namespace.
+    pub(super) fn provision(&self) -> Option<Explanation> {
+        let (model, node, name) = (self.model, self.lineage.node, &self.inquiry.name);
+        let kind = ProvidedKind::of(&self.inquiry.kind.resource)?;
+        let provider = match self.present.and_then(|present| present.provider()) {
+            Some(provider) => provider,
+            None if self.present.is_some_and(|present| present.is_copy()) => return None,
+            None if tenants::names(model, node, kind).contains(name) => Provider::Tenant,
+            None if packages::names(model, node, kind).contains(name) => Provider::Package,
+            None if self.is_installed(kind) => Provider::Package,
+            None => return None,
+        };
+        let found = match provider {
+            Provider::Tenant => self.tenant_behind(&node.name)?,
+            Provider::Package => self.package_behind(kind),
+        };
+        Some(match self.present {
+            Some(present) if present.is_ours() => found,
+            Some(_) => found.overruled_by(
+                Explanation::new(
+                    Cause::Collision,
+                    "But this one is the namespace's own, and keeps that out.",
+                )
+                .unless("Rename or delete it."),
+            ),
+            None if kind == ProvidedKind::RoleBinding && Level::named(name).is_some() => found,
+            None => Explanation { cause: Cause::Pending, ..found },
+        })
+    }
+
+    /// If the name is one of those of the tenant whose root is `home`.
+    pub(super) fn tenant_behind(&self, home: &Name) -> Option<Explanation> {
+        let name = &self.inquiry.name;
+        let tenant = tenants::tenant_named_in(name)?;
+        let Some(found) = self.model.tenants.live(tenant).filter(|it| it.root() == home) else {
+            let reason = format!(
+                "Tenant {tenant:?} provided it in {home:?}. That is gone, or you may not read it."
+            );
+            let remedy = "Change the Tenant. Without one, an administrator can delete the object in that namespace.";
+            return Some(Explanation::new(Cause::Tenant, reason).unless(remedy));
+        };
+        let provides = Explanation::new(
+            Cause::Tenant,
+            format!("Tenant {tenant:?} provides it in its root, {home:?}."),
+        );
+        let grant = found.entry.grants.bindings.get(name).map(|grant| {
+            let via =
+                grant.via.as_ref().map(|owner| format!(", an owner through TenantOwner {owner:?}"));
+            format!(
+                "It gives the role {:?} to {} {:?}{}.",
+                grant.role,
+                grant.subject.kind,
+                grant.subject.name,
+                via.unwrap_or_default()
+            )
+        });
+        Some(
+            provides
+                .and(grant)
+                .unless(format!("Change the Tenant: `kubectl edit tenant {tenant}`.")),
+        )
+    }
+
+    /// An install's record names its controller's objects, and a team may not read the Package.
+    fn is_installed(&self, kind: ProvidedKind) -> bool {
+        let title = packages::title(kind, &self.inquiry.name);
+        let mut installs = self.model.packages.installs_in(&self.inquiry.namespace);
+        installs.any(|(_, install)| install.record().is_some_and(|it| it.objects.contains(&title)))
+    }
+
+    fn package_behind(&self, kind: ProvidedKind) -> Explanation {
+        let name = &self.inquiry.name;
+        let (title, is_access) = (packages::title(kind, name), Level::named(name).is_some());
+        let homes = self.lineage.chain().take(if is_access { usize::MAX } else { 1 });
+        let installs = homes
+            .flat_map(|node| self.model.packages.installs_in(&node.name))
+            .filter_map(|(id, install)| {
+                let record =
+                    install.record().filter(|it| is_access || it.objects.contains(&title))?;
+                Some(format!(
+                    "PackageInstall {:?} in {:?} has installed {}.",
+                    id.name, id.namespace, record.package
+                ))
+            });
+        let reason = match is_access {
+            true => {
+                "It opens the kinds of installed packages to those who hold admin, edit or view here, if anyone does."
+            }
+            false => "It is part of a package's controller.",
+        };
+        Explanation::new(Cause::Package, reason)
+            .and(installs)
+            .unless("Change or delete the install: `coppice package uninstall`.")
+    }
+}

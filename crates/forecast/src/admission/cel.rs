@@ -1,0 +1,124 @@
+//! CEL as the API server has it, as far as Coppice's rules use it.
+
+use std::{cell::RefCell, collections::HashMap, net::IpAddr, rc::Rc, sync::Arc};
+
+use cel::{
+    Context, Env, ExecutionError, Program, extensions,
+    extractors::{Arguments, This},
+};
+use ipnet::IpNet;
+use serde_json::Value;
+
+pub(crate) struct Cel {
+    env: Arc<Env>,
+    root: Context<'static, 'static>,
+    programs: RefCell<HashMap<String, Result<Rc<Program>, String>>>,
+}
+
+pub(crate) struct Scope<'a> {
+    cel: &'a Cel,
+    context: Context<'a, 'static>,
+}
+
+#[derive(Debug)]
+pub(crate) enum CelError {
+    /// A function has refused what it was given, as `matches` does a bad expression.
+    Argument(String),
+    Other(String),
+}
+
+impl Cel {
+    pub fn new() -> Self {
+        let mut env = Env::stdlib();
+        // These fail only on a name that is taken, and a rule that missed one would say so.
+        let _ = env.add_extension(extensions::strings);
+        let env = Arc::new(env);
+        let mut root = Context::with_env(Arc::clone(&env));
+        // Whoever applies the manifests is taken to be a cluster administrator.
+        root.add_variable_from_value("authorizer", true);
+        for step in ["group", "resource", "subresource", "namespace", "name", "check", "allowed"] {
+            let _ = root.add_function(step, |_: Arguments| true);
+        }
+        type Text = Arc<String>;
+        let _ = root.add_function("isIP", |text: Text| text.parse::<IpAddr>().is_ok());
+        let _ = root.add_function("isCIDR", |text: Text| text.parse::<IpNet>().is_ok());
+        let _ = root.add_function("cidr", |text: Text| text);
+        let _ = root.add_function("containsIP", |This(range): This<Text>, address: Text| {
+            range
+                .parse::<IpNet>()
+                .ok()
+                .zip(address.parse::<IpAddr>().ok())
+                .is_some_and(|(range, it)| range.contains(&it))
+        });
+        let _ = root.add_function("sum", |This(items): This<Arc<Vec<cel::Value>>>| -> i64 {
+            items.iter().map(|it| if let cel::Value::Int(number) = it { *number } else { 0 }).sum()
+        });
+        Self { env, root, programs: RefCell::default() }
+    }
+
+    pub fn scope(&self) -> Scope<'_> {
+        Scope { cel: self, context: self.root.new_inner_scope() }
+    }
+
+    fn compile(&self, source: &str) -> Result<Rc<Program>, String> {
+        if let Some(known) = self.programs.borrow().get(source) {
+            return known.clone();
+        }
+        let program = self.env.compile(source).map(Rc::new).map_err(|error| error.to_string());
+        self.programs.borrow_mut().insert(source.to_owned(), program.clone());
+        program
+    }
+}
+
+fn convert(json: &Value) -> cel::Value {
+    match json {
+        Value::Null => cel::Value::Null,
+        Value::Bool(truth) => cel::Value::Bool(*truth),
+        Value::Number(number) => number
+            .as_i64()
+            .map_or(cel::Value::Float(number.as_f64().unwrap_or(0.0)), cel::Value::Int),
+        Value::String(text) => text.as_str().into(),
+        Value::Array(items) => items.iter().map(convert).collect::<Vec<_>>().into(),
+        Value::Object(fields) => fields
+            .iter()
+            .map(|(key, it)| (key.as_str(), convert(it)))
+            .collect::<HashMap<_, _>>()
+            .into(),
+    }
+}
+
+impl Scope<'_> {
+    pub fn bind(&mut self, name: &str, json: &Value) {
+        self.context.add_variable_from_value(name, convert(json));
+    }
+
+    /// The server evaluates a variable when it is used, so one that fails is merely left out.
+    pub fn define(&mut self, name: &str, source: &str) {
+        if let Ok(value) = self.evaluate(source) {
+            self.context.add_variable_from_value(format!("variables.{name}"), value);
+        }
+    }
+
+    pub fn holds(&self, source: &str) -> Result<bool, CelError> {
+        self.evaluate(source).map(|value| value == cel::Value::Bool(true))
+    }
+
+    pub fn text(&self, source: &str) -> Option<String> {
+        match self.evaluate(source) {
+            Ok(cel::Value::String(text)) => Some(text.to_string()),
+            _ => None,
+        }
+    }
+
+    fn evaluate(&self, source: &str) -> Result<cel::Value, CelError> {
+        let program = self.cel.compile(source).map_err(CelError::Other)?;
+        program.execute(&self.context).map_err(|error| match error {
+            ExecutionError::FunctionError { message, .. } => CelError::Argument(message),
+            // Any other may quote a value.
+            ExecutionError::UndeclaredReference(name) | ExecutionError::NoSuchKey(name) => {
+                CelError::Other(format!("there is no {name}"))
+            }
+            _ => CelError::Other("a field has the wrong type".into()),
+        })
+    }
+}

@@ -1,0 +1,193 @@
+//! The way of a write through admission: mutation, validation, policies, webhooks, quota.
+
+mod cel;
+mod rules;
+
+use std::{rc::Rc, sync::Arc};
+
+use coppice_api::{GroupResource, Quantity, Resource, keys};
+use coppice_core::{
+    Settings,
+    admission::{Answer, Case, Hook, Question, Review, Verdict},
+};
+use serde_json::{Value, json};
+
+pub(crate) use self::cel::{Cel, CelError};
+use crate::{
+    Id, Part,
+    kinds::{POD, RESOURCE_QUOTA},
+    server::{Refusal, label},
+    stage::Stage,
+    usage::{self, amounts},
+};
+pub(crate) use rules::Author;
+pub use rules::Rulebook;
+use rules::{ADMINISTRATOR, Attempt, Effect, Rule};
+
+/// The rules in force, which follow the kinds that propagate.
+pub(crate) struct Gate {
+    book: Rulebook,
+    settings: Arc<Settings>,
+    cel: Rc<Cel>,
+    kinds: Option<Vec<GroupResource>>,
+    rules: Rc<[Rule]>,
+}
+
+impl Gate {
+    pub fn new(book: Rulebook, settings: Arc<Settings>) -> Self {
+        Self { book, settings, cel: Cel::new().into(), kinds: None, rules: Rc::new([]) }
+    }
+
+    pub fn protect(&mut self, kinds: Vec<GroupResource>) {
+        if self.kinds.as_ref() != Some(&kinds) {
+            self.rules = rules::compile(self.book, &self.cel, &self.settings, kinds.clone()).into();
+            self.kinds = Some(kinds);
+        }
+    }
+}
+
+impl Stage<'_> {
+    /// `new` is `None` for a delete.
+    pub fn admit(
+        &mut self,
+        author: Author,
+        id: &Id,
+        resource: &Resource,
+        mut new: Option<&mut Value>,
+        old: Option<&Value>,
+    ) -> Result<(), Refusal> {
+        let (cel, rules) = (Rc::clone(&self.gate.cel), Rc::clone(&self.gate.rules));
+        let home = self.server.namespace(&id.namespace).cloned();
+        let attempt = Attempt { author, resource, new: None, old, home: home.as_deref() };
+        for rule in rules.iter() {
+            if let (Effect::Mutate(hook), Some(new)) = (rule.effect, new.as_deref_mut())
+                && rule.hears(&cel, Attempt { new: Some(new), ..attempt }).is_some()
+            {
+                let operations = self.hear(hook, resource, Some(new), old)?;
+                let patch: Vec<json_patch::PatchOperation> =
+                    serde_json::from_value(operations.into()).unwrap_or_default();
+                json_patch::patch(new, &patch)
+                    .map_err(|_| Refusal::new(422, "its metadata cannot be read"))?;
+            }
+        }
+        let new = new.as_deref();
+        if let Some(new) = new.filter(|_| author == Author::Administrator) {
+            self.server.validate(&cel, id, new, old)?;
+        }
+        for rule in rules.iter().filter(|rule| !matches!(rule.effect, Effect::Mutate(_))) {
+            match (rule.effect, rule.hears(&cel, Attempt { new, ..attempt })) {
+                (_, None) => {}
+                (Effect::Validate(hook), _) => _ = self.hear(hook, resource, new, old)?,
+                (_, Some(scope)) => {
+                    rule.complaint(scope).map_or(Ok(()), |why| Err(Refusal::new(403, why)))?
+                }
+            }
+        }
+        new.map_or(Ok(()), |new| self.charge(id, resource, new, old))
+    }
+
+    /// Why the policies would refuse a workload's Pod.
+    pub fn refusal_of_pod(&self, namespace: &str, pod: &Value) -> Option<String> {
+        let (resource, home) =
+            (&*self.server.kind(POD)?.resource, self.server.namespace(namespace));
+        let attempt = Attempt {
+            author: Author::Administrator,
+            resource,
+            new: Some(pod),
+            old: None,
+            home: home.map(|it| &**it),
+        };
+        let mut policies = self.gate.rules.iter().filter(|rule| rule.effect == Effect::Policy);
+        let mut quotas = self.server.objects.of(RESOURCE_QUOTA, Some(namespace));
+        (policies.find_map(|rule| rule.complaint(rule.hears(&self.gate.cel, attempt)?)))
+            .or_else(|| quotas.find_map(|(at, quota)| unstated(resource, pod, at, quota)))
+    }
+
+    /// Returns the operations of a JSON patch.
+    fn hear(
+        &mut self,
+        hook: Hook,
+        resource: &Resource,
+        new: Option<&Value>,
+        old: Option<&Value>,
+    ) -> Result<Vec<Value>, Refusal> {
+        let mut case = Case::new(Review {
+            hook,
+            resource: resource.group_resource(),
+            user: ADMINISTRATOR.into(),
+            object: new.cloned().unwrap_or_default(),
+            old_object: old.cloned().unwrap_or_default(),
+            // The count follows at once here, so it needs no reservation.
+            dry_run: hook == Hook::Usage,
+        });
+        loop {
+            let (topic, question) = match self.engine.admit(&case) {
+                Verdict::Allow(admitted) => return Ok(admitted.patch),
+                Verdict::Deny(denial) | Verdict::Wait(denial) => {
+                    return Err(Refusal::new(denial.code, denial.message));
+                }
+                Verdict::Ask(topic, question) => (topic, question),
+            };
+            let answer = match question {
+                Question::Access(_) => Answer::Access(true),
+                Question::Send(request) => Answer::Sent(self.perform(request)),
+                Question::Discover => Answer::Discovered(self.server.catalog.clone()),
+                Question::List(watch) => {
+                    self.server.consult(&watch.resource, Part::All);
+                    Answer::Listed(crate::stage::listing(&self.server.objects, &watch))
+                }
+            };
+            self.deliver();
+            case.learn(topic, answer);
+        }
+    }
+
+    fn charge(
+        &mut self,
+        id: &Id,
+        resource: &Resource,
+        new: &Value,
+        old: Option<&Value>,
+    ) -> Result<(), Refusal> {
+        let quotas = self.server.objects.of(RESOURCE_QUOTA, Some(&id.namespace));
+        for (at, quota) in quotas.map(|(at, it)| (at.clone(), Arc::clone(it))).collect::<Vec<_>>() {
+            if let Some(why) =
+                unstated(resource, new, &at, &quota).filter(|_| id.is(POD) && old.is_none())
+            {
+                return Err(Refusal::new(403, why));
+            }
+            let (more, less) =
+                (usage::of(resource, new, &quota), old.map(|old| usage::of(resource, old, &quota)));
+            let mut charged = Value::clone(&quota);
+            let hard = amounts(&quota, "/status/hard");
+            for (name, used) in amounts(&quota, "/status/used") {
+                let former =
+                    less.as_ref().and_then(|it| it.get(&name)).copied().unwrap_or_default();
+                let requested = more.get(&name).copied().unwrap_or_default().saturating_sub(former);
+                let Some(&limit) = hard.get(&name).filter(|_| requested > Quantity::ZERO) else {
+                    continue;
+                };
+                let total = used.saturating_add(requested);
+                if total > limit {
+                    let amounts = format!(
+                        "requested: {name}={requested}, used: {name}={used}, limited: {name}={limit}"
+                    );
+                    return Err(Refusal::new(
+                        403,
+                        format!("exceeded quota: {}, {amounts}", at.name),
+                    ));
+                }
+                json_patch::merge(&mut charged, &json!({"status": {"used": {name: total}}}));
+            }
+            if label(&quota, keys::GENERATED_QUOTA).is_some() && charged != *quota {
+                self.hear(Hook::Usage, &Resource::resource_quotas(), Some(&charged), Some(&quota))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+fn unstated(pods: &Resource, pod: &Value, at: &Id, quota: &Value) -> Option<String> {
+    let hard = (!usage::of(pods, pod, quota).is_empty()).then(|| amounts(quota, "/status/hard"))?;
+    Some(format!("failed quota: {}: must specify {}", at.name, usage::unstated(pod, &hard)?))
+}

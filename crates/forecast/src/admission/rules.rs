@@ -1,0 +1,189 @@
+//! Coppice's policies and webhook configurations, matched and evaluated as the API server would.
+
+use coppice_api::{GroupResource, LabelSelector, Resource, Selector, StringMap};
+use coppice_core::{
+    Settings,
+    admission::Hook,
+    json::{elements, text},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::cel::{Cel, CelError, Scope};
+
+/// How the controller builds its rules. They are not written here a second time.
+#[derive(Clone, Copy)]
+pub struct Rulebook {
+    pub objects: fn(&Settings, Vec<GroupResource>) -> Vec<Value>,
+    pub hook_at: fn(&str) -> Option<Hook>,
+    /// The user whom most rules exempt, by the namespace that it runs in.
+    pub controller: fn(&str) -> String,
+}
+
+/// One write, on its way in.
+#[derive(Clone, Copy)]
+pub(crate) struct Attempt<'a> {
+    pub author: Author,
+    pub resource: &'a Resource,
+    pub new: Option<&'a Value>,
+    pub old: Option<&'a Value>,
+    /// The Namespace that it is in.
+    pub home: Option<&'a Value>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Author {
+    Administrator,
+    Controller,
+}
+
+pub(super) struct Rule {
+    pub effect: Effect,
+    /// A policy's spec, or a webhook.
+    body: Value,
+    matches: Vec<Value>,
+    excludes: Vec<Value>,
+    objects: Selector,
+    namespaces: Selector,
+    exempts_controller: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Effect {
+    Mutate(Hook),
+    Policy,
+    Validate(Hook),
+}
+
+pub(super) const ADMINISTRATOR: &str = "administrator";
+
+/// Those that can refuse or change a write.
+pub(super) fn compile(
+    book: Rulebook,
+    cel: &Cel,
+    settings: &Settings,
+    kinds: Vec<GroupResource>,
+) -> Vec<Rule> {
+    let mut scope = cel.scope();
+    scope.bind(
+        "request",
+        &json!({"userInfo": {"username": (book.controller)(&settings.namespace)}}),
+    );
+    let rule = |effect: Effect, body: &Value, matching: &Value, list: &str| {
+        let selector = |field: &str| {
+            matching.get(field).and_then(|it| LabelSelector::deserialize(it).ok()?.compile().ok())
+        };
+        let first = body.pointer("/matchConditions/0/expression").and_then(Value::as_str);
+        Rule {
+            effect,
+            body: body.clone(),
+            matches: elements(matching, list).to_vec(),
+            excludes: elements(matching, "/excludeResourceRules").to_vec(),
+            objects: selector("objectSelector").unwrap_or_default(),
+            namespaces: selector("namespaceSelector").unwrap_or_default(),
+            exempts_controller: first.is_some_and(|it| matches!(scope.holds(it), Ok(false))),
+        }
+    };
+    let (objects, mut rules) = ((book.objects)(settings, kinds), Vec::new());
+    for object in &objects {
+        let effect = if text(object, "/kind").starts_with("Mutating") {
+            Effect::Mutate
+        } else {
+            Effect::Validate
+        };
+        for webhook in elements(object, "/webhooks") {
+            let hook = (book.hook_at)(text(webhook, "/clientConfig/service/path"));
+            rules.extend(hook.map(|hook| rule(effect(hook), webhook, webhook, "/rules")));
+        }
+        let denies = |binding: &Value| {
+            text(binding, "/spec/policyName") == text(object, "/metadata/name")
+                && text(binding, "/spec/validationActions/0") == "Deny"
+        };
+        if let (Some(spec), Some(matching)) =
+            (object.get("spec"), object.pointer("/spec/matchConstraints"))
+            && objects.iter().any(denies)
+        {
+            rules.push(rule(Effect::Policy, spec, matching, "/resourceRules"));
+        }
+    }
+    rules.sort_by_key(|rule| matches!(rule.effect, Effect::Validate(_)));
+    rules
+}
+
+impl Attempt<'_> {
+    fn operation(&self) -> &'static str {
+        match (self.old, self.new) {
+            (None, _) => "CREATE",
+            (_, None) => "DELETE",
+            _ => "UPDATE",
+        }
+    }
+
+    fn is_named_by(&self, rule: &Value) -> bool {
+        let has = |list: &str, item: &str| {
+            let entries = rule.get(list).and_then(Value::as_array).into_iter().flatten();
+            entries.filter_map(Value::as_str).any(|it| [item, "*", "*/*"].contains(&it))
+        };
+        has("resources", &self.resource.plural)
+            && has("apiGroups", &self.resource.group)
+            && has("operations", self.operation())
+            && (self.home.is_some() || text(rule, "/scope") != "Namespaced")
+    }
+}
+
+fn selects(selector: &Selector, object: &Value) -> bool {
+    let labels =
+        || object.pointer("/metadata/labels").and_then(|it| StringMap::deserialize(it).ok());
+    selector.selects_everything() || selector.matches(&labels().unwrap_or_default())
+}
+
+impl Rule {
+    /// What its expressions see, if it hears of this write.
+    pub fn hears<'a>(&self, cel: &'a Cel, attempt: Attempt<'_>) -> Option<Scope<'a>> {
+        let Attempt { author, resource, new, old, home } = attempt;
+        let namespace = home.or(new.or(old).filter(|_| resource.plural == "namespaces"));
+        let is_matched = !(author == Author::Controller && self.exempts_controller)
+            && self.matches.iter().any(|rule| attempt.is_named_by(rule))
+            && !self.excludes.iter().any(|rule| attempt.is_named_by(rule))
+            && new.into_iter().chain(old).any(|object| selects(&self.objects, object))
+            && namespace.is_none_or(|namespace| selects(&self.namespaces, namespace));
+        let mut scope = is_matched.then(|| cel.scope())?;
+        let request = json!({
+            "operation": attempt.operation(),
+            "userInfo": {"username": ADMINISTRATOR},
+            "kind": {"group": resource.group, "kind": resource.kind},
+            "resource": {"group": resource.group, "resource": resource.plural},
+        });
+        for (name, json) in [
+            ("request", Some(&request)),
+            ("object", new),
+            ("oldObject", old),
+            ("namespaceObject", home),
+        ] {
+            scope.bind(name, json.unwrap_or(&Value::Null));
+        }
+        let mut conditions = elements(&self.body, "/matchConditions").iter();
+        (!conditions.any(|it| matches!(scope.holds(text(it, "/expression")), Ok(false))))
+            .then_some(scope)
+    }
+
+    /// A policy's first complaint.
+    pub fn complaint(&self, mut scope: Scope<'_>) -> Option<String> {
+        for variable in elements(&self.body, "/variables") {
+            scope.define(text(variable, "/name"), text(variable, "/expression"));
+        }
+        elements(&self.body, "/validations").iter().find_map(|validation| {
+            match scope.holds(text(validation, "/expression")) {
+                Ok(true) => None,
+                Ok(false) => Some(
+                    scope
+                        .text(text(validation, "/messageExpression"))
+                        .unwrap_or_else(|| "a policy of Coppice's refuses it".into()),
+                ),
+                Err(CelError::Argument(why) | CelError::Other(why)) => {
+                    Some(format!("a policy of Coppice's cannot read it: {why}"))
+                }
+            }
+        })
+    }
+}

@@ -1,0 +1,303 @@
+//! Applies the manifests as a GitOps tool would: in order, and again for as long as that helps.
+
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use coppice_api::{Resource, keys};
+use coppice_core::{Role, Settings, json::text};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::{
+    Action, Applied, Forecast, Id, Manifest, Refused, Rulebook, Scope, Snapshot,
+    admission::Author,
+    apply::{Trial, bare, changes, last_applied},
+    kinds::{self, DEFINITION, NAMESPACE, SECRET},
+    report::{self, State},
+    server::{Refusal, label, revision_of},
+    stage::Stage,
+};
+
+/// Long enough for what the next manifest may rest on.
+const A_MOMENT: Duration = Duration::from_millis(1500);
+/// Longer than any grace or reservation.
+const A_WHILE: Duration = Duration::from_secs(120);
+
+pub struct Scenario {
+    pub settings: Arc<Settings>,
+    pub rulebook: Rulebook,
+    pub now: Timestamp,
+    /// Applied first, to make the state before.
+    pub base: Vec<Manifest>,
+    pub manifests: Vec<Manifest>,
+    /// Whether what only the base has is deleted.
+    pub prune: bool,
+}
+
+struct Rehearsal<'a> {
+    stage: Stage<'a>,
+    /// What each object was last given here.
+    applied: BTreeMap<Id, Value>,
+    /// Whether the cluster is no longer the one that has made the trials.
+    has_diverged: bool,
+    /// The kinds that no file defines.
+    guessed: BTreeSet<String>,
+    notes: BTreeSet<String>,
+}
+
+/// What has become of some manifests.
+#[derive(Default)]
+pub(crate) struct Round {
+    pub applied: Vec<Applied>,
+    pub refused: Vec<Refused>,
+}
+
+impl Scenario {
+    /// Fails with what has to be read first.
+    pub fn forecast(&self, snapshot: &Snapshot) -> Result<Forecast, BTreeSet<Scope>> {
+        let stage = Stage::new(
+            snapshot,
+            Arc::clone(&self.settings),
+            self.rulebook,
+            self.now,
+            Role::Writer(None),
+        );
+        let mut rehearsal = Rehearsal {
+            stage,
+            applied: BTreeMap::new(),
+            has_diverged: false,
+            guessed: BTreeSet::new(),
+            notes: BTreeSet::new(),
+        };
+        rehearsal.stage.settle(A_WHILE);
+        rehearsal.require_all()?;
+        let base = rehearsal.apply_all(&self.base);
+        let mut notes: BTreeSet<String> = base
+            .refused
+            .iter()
+            .map(|it| format!("{} of the base is refused, and left out: {}", it.id, it.message))
+            .collect();
+        rehearsal.notes.clear();
+        let before = State::of(&rehearsal.stage);
+        notes.extend(report::backlog(snapshot, &before));
+
+        let mut round = rehearsal.apply_all(&self.manifests);
+        let wanted: BTreeSet<&Id> = round
+            .applied
+            .iter()
+            .map(|it| &it.id)
+            .chain(round.refused.iter().map(|it| &it.id))
+            .collect();
+        let dropped: Vec<Applied> =
+            base.applied.into_iter().filter(|it| !wanted.contains(&it.id)).collect();
+        if self.prune {
+            rehearsal.prune(dropped, &mut round);
+        } else if !dropped.is_empty() {
+            notes.insert(format!(
+                "the files lack {} of the base's objects, which stay; --prune deletes them",
+                dropped.len()
+            ));
+        }
+        notes.append(&mut rehearsal.notes);
+        notes.extend(
+            rehearsal
+                .guessed
+                .iter()
+                .map(|it| format!("no file defines the kind {it}, so it is taken on trust")),
+        );
+        let forecast = report::compare(&before, &rehearsal.stage, round, notes);
+        rehearsal.require_all().map(|()| forecast)
+    }
+}
+
+impl Rehearsal<'_> {
+    fn require_all(&self) -> Result<(), BTreeSet<Scope>> {
+        let gaps = self.stage.server.gaps.take();
+        if gaps.is_empty() { Ok(()) } else { Err(gaps) }
+    }
+
+    /// Tries each, then again those that were refused, until a pass gains nothing.
+    fn persist<T>(
+        &mut self,
+        items: Vec<T>,
+        attempt: impl Fn(&mut Self, &T, bool) -> Result<Applied, Box<Refused>>,
+        round: &mut Round,
+    ) {
+        let (mut waiting, mut is_retry) = (items, false);
+        while !waiting.is_empty() {
+            let mut refused = Vec::new();
+            let tried = waiting.len();
+            waiting.retain(|item| {
+                let result = attempt(self, item, is_retry);
+                self.stage.settle(A_MOMENT);
+                result.map(|it| round.applied.push(it)).map_err(|it| refused.push(*it)).is_err()
+            });
+            self.stage.settle(A_WHILE);
+            if waiting.len() == tried && is_retry {
+                return round.refused.append(&mut refused);
+            }
+            is_retry = true;
+        }
+    }
+
+    fn apply_all(&mut self, manifests: &[Manifest]) -> Round {
+        let mut round = Round::default();
+        self.persist(
+            manifests.iter().collect(),
+            |this, manifest, is_retry| this.apply(manifest, is_retry),
+            &mut round,
+        );
+        round
+    }
+
+    fn prune(&mut self, mut dropped: Vec<Applied>, round: &mut Round) {
+        dropped.reverse();
+        let delete = |this: &mut Self, Applied { id, origin, .. }: &Applied, _| {
+            let kind = this
+                .stage
+                .server
+                .kind(id.kind_id())
+                .cloned()
+                .filter(|_| this.stage.stored(id).is_ok());
+            let deleted = kind.map_or(Ok(()), |kind| {
+                this.stage.delete(Author::Administrator, id, &kind.resource, None)
+            });
+            match (deleted, id.clone(), origin.clone()) {
+                (Ok(()), id, origin) => Ok(Applied { action: Action::Delete, id, origin }),
+                (Err(Refusal { message, .. }), id, origin) => {
+                    Err(Refused { id, origin, message }.into())
+                }
+            }
+        };
+        self.persist(dropped, delete, round);
+    }
+
+    fn apply(&mut self, manifest: &Manifest, is_retry: bool) -> Result<Applied, Box<Refused>> {
+        let origin = manifest.origin.clone();
+        let (resource, id) = self.locate(manifest, is_retry)?;
+        match self.write(manifest, &resource, &id) {
+            Err(Refusal { message, .. }) => Err(Refused { id, origin, message }.into()),
+            Ok(action) => {
+                if is_retry && action != Action::Keep && !self.guessed.contains(&*id.kind) {
+                    self.notes.insert(format!("{id} is refused at first, and taken on a later pass; with kubectl, apply again"));
+                }
+                self.has_diverged |= action != Action::Keep;
+                self.applied.insert(id.clone(), manifest.body(&id));
+                Ok(Applied { action, id, origin })
+            }
+        }
+    }
+
+    /// With no cluster to ask, a kind that no file has defined by the second pass is taken on trust.
+    fn locate(
+        &mut self,
+        manifest: &Manifest,
+        is_retry: bool,
+    ) -> Result<(Resource, Id), Box<Refused>> {
+        let server = &mut self.stage.server;
+        let [api_version, kind, namespace, name] =
+            ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"]
+                .map(|at| text(&manifest.object, at));
+        let group = kinds::split(api_version).0;
+        let is_foreign = group.contains('.')
+            && !kinds::is_coppices(group)
+            && kinds::built_in().all(|it| it.resource.group != group);
+        if is_retry
+            && is_foreign
+            && server.snapshot.read.is_none()
+            && manifest.place(&server.catalog).is_none()
+        {
+            server.catalog.kinds.push(kinds::guess(api_version, kind, !namespace.is_empty()));
+            self.guessed.insert(kind.to_owned());
+        }
+        let place = manifest.place(&server.catalog).filter(|(it, _)| {
+            !kinds::is_coppices(group)
+                || server
+                    .kind((group, kind))
+                    .is_some_and(|known| known.resource.version == it.version)
+        });
+        place.ok_or_else(|| {
+            let message = format!("the cluster has no kind {kind:?} in {api_version:?}");
+            Refused {
+                id: Id::new((group, kind), namespace, name),
+                origin: manifest.origin.clone(),
+                message,
+            }
+            .into()
+        })
+    }
+
+    fn write(
+        &mut self,
+        manifest: &Manifest,
+        resource: &Resource,
+        id: &Id,
+    ) -> Result<Action, Refusal> {
+        let (body, stored) = (manifest.body(id), self.stage.stored(id).ok());
+        let accepted = match manifest.trial.as_ref().filter(|_| !self.applied.contains_key(id)) {
+            Some(Trial::Refused(code, message)) if self.stands(resource, *code, message) => {
+                return Err(Refusal::new(*code, discreet(id, *code, message)));
+            }
+            // Coppice has already changed that Namespace once, for the tree as it is now.
+            Some(Trial::Accepted(patch)) if !id.is(NAMESPACE) => Some(patch.clone()),
+            _ => None,
+        };
+        let Some(stored) = stored else {
+            let is_whole = self.stage.server.snapshot.objects.get(id).is_none();
+            let body = accepted.filter(|_| is_whole).unwrap_or(body);
+            return self
+                .stage
+                .create(Author::Administrator, id, resource, body)
+                .map(|_| Action::Create);
+        };
+        // A copy that has overwritten an object keeps no record of what was applied to that.
+        let applied =
+            self.applied.get(id).filter(|_| label(&stored, keys::INHERITED_FROM).is_none());
+        let recorded =
+            if manifest.applied.is_null() { &last_applied(&stored) } else { &manifest.applied };
+        let patch =
+            accepted.or_else(|| changes(Some(&stored), Some(applied.unwrap_or(recorded)), &body));
+        let mut patched = Value::clone(&stored);
+        patch.into_iter().for_each(|patch| json_patch::merge(&mut patched, &patch));
+        self.stage.server.fill_in_defaults(id, &mut patched, Some(&stored));
+        if bare(patched.clone()) == bare(Value::clone(&stored)) {
+            return Ok(Action::Keep);
+        }
+        let revision = self.stage.update(Author::Administrator, id, resource, patched)?;
+        Ok(if revision == revision_of(&stored) { Action::Keep } else { Action::Update })
+    }
+
+    /// Whether a real server's refusal still holds after the manifests that have been applied here.
+    fn stands(&self, resource: &Resource, code: u16, message: &str) -> bool {
+        let server = &self.stage.server;
+        let definition = Id::new(DEFINITION, "", &resource.group_resource().to_string());
+        let is_redefined = server.objects.get(&definition).map(|it| it.get("spec"))
+            != server.snapshot.objects.get(&definition).map(|it| it.get("spec"));
+        let is_ours = [
+            &format!("{}\" denied", keys::GROUP),
+            &format!("{}\" denied", keys::OWN_GROUP),
+            "Policy 'coppice-",
+        ];
+        let rests_on_the_state = code == 404 && message.contains("not found")
+            || code == 403
+                && ["not found", "was found", "quota"].iter().any(|it| message.contains(it))
+            || is_ours.iter().any(|it| message.contains(it));
+        !self.has_diverged || !(rests_on_the_state || is_redefined)
+    }
+}
+
+/// A server can quote what it was sent.
+fn discreet(id: &Id, code: u16, message: &str) -> String {
+    let is_harmless = code == 404
+        || message.contains("exceeded quota")
+        || message.contains(&format!("{}\" denied", keys::GROUP));
+    match id.is(SECRET) && !is_harmless {
+        true => format!(
+            "the server refuses it with status {code}, in words that may quote it; see `kubectl apply --dry-run=server`"
+        ),
+        false => message.to_owned(),
+    }
+}

@@ -1,0 +1,76 @@
+//! Who holds which role where. A role that two bindings give is lost only with the second.
+
+use std::collections::BTreeSet;
+
+use coppice_api::{Name, keys};
+use coppice_core::json::{elements, text};
+use serde_json::Value;
+
+use super::{Access, Action, Pair, Role, Subject};
+use crate::{
+    Id, Part,
+    kinds::{BINDING, CLUSTER_BINDING, RBAC},
+    server::{Server, agree, label},
+    snapshot::Objects,
+};
+
+type Grant = (Subject, Role, Name);
+
+fn grants<'a>(id: &'a Id, binding: &'a Value) -> impl Iterator<Item = Grant> {
+    let role = Role {
+        kind: text(binding, "/roleRef/kind").into(),
+        name: text(binding, "/roleRef/name").into(),
+    };
+    elements(binding, "/subjects").iter().map(move |subject| {
+        let [kind, namespace, name] = ["/kind", "/namespace", "/name"].map(|at| text(subject, at));
+        // Without a namespace, it is the account of each namespace that the binding is copied to.
+        let home = if namespace.is_empty() { &id.namespace } else { namespace };
+        let name = if kind == "ServiceAccount" { &format!("{home}/{name}") } else { name };
+        (Subject { kind: kind.into(), name: name.into() }, role.clone(), id.namespace.clone())
+    })
+}
+
+fn held(objects: &Objects, namespace: &str) -> BTreeSet<Grant> {
+    let kind = if namespace.is_empty() { CLUSTER_BINDING } else { BINDING };
+    objects.of(kind, Some(namespace)).flat_map(|(id, binding)| grants(id, binding)).collect()
+}
+
+pub(super) fn changes(pairs: &[Pair<'_>], before: &Objects, server: &Server<'_>) -> Vec<Access> {
+    let pairs: Vec<&Pair<'_>> = pairs.iter().filter(|pair| *pair.id.group == *RBAC).collect();
+    // A tenant's ClusterRole names its namespaces, and so changes with each of them.
+    let is_redefined = |pair: &&&Pair<'_>| {
+        let is_tenants = pair.after.and_then(|it| label(it, keys::PROVIDER)) == Some("tenant");
+        pair.id.kind.ends_with("Role")
+            && !is_tenants
+            && pair.before.zip(pair.after).is_none_or(|(old, new)| !agree(old, new, &["metadata"]))
+    };
+    let redefined: BTreeSet<&Id> = pairs.iter().filter(is_redefined).map(|pair| pair.id).collect();
+    let mut places: BTreeSet<&Name> = pairs.iter().map(|pair| &pair.id.namespace).collect();
+    if redefined.iter().any(|role| role.namespace.is_empty()) {
+        places.extend(server.objects.of(BINDING, None).map(|(id, _)| &id.namespace));
+    }
+    if places.contains(&Name::default()) {
+        server
+            .kind(CLUSTER_BINDING)
+            .into_iter()
+            .for_each(|kind| server.consult(&kind.resource, Part::All));
+    }
+
+    let mut all = Vec::new();
+    for namespace in places {
+        let [old, new] = [before, &server.objects].map(|objects| held(objects, namespace));
+        let has_other_rules = |(_, role, _): &&Grant| {
+            let home = if *role.kind == *"Role" { namespace.as_str() } else { "" };
+            redefined.contains(&Id::new((RBAC, &role.kind), home, &role.name))
+        };
+        let changes = (new.difference(&old).map(|it| (Action::Gain, it)))
+            .chain(old.difference(&new).map(|it| (Action::Lose, it)))
+            .chain(old.intersection(&new).filter(has_other_rules).map(|it| (Action::Update, it)));
+        all.extend(changes.map(|(action, grant)| {
+            let (subject, role, namespace) = grant.clone();
+            Access { action, subject, role, namespace }
+        }));
+    }
+    all.sort();
+    all
+}

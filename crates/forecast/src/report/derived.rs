@@ -1,0 +1,91 @@
+//! What Coppice itself has made, changed and removed.
+
+use std::collections::BTreeSet;
+
+use coppice_api::{Name, keys};
+use coppice_core::json::text;
+use serde_json::Value;
+
+use super::{Action, Derived, Pair, Placement};
+use crate::{
+    Id,
+    kinds::{DEFINITION, HIERARCHY, NAMESPACE},
+    server::{agree, is_terminating, label},
+    snapshot::Objects,
+};
+
+/// Whether two versions differ in more than their status and what only keeps the books.
+fn differs(old: &Value, new: &Value) -> bool {
+    let same_entries = |field: &str| {
+        let [old, new] = [old, new].map(|it| it.pointer(field).unwrap_or(&Value::Null));
+        agree(old, new, &[keys::MARKER, keys::VOIDED, keys::CLAIMS])
+    };
+    !(agree(old, new, &["metadata", "status"])
+        && same_entries("/metadata/labels")
+        && same_entries("/metadata/annotations"))
+}
+
+/// Whether a copy has taken the place of a user's own object, or the other way round.
+pub(super) fn has_changed_hands(pair: &Pair<'_>) -> bool {
+    let is_copy = |it: &Value| label(it, keys::INHERITED_FROM).is_some();
+    pair.before.zip(pair.after).is_some_and(|(old, new)| is_copy(old) != is_copy(new))
+}
+
+/// With whether it is a copy.
+pub(super) fn object(pair: &Pair<'_>) -> Option<(bool, Derived)> {
+    let (before, after) = (
+        pair.before,
+        pair.after.filter(|it| !is_terminating(it) || pair.before.is_some_and(is_terminating)),
+    );
+    let after =
+        after.filter(|it| !has_changed_hands(pair) || label(it, keys::INHERITED_FROM).is_some());
+    let object = after.or(before)?;
+    let origin = label(object, keys::INHERITED_FROM);
+    let is_packaged =
+        pair.id.is(DEFINITION) && label(object, keys::MANAGED_BY) == Some(keys::COPPICE);
+    let from = (origin.or_else(|| label(object, keys::PROVIDER)))
+        .or_else(|| label(object, keys::GENERATED_QUOTA).map(|_| "quota"))
+        .or(is_packaged.then_some("package"))?;
+    let action = match (before, after) {
+        (None, _) => Action::Create,
+        (_, None) => Action::Delete,
+        _ if has_changed_hands(pair) => Action::Overwrite,
+        (Some(old), Some(new)) => differs(old, new).then_some(Action::Update)?,
+    };
+    Some((origin.is_some(), Derived { action, id: pair.id.clone(), from: from.into() }))
+}
+
+fn parent(objects: &Objects, name: &str) -> Option<Name> {
+    Name::non_empty(text(
+        objects.get(&Id::new(HIERARCHY, name, keys::HIERARCHY_NAME))?,
+        "/spec/parent",
+    ))
+}
+
+pub(super) fn namespaces(
+    pairs: &[Pair<'_>],
+    before: &Objects,
+    after: &Objects,
+    own: &BTreeSet<&Id>,
+) -> Vec<Placement> {
+    let touched = pairs.iter().filter_map(|Pair { id, .. }| match id.kind_id() {
+        NAMESPACE => Some(&id.name),
+        HIERARCHY => Some(&id.namespace),
+        _ => None,
+    });
+    let placement = |name: &Name| {
+        let (id, parent, former_parent) =
+            (Id::new(NAMESPACE, "", name), parent(after, name), parent(before, name));
+        let action = match [before, after].map(|it| it.get(&id).filter(|it| !is_terminating(it))) {
+            [None, None] => return None,
+            [None, _] => Action::Create,
+            [_, None] => Action::Delete,
+            _ if parent != former_parent => Action::Move,
+            [Some(old), Some(new)] => {
+                (!own.contains(&id) && differs(old, new)).then_some(Action::Update)?
+            }
+        };
+        Some(Placement { action, name: name.clone(), parent, former_parent })
+    };
+    touched.collect::<BTreeSet<&Name>>().into_iter().filter_map(placement).collect()
+}

@@ -1,0 +1,221 @@
+//! Just enough of an API server: revisions, generations, finalizers and a log for the watches.
+
+mod controllers;
+mod defaults;
+mod schema;
+mod validation;
+
+use std::{
+    cell::RefCell,
+    collections::{BTreeSet, VecDeque},
+    sync::Arc,
+};
+
+use coppice_api::{Name, Resource, keys};
+use coppice_core::{
+    ApiKind, Catalog, Revision,
+    json::{elements, text},
+};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use crate::{
+    Id, Part, Scope, Snapshot,
+    kinds::{DEFINITION, NAMESPACE},
+    snapshot::{self, Objects},
+};
+
+pub(crate) struct Server<'a> {
+    pub snapshot: &'a Snapshot,
+    pub objects: Objects,
+    pub catalog: Catalog,
+    pub revision: Revision,
+    pub now: Timestamp,
+    /// What the watches have yet to show.
+    pub log: VecDeque<Change>,
+    /// What has been looked at, and is missing from the snapshot.
+    pub gaps: RefCell<BTreeSet<Scope>>,
+    /// The namespaces and CRDs that were deleted here. Those that were stuck before stay so.
+    emptying: BTreeSet<Id>,
+}
+
+pub(crate) struct Change {
+    pub id: Id,
+    pub revision: Revision,
+    pub before: Option<Arc<Value>>,
+    pub after: Option<Arc<Value>>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Refusal {
+    pub code: u16,
+    pub message: String,
+}
+
+impl Refusal {
+    pub fn new(code: u16, message: impl Into<String>) -> Self {
+        Self { code, message: message.into() }
+    }
+}
+
+pub(crate) fn revision_of(object: &Value) -> Revision {
+    text(object, "/metadata/resourceVersion").parse().unwrap_or_default()
+}
+
+pub(crate) fn label<'a>(object: &'a Value, key: &str) -> Option<&'a str> {
+    object.get("metadata")?.get("labels")?.get(key)?.as_str()
+}
+
+pub(crate) fn is_terminating(object: &Value) -> bool {
+    !text(object, "/metadata/deletionTimestamp").is_empty()
+}
+
+pub(crate) fn set_metadata(object: &mut Value, fields: Value) {
+    json_patch::merge(object, &json!({"metadata": fields}));
+}
+
+/// Whether two versions agree in every top-level field but these.
+pub(crate) fn agree(one: &Value, other: &Value, except: &[&str]) -> bool {
+    let fields = [one, other].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
+    fields.filter(|field| !except.contains(&field.as_str())).all(|it| one.get(it) == other.get(it))
+}
+
+impl<'a> Server<'a> {
+    pub fn new(snapshot: &'a Snapshot, now: Timestamp) -> Self {
+        let latest = snapshot.objects.0.values().map(|it| revision_of(it)).max();
+        let mut server = Self {
+            snapshot,
+            objects: snapshot.objects.clone(),
+            catalog: snapshot.catalog.clone(),
+            // Room to count on, whatever a file claims.
+            revision: latest.unwrap_or_default().clamp(Revision(1), Revision(u64::MAX / 2)),
+            now,
+            log: VecDeque::new(),
+            gaps: RefCell::default(),
+            emptying: BTreeSet::new(),
+        };
+        let unstored = snapshot.objects.0.iter().filter(|(_, it)| revision_of(it) == Revision(0));
+        for (id, object) in unstored {
+            let mut object = Value::clone(object);
+            server.fill_in_defaults(id, &mut object, None);
+            server.stamp_as_new(&mut object);
+            server.commit(id, Some(object));
+        }
+        server.log.clear();
+        server
+    }
+
+    pub fn kind(&self, kind: (&str, &str)) -> Option<&Arc<ApiKind>> {
+        snapshot::find(&self.catalog, kind)
+    }
+
+    /// Call it before relying on there being no other objects than those held.
+    pub fn consult(&self, resource: &Arc<Resource>, part: Part) {
+        let scope = Scope { resource: Arc::clone(resource), part };
+        if self.snapshot.lacks(&scope) {
+            self.gaps.borrow_mut().insert(scope);
+        }
+    }
+
+    /// The objects of a kind, in one namespace or in all.
+    pub fn list<'s>(
+        &'s self,
+        kind: (&'s str, &'s str),
+        namespace: Option<&'s str>,
+    ) -> impl Iterator<Item = (&'s Id, &'s Arc<Value>)> {
+        if let Some(api) = self.kind(kind) {
+            self.consult(&api.resource, namespace.map_or(Part::All, |it| Part::In(it.into())));
+        }
+        self.objects.of(kind, namespace)
+    }
+
+    pub fn namespace(&self, name: &str) -> Option<&Arc<Value>> {
+        self.objects.get(&Id::new(NAMESPACE, "", name))
+    }
+
+    fn timestamp(&self) -> String {
+        format!("{:.0}", self.now)
+    }
+
+    pub fn stamp_as_new(&self, object: &mut Value) {
+        let uid = Name::non_empty(text(object, "/metadata/uid"));
+        let uid = uid.map_or_else(|| format!("forecast-{}", self.revision), |it| it.to_string());
+        set_metadata(
+            object,
+            json!({"uid": uid, "generation": 1, "creationTimestamp": self.timestamp()}),
+        );
+    }
+
+    /// Stores what admission has let through.
+    pub fn store(&mut self, id: &Id, mut object: Value, old: Option<&Arc<Value>>) -> Revision {
+        let Some(old) = old else {
+            let revision = self.commit(id, Some(object));
+            self.furnish(id);
+            return revision;
+        };
+        if object == **old {
+            return revision_of(old);
+        }
+        if is_terminating(&object) && !is_held(id, &object) {
+            self.commit(id, None);
+            return revision_of(old);
+        }
+        let is_apart = self.kind(id.kind_id()).is_some_and(|kind| kind.has_status_subresource);
+        if !agree(old, &object, if is_apart { &["metadata", "status"] } else { &["metadata"] }) {
+            advance_generation(&mut object);
+        }
+        self.commit(id, Some(object))
+    }
+
+    /// Other controllers are taken to let go at once, so only Coppice's finalizers hold an object.
+    pub fn delete(&mut self, id: &Id) {
+        let Some(stored) = self.objects.get(id).filter(|it| !is_terminating(it)) else { return };
+        let is_ours = |it: &&Value| {
+            [keys::GROUP, keys::OWN_GROUP].iter().any(|group| text(it, "").starts_with(group))
+        };
+        let finalizers: Vec<&Value> =
+            elements(stored, "/metadata/finalizers").iter().filter(is_ours).collect();
+        let mut object = Value::clone(stored);
+        set_metadata(
+            &mut object,
+            json!({"finalizers": finalizers, "deletionTimestamp": self.timestamp()}),
+        );
+        advance_generation(&mut object);
+        self.emptying.extend((id.is(NAMESPACE) || id.is(DEFINITION)).then(|| id.clone()));
+        self.commit(id, is_held(id, &object).then_some(object));
+    }
+
+    fn commit(&mut self, id: &Id, after: Option<Value>) -> Revision {
+        self.revision.0 += 1;
+        let revision = self.revision;
+        let after = after.map(|mut object| {
+            set_metadata(&mut object, json!({"resourceVersion": revision.to_string()}));
+            if id.is(DEFINITION) {
+                controllers::establish(&mut object);
+                snapshot::define(&mut self.catalog, &object);
+            }
+            Arc::new(object)
+        });
+        let before = match &after {
+            Some(object) => self.objects.0.insert(id.clone(), Arc::clone(object)),
+            None => self.objects.0.remove(id),
+        };
+        self.log.push_back(Change {
+            id: id.clone(),
+            revision,
+            before: before.clone(),
+            after: after.clone(),
+        });
+        self.recount(id, before.as_deref(), after.as_deref());
+        revision
+    }
+}
+
+fn is_held(id: &Id, object: &Value) -> bool {
+    id.is(NAMESPACE) || id.is(DEFINITION) || !elements(object, "/metadata/finalizers").is_empty()
+}
+
+fn advance_generation(object: &mut Value) {
+    let generation = object.pointer("/metadata/generation").and_then(Value::as_i64).unwrap_or(0);
+    set_metadata(object, json!({"generation": generation.saturating_add(1)}));
+}

@@ -1,0 +1,108 @@
+//! The refusals that a server makes by itself, as far as they bear on Coppice.
+
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use coppice_api::{Metadata, is_dns_label, is_dns_subdomain, is_label_value, is_qualified_name};
+use coppice_core::{is_forbidden_update, json::text};
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::{Refusal, Server, is_terminating, schema};
+use crate::{
+    Id,
+    admission::Cel,
+    kinds::{BINDING, CLUSTER_BINDING, NAMESPACE, RBAC, SECRET, is_coppices},
+};
+
+impl Server<'_> {
+    pub fn check_namespace(&self, id: &Id) -> Result<(), Refusal> {
+        let name = &id.namespace;
+        match self.namespace(name) {
+            _ if name.is_empty() => Ok(()),
+            None => Err(Refusal::new(404, format!("namespace {name:?} does not exist"))),
+            Some(it) if is_terminating(it) => {
+                Err(Refusal::new(403, format!("namespace {name:?} is being deleted")))
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    pub fn validate(
+        &self,
+        cel: &Cel,
+        id: &Id,
+        object: &Value,
+        old: Option<&Value>,
+    ) -> Result<(), Refusal> {
+        let is_fixed = |old: &Value| {
+            self.kind(id.kind_id()).is_some_and(|it| is_forbidden_update(&it.resource, old, object))
+        };
+        let in_schema = || {
+            let (path, why) = schema::fault(
+                cel,
+                object,
+                old,
+                self.schema(id).filter(|_| is_coppices(&id.group))?,
+            )?;
+            Some(if path.is_empty() {
+                why
+            } else {
+                format!("{}: {why}", path.trim_start_matches('.'))
+            })
+        };
+        let fault = metadata_fault(id, object)
+            .or_else(|| content_fault(id, object))
+            .or_else(in_schema)
+            .or_else(|| {
+                let field =
+                    if *id.group == *RBAC { "roleRef" } else { "a field that is immutable" };
+                old.is_some_and(is_fixed)
+                    .then(|| format!("cannot change {field}; delete it, and create it again"))
+            });
+        fault.map_or(Ok(()), |why| Err(Refusal::new(422, format!("it is invalid: {why}"))))
+    }
+}
+
+fn metadata_fault(id: &Id, object: &Value) -> Option<String> {
+    let is_named = match id.kind_id() {
+        NAMESPACE | ("", "Service") => is_dns_label(&id.name),
+        (RBAC, _) => !["", ".", ".."].contains(&&*id.name) && !id.name.contains(['/', '%']),
+        _ => is_dns_subdomain(&id.name),
+    };
+    if !is_named {
+        return Some(format!("metadata.name: {:?} is not a valid name", id.name));
+    }
+    let Ok(metadata) = Metadata::deserialize(object.get("metadata")?) else {
+        return Some(
+            "metadata: a label, an annotation or a finalizer is not a string; quote it".into(),
+        );
+    };
+    let (key, _) = metadata
+        .labels
+        .iter()
+        .find(|(key, value)| !is_qualified_name(key) || !is_label_value(value))?;
+    Some(format!("metadata.labels: {key:?} has an invalid key or value"))
+}
+
+/// It names keys and never values, which may be a Secret's.
+fn content_fault(id: &Id, object: &Value) -> Option<String> {
+    let mut data = object.get("data").and_then(Value::as_object).into_iter().flatten();
+    match id.kind_id() {
+        SECRET => {
+            let is_encoded =
+                |it: &str| BASE64_STANDARD.decode(it.replace(['\r', '\n'], "")).is_ok();
+            let (key, _) = data
+                .find(|(_, value)| !value.is_null() && !value.as_str().is_some_and(is_encoded))?;
+            Some(format!("the value of {key:?} is not a string, or in data not base64"))
+        }
+        ("", "ConfigMap") => {
+            let (key, _) = data.find(|(_, value)| !value.is_string() && !value.is_null())?;
+            Some(format!("data: the value of {key:?} is not a string; quote it"))
+        }
+        BINDING | CLUSTER_BINDING => {
+            let is_whole = ["Role", "ClusterRole"].contains(&text(object, "/roleRef/kind"))
+                && !text(object, "/roleRef/name").is_empty();
+            (!is_whole).then(|| "roleRef: it needs a name, and the kind Role or ClusterRole".into())
+        }
+        _ => None,
+    }
+}

@@ -1,0 +1,134 @@
+//! The verbs that change an object, for the controller and for the manifests alike.
+
+use std::sync::Arc;
+
+use coppice_api::{Name, Resource};
+use coppice_core::Revision;
+use serde_json::{Value, json};
+
+use crate::{
+    Id,
+    admission::Author,
+    server::{Refusal, revision_of, set_metadata},
+    stage::Stage,
+};
+
+/// What no update changes.
+const FIXED: [&str; 7] = [
+    "name",
+    "namespace",
+    "uid",
+    "resourceVersion",
+    "generation",
+    "creationTimestamp",
+    "deletionTimestamp",
+];
+
+fn require_version(stored: &Value, seen: Revision) -> Result<(), Refusal> {
+    let is_current = [Revision::default(), revision_of(stored)].contains(&seen);
+    is_current.then_some(()).ok_or_else(|| Refusal::new(409, "the object has been modified"))
+}
+
+impl Stage<'_> {
+    pub fn stored(&self, id: &Id) -> Result<Arc<Value>, Refusal> {
+        self.server.objects.get(id).cloned().ok_or_else(|| Refusal::new(404, "not found"))
+    }
+
+    /// With a status subresource, the object's own address does not take a status.
+    fn keep_status(&self, id: &Id, object: &mut Value, old: Option<&Value>) {
+        if let Some(fields) = object.as_object_mut()
+            && self.server.kind(id.kind_id()).is_some_and(|kind| kind.has_status_subresource)
+        {
+            fields.remove("status");
+            fields.extend(
+                old.and_then(|old| old.get("status")).map(|it| ("status".to_owned(), it.clone())),
+            );
+        }
+    }
+
+    pub fn create(
+        &mut self,
+        author: Author,
+        id: &Id,
+        resource: &Resource,
+        mut object: Value,
+    ) -> Result<Revision, Refusal> {
+        self.server.check_namespace(id)?;
+        if self.server.objects.get(id).is_some() {
+            return Err(Refusal::new(
+                409,
+                format!("{} {:?} already exists", resource.group_resource(), id.name),
+            ));
+        }
+        set_metadata(
+            &mut object,
+            json!({"namespace": Name::non_empty(&id.namespace), "name": id.name}),
+        );
+        self.keep_status(id, &mut object, None);
+        self.server.fill_in_defaults(id, &mut object, None);
+        self.server.stamp_as_new(&mut object);
+        self.admit(author, id, resource, Some(&mut object), None)?;
+        Ok(self.server.store(id, object, None))
+    }
+
+    pub fn update(
+        &mut self,
+        author: Author,
+        id: &Id,
+        resource: &Resource,
+        mut object: Value,
+    ) -> Result<Revision, Refusal> {
+        let old = self.stored(id)?;
+        require_version(&old, revision_of(&object))?;
+        set_metadata(
+            &mut object,
+            FIXED
+                .map(|it| (it, json!(old.get("metadata").and_then(|all| all.get(it)))))
+                .into_iter()
+                .collect(),
+        );
+        self.keep_status(id, &mut object, Some(&old));
+        self.server.fill_in_defaults(id, &mut object, Some(&old));
+        self.admit(author, id, resource, Some(&mut object), Some(&old))?;
+        // Admission may have written to it, as it does to a Tenant's ledger.
+        require_version(&*self.stored(id)?, revision_of(&old))?;
+        Ok(self.server.store(id, object, Some(&old)))
+    }
+
+    pub fn patch(
+        &mut self,
+        author: Author,
+        id: &Id,
+        resource: &Resource,
+        patch: &Value,
+    ) -> Result<Revision, Refusal> {
+        let mut object = Value::clone(&*self.stored(id)?);
+        json_patch::merge(&mut object, patch);
+        self.update(author, id, resource, object)
+    }
+
+    pub fn patch_status(&mut self, id: &Id, patch: &Value) -> Result<Revision, Refusal> {
+        let old = self.stored(id)?;
+        require_version(&old, revision_of(patch))?;
+        let mut object = Value::clone(&old);
+        json_patch::merge(
+            &mut object,
+            &json!({"status": patch.get("status").unwrap_or(&json!({}))}),
+        );
+        Ok(self.server.store(id, object, Some(&old)))
+    }
+
+    pub fn delete(
+        &mut self,
+        author: Author,
+        id: &Id,
+        resource: &Resource,
+        seen: Option<Revision>,
+    ) -> Result<(), Refusal> {
+        let old = self.stored(id)?;
+        require_version(&old, seen.unwrap_or_default())?;
+        self.admit(author, id, resource, None, Some(&old))?;
+        self.server.delete(id);
+        Ok(())
+    }
+}

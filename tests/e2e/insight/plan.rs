@@ -1,0 +1,153 @@
+//! `coppice plan` against a cluster.
+
+use super::*;
+
+fn plan(k: &Cluster, manifests: &[Value], more: &str) -> Output {
+    let files = Files::of(manifests);
+    k.coppice(format!("plan -f {} {more}", files.path()).trim_end())
+}
+
+#[test]
+fn a_move_shows_who_gains_and_loses_and_what_would_be_exceeded_and_writes_nothing() {
+    let k = cluster();
+    k.chain(&["old-home", "mover", "mover-dev"]);
+    k.namespace("new-home");
+    apply(k, &binding("old-home/ops", "admin", "olga")).success();
+    apply(k, &binding("new-home/ops", "view", "nina")).success();
+    k.create(QUOTA, "new-home/cpu", json!({"spec": {"hard": {"requests.cpu": "1"}}}));
+    k.create_soon(POD, "mover-dev/big", pod("a", "1500m"));
+    eventually(|| k.origin(BINDING, "mover-dev/ops"), "old-home");
+    let stored = k.get(HIERARCHY, "mover/hierarchy");
+
+    let shown = plan(k, &[parent("mover", "new-home")], "");
+    for line in [
+        "~ moved from under old-home to under new-home: mover\n",
+        "~ RoleBinding ops from new-home, in mover, mover-dev\n",
+        "+ User nina gains ClusterRole view in mover, mover-dev\n",
+        "- User olga loses ClusterRole admin in mover, mover-dev\n",
+        "! HierarchicalResourceQuota new-home/cpu: requests.cpu would be 1500m, over its limit of 1\n",
+    ] {
+        assert_contains(&shown.stdout, line);
+    }
+    assert_eq!((shown.code, k.get(HIERARCHY, "mover/hierarchy")), (Some(1), stored));
+
+    let code = |manifest: Value, more: &str| plan(k, &[manifest], more).code.unwrap();
+    assert_eq!(code(parent("mover", "old-home"), "--detailed-exitcode"), 0);
+    assert_eq!(code(binding("new-home/ops", "view", "nina"), "--detailed-exitcode"), 0);
+    assert_eq!(
+        [code(parent("mover", ""), ""), code(parent("mover", ""), "--detailed-exitcode")],
+        [0, 2]
+    );
+    assert_eq!(code(parent("mover", ""), "--detailed-exitcod"), 1);
+}
+
+#[test]
+fn the_servers_own_refusals_are_shown_and_a_secrets_values_never() {
+    let k = cluster();
+    k.chain(&["hush", "hush-dev"]);
+    let marks = json!({"annotations": {"propagate.hnc.x-k8s.io/all": "true"}});
+    k.create(SECRET, "hush/fixed", json!({"immutable": true, "stringData": {"k": "hunter1"}}));
+    let manifests = [
+        manifest(SECRET, "hush/new", json!({"metadata": marks, "stringData": {"k": "hunter2"}})),
+        manifest(SECRET, "hush/fixed", json!({"stringData": {"k": "hunter3"}, "typo": "hunter4"})),
+        manifest(SERVICE, "hush/x", json!({"spec": {"ports": [{"port": 99999}]}})),
+    ];
+    for format in ["text", "json", "yaml", "markdown"] {
+        let Output { code, stdout, stderr } = plan(k, &manifests, &format!("-o {format}"));
+        assert_eq!(code, Some(1));
+        ["hush-dev", "may quote it", "must be between 1 and 65535"]
+            .iter()
+            .for_each(|it| assert_contains(&stdout.replace("\n    ", " "), it));
+        assert!(
+            !["hunter", "aHVudGVy"].iter().any(|it| stdout.contains(it) || stderr.contains(it)),
+            "{stdout}"
+        );
+    }
+}
+
+#[test]
+fn a_field_that_a_server_side_apply_no_longer_has_is_removed() {
+    let k = cluster();
+    k.chain(&["flux", "flux-dev"]);
+    let mut source =
+        manifest(CONFIG_MAP, "flux/x", json!({"metadata": {"annotations": {SELECT: "no=where"}}}));
+    let files = Files::of(&[source.clone()]);
+    k.kubectl(&format!(
+        "apply --server-side --field-manager kustomize-controller -f {}",
+        files.path()
+    ))
+    .success();
+    source["metadata"].as_object_mut().unwrap().remove("annotations");
+    assert_contains(&plan(k, &[source], "").success(), "+ ConfigMap x from flux, in flux-dev\n");
+}
+
+/// The policies are evaluated here by another implementation of CEL than the server's.
+#[test]
+fn offline_the_guardrails_refuse_just_what_the_server_does_in_the_same_words() {
+    const INGRESS: Kind = Kind("networking.k8s.io/v1", "ingresses", "Ingress");
+    const CLAIM: Kind = Kind("v1", "persistentvolumeclaims", "PersistentVolumeClaim");
+    let k = cluster();
+    let tenant = manifest(
+        TENANT,
+        "railed",
+        json!({"spec": {
+            "containerRegistries": {"allowed": ["one.test"], "allowedRegex": "^.*\\.two\\.test$"},
+            "imagePullPolicies": ["IfNotPresent"],
+            "nodeSelector": {"pool": "a"},
+            "storageClasses": {"allowed": ["slow"]},
+            "ingressOptions": {"allowedHostnames": {"allowedRegex": "^.*\\.shop\\.test$"}},
+            "serviceOptions": {"allowedServices": {"nodePort": false}, "externalIPs": {"allowed": ["192.0.2.0/24"]}},
+            "namespaceOptions": {"quota": 2},
+        }}),
+    );
+    let placed = |image: &str| {
+        let mut pod = pod(image, "1m");
+        pod["spec"]["nodeSelector"] = json!({"pool": "a"});
+        pod
+    };
+    let service = |r#type: &str, ips: &[&str]| json!({"spec": {"type": r#type, "ports": [{"port": 80}], "externalIPs": ips}});
+    let claim = |class: &str| json!({"spec": {"storageClassName": class, "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1"}}}});
+    let ingress = |host: &str| json!({"spec": {"rules": [{"host": host}]}});
+    let good = [
+        (POD, placed("one.test/a:1")),
+        (POD, placed("x.two.test/a:1")),
+        (SERVICE, service("ClusterIP", &["192.0.2.7"])),
+        (CLAIM, claim("slow")),
+        (INGRESS, ingress("a.shop.test")),
+        (ANCHOR, json!({})),
+    ];
+    let bad = [
+        (POD, placed("a:1")),
+        (POD, placed("one.test/a")),
+        (POD, pod("one.test/a:1", "1m")),
+        (SERVICE, service("NodePort", &[])),
+        (SERVICE, service("ClusterIP", &["198.51.100.7"])),
+        (CLAIM, claim("fast")),
+        (INGRESS, ingress("a.bank.test")),
+        (ANCHOR, json!({})),
+    ];
+    let named = |(index, (kind, object)): (usize, &(Kind, Value))| {
+        manifest(*kind, &format!("railed/railed-{index}"), object.clone())
+    };
+    let mut all: Vec<Value> =
+        [tenant].into_iter().chain(good.iter().chain(&bad).enumerate().map(named)).collect();
+    all.push(manifest(
+        NAMESPACE,
+        "railed",
+        json!({"metadata": {"labels": {"coppice.dev/tenant": "other"}}}),
+    ));
+    let files = Files::of(&all);
+    let plan = document(&offline(&format!("plan --offline -o json -f {}", files.path())));
+    let (taken, refused) = all.split_at(1 + good.len());
+    assert_eq!(
+        Vec::from_iter(items(&plan["refused"]).iter().map(title)),
+        Vec::from_iter(refused.iter().map(title_of)),
+        "{plan}"
+    );
+
+    taken.iter().for_each(|it| eventually(|| apply(k, it).code, Some(0)));
+    eventually(|| k.anchor_state("railed/railed-5"), "Ok True Ready");
+    for (manifest, entry) in refused.iter().zip(items(&plan["refused"])) {
+        assert_contains(&apply(k, manifest).stderr, &text(&entry["message"]));
+    }
+}
