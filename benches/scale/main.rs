@@ -6,6 +6,7 @@ mod anchors;
 mod client;
 mod cold;
 mod fan_out;
+mod insight;
 mod machine;
 mod moves;
 mod report;
@@ -143,6 +144,7 @@ fn measure(scene: Scene, effort: Effort) -> Result<Sheet> {
             fan_out::measure(&mut stage, &mut sheet)?;
             fan_out::after_restart(&mut stage, &mut sheet)?;
             rest::plugin(&stage, &mut sheet)?;
+            insight::measure(&stage, &mut sheet)?;
             anchors::measure(&mut stage, &mut sheet)?;
             rest::idle(&stage, &mut sheet)?;
             sheet.peak_memory(stage.peak_memory()?);

@@ -1,8 +1,8 @@
 //! A forecast for people: the same lines in a terminal and in a pull request.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use coppice_api::Name;
+use coppice_api::{Name, keys};
 use coppice_forecast::{Access, Action, Derived, Forecast, Placement};
 
 use crate::hns::output::printable;
@@ -109,7 +109,7 @@ fn sections(forecast: &Forecast) -> impl Iterator<Item = Section> {
         .map(move |(heading, lines)| Section { heading, lines: lines.iter().map(clean).collect() })
 }
 
-fn names(all: &[&Name]) -> String {
+fn names(all: &BTreeSet<&Name>) -> String {
     let shown: Vec<&str> = all.iter().take(NAMED).map(|name| name.as_str()).collect();
     match all.len() - shown.len() {
         0 => shown.join(", "),
@@ -119,28 +119,25 @@ fn names(all: &[&Name]) -> String {
 
 /// One line for each beginning, with the namespaces that share it.
 fn grouped<'a>(entries: impl Iterator<Item = (Action, String, &'a Name)>) -> Vec<String> {
-    let mut groups: BTreeMap<(Action, String), Vec<&Name>> = BTreeMap::new();
+    let mut groups: BTreeMap<(Action, String), BTreeSet<&Name>> = BTreeMap::new();
     entries.for_each(|(action, lead, namespace)| {
-        groups.entry((action, lead)).or_default().push(namespace)
+        _ = groups.entry((action, lead)).or_default().insert(namespace)
     });
-    let line = |((action, lead), all): ((Action, String), Vec<&Name>)| {
+    let line = |((action, lead), all): ((Action, String), BTreeSet<&Name>)| {
         format!("{} {lead} {}", sign(action), names(&all)).trim_end().to_owned()
     };
     groups.into_iter().map(line).collect()
 }
 
 fn placements(all: &[Placement]) -> Vec<String> {
-    let place = |parent: &Option<Name>| {
-        parent.as_ref().map_or("the top".to_owned(), |it| format!("under {it}"))
-    };
     grouped(all.iter().map(|it| {
-        let lead = match it.action {
-            Action::Create if it.parent.is_none() => "new, as roots:".to_owned(),
-            Action::Create => format!("new {}:", place(&it.parent)),
-            Action::Move => {
-                format!("moved from {} to {}:", place(&it.former_parent), place(&it.parent))
-            }
-            Action::Delete => "deleted, with everything in them:".to_owned(),
+        let lead = match (it.action, &it.former_parent, &it.parent) {
+            (Action::Create, _, None) => "new, with no parent:".to_owned(),
+            (Action::Create, _, Some(to)) => format!("new under {to}:"),
+            (Action::Move, Some(from), Some(to)) => format!("moved from {from} to {to}:"),
+            (Action::Move, None, Some(to)) => format!("moved under {to}:"),
+            (Action::Move, Some(from), None) => format!("moved out of {from}:"),
+            (Action::Delete, ..) => "deleted, with everything in them:".to_owned(),
             _ => "with other labels or annotations:".to_owned(),
         };
         (it.action, lead, &it.name)
@@ -154,7 +151,15 @@ fn derived(all: &[Derived], relation: &str) -> Vec<String> {
             Action::Overwrite => ", in place of the namespace's own in",
             _ => ", in",
         };
-        (*action, format!("{} {} {relation} {from}{place}", id.kind, id.name), &id.namespace)
+        // A tenant has one for each grant, named by a digest. The lines on access say more.
+        let is_grant =
+            *id.kind == *"RoleBinding" && id.name.starts_with(keys::TENANT_OBJECT_PREFIX);
+        let name = id
+            .name
+            .rsplit_once('.')
+            .filter(|_| is_grant)
+            .map_or(id.name.to_string(), |(stem, _)| format!("{stem}.*"));
+        (*action, format!("{} {name} {relation} {from}{place}", id.kind), &id.namespace)
     }))
 }
 

@@ -36,7 +36,7 @@ impl Step {
     }
 
     fn only_reads(&self) -> bool {
-        [" get ", " tree ", "hns hrq ", " list", " can-i "]
+        [" get ", " tree ", "hns hrq ", " list", " can-i ", " why ", " plan "]
             .iter()
             .any(|verb| self.command.contains(verb))
     }
@@ -54,11 +54,24 @@ fn the_walk_through_packages_works_as_written() {
     follow(&exclusive(), "docs/packages.md", 12);
 }
 
+#[test]
+fn the_examples_of_why_and_plan_work_as_written() {
+    follow(&exclusive(), "docs/why-and-plan.md", 5);
+}
+
+#[test]
+fn the_readmes_tour_works_as_written() {
+    let mut k = Cluster::new();
+    k.start(&[]);
+    follow(&k, "README.md", 8);
+}
+
 fn follow(k: &Cluster, page: &str, least_steps: usize) {
     let tools = tempfile::TempDir::new().unwrap();
     symlink(&binaries().kubectl, tools.path().join("kubectl")).unwrap();
     symlink(PLUGIN, tools.path().join("kubectl-hns")).unwrap();
     symlink(COPPICE, tools.path().join("coppice")).unwrap();
+    symlink(fs::canonicalize("docs").unwrap(), tools.path().join("docs")).unwrap();
     let path = format!("{}:{}", tools.path().display(), env::var("PATH").unwrap());
 
     let steps = steps(&fs::read_to_string(page).unwrap());

@@ -39,7 +39,7 @@ type HashMap<K, V> = foldhash::HashMap<K, V>;
 pub use config::{ApiKind, Catalog};
 pub use engine::{Engine, Next, Role, StreamVitals, Vitals};
 pub use observe::{DecodeError, Observed, Watch};
-pub use propagation::is_forbidden_update;
+pub use propagation::{is_claim, is_forbidden_update};
 pub use protocol::{
     Action, Body, Event, KindId, Outcome, Request, Revision, Stamp, Stream, Ticket, Verb,
 };

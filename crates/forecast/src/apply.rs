@@ -1,8 +1,8 @@
 //! What applying a manifest does to the object that is there.
 
-use coppice_api::{Name, Resource};
+use coppice_api::{Name, Resource, keys};
 use coppice_core::{
-    Catalog,
+    Catalog, is_claim,
     json::{elements, text},
 };
 use serde_json::{Map, Value, json};
@@ -93,6 +93,14 @@ impl Manifest {
     /// The merge patch for a cluster's object, which has its `managedFields`. `None` if it has all.
     pub fn patch_for(&mut self, id: &Id, stored: &Value) -> Option<Value> {
         self.applied = last_applied(stored);
+        // Once a manifest has no label left, a client-side apply removes everyone's.
+        let labels = self.applied.pointer("/metadata/labels").and_then(Value::as_object);
+        if labels.is_some_and(|all| {
+            all.iter().all(|(key, it)| it.is_string() && !is_added_by_a_tool(key))
+        }) && let Some(metadata) = self.object.get_mut("metadata").and_then(Value::as_object_mut)
+        {
+            metadata.entry("labels").or_insert(Value::Null);
+        }
         changes(Some(stored), Some(&self.applied), &self.body(id))
     }
 
@@ -149,8 +157,9 @@ pub(crate) fn changes(
                 ))
             });
             let dropped = applied.and_then(Value::as_object).into_iter().flatten();
-            let removed = dropped.filter(|(field, _)| !wanted.contains_key(*field)).filter_map(
-                |(field, earlier)| {
+            let removed = dropped
+                .filter(|(field, _)| !wanted.contains_key(*field) && !is_added_by_a_tool(field))
+                .filter_map(|(field, earlier)| {
                     // Others put keys in these too.
                     let is_shared = ["labels", "annotations"].contains(&field.as_str());
                     let nothing = if is_shared { json!({}) } else { Value::Null };
@@ -158,8 +167,7 @@ pub(crate) fn changes(
                         field.clone(),
                         changes(Some(stored.get(field)?), Some(earlier), &nothing)?,
                     ))
-                },
-            );
+                });
             let patch: Map<String, Value> = set.chain(removed).collect();
             (!patch.is_empty()).then(|| patch.into())
         }
@@ -172,6 +180,11 @@ pub(crate) fn changes(
         }
         _ => (stored != Some(wanted)).then(|| wanted.clone()),
     }
+}
+
+/// Argo CD, Flux and Helm apply these with every manifest, and will again.
+fn is_added_by_a_tool(key: &str) -> bool {
+    is_claim(key) || ["app.kubernetes.io/instance", keys::MANAGED_BY].contains(&key)
 }
 
 fn covers(stored: &Value, wanted: &Value) -> bool {

@@ -21,7 +21,7 @@ fn a_move_shows_who_gains_and_loses_and_what_would_be_exceeded_and_writes_nothin
 
     let shown = plan(k, &[parent("mover", "new-home")], "");
     for line in [
-        "~ moved from under old-home to under new-home: mover\n",
+        "~ moved from old-home to new-home: mover\n",
         "~ RoleBinding ops from new-home, in mover, mover-dev\n",
         "+ User nina gains ClusterRole view in mover, mover-dev\n",
         "- User olga loses ClusterRole admin in mover, mover-dev\n",
@@ -66,19 +66,27 @@ fn the_servers_own_refusals_are_shown_and_a_secrets_values_never() {
 }
 
 #[test]
-fn a_field_that_a_server_side_apply_no_longer_has_is_removed() {
+fn what_a_manifest_no_longer_has_is_removed_as_its_tool_would() {
     let k = cluster();
     k.chain(&["flux", "flux-dev"]);
     let mut source =
         manifest(CONFIG_MAP, "flux/x", json!({"metadata": {"annotations": {SELECT: "no=where"}}}));
-    let files = Files::of(&[source.clone()]);
+    let mut stamped = source.clone();
+    stamped["metadata"]["labels"] = json!({"kustomize.toolkit.fluxcd.io/name": "apps"});
+    let files = Files::of(&[stamped]);
     k.kubectl(&format!(
         "apply --server-side --field-manager kustomize-controller -f {}",
         files.path()
     ))
     .success();
+    assert_eq!(plan(k, &[source.clone()], "").success().lines().last(), Some("No changes."));
     source["metadata"].as_object_mut().unwrap().remove("annotations");
     assert_contains(&plan(k, &[source], "").success(), "+ ConfigMap x from flux, in flux-dev\n");
+
+    apply(k, &manifest(NAMESPACE, "flux", json!({"metadata": {"labels": {"a": "b"}}}))).success();
+    for answer in [plan(k, &[namespace("flux")], "").stdout, apply(k, &namespace("flux")).stderr] {
+        assert_contains(&answer, "cannot remove tree label");
+    }
 }
 
 /// The policies are evaluated here by another implementation of CEL than the server's.

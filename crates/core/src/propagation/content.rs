@@ -212,7 +212,7 @@ fn drop_claims(json: &mut Value) -> bool {
 }
 
 /// The keys by which other tools claim an object. On a copy they would have it pruned or adopted.
-pub(crate) fn is_claim(key: &str) -> bool {
+pub fn is_claim(key: &str) -> bool {
     key == "kubectl.kubernetes.io/last-applied-configuration"
         || keys::prefix(key).is_some_and(|prefix| {
             matches!(prefix, "argocd.argoproj.io" | "meta.helm.sh")

@@ -19,7 +19,8 @@ use crate::{
     model::Model,
     plan::{ObjectKey, Plan},
 };
-pub(crate) use content::{CopyBody, Digest, is_claim, read};
+pub use content::is_claim;
+pub(crate) use content::{CopyBody, Digest, read};
 pub(crate) use eligibility::{Exclusion, Freeze, Offer};
 pub(crate) use evidence::completeness;
 pub(crate) use inherit::{Bar, Sources};

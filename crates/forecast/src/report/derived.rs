@@ -25,10 +25,12 @@ fn differs(old: &Value, new: &Value) -> bool {
         && same_entries("/metadata/annotations"))
 }
 
-/// Whether a copy has taken the place of a user's own object, or the other way round.
-pub(super) fn has_changed_hands(pair: &Pair<'_>) -> bool {
-    let is_copy = |it: &Value| label(it, keys::INHERITED_FROM).is_some();
-    pair.before.zip(pair.after).is_some_and(|(old, new)| is_copy(old) != is_copy(new))
+fn is_copy(object: &Value) -> bool {
+    label(object, keys::INHERITED_FROM).is_some()
+}
+
+pub(super) fn involves_a_copy(pair: &Pair<'_>) -> bool {
+    pair.before.into_iter().chain(pair.after).any(is_copy)
 }
 
 /// With whether it is a copy.
@@ -37,8 +39,8 @@ pub(super) fn object(pair: &Pair<'_>) -> Option<(bool, Derived)> {
         pair.before,
         pair.after.filter(|it| !is_terminating(it) || pair.before.is_some_and(is_terminating)),
     );
-    let after =
-        after.filter(|it| !has_changed_hands(pair) || label(it, keys::INHERITED_FROM).is_some());
+    // A user's own object may have taken the place of a copy that has gone.
+    let after = after.filter(|it| is_copy(it) || !before.is_some_and(is_copy));
     let object = after.or(before)?;
     let origin = label(object, keys::INHERITED_FROM);
     let is_packaged =
@@ -49,7 +51,7 @@ pub(super) fn object(pair: &Pair<'_>) -> Option<(bool, Derived)> {
     let action = match (before, after) {
         (None, _) => Action::Create,
         (_, None) => Action::Delete,
-        _ if has_changed_hands(pair) => Action::Overwrite,
+        (Some(old), Some(new)) if is_copy(new) && !is_copy(old) => Action::Overwrite,
         (Some(old), Some(new)) => differs(old, new).then_some(Action::Update)?,
     };
     Some((origin.is_some(), Derived { action, id: pair.id.clone(), from: from.into() }))

@@ -189,7 +189,7 @@ pub(crate) fn compare(
         round.applied.iter().filter(|it| it.action != Action::Keep).map(|it| &it.id).collect();
     let derived = pairs
         .iter()
-        .filter(|pair| !own.contains(pair.id) || derived::has_changed_hands(pair))
+        .filter(|pair| !own.contains(pair.id) || derived::involves_a_copy(pair))
         .filter_map(derived::object);
     let (copies, provided): (Vec<_>, Vec<_>) = derived.partition(|(is_copy, _)| *is_copy);
     let sorted = |all: Vec<(bool, Derived)>| {
