@@ -66,7 +66,9 @@ pub fn warn(text: &str) {
 
 /// Whoever may edit a status could otherwise send escape sequences to the reader's terminal.
 pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
+    // The overrides and isolates of direction would let one name reorder the rest of its line.
+    let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(|c: char| c.is_control() || reorders(c), "\u{fffd}")
 }
 
 /// For refusals, which can hold a list.

@@ -85,6 +85,13 @@ impl FileArgs {
         !self.paths.is_empty()
     }
 
+    /// As [`Self::read`], but an empty directory is a state like any other.
+    pub fn read_state(&self) -> Result<Vec<Manifest>> {
+        let is_empty =
+            |path: &PathBuf| fs::read_dir(path).is_ok_and(|mut all| all.next().is_none());
+        if self.paths.iter().all(is_empty) { Ok(Vec::new()) } else { self.read() }
+    }
+
     /// Every object, in the order in which kubectl would apply them.
     pub fn read(&self) -> Result<Vec<Manifest>> {
         let is_stdin = |path: &&PathBuf| path.as_os_str() == STDIN;

@@ -72,12 +72,15 @@ enum Output {
 
 pub async fn main(args: Args) -> Result<ExitCode> {
     ensure!(args.files.is_given(), "say what to apply: -f FILE, -f DIR or -f -");
-    let files = args.files.read()?;
+    let files = args.files.read_state()?;
     ensure!(!files.is_empty() || args.prune, "the manifests hold no object");
     let settings = parse_flags(&args.flags).context("the controller's flags")?.settings;
     let forecast = if args.offline || args.base.is_some() {
-        let base =
-            args.base.map(|path| args.files.alike(&path).read()).transpose()?.unwrap_or_default();
+        let base = args
+            .base
+            .map(|path| args.files.alike(&path).read_state())
+            .transpose()?
+            .unwrap_or_default();
         let namespace = args.namespace.unwrap_or("default".into());
         offline(settings, &namespace, base, files, args.prune)?
     } else {

@@ -1,13 +1,20 @@
 //! What applying a manifest does to the object that is there.
 
-use coppice_api::{Name, Resource, keys};
+use coppice_api::{Name, Resource};
 use coppice_core::{
-    Catalog, is_claim,
+    Catalog,
     json::{elements, text},
 };
 use serde_json::{Map, Value, json};
 
-use crate::{Id, Snapshot, kinds, server::set_metadata, snapshot};
+use crate::{
+    Id, Snapshot,
+    kinds::{self, POD, RBAC},
+    merge::{Lists, changes, difference, is_added_by_a_tool},
+    server::set_metadata,
+    snapshot,
+    trial::Trial,
+};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The field managers whose server-side apply would be the one to apply these manifests.
@@ -24,14 +31,6 @@ pub struct Manifest {
     pub(crate) trial: Option<Trial>,
     /// What the last apply had in it, as the cluster has recorded that.
     pub(crate) applied: Value,
-}
-
-/// What a real server has made of a dry run, in the state that it is in now.
-#[derive(Clone)]
-pub(crate) enum Trial {
-    /// The merge patch from what it has to what it would have.
-    Accepted(Value),
-    Refused(u16, String),
 }
 
 /// Without what a server has given it, as in the output of `kubectl get`.
@@ -101,7 +100,31 @@ impl Manifest {
         {
             metadata.entry("labels").or_insert(Value::Null);
         }
-        changes(Some(stored), Some(&self.applied), &self.body(id))
+        self.patch(id, stored, &self.applied, Lists::Replaced)
+    }
+
+    pub(crate) fn patch(
+        &self,
+        id: &Id,
+        stored: &Value,
+        applied: &Value,
+        lists: Lists,
+    ) -> Option<Value> {
+        let mut body = self.body(id);
+        // kubectl drops the settings of the strategy that a Deployment leaves.
+        if let Some(Value::Object(strategy)) = body.pointer_mut("/spec/strategy")
+            && id.is(("apps", "Deployment"))
+            && strategy.get("type").is_some_and(|it| it == "Recreate")
+        {
+            strategy.entry("rollingUpdate").or_insert(Value::Null);
+        }
+        let lists = match id.kind_id() {
+            POD => Lists::Overlaid,
+            // Whatever a rule or a subject has beyond the manifest changes who may do what.
+            (RBAC, _) => Lists::Replaced,
+            _ => lists,
+        };
+        changes(Some(stored), Some(applied), &body, lists)
     }
 
     pub fn record_acceptance(&mut self, stored: Option<&Value>, result: Value) {
@@ -139,78 +162,4 @@ pub(crate) fn last_applied(stored: &Value) -> Value {
         }
     }
     applied
-}
-
-/// A three-way merge patch: it sets what is wanted, and removes what was applied and is not wanted.
-pub(crate) fn changes(
-    stored: Option<&Value>,
-    applied: Option<&Value>,
-    wanted: &Value,
-) -> Option<Value> {
-    match (wanted, stored) {
-        (Value::Null, None) => None,
-        (Value::Object(wanted), Some(Value::Object(stored))) => {
-            let set = wanted.iter().filter_map(|(field, value)| {
-                Some((
-                    field.clone(),
-                    changes(stored.get(field), applied.and_then(|it| it.get(field)), value)?,
-                ))
-            });
-            let dropped = applied.and_then(Value::as_object).into_iter().flatten();
-            let removed = dropped
-                .filter(|(field, _)| !wanted.contains_key(*field) && !is_added_by_a_tool(field))
-                .filter_map(|(field, earlier)| {
-                    // Others put keys in these too.
-                    let is_shared = ["labels", "annotations"].contains(&field.as_str());
-                    let nothing = if is_shared { json!({}) } else { Value::Null };
-                    Some((
-                        field.clone(),
-                        changes(Some(stored.get(field)?), Some(earlier), &nothing)?,
-                    ))
-                });
-            let patch: Map<String, Value> = set.chain(removed).collect();
-            (!patch.is_empty()).then(|| patch.into())
-        }
-        // The server's defaults within a list are no difference.
-        (Value::Array(_), Some(stored))
-            if covers(stored, wanted)
-                && applied.is_some_and(|it| !it.is_array() || it == wanted) =>
-        {
-            None
-        }
-        _ => (stored != Some(wanted)).then(|| wanted.clone()),
-    }
-}
-
-/// Argo CD, Flux and Helm apply these with every manifest, and will again.
-fn is_added_by_a_tool(key: &str) -> bool {
-    is_claim(key) || ["app.kubernetes.io/instance", keys::MANAGED_BY].contains(&key)
-}
-
-fn covers(stored: &Value, wanted: &Value) -> bool {
-    match (stored, wanted) {
-        (Value::Object(stored), Value::Object(wanted)) => wanted
-            .iter()
-            .all(|(field, value)| covers(stored.get(field).unwrap_or(&Value::Null), value)),
-        (Value::Array(stored), Value::Array(wanted)) => {
-            stored.len() == wanted.len()
-                && stored.iter().zip(wanted).all(|(one, other)| covers(one, other))
-        }
-        _ => stored == wanted,
-    }
-}
-
-/// The merge patch that turns one into the other.
-fn difference(from: &Value, to: &Value) -> Option<Value> {
-    let (Value::Object(old), Value::Object(new)) = (from, to) else {
-        return (from != to).then(|| to.clone());
-    };
-    let set = new.iter().filter_map(|(field, it)| {
-        Some((field, difference(old.get(field).unwrap_or(&Value::Null), it)?))
-    });
-    let removed =
-        old.keys().filter(|field| !new.contains_key(*field)).map(|field| (field, Value::Null));
-    let patch: Map<String, Value> =
-        set.chain(removed).map(|(field, it)| (field.clone(), it)).collect();
-    (!patch.is_empty()).then(|| patch.into())
 }

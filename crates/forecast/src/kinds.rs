@@ -18,6 +18,7 @@ pub(crate) const POD: KindId = ("", "Pod");
 pub(crate) const RESOURCE_QUOTA: KindId = ("", "ResourceQuota");
 pub(crate) const SECRET: KindId = ("", "Secret");
 pub(crate) const BINDING: KindId = (RBAC, "RoleBinding");
+pub(crate) const CLUSTER_ROLE: KindId = (RBAC, "ClusterRole");
 pub(crate) const CLUSTER_BINDING: KindId = (RBAC, "ClusterRoleBinding");
 pub(crate) const DEFINITION: KindId = ("apiextensions.k8s.io", "CustomResourceDefinition");
 pub(crate) const HIERARCHY: KindId = (keys::GROUP, "HierarchyConfiguration");

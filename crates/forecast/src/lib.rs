@@ -12,11 +12,13 @@
 mod admission;
 mod apply;
 mod kinds;
+mod merge;
 mod rehearsal;
 mod report;
 mod server;
 mod snapshot;
 mod stage;
+mod trial;
 mod usage;
 mod writes;
 

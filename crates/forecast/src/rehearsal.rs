@@ -14,11 +14,13 @@ use serde_json::Value;
 use crate::{
     Action, Applied, Forecast, Id, Manifest, Refused, Rulebook, Scope, Snapshot,
     admission::Author,
-    apply::{Trial, bare, changes, last_applied},
-    kinds::{self, DEFINITION, NAMESPACE, SECRET},
+    apply::{bare, last_applied},
+    kinds::{self, NAMESPACE},
+    merge::Lists,
     report::{self, State},
     server::{Refusal, label, revision_of},
     stage::Stage,
+    trial::{self, Trial},
 };
 
 /// Long enough for what the next manifest may rest on.
@@ -45,6 +47,8 @@ struct Rehearsal<'a> {
     has_diverged: bool,
     /// The kinds that no file defines.
     guessed: BTreeSet<String>,
+    /// The kinds of which some manifest has named a namespace.
+    namespaced: BTreeSet<String>,
     notes: BTreeSet<String>,
 }
 
@@ -70,6 +74,7 @@ impl Scenario {
             applied: BTreeMap::new(),
             has_diverged: false,
             guessed: BTreeSet::new(),
+            namespaced: BTreeSet::new(),
             notes: BTreeSet::new(),
         };
         rehearsal.stage.settle(A_WHILE);
@@ -93,6 +98,9 @@ impl Scenario {
             .collect();
         let dropped: Vec<Applied> =
             base.applied.into_iter().filter(|it| !wanted.contains(&it.id)).collect();
+        let mut seen = BTreeSet::new();
+        let repeated = round.applied.iter().filter(|it| !seen.insert(&it.id));
+        notes.extend(repeated.map(|it| format!("{} is given again at {}", it.id, it.origin)));
         if self.prune {
             rehearsal.prune(dropped, &mut round);
         } else if !dropped.is_empty() {
@@ -178,7 +186,15 @@ impl Rehearsal<'_> {
     fn apply(&mut self, manifest: &Manifest, is_retry: bool) -> Result<Applied, Box<Refused>> {
         let origin = manifest.origin.clone();
         let (resource, id) = self.locate(manifest, is_retry)?;
-        match self.write(manifest, &resource, &id) {
+        let is_mistyped = manifest
+            .object
+            .pointer("/metadata/namespace")
+            .is_some_and(|it| !it.is_string() && !it.is_null());
+        let written = match is_mistyped {
+            true => Err(Refusal::new(400, "metadata.namespace is not a string; quote it")),
+            false => self.write(manifest, &resource, &id),
+        };
+        match written {
             Err(Refusal { message, .. }) => Err(Refused { id, origin, message }.into()),
             Ok(action) => {
                 if is_retry && action != Action::Keep && !self.guessed.contains(&*id.kind) {
@@ -201,6 +217,7 @@ impl Rehearsal<'_> {
         let [api_version, kind, namespace, name] =
             ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"]
                 .map(|at| text(&manifest.object, at));
+        self.namespaced.extend((!namespace.is_empty()).then(|| kind.to_owned()));
         let group = kinds::split(api_version).0;
         let is_foreign = group.contains('.')
             && !kinds::is_coppices(group)
@@ -210,15 +227,14 @@ impl Rehearsal<'_> {
             && server.snapshot.read.is_none()
             && manifest.place(&server.catalog).is_none()
         {
-            server.catalog.kinds.push(kinds::guess(api_version, kind, !namespace.is_empty()));
+            server.catalog.kinds.push(kinds::guess(
+                api_version,
+                kind,
+                self.namespaced.contains(kind),
+            ));
             self.guessed.insert(kind.to_owned());
         }
-        let place = manifest.place(&server.catalog).filter(|(it, _)| {
-            !kinds::is_coppices(group)
-                || server
-                    .kind((group, kind))
-                    .is_some_and(|known| known.resource.version == it.version)
-        });
+        let place = manifest.place(&server.catalog).filter(|(resource, _)| server.serves(resource));
         place.ok_or_else(|| {
             let message = format!("the cluster has no kind {kind:?} in {api_version:?}");
             Refused {
@@ -237,9 +253,15 @@ impl Rehearsal<'_> {
         id: &Id,
     ) -> Result<Action, Refusal> {
         let (body, stored) = (manifest.body(id), self.stage.stored(id).ok());
+        let is_redefined = trial::is_redefined(&self.stage.server, resource);
+        if is_redefined {
+            self.notes.insert(format!("the CRD of {} is new or changed, so its objects are not checked against it, and must be applied after it", id.kind));
+        }
+        let is_outdated =
+            |message| self.has_diverged && trial::is_outdated(&self.stage.server, id, message);
         let accepted = match manifest.trial.as_ref().filter(|_| !self.applied.contains_key(id)) {
-            Some(Trial::Refused(code, message)) if self.stands(resource, *code, message) => {
-                return Err(Refusal::new(*code, discreet(id, *code, message)));
+            Some(Trial::Refused(code, message)) if !is_redefined && !is_outdated(message) => {
+                return Err(trial::discreet(id, *code, message));
             }
             // Coppice has already changed that Namespace once, for the tree as it is now.
             Some(Trial::Accepted(patch)) if !id.is(NAMESPACE) => Some(patch.clone()),
@@ -258,8 +280,9 @@ impl Rehearsal<'_> {
             self.applied.get(id).filter(|_| label(&stored, keys::INHERITED_FROM).is_none());
         let recorded =
             if manifest.applied.is_null() { &last_applied(&stored) } else { &manifest.applied };
-        let patch =
-            accepted.or_else(|| changes(Some(&stored), Some(applied.unwrap_or(recorded)), &body));
+        let patch = accepted.or_else(|| {
+            manifest.patch(id, &stored, applied.unwrap_or(recorded), Lists::KeptIfReapplied)
+        });
         let mut patched = Value::clone(&stored);
         patch.into_iter().for_each(|patch| json_patch::merge(&mut patched, &patch));
         self.stage.server.fill_in_defaults(id, &mut patched, Some(&stored));
@@ -268,36 +291,5 @@ impl Rehearsal<'_> {
         }
         let revision = self.stage.update(Author::Administrator, id, resource, patched)?;
         Ok(if revision == revision_of(&stored) { Action::Keep } else { Action::Update })
-    }
-
-    /// Whether a real server's refusal still holds after the manifests that have been applied here.
-    fn stands(&self, resource: &Resource, code: u16, message: &str) -> bool {
-        let server = &self.stage.server;
-        let definition = Id::new(DEFINITION, "", &resource.group_resource().to_string());
-        let is_redefined = server.objects.get(&definition).map(|it| it.get("spec"))
-            != server.snapshot.objects.get(&definition).map(|it| it.get("spec"));
-        let is_ours = [
-            &format!("{}\" denied", keys::GROUP),
-            &format!("{}\" denied", keys::OWN_GROUP),
-            "Policy 'coppice-",
-        ];
-        let rests_on_the_state = code == 404 && message.contains("not found")
-            || code == 403
-                && ["not found", "was found", "quota"].iter().any(|it| message.contains(it))
-            || is_ours.iter().any(|it| message.contains(it));
-        !self.has_diverged || !(rests_on_the_state || is_redefined)
-    }
-}
-
-/// A server can quote what it was sent.
-fn discreet(id: &Id, code: u16, message: &str) -> String {
-    let is_harmless = code == 404
-        || message.contains("exceeded quota")
-        || message.contains(&format!("{}\" denied", keys::GROUP));
-    match id.is(SECRET) && !is_harmless {
-        true => format!(
-            "the server refuses it with status {code}, in words that may quote it; see `kubectl apply --dry-run=server`"
-        ),
-        false => message.to_owned(),
     }
 }

@@ -11,7 +11,7 @@ use coppice_core::{ApiKind, Catalog, json::text};
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::kinds::{self, DEFINITION, KindId};
+use crate::kinds::{self, DEFINITION, KindId, RBAC};
 
 /// One object, at whichever version.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -112,9 +112,19 @@ impl Snapshot {
         });
         let namespaces =
             ["default", "kube-node-lease", "kube-public", "kube-system"].map(namespace);
+        // Of Kubernetes' own roles, it matters only which others they take in.
+        let role = |(name, into): (&str, Option<&str>)| {
+            let label = |role: &str| json!({format!("{RBAC}/aggregate-to-{role}"): "true"});
+            json!({
+                "apiVersion": format!("{RBAC}/v1"), "kind": "ClusterRole", "metadata": {"name": name, "labels": into.map(label)},
+                "aggregationRule": {"clusterRoleSelectors": [{"matchLabels": label(name)}]},
+            })
+        };
+        let roles = [("view", Some("edit")), ("edit", Some("admin")), ("admin", None)].map(role);
         namespaces
             .into_iter()
             .chain([authority])
+            .chain(roles)
             .chain(installation)
             .for_each(|it| snapshot.restore(it));
         snapshot

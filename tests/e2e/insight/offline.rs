@@ -51,6 +51,15 @@ fn mistakes_are_refused_with_their_line_and_cause() {
             "cannot modify object propagated from namespace \"shop\"",
         ),
         (parent("shop", "dev"), "would be its own ancestor"),
+        (
+            manifest(Kind("policy/v1beta1", "", "PodDisruptionBudget"), "shop/x", json!({})),
+            "in \"policy/v1beta1\"",
+        ),
+        (binding("shop/x", "view", ""), "each needs a name"),
+        (
+            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "x", "namespace": 1}}),
+            "namespace is not a string",
+        ),
         (namespace("Shop"), "is not a valid name"),
         (manifest(CONFIG_MAP, "shop/x", json!({"data": {"k": 1}})), "is not a string; quote it"),
         (manifest(Kind("v1", "", "ConfigMapp"), "shop/x", json!({})), "has no kind \"ConfigMapp\""),
@@ -130,11 +139,39 @@ fn a_dump_of_a_cluster_serves_as_the_base() {
 
 #[test]
 fn users_text_stays_inside_markdowns_code_block() {
-    let shown =
-        plan(&team(), &[binding("dev/x", "view", "a\n```\n@everyone \u{1b}[2J")], "-o markdown")
-            .success();
+    let shown = plan(
+        &team(),
+        &[binding("dev/x", "view", "a\n```\n@everyone \u{1b}[2J\u{202e}")],
+        "-o markdown",
+    )
+    .success();
     assert_contains(
         &shown,
-        "```diff\n+ User a ``` @everyone \u{fffd}[2J gains ClusterRole view in dev\n```\n",
+        "```diff\n+ User a ``` @everyone \u{fffd}[2J\u{fffd} gains ClusterRole view in dev\n```\n",
+    );
+}
+
+#[test]
+fn a_role_that_is_aggregated_changes_what_its_aggregates_holders_may_do() {
+    let labels = json!({"rbac.authorization.k8s.io/aggregate-to-view": "true"});
+    let rules = json!([{"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"]}]);
+    let role =
+        manifest(CLUSTER_ROLE, "more", json!({"metadata": {"labels": labels}, "rules": rules}));
+    assert_contains(
+        &plan(&team(), &[role], "").success(),
+        "~ User olga gets other rights from ClusterRole edit in dev, shop\n",
+    );
+}
+
+#[test]
+fn an_empty_directory_is_the_first_or_the_last_pull_request() {
+    let (empty, files) = (TempDir::new().unwrap(), Files::of(&team()));
+    let run = |base: &str, files: &str| {
+        offline(&format!("plan --prune --base {base} -f {files}")).success()
+    };
+    let (empty, files) = (empty.path().display().to_string(), files.path());
+    assert!(
+        run(&empty, &files).ends_with("Plan: 3 to create.\n")
+            && run(&files, &empty).ends_with("Plan: 3 to delete.\n")
     );
 }

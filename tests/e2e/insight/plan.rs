@@ -159,3 +159,65 @@ fn offline_the_guardrails_refuse_just_what_the_server_does_in_the_same_words() {
         assert_contains(&apply(k, manifest).stderr, &text(&entry["message"]));
     }
 }
+
+#[test]
+fn a_rule_that_loses_its_limit_is_a_change_of_access() {
+    let k = cluster();
+    k.namespace("wider");
+    let role = |names: Value| {
+        let rule = json!({"apiGroups": [""], "resources": ["secrets"], "verbs": ["get"], "resourceNames": names});
+        manifest(ROLE, "wider/reader", json!({"rules": [rule]}))
+    };
+    let mut holder = binding("wider/eve", "reader", "eve");
+    holder["roleRef"]["kind"] = json!("Role");
+    let files = Files::of(&[role(json!(["one"])), holder]);
+    k.kubectl(&format!("apply --server-side -f {}", files.path())).success();
+    let mut wide = role(Value::Null);
+    wide["rules"][0].as_object_mut().unwrap().remove("resourceNames");
+    assert_contains(
+        &plan(k, &[wide], "").success(),
+        "~ User eve gets other rights from Role reader in wider\n",
+    );
+}
+
+#[test]
+fn a_refusal_for_want_of_something_lapses_only_if_the_manifests_bring_it() {
+    let k = cluster();
+    k.namespace("wanting");
+    let mut needy = manifest(POD, "wanting/x", pod("a", "1m"));
+    needy["spec"]["serviceAccountName"] = json!("runner");
+    let after =
+        |kind: Kind| plan(k, &[manifest(kind, "wanting/runner", json!({})), needy.clone()], "");
+    assert_contains(&after(CONFIG_MAP).stdout, "serviceaccount \"runner\" not found");
+    after(ACCOUNT).success();
+}
+
+#[test]
+fn workloads_are_changed_as_kubectl_would_and_a_refusal_quotes_none_of_them() {
+    let k = cluster();
+    k.namespace("routine");
+    let all = |image: &str, strategy: Value| {
+        let mut template = pod(image, "1m");
+        template["metadata"] = json!({"labels": {"a": "b"}});
+        let spec = json!({"selector": {"matchLabels": {"a": "b"}}, "template": template, "strategy": strategy});
+        [
+            manifest(DEPLOYMENT, "routine/x", json!({"spec": spec})),
+            manifest(POD, "routine/x", pod(image, "1m")),
+        ]
+    };
+    let first = all("a:1", json!({"type": "RollingUpdate"}));
+    first.iter().for_each(|it| eventually(|| apply(k, it).code, Some(0)));
+    assert_eq!(plan(k, &first, "").success().lines().last(), Some("No changes."));
+    assert_contains(
+        &plan(k, &all("a:2", json!({"type": "Recreate"})), "").success(),
+        "Plan: 2 to change.",
+    );
+
+    let [_, mut fixed] = first;
+    fixed["spec"]["containers"][0]["env"] = json!([{"name": "PASSWORD", "value": "hunter2"}]);
+    let refused = plan(k, &[fixed], "").stdout;
+    assert!(
+        refused.contains("pod updates may not change") && !refused.contains("hunter2"),
+        "{refused}"
+    );
+}

@@ -84,7 +84,7 @@ fn an_owner_hears_of_the_tenant_the_package_and_what_was_out_of_sight() {
     k.set_parent("o", "o-above");
     k.subnamespace("o", "o-dev");
     k.config_map("o-above/x", "", json!({}));
-    k.create(ACCOUNT, "o/x", json!({}));
+    ["o/x", "o/twin", "o-dev/twin"].iter().for_each(|it| drop(k.create(ACCOUNT, it, json!({}))));
     k.publish("tool.1.0.0", &[crd(TOOL, &["size"]), operator(TOOL, "a").pop().unwrap()], json!({}));
     k.install_package("o/tools", "tool.1.0.0");
     let is_admin = |it: &Value| it["roleRef"]["name"] == "admin";
@@ -114,7 +114,9 @@ fn an_owner_hears_of_the_tenant_the_package_and_what_was_out_of_sight() {
             "unknown",
             "You may not read: configmaps in \"o-above\"; the HNCConfiguration",
         ),
-        ("sa/x -n o-dev", "unknown", "serviceaccounts probably do not propagate"),
+        ("sa/x -n o-dev", "unknown", "Most likely serviceaccounts do not propagate"),
+        ("sa/twin -n o-dev", "own", "Edit or delete it here"),
+        ("packageinstall/tools -n o-dev", "exclusion", "acts from there"),
     ] {
         assert_contains(&why(k, &format!("{object} --as o-owner"), cause), words);
     }

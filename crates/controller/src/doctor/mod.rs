@@ -90,7 +90,9 @@ async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Fact
     let deployment = own(Resource::deployments()).join("coppice");
     let has_conditions = |record: &Value| record.pointer("/status/conditions/0").is_some();
     let is_refused = |a: &Value| ["Conflict", "Forbidden"].contains(&text(a, "/status/status"));
-    let is_unready = |object: &Value| checks::unreadiness(object).is_some();
+    // A move leaves its Tenant like that on purpose.
+    let is_retired = |object: &Value| text(object, "/status/conditions/0/reason") == "Retired";
+    let is_unready = |object: &Value| checks::unreadiness(object).is_some() && !is_retired(object);
     let mut unready = Vec::new();
     for kind in
         [Resource::tenants, Resource::tenant_owners, Resource::packages, Resource::package_installs]

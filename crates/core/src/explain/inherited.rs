@@ -35,7 +35,7 @@ impl Case<'_> {
         found.and(shadowed).and(barred.flat_map(|other| other.reasons))
     }
 
-    fn own(&self) -> Explanation {
+    pub(super) fn own(&self) -> Explanation {
         Explanation::new(Cause::Own, "It is the namespace's own object; Coppice did not make it.")
             .unless("Edit or delete it here.")
     }

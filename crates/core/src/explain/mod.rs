@@ -5,7 +5,7 @@ mod provided;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use coppice_api::{Mode, Name, keys};
+use coppice_api::{Condition, Mode, Name, keys};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -147,7 +147,8 @@ impl Case<'_> {
             return Explanation::new(Cause::Unmanaged, reason)
                 .unless("Use another namespace, or change the controller's --excluded-namespace or --included-namespace-regex.");
         }
-        let found = self.quota().or_else(|| self.provision()).unwrap_or_else(|| self.inheritance());
+        let found = self.of_the_tree().or_else(|| self.quota()).or_else(|| self.provision());
+        let found = found.unwrap_or_else(|| self.hedged(self.inheritance()));
         if node.terminating() {
             let reason = format!(
                 "Namespace {here:?} is being deleted, so Coppice writes nothing more in it."
@@ -171,26 +172,64 @@ impl Case<'_> {
 
     /// Why a write that is due has not been made, by what the controller has reported.
     fn delay(&self) -> Explanation {
-        let Inquiry { kind, namespace, name, .. } = self.inquiry;
-        let conditions = self.lineage.node.hierarchy.iter().flat_map(|it| &it.status.conditions);
-        let failure = conditions.into_iter().find(|it| it.r#type == Type::PropagationFailed.name());
-        let subject = format!("{}/{name}: ", kind.resource.group_resource());
+        let (namespace, subject) = (&self.inquiry.namespace, self.subject());
+        let failure = self.conditions().find(|it| it.r#type == Type::PropagationFailed.name());
         match failure {
-            Some(it) if it.message.contains(&subject) || it.reason == Reason::CannotUpdateQuota.name() => {
-                Explanation::new(Cause::RefusedWrite, format!("The write has been refused: {}", it.message))
-                    .unless("Remove the cause of the refusal. Coppice keeps trying.")
+            Some(it)
+                if it.message.contains(&subject)
+                    || it.reason == Reason::CannotUpdateQuota.name() =>
+            {
+                Explanation::new(
+                    Cause::RefusedWrite,
+                    format!("The write has been refused: {}", it.message),
+                )
+                .unless("Remove the cause of the refusal. Coppice keeps trying.")
             }
             // A restriction that fails holds back grants, and a long list is cut short.
-            Some(it) => Explanation::new(Cause::RefusedWrite, format!("It may be held up by this: {}", it.message))
-                .unless(format!("Mend that; `kubectl hns describe {namespace}` has more.")),
-            None if !self.knows_mode() => Explanation::new(
-                Cause::Unknown,
-                format!("Nothing that you can see is in the way, so {} probably do not propagate, or only if they opt in.", self.plural()),
+            Some(it) => Explanation::new(
+                Cause::RefusedWrite,
+                format!("It may be held up by this: {}", it.message),
             )
-            .unless(format!("Ask an administrator for the mode of {}: `kubectl hns config describe`.", self.plural())),
+            .unless(format!("Mend that; `kubectl hns describe {namespace}` has more.")),
             None => Explanation::new(Cause::Pending, "Coppice has not got to it yet.")
                 .unless("Wait a moment. If it lasts, run `coppice doctor`."),
         }
+    }
+
+    /// With the mode out of sight, all that follows from a source rests on a guess, unless there is a
+    /// copy or the controller has reported on the object.
+    fn hedged(&self, found: Explanation) -> Explanation {
+        let is_reported = self.conditions().any(|it| it.message.contains(&self.subject()));
+        if self.knows_mode()
+            || is_reported
+            || self.present.is_some_and(Object::is_copy)
+            || found.path.is_empty()
+        {
+            return found;
+        }
+        let plural = self.plural();
+        let lead = format!(
+            "Most likely {plural} do not propagate, or only if they opt in. If they all do:"
+        );
+        let ask = format!(
+            "Ask an administrator for the mode of {plural}: `kubectl hns config describe`."
+        );
+        match self.present {
+            Some(_) => self.own(),
+            None => Explanation {
+                path: found.path,
+                ..Explanation::new(Cause::Unknown, lead).and(found.reasons).unless(ask)
+            },
+        }
+    }
+
+    fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.lineage.node.hierarchy.iter().flat_map(|it| &it.status.conditions)
+    }
+
+    /// How a condition begins what it says of this object.
+    fn subject(&self) -> String {
+        format!("{}/{}: ", self.inquiry.kind.resource.group_resource(), self.inquiry.name)
     }
 
     fn knows_mode(&self) -> bool {

@@ -10,6 +10,24 @@ use crate::{
 };
 
 impl Case<'_> {
+    /// Coppice's own kinds act on a subtree where they are, and need no copies.
+    pub(super) fn of_the_tree(&self) -> Option<Explanation> {
+        let (resource, is_here) = (&*self.inquiry.kind.resource, self.present.is_some());
+        if *resource == Resource::hierarchies() {
+            let reason = "It holds the namespace's place in the tree. Coppice makes one for a parent, a child or a condition.";
+            return Some(Explanation::new(Cause::Own, reason).unless("Use `kubectl hns set`."));
+        }
+        let is_ours = [keys::GROUP, keys::OWN_GROUP].contains(&&*resource.group);
+        let mut holders = self.lineage.ancestors.iter().map(|node| &node.name);
+        let from = holders.find(|name| is_ours && !is_here && self.json(name).is_some())?;
+        let reason =
+            format!("The one in {from:?} acts from there, on that subtree, and needs no copy.");
+        let found =
+            Explanation::new(Cause::Exclusion, reason).unless(format!("Edit it in {from:?}."));
+        let is_copied = self.inquiry.knows_modes && self.sources.mode.propagates();
+        (!is_copied).then(|| Explanation { path: self.path_from(from), ..found })
+    }
+
     pub(super) fn quota(&self) -> Option<Explanation> {
         let (model, node, name) = (self.model, self.lineage.node, &self.inquiry.name);
         if *self.inquiry.kind.resource != Resource::resource_quotas()
@@ -65,7 +83,9 @@ impl Case<'_> {
                 )
                 .unless("Rename or delete it."),
             ),
-            None if kind == ProvidedKind::RoleBinding && Level::named(name).is_some() => found,
+            None if kind == ProvidedKind::RoleBinding && Level::named(name).is_some() => {
+                Explanation { remedies: Vec::new(), ..found }.unless("Give someone that role here.")
+            }
             None => Explanation { cause: Cause::Pending, ..found },
         })
     }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use coppice_api::{Name, keys};
+use coppice_api::{LabelSelector, Name, StringMap, keys};
 use coppice_core::json::{elements, text};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Access, Action, Pair, Role, Subject};
 use crate::{
     Id, Part,
-    kinds::{BINDING, CLUSTER_BINDING, RBAC},
+    kinds::{BINDING, CLUSTER_BINDING, CLUSTER_ROLE, RBAC},
     server::{Server, agree, label},
     snapshot::Objects,
 };
@@ -35,6 +36,39 @@ fn held(objects: &Objects, namespace: &str) -> BTreeSet<Grant> {
     objects.of(kind, Some(namespace)).flat_map(|(id, binding)| grants(id, binding)).collect()
 }
 
+fn takes_in(aggregate: &Value, role: &Value) -> bool {
+    let labels = role
+        .pointer("/metadata/labels")
+        .and_then(|it| StringMap::deserialize(it).ok())
+        .unwrap_or_default();
+    let selectors = elements(aggregate, "/aggregationRule/clusterRoleSelectors").iter();
+    selectors
+        .filter_map(|it| LabelSelector::deserialize(it).ok()?.compile().ok())
+        .any(|it| it.matches(&labels))
+}
+
+/// The ClusterRoles that gain or lose rules through another, as `edit` does from an operator's.
+fn aggregates<'a>(pairs: &[&Pair<'_>], server: &'a Server<'_>) -> BTreeSet<&'a Id> {
+    let changed: Vec<_> = pairs.iter().filter(|pair| pair.id.is(CLUSTER_ROLE)).collect();
+    let all = (!changed.is_empty()).then(|| server.list(CLUSTER_ROLE, None)).into_iter().flatten();
+    let all: Vec<_> = all.filter(|(_, role)| role.get("aggregationRule").is_some()).collect();
+    let is_affected = |aggregate: &Value| {
+        changed.iter().any(|pair| {
+            let [old, new] = [pair.before, pair.after]
+                .map(|it| it.filter(|it| takes_in(aggregate, it))?.get("rules"));
+            old != new
+        })
+    };
+    let (mut found, mut open) =
+        (BTreeSet::new(), Vec::from_iter(all.iter().filter(|(_, it)| is_affected(it))));
+    while let Some((id, role)) = open.pop() {
+        if found.insert(*id) {
+            open.extend(all.iter().filter(|(_, aggregate)| takes_in(aggregate, role)));
+        }
+    }
+    found
+}
+
 pub(super) fn changes(pairs: &[Pair<'_>], before: &Objects, server: &Server<'_>) -> Vec<Access> {
     let pairs: Vec<&Pair<'_>> = pairs.iter().filter(|pair| *pair.id.group == *RBAC).collect();
     // A tenant's ClusterRole names its namespaces, and so changes with each of them.
@@ -44,7 +78,9 @@ pub(super) fn changes(pairs: &[Pair<'_>], before: &Objects, server: &Server<'_>)
             && !is_tenants
             && pair.before.zip(pair.after).is_none_or(|(old, new)| !agree(old, new, &["metadata"]))
     };
-    let redefined: BTreeSet<&Id> = pairs.iter().filter(is_redefined).map(|pair| pair.id).collect();
+    let mut redefined: BTreeSet<&Id> =
+        pairs.iter().filter(is_redefined).map(|pair| pair.id).collect();
+    redefined.extend(aggregates(&pairs, server));
     let mut places: BTreeSet<&Name> = pairs.iter().map(|pair| &pair.id.namespace).collect();
     if redefined.iter().any(|role| role.namespace.is_empty()) {
         places.extend(server.objects.of(BINDING, None).map(|(id, _)| &id.namespace));

@@ -11,7 +11,7 @@ use coppice_api::{Name, Quantity};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Id, Snapshot, rehearsal::Round, snapshot::Objects, stage::Stage};
+use crate::{Id, Snapshot, kinds::DEFINITION, rehearsal::Round, snapshot::Objects, stage::Stage};
 
 #[derive(Debug, Serialize)]
 pub struct Forecast {
@@ -169,10 +169,12 @@ fn written<'a>(before: &'a Objects, after: &'a Objects) -> Vec<Pair<'a>> {
 /// A word on the writes that a live cluster's controller owes it already.
 pub(crate) fn backlog(snapshot: &Snapshot, settled: &State) -> Option<String> {
     let pairs = snapshot.read.as_ref().map(|_| written(&snapshot.objects, &settled.objects))?;
-    let owed = pairs.iter().filter_map(derived::object).count();
+    // An unused CRD is only waiting out its grace.
+    let owed =
+        pairs.iter().filter(|pair| !pair.id.is(DEFINITION)).filter_map(derived::object).count();
     (owed > 0).then(|| {
         format!(
-            "Coppice owes the cluster {owed} writes, which are taken as made; see `coppice doctor`"
+            "Coppice has yet to write {owed} of its objects, and is taken to succeed; if that lasts, see `coppice doctor`"
         )
     })
 }

@@ -1,8 +1,13 @@
 //! The refusals that a server makes by itself, as far as they bear on Coppice.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use coppice_api::{Metadata, is_dns_label, is_dns_subdomain, is_label_value, is_qualified_name};
-use coppice_core::{is_forbidden_update, json::text};
+use coppice_api::{
+    Metadata, Resource, is_dns_label, is_dns_subdomain, is_label_value, is_qualified_name,
+};
+use coppice_core::{
+    is_forbidden_update,
+    json::{elements, text},
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -10,7 +15,7 @@ use super::{Refusal, Server, is_terminating, schema};
 use crate::{
     Id,
     admission::Cel,
-    kinds::{BINDING, CLUSTER_BINDING, NAMESPACE, RBAC, SECRET, is_coppices},
+    kinds::{self, BINDING, CLUSTER_BINDING, DEFINITION, NAMESPACE, RBAC, SECRET, is_coppices},
 };
 
 impl Server<'_> {
@@ -23,6 +28,23 @@ impl Server<'_> {
                 Err(Refusal::new(403, format!("namespace {name:?} is being deleted")))
             }
             Some(_) => Ok(()),
+        }
+    }
+
+    /// A live server has said so itself of a built-in kind. Offline, none has a beta left.
+    pub fn serves(&self, resource: &Resource) -> bool {
+        let definition = Id::new(DEFINITION, "", &resource.group_resource().to_string());
+        let is_it = |it: &Value| {
+            text(it, "/name") == resource.version && it.get("served") == Some(&Value::Bool(true))
+        };
+        let is_built_in = || kinds::built_in().any(|it| it.resource.group == resource.group);
+        match self.objects.get(&definition) {
+            Some(definition) => elements(definition, "/spec/versions").iter().any(is_it),
+            None => {
+                ["v1", "v2"].contains(&&*resource.version)
+                    || self.snapshot.read.is_some()
+                    || !is_built_in()
+            }
         }
     }
 
@@ -101,7 +123,16 @@ fn content_fault(id: &Id, object: &Value) -> Option<String> {
         BINDING | CLUSTER_BINDING => {
             let is_whole = ["Role", "ClusterRole"].contains(&text(object, "/roleRef/kind"))
                 && !text(object, "/roleRef/name").is_empty();
-            (!is_whole).then(|| "roleRef: it needs a name, and the kind Role or ClusterRole".into())
+            let is_someone = |it: &Value| {
+                ["User", "Group", "ServiceAccount"].contains(&text(it, "/kind"))
+                    && !text(it, "/name").is_empty()
+            };
+            let why = match is_whole {
+                false => "roleRef: it needs a name, and the kind Role or ClusterRole",
+                true if elements(object, "/subjects").iter().all(is_someone) => return None,
+                true => "subjects: each needs a name, and the kind User, Group or ServiceAccount",
+            };
+            Some(why.into())
         }
         _ => None,
     }
