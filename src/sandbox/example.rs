@@ -13,6 +13,7 @@ pub const ROOT: &str = "acme";
 pub const SUGGESTIONS: &str = "\
 kubectl create rolebinding auditors -n acme --clusterrole view --group auditors
 kubectl get rolebindings -n acme-shop-dev --show-labels
+coppice why rolebinding/auditors -n acme-shop-dev
 kubectl hns create acme-shop-test -n acme-shop
 kubectl hns tree acme
 kubectl create namespace research-trial --as researcher

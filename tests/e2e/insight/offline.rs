@@ -33,8 +33,10 @@ fn what_a_pull_request_drops_goes_only_with_prune() {
 
 #[test]
 fn the_order_of_the_files_does_not_matter_but_is_remarked_on() {
-    let reversed: Vec<Value> =
+    let mut reversed: Vec<Value> =
         [binding("dev/own", "view", "vic")].into_iter().chain(team().into_iter().rev()).collect();
+    // As `note:` is in YAML.
+    reversed[0]["metadata"]["annotations"] = json!({"note": null});
     let shown = plan(&[], &reversed, "").success();
     assert_contains(&shown, "+ User olga gains ClusterRole edit in dev, shop\n");
     assert_contains(&shown, "# RoleBinding dev/own is refused at first");

@@ -35,6 +35,11 @@ fn drop_empty(fields: Option<&mut Map<String, Value>>) {
 
 impl Server<'_> {
     pub fn fill_in_defaults(&self, id: &Id, object: &mut Value, old: Option<&Value>) {
+        for map in ["/metadata/labels", "/metadata/annotations"] {
+            let values =
+                object.pointer_mut(map).and_then(Value::as_object_mut).into_iter().flatten();
+            values.filter(|(_, value)| value.is_null()).for_each(|(_, value)| *value = "".into());
+        }
         drop_empty(object.get_mut("metadata").and_then(Value::as_object_mut));
         if is_coppices(&id.group) {
             self.schema(id).into_iter().for_each(|it| schema::fill_in(object, it));
