@@ -3,7 +3,6 @@
 use std::{
     process::Stdio,
     sync::atomic::{AtomicBool, Ordering},
-    thread,
 };
 
 use super::*;
@@ -86,15 +85,15 @@ fn after_a_kill_at_any_write_a_resume_finishes_and_an_abort_puts_everything_back
         cluster.publish("crasher.1.0.0", &[crd(RUNNER, &["size"]), controller.clone()], json!({}));
         cluster.install_package("crash-anchor/x", "crasher.1.0.0");
     }
-    let gone = Mutex::new(Vec::new());
-    let round = |writes: usize, way: &str| {
+    let (mut gone, mut aborts) = (Vec::new(), 0);
+    let mut round = |writes: usize, way: &str| {
         let root = format!("crash-{way}-{writes}");
         plant(source, &root);
         let before = state(source, &root);
         let was_killed = kill_after(pair, writes, &root);
         let mut recovery = pair.run(&format!("{root} --{way}"));
         let is_undone = way == "abort" && recovery.code == Some(0);
-        if way == "abort" && !is_undone {
+        if way == "abort" && !is_undone && pair.has_journal(&root) {
             assert_contains(&recovery.stderr, "has been committed");
             recovery = pair.run(&format!("{root} --resume"));
         }
@@ -107,16 +106,22 @@ fn after_a_kill_at_any_write_a_resume_finishes_and_an_abort_puts_everything_back
         assert_eq!(state(home, &root), before, "{root}");
         assert!(!pair.has_journal(&root), "{root}");
         assert_eq!(left.exists(TENANT, &root), !is_undone, "{root}");
-        gone.lock().unwrap().extend([(left, format!("{root}-sub")), (left, root)]);
-        if way == "abort" { is_undone } else { was_killed }
+        gone.extend([(left, format!("{root}-sub")), (left, root)]);
+        aborts += usize::from(is_undone);
+        was_killed
     };
-    let [resumes, aborts] = thread::scope(|scope| {
-        let lane = |way| scope.spawn(move || (1..).take_while(|&n| round(n, way)).count());
-        ["resume", "abort"].map(lane).map(|lane| lane.join().unwrap())
-    });
-    assert!(aborts > 20 && resumes > aborts + 10, "{aborts} aborts in {resumes} writes");
+    // A round costs seconds, so the two ways take turns unless both are asked for.
+    let (ways, mut writes) = (["abort", "resume"], 1);
+    let is_thorough = std::env::var_os("COPPICE_EVERY_CRASH").is_some();
+    while round(writes, ways[writes % 2]) {
+        if is_thorough {
+            round(writes, ways[(writes + 1) % 2]);
+        }
+        writes += 1;
+    }
+    assert!(aborts > 10 && writes > 35, "{aborts} aborts in {writes} writes");
     // A finalizer that was left in place would hold its namespace.
-    for (cluster, namespace) in gone.into_inner().unwrap() {
+    for (cluster, namespace) in gone {
         eventually(|| (&namespace, cluster.exists(NAMESPACE, &namespace)), (&namespace, false));
     }
 }

@@ -115,10 +115,7 @@ impl Scope<'_> {
         program.execute(&self.context).map_err(|error| match error {
             ExecutionError::FunctionError { message, .. } => CelError::Argument(message),
             // Any other may quote a value.
-            ExecutionError::UndeclaredReference(name) | ExecutionError::NoSuchKey(name) => {
-                CelError::Other(format!("there is no {name}"))
-            }
-            _ => CelError::Other("a field has the wrong type".into()),
+            _ => CelError::Other("a field is missing, or has the wrong type".into()),
         })
     }
 }
