@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use coppice_api::{Name, Resource};
 use coppice_controller::{ApiError, Cluster, Detail, Path, deployed_settings, discover};
 use coppice_core::Settings;
@@ -32,9 +32,7 @@ pub async fn forecast(
 ) -> Result<Forecast> {
     let catalog = discover(cluster).await?;
     let is_installed = catalog.kinds.iter().any(|it| *it.resource == Resource::tenants());
-    is_installed
-        .then_some(())
-        .context("this cluster has no Coppice; run `coppice install`, or add --offline")?;
+    ensure!(is_installed, "this cluster has no Coppice; run `coppice install`, or add --offline");
     let (mut snapshot, mut notes) = (Snapshot::unread(catalog), BTreeSet::new());
     let settings = match settings {
         Some(given) => given,

@@ -70,7 +70,7 @@ pub async fn around(
     );
 
     let is_tenants = name.starts_with(keys::TENANT_OBJECT_PREFIX);
-    for (tenant, _) in tenancies(&start) {
+    for (tenant, _) in keys::tenancies(&start.annotations) {
         let is_seen = reader.get(Resource::tenants(), tenant).await?;
         unseen.extend((is_tenants && !is_seen).then(|| format!("Tenant {tenant:?}")));
     }
@@ -107,24 +107,13 @@ pub async fn around(
     Ok(Sight { snapshot, settings, inquiry, unseen })
 }
 
-/// The tenants that a namespace is in, each with its root.
-fn tenancies(namespace: &Metadata) -> impl Iterator<Item = (&str, &str)> {
-    let rules = namespace
-        .annotations
-        .iter()
-        .filter_map(|(key, value)| Some((keys::guardrail_parts(key)?, value)));
-    rules
-        .filter(|((_, rule), _)| *rule == "root")
-        .map(|((tenant, _), root)| (tenant, root.as_str()))
-}
-
 impl Reader<'_> {
     /// The namespace and its ancestors. Those that are closed are made up from its tree labels.
     async fn climb(&mut self, start: &Metadata) -> Result<Vec<Name>> {
         let (mut chain, mut next) = (Vec::new(), Some(start.name.clone()));
         while let Some(name) = next.take().filter(|name| !chain.contains(name)) {
             let stand_in = || {
-                let tenant = tenancies(start)
+                let tenant = keys::tenancies(&start.annotations)
                     .find(|(_, root)| **root == *name)
                     .map(|(tenant, _)| json!({keys::ROOT_OF: tenant}));
                 Some(json!({"metadata": {"name": name, "labels": tenant}}))

@@ -5,7 +5,7 @@ mod look;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use coppice_api::Name;
+use coppice_api::{Name, is_path_segment};
 use coppice_controller::Cluster;
 use coppice_core::explain::Explanation;
 use coppice_forecast::observe;
@@ -52,8 +52,8 @@ struct Answer {
 }
 
 fn parse_object(text: &str) -> Result<(String, Name), &'static str> {
-    let is_name = |name: &str| !["", ".", ".."].contains(&name) && !name.contains(['/', '%']);
-    let parts = text.split_once('/').filter(|(kind, name)| !kind.is_empty() && is_name(name));
+    let parts =
+        text.split_once('/').filter(|(kind, name)| !kind.is_empty() && is_path_segment(name));
     parts
         .map(|(kind, name)| (kind.into(), name.into()))
         .ok_or("expected KIND/NAME, such as secret/registry")

@@ -1,5 +1,7 @@
 //! Label, annotation and finalizer keys, and the fixed names of singletons.
 
+use crate::StringMap;
+
 /// The API group, which is also the value of the `managed-by` keys that mean "ours".
 pub const GROUP: &str = "hnc.x-k8s.io";
 pub const VERSION: &str = "v1alpha2";
@@ -18,6 +20,8 @@ pub const INCLUDED_NAMESPACE: &str = "hnc.x-k8s.io/included-namespace";
 pub const SUBNAMESPACE_OF: &str = "hnc.x-k8s.io/subnamespace-of";
 pub const EXTERNAL_MANAGER: &str = "hnc.x-k8s.io/managed-by";
 pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
+/// Where `kubectl apply` keeps the manifest that it last applied.
+pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The parent that a namespace's tree labels named when it was created, until it has that parent.
 pub const EXPECTED_PARENT: &str = "coppice.dev/expected-parent";
 /// Lets a webhook's selector see that a namespace is being deleted.
@@ -129,6 +133,22 @@ pub fn guardrail(tenant: &str, rule: &str) -> String {
 /// The tenant and the rule that `key` names, if it is a guardrail's.
 pub fn guardrail_parts(key: &str) -> Option<(&str, &str)> {
     key.split_once(GUARDRAILS)
+}
+
+/// The rule whose annotation names the tenant's root. Every member has it.
+pub const ROOT_RULE: &str = "root";
+
+/// The tenants that a namespace's annotations put it in, each with its root.
+pub fn tenancies(annotations: &StringMap) -> impl Iterator<Item = (&str, &str)> {
+    annotations.iter().filter_map(|(key, root)| {
+        let (tenant, rule) = guardrail_parts(key)?;
+        (rule == ROOT_RULE).then_some((tenant, root.as_str()))
+    })
+}
+
+/// Whether the API group is one of the two that Coppice's kinds are in.
+pub fn is_our_group(group: &str) -> bool {
+    [GROUP, OWN_GROUP].contains(&group)
 }
 
 /// Whether the key is HNC's, ours or the server's, and so nothing that a team's settings may set.

@@ -13,7 +13,9 @@ mod selector;
 pub mod tenant;
 mod types;
 
-pub use names::{Name, is_dns_label, is_dns_subdomain, is_label_value, is_qualified_name};
+pub use names::{
+    Name, is_dns_label, is_dns_subdomain, is_label_value, is_path_segment, is_qualified_name,
+};
 pub use quantity::{Quantity, QuantityError};
 pub use quota::{
     Ledger, Quota, QuotaSpec, QuotaStatus, Reservation, ResourceList, ScopeRequirement,

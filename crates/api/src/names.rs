@@ -80,6 +80,11 @@ pub fn is_label_value(value: &str) -> bool {
     value.is_empty() || value.len() <= 63 && is_word(value, |c| c.is_ascii_alphanumeric(), "-_.")
 }
 
+/// Whether any object could have this name, which stays one segment in a request's path.
+pub fn is_path_segment(name: &str) -> bool {
+    !["", ".", ".."].contains(&name) && !name.contains(['/', '%'])
+}
+
 fn is_dns_part(part: &str) -> bool {
     is_word(part, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
 }

@@ -97,10 +97,7 @@ impl Namespace {
 
     /// The tenants that it was last known to be in, each with its root.
     pub fn tenancies(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.tenant_annotations.iter().filter_map(|(key, root)| {
-            let (tenant, rule) = keys::guardrail_parts(key)?;
-            (rule == tenants::ROOT_RULE).then_some((tenant, root.as_str()))
-        })
+        keys::tenancies(&self.tenant_annotations)
     }
 
     pub fn labels_apart_from_tenants(&self) -> impl Iterator<Item = (&String, &String)> {
@@ -320,5 +317,5 @@ pub(crate) fn is_narrowed(api: &ApiKind, mode: Mode) -> bool {
 }
 
 pub(crate) fn is_own_definition(name: &str) -> bool {
-    name.split_once('.').is_some_and(|(_, group)| [keys::GROUP, keys::OWN_GROUP].contains(&group))
+    name.split_once('.').is_some_and(|(_, group)| keys::is_our_group(group))
 }

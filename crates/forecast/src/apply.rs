@@ -1,6 +1,6 @@
 //! What applying a manifest does to the object that is there.
 
-use coppice_api::{Name, Resource};
+use coppice_api::{Name, Resource, is_path_segment, keys::LAST_APPLIED};
 use coppice_core::{
     Catalog,
     json::{elements, text},
@@ -16,7 +16,6 @@ use crate::{
     trial::Trial,
 };
 
-const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// The field managers whose server-side apply would be the one to apply these manifests.
 const APPLIERS: [&str; 5] =
     ["argocd-controller", "helm", "helm-controller", "kubectl", "kustomize-controller"];
@@ -76,9 +75,8 @@ impl Manifest {
 
     /// Where to find it in the cluster, if that may have it.
     pub fn address(&self, snapshot: &Snapshot) -> Option<(Resource, Id)> {
-        let is_segment = |part: &str| ![".", ".."].contains(&part) && !part.contains(['/', '%']);
         self.place(&snapshot.catalog).filter(|(_, id)| {
-            !id.name.is_empty() && is_segment(&id.name) && is_segment(&id.namespace)
+            is_path_segment(&id.name) && (id.namespace.is_empty() || is_path_segment(&id.namespace))
         })
     }
 

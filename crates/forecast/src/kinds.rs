@@ -106,7 +106,3 @@ pub(crate) fn defined_by(definition: &Value) -> Option<Arc<ApiKind>> {
 pub(crate) fn split(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }
-
-pub(crate) fn is_coppices(group: &str) -> bool {
-    [keys::GROUP, keys::OWN_GROUP].contains(&group)
-}

@@ -220,7 +220,7 @@ impl Rehearsal<'_> {
         self.namespaced.extend((!namespace.is_empty()).then(|| kind.to_owned()));
         let group = kinds::split(api_version).0;
         let is_foreign = group.contains('.')
-            && !kinds::is_coppices(group)
+            && !keys::is_our_group(group)
             && kinds::built_in().all(|it| it.resource.group != group);
         if is_retry
             && is_foreign

@@ -67,7 +67,7 @@ impl Kind {
     }
 
     pub(crate) fn is_coppices(&self) -> bool {
-        [keys::GROUP, keys::OWN_GROUP].contains(&&*self.resource.group)
+        keys::is_our_group(&self.resource.group)
     }
 
     /// `None` for what belongs to the cluster itself, or is another view of the same objects.

@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use coppice_api::{Name, Resource, keys};
+use coppice_api::{Name, Resource, is_path_segment, keys};
 use coppice_core::json::{elements, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
@@ -116,9 +116,7 @@ impl Object {
         let [namespace, name, uid] =
             ["/metadata/namespace", "/metadata/name", "/metadata/uid"].map(|at| text(&json, at));
         let address = Address::new(kind.id(), if kind.namespaced { namespace } else { "" }, name);
-        let is_segment =
-            |part: &str| !["", ".", ".."].contains(&part) && !part.contains(['/', '%']);
-        if !is_segment(name) || kind.namespaced && !is_segment(namespace) {
+        if !is_path_segment(name) || kind.namespaced && !is_path_segment(namespace) {
             return Err(format!("{:?} has a name that no object can have", address.to_string()));
         }
         let uid = Name::non_empty(uid).unwrap_or_else(|| format!("{address:?}").as_str().into());

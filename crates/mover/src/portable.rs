@@ -119,7 +119,7 @@ fn release_addresses(service: &Object, json: &mut Value) {
 }
 
 fn last_applied(object: &Object) -> Value {
-    let applied = object.annotation("kubectl.kubernetes.io/last-applied-configuration");
+    let applied = object.annotation(keys::LAST_APPLIED);
     applied.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
 }
 

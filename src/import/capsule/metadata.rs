@@ -15,7 +15,7 @@ const CAPSULE: &str = "capsule";
 /// These say who applied the old object. On the new one, they would invite that tool to prune it.
 const TRACKING: [&str; 4] = [
     "argocd.argoproj.io/tracking-id",
-    "kubectl.kubernetes.io/last-applied-configuration",
+    keys::LAST_APPLIED,
     "meta.helm.sh/release-name",
     "meta.helm.sh/release-namespace",
 ];

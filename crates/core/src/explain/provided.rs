@@ -17,7 +17,7 @@ impl Case<'_> {
             let reason = "It holds the namespace's place in the tree. Coppice makes one for a parent, a child or a condition.";
             return Some(Explanation::new(Cause::Own, reason).unless("Use `kubectl hns set`."));
         }
-        let is_ours = [keys::GROUP, keys::OWN_GROUP].contains(&&*resource.group);
+        let is_ours = keys::is_our_group(&resource.group);
         let mut holders = self.lineage.ancestors.iter().map(|node| &node.name);
         let from = holders.find(|name| is_ours && !is_here && self.json(name).is_some())?;
         let reason =

@@ -168,7 +168,7 @@ fn check_definition(name: &str, shape: &Shape) -> Result<(), &'static str> {
         Err("has a conversion webhook, by which one team's controller would serve all")
     } else if !is_dns_subdomain(name) || name.split_once('.') != Some((plural, group)) {
         Err("must be named for its plural and its group")
-    } else if [keys::GROUP, keys::OWN_GROUP].contains(&group) {
+    } else if keys::is_our_group(group) {
         Err("is in one of Coppice's own groups")
     } else if shape.served().next().is_none() {
         Err("serves no version")

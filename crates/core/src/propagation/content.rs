@@ -213,7 +213,7 @@ fn drop_claims(json: &mut Value) -> bool {
 
 /// The keys by which other tools claim an object. On a copy they would have it pruned or adopted.
 pub fn is_claim(key: &str) -> bool {
-    key == "kubectl.kubernetes.io/last-applied-configuration"
+    key == keys::LAST_APPLIED
         || keys::prefix(key).is_some_and(|prefix| {
             matches!(prefix, "argocd.argoproj.io" | "meta.helm.sh")
                 || prefix.ends_with(".toolkit.fluxcd.io")

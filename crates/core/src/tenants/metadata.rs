@@ -7,7 +7,7 @@ use coppice_api::{
     tenant::{ExtraMetadata, SelectedMetadata, TenantSpec},
 };
 
-use super::{ROOT_RULE, Tenancy, Tenant};
+use super::{Tenancy, Tenant};
 use crate::{guardrails, model::Model, observe::Namespace};
 
 /// The rules that list the keys that a tenant sets. Admission protects those, and we prune by them.
@@ -56,7 +56,8 @@ pub(crate) fn metadata(
         };
         all.labels.extend(part.labels);
         all.annotations.extend(part.annotations);
-        all.annotations.insert(keys::guardrail(tenancy.tenant, ROOT_RULE), tenancy.root.into());
+        all.annotations
+            .insert(keys::guardrail(tenancy.tenant, keys::ROOT_RULE), tenancy.root.into());
         if all.annotations.contains_key(&keys::guardrail(tenancy.tenant, guardrails::CORDONED)) {
             all.labels.insert(keys::CORDONED.into(), "true".into());
         }

@@ -33,9 +33,6 @@ pub(crate) use root::{
 pub(crate) use status::{RESERVATION_LIFE, committed, plan_tenant};
 pub(crate) use store::{Entry, TenantObject, Tenants};
 
-/// The rule whose annotation names the tenant's root. Every member has it.
-pub(crate) const ROOT_RULE: &str = "root";
-
 /// A Tenant whose spec can be read.
 #[derive(Clone, Copy)]
 pub(crate) struct Tenant<'a> {

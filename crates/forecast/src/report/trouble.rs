@@ -6,14 +6,17 @@ use coppice_api::keys;
 use coppice_core::json::{elements, text};
 
 use super::Breakage;
-use crate::{Id, kinds::is_coppices, stage::Stage, usage};
+use crate::{Id, stage::Stage, usage};
 
 pub(super) fn breakages(stage: &Stage<'_>) -> Vec<Breakage> {
     let server = &stage.server;
     let mut all = Vec::new();
     for (id, object) in &server.objects.0 {
-        let conditions =
-            if is_coppices(&id.group) { elements(object, "/status/conditions") } else { &[] };
+        let conditions = if keys::is_our_group(&id.group) {
+            elements(object, "/status/conditions")
+        } else {
+            &[]
+        };
         for condition in conditions {
             let is_bad = match (&*id.name, text(condition, "/type")) {
                 (_, "Ready") => text(condition, "/status") == "False",

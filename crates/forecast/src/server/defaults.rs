@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{Server, schema, set_metadata};
 use crate::{
     Id,
-    kinds::{BINDING, CLUSTER_BINDING, NAMESPACE, POD, RBAC, SECRET, is_coppices},
+    kinds::{BINDING, CLUSTER_BINDING, NAMESPACE, POD, RBAC, SECRET},
 };
 
 /// Gives `json` those of the fields that it lacks.
@@ -41,7 +41,7 @@ impl Server<'_> {
             values.filter(|(_, value)| value.is_null()).for_each(|(_, value)| *value = "".into());
         }
         drop_empty(object.get_mut("metadata").and_then(Value::as_object_mut));
-        if is_coppices(&id.group) {
+        if keys::is_our_group(&id.group) {
             self.schema(id).into_iter().for_each(|it| schema::fill_in(object, it));
         } else if ["", RBAC].contains(&&*id.group) {
             drop_empty(object.as_object_mut());

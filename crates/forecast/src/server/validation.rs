@@ -2,7 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use coppice_api::{
-    Metadata, Resource, is_dns_label, is_dns_subdomain, is_label_value, is_qualified_name,
+    Metadata, Resource, is_dns_label, is_dns_subdomain, is_label_value, is_path_segment,
+    is_qualified_name, keys,
 };
 use coppice_core::{
     is_forbidden_update,
@@ -15,7 +16,7 @@ use super::{Refusal, Server, is_terminating, schema};
 use crate::{
     Id,
     admission::Cel,
-    kinds::{self, BINDING, CLUSTER_BINDING, DEFINITION, NAMESPACE, RBAC, SECRET, is_coppices},
+    kinds::{self, BINDING, CLUSTER_BINDING, DEFINITION, NAMESPACE, RBAC, SECRET},
 };
 
 impl Server<'_> {
@@ -63,7 +64,7 @@ impl Server<'_> {
                 cel,
                 object,
                 old,
-                self.schema(id).filter(|_| is_coppices(&id.group))?,
+                self.schema(id).filter(|_| keys::is_our_group(&id.group))?,
             )?;
             Some(if path.is_empty() {
                 why
@@ -87,7 +88,7 @@ impl Server<'_> {
 fn metadata_fault(id: &Id, object: &Value) -> Option<String> {
     let is_named = match id.kind_id() {
         NAMESPACE | ("", "Service") => is_dns_label(&id.name),
-        (RBAC, _) => !["", ".", ".."].contains(&&*id.name) && !id.name.contains(['/', '%']),
+        (RBAC, _) => is_path_segment(&id.name),
         _ => is_dns_subdomain(&id.name),
     };
     if !is_named {

@@ -141,7 +141,7 @@ pub(super) fn same_content(inputs: &Inputs) -> String {
     };
     // `kubectl apply` of a backup adds its note to copies that are already there.
     let mut free_annotations = inputs.tuning.unpropagated_annotations.clone();
-    free_annotations.insert("kubectl.kubernetes.io/last-applied-configuration".into());
+    free_annotations.insert(keys::LAST_APPLIED.into());
     [
         equal_maps("dyn(object)", "dyn(oldObject)", "['metadata', 'status']"),
         same("labels", literal(&inputs.tuning.unpropagated_labels)),
