@@ -8,7 +8,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use anyhow::{Result, bail};
+use anyhow::{Result, bail, ensure};
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::json;
 use ureq::{
@@ -19,7 +19,10 @@ use ureq::{
 use crate::{Binaries, Process, Warden, free_port, pki};
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
+const ETCD: &str = "etcd";
 const APISERVER: &str = "kube-apiserver";
+const ETCD_DATA: &str = "etcd";
+const ETCD_SNAPSHOT: &str = "etcd-snapshot";
 const TOKENS: &str = "tokens.csv";
 const CONTROLLERS: &str =
     "namespace,garbagecollector,resourcequota,clusterrole-aggregation,serviceaccount";
@@ -67,7 +70,10 @@ impl Credentials {
 /// A running control plane without nodes. Dropping it stops it and removes its files.
 pub struct ControlPlane {
     admin: Credentials,
+    etcd: Command,
     apiserver: Command,
+    /// The servers that are clients of the API server, by name.
+    clients: Vec<(&'static str, Command)>,
     // Dropped in this order: the processes are waited for before their folder goes.
     processes: Vec<Process>,
     warden: Warden,
@@ -102,13 +108,14 @@ impl ControlPlane {
 
         let mut apiserver = apiserver(binaries, api_port, etcd_port);
         apiserver.args(apiserver_flags).current_dir(warden.dir());
-        let mut plane = Self { admin, apiserver, processes: Vec::new(), warden };
-        plane.admin.write_kubeconfig(&plane.kubeconfig())?;
-        plane.run("etcd", etcd(binaries, etcd_port, peer_port))?;
-        plane.start_apiserver()?;
+        let mut etcd = etcd(binaries, etcd_port, peer_port);
+        etcd.current_dir(warden.dir());
         let mut manager = controller_manager(binaries);
         manager.args(manager_flags);
-        plane.run("kube-controller-manager", manager)?;
+        let clients = vec![("kube-controller-manager", manager)];
+        let mut plane = Self { admin, etcd, apiserver, clients, processes: Vec::new(), warden };
+        plane.admin.write_kubeconfig(&plane.kubeconfig())?;
+        plane.start_servers()?;
         plane.wait_for("/api/v1/namespaces/default/serviceaccounts/default", "uid")?;
         // The `admin` role is empty until the roles that it aggregates have been collected.
         let admin_role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/admin";
@@ -142,15 +149,45 @@ impl ControlPlane {
         self.start_apiserver()
     }
 
+    /// Saves etcd's data, in place of any earlier snapshot. Requests wait for a moment meanwhile.
+    pub fn snapshot_etcd(&mut self) -> Result<()> {
+        // The files agree with each other only while etcd is not writing to them.
+        self.processes.retain(|process| process.name != ETCD);
+        let dir = self.warden.dir();
+        let saved = replace_folder(&dir.join(ETCD_DATA), &dir.join(ETCD_SNAPSHOT));
+        self.start_etcd()?;
+        // The API server caches its verdict on etcd's health, so only a read shows that it is back.
+        self.wait_for("/api/v1/namespaces/default", "uid")?;
+        saved
+    }
+
+    /// Kills the servers and takes etcd back to the snapshot, so that its revision goes backwards.
+    /// Returns once a new API server is ready at the same address.
+    pub fn restore_etcd(&mut self) -> Result<()> {
+        let snapshot = self.warden.dir().join(ETCD_SNAPSHOT);
+        ensure!(snapshot.exists(), "there is no snapshot of etcd to restore");
+        self.processes.clear();
+        replace_folder(&snapshot, &self.warden.dir().join(ETCD_DATA))?;
+        self.start_servers()
+    }
+
+    fn start_servers(&mut self) -> Result<()> {
+        self.start_etcd()?;
+        self.start_apiserver()?;
+        for (name, command) in &mut self.clients {
+            self.processes.push(self.warden.spawn(name, command.current_dir(self.warden.dir()))?);
+        }
+        Ok(())
+    }
+
+    fn start_etcd(&mut self) -> Result<()> {
+        self.processes.push(self.warden.spawn(ETCD, &mut self.etcd)?);
+        Ok(())
+    }
+
     fn start_apiserver(&mut self) -> Result<()> {
         self.processes.push(self.warden.spawn(APISERVER, &mut self.apiserver)?);
         self.wait_for("/readyz", "ok")
-    }
-
-    fn run(&mut self, name: &str, mut command: Command) -> Result<()> {
-        command.current_dir(self.warden.dir());
-        self.processes.push(self.warden.spawn(name, &mut command)?);
-        Ok(())
     }
 
     /// Waits until `path` can be read and holds `text`.
@@ -180,6 +217,25 @@ impl ControlPlane {
     }
 }
 
+/// Makes `to` a copy of the folder `from`.
+fn replace_folder(from: &Path, to: &Path) -> Result<()> {
+    if to.exists() {
+        fs::remove_dir_all(to)?;
+    }
+    fs::create_dir(to)?;
+    fs::set_permissions(to, fs::metadata(from)?.permissions())?;
+    for entry in fs::read_dir(from)? {
+        let entry = entry?;
+        let copy = to.join(entry.file_name());
+        if entry.file_type()?.is_dir() {
+            replace_folder(&entry.path(), &copy)?;
+        } else {
+            fs::copy(entry.path(), copy)?;
+        }
+    }
+    Ok(())
+}
+
 fn loopback_url(port: u16) -> String {
     format!("https://127.0.0.1:{port}")
 }
@@ -200,7 +256,7 @@ fn server(program: &Path, flags: &[(&str, &str)]) -> Command {
 fn etcd(binaries: &Binaries, port: u16, peer_port: u16) -> Command {
     let (url, peer_url) = (loopback_url(port), loopback_url(peer_port));
     let flags = [
-        ("data-dir", "etcd"),
+        ("data-dir", ETCD_DATA),
         ("listen-client-urls", &url),
         ("advertise-client-urls", &url),
         ("listen-peer-urls", &peer_url),
