@@ -21,10 +21,15 @@ use setup::Sandbox;
 
 #[derive(clap::Args, Debug)]
 pub struct Args {
-    /// Take etcd, kube-apiserver, kube-controller-manager and kubectl from this folder
-    /// [env: COPPICE_BIN_DIR]
+    /// Take etcd, kube-apiserver, kube-controller-manager, kube-scheduler and kubectl from this
+    /// folder [env: COPPICE_BIN_DIR]
     #[arg(long, value_name = "DIR")]
     bin_dir: Option<PathBuf>,
+
+    /// Also start the workload and volume controllers and the scheduler, with two Nodes. Pods are
+    /// scheduled and reported as running, but no container starts
+    #[arg(long)]
+    workloads: bool,
 
     /// Run this with KUBECONFIG and PATH set, then stop and exit with its status
     #[arg(last = true, value_name = "CMD")]
@@ -35,7 +40,9 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let mut finder = Finder::from_env();
     finder.folder = args.bin_dir.or(finder.folder);
     // Until it is up, a signal simply kills us, and the warden cleans up.
-    let mut sandbox = Sandbox::start(&finder.find(Progress::Shown)?).await?;
+    let binaries = finder.find(Progress::Shown)?;
+    let scheduler = args.workloads.then(|| finder.scheduler(&binaries, Progress::Shown));
+    let mut sandbox = Sandbox::start(&binaries, scheduler.transpose()?).await?;
     example::plant(&mut sandbox).await?;
     if let Some((program, arguments)) = args.command.split_first() {
         return guest::run(&sandbox, program, arguments).await;

@@ -27,9 +27,12 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    pub async fn start(binaries: &Binaries) -> Result<Self> {
-        let plane =
-            Progress::Shown.step("Starting Kubernetes", || ControlPlane::start(binaries, &[]))?;
+    /// With a scheduler, it also runs workloads.
+    pub async fn start(binaries: &Binaries, scheduler: Option<PathBuf>) -> Result<Self> {
+        let plane = Progress::Shown.step("Starting Kubernetes", || match &scheduler {
+            Some(scheduler) => ControlPlane::start_with_workloads(binaries, scheduler, &[], &[]),
+            None => ControlPlane::start(binaries, &[]),
+        })?;
         let _shown = Progress::Shown.begin("Starting Coppice");
         let tools = link_tools(&plane, binaries).context("cannot provide kubectl")?;
         let connection =

@@ -2,7 +2,7 @@
 //!
 //! Most tests share one cluster and keep apart by the names of their namespaces. Those that stop
 //! the controller or change cluster-wide state take turns with a second one. Moves have two more,
-//! and plans one, since they read all of it.
+//! and plans one, since they read all of it. The tests with real workloads have their own two.
 #![cfg(test)]
 
 mod admission;

@@ -17,7 +17,7 @@ fn a_restart_writes_nothing() {
     eventually(|| k.origin(BINDING, "orphan/bob"), "gone");
     k.delete(NAMESPACE, "gone");
     k.bind("r/alice", "admin");
-    k.create(Kind("networking.k8s.io/v1", "networkpolicies", "NetworkPolicy"), "r/deny", json!({}));
+    k.create(NETWORK_POLICY, "r/deny", json!({}));
     k.create(SERVICE, "r/web", json!({"spec": {"type": "NodePort", "ports": [{"port": 80}]}}));
     let pod = json!({"restartPolicy": "Never", "containers": [{"name": "main", "image": "task"}]});
     k.create(JOB, "r/task", json!({"spec": {"template": {"spec": pod}}}));

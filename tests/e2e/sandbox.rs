@@ -103,11 +103,16 @@ fn a_command_has_standard_output_to_itself_and_gives_the_exit_status() {
 }
 
 #[test]
-fn no_process_outlives_a_sigkill() {
+fn workloads_get_pods_and_no_process_outlives_a_sigkill() {
     let machine = Machine::new();
-    let (mut sandbox, _) =
-        machine.start(&["--", "sh", "-c", "sleep 300 & echo started; wait"], "started");
-    for name in ["etcd", "kube-apiserver", "kube-controller", "coppice", "sleep"] {
+    let script = "kubectl create deployment web -n acme-shop --image nginx
+        kubectl rollout status deployment/web -n acme-shop --timeout=120s
+        sleep 300 & echo started; wait";
+    let (mut sandbox, printed) =
+        machine.start(&["--workloads", "--", "sh", "-ec", script], "started");
+    assert_contains(&printed, r#"deployment "web" successfully rolled out"#);
+    for name in ["etcd", "kube-apiserver", "kube-controller", "kube-scheduler", "coppice", "sleep"]
+    {
         eventually(|| machine.processes().contains(&name.to_owned()), true);
     }
     sandbox.kill().unwrap();

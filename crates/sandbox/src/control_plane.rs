@@ -1,4 +1,4 @@
-//! etcd, kube-apiserver and kube-controller-manager, wired together.
+//! etcd, kube-apiserver, kube-controller-manager and kube-scheduler, wired together.
 
 use std::{
     env, fs,
@@ -16,16 +16,19 @@ use ureq::{
     tls::{Certificate, RootCerts},
 };
 
-use crate::{Binaries, Process, Warden, free_port, pki};
+use crate::{
+    Binaries, Process, Warden, free_port,
+    node::Node,
+    pki,
+    servers::{self, ETCD_DATA},
+};
 
 const START_TIMEOUT: Duration = Duration::from_secs(120);
 const ETCD: &str = "etcd";
 const APISERVER: &str = "kube-apiserver";
-const ETCD_DATA: &str = "etcd";
 const ETCD_SNAPSHOT: &str = "etcd-snapshot";
-const TOKENS: &str = "tokens.csv";
-const CONTROLLERS: &str =
-    "namespace,garbagecollector,resourcequota,clusterrole-aggregation,serviceaccount";
+const AUTHENTICATED: &str = "system:authenticated";
+const NODES: [&str; 2] = ["node-1", "node-2"];
 
 /// How to reach the API server as someone.
 #[derive(Clone)]
@@ -67,13 +70,14 @@ impl Credentials {
     }
 }
 
-/// A running control plane without nodes. Dropping it stops it and removes its files.
+/// A running control plane. Dropping it stops it and removes its files.
 pub struct ControlPlane {
     admin: Credentials,
     etcd: Command,
     apiserver: Command,
     /// The servers that are clients of the API server, by name.
     clients: Vec<(&'static str, Command)>,
+    nodes: Vec<Node>,
     // Dropped in this order: the processes are waited for before their folder goes.
     processes: Vec<Process>,
     warden: Warden,
@@ -91,31 +95,77 @@ impl ControlPlane {
         apiserver_flags: &[String],
         manager_flags: &[&str],
     ) -> Result<Self> {
+        Self::launch(binaries, None, apiserver_flags, manager_flags)
+    }
+
+    /// The same, with the workload and volume controllers, this kube-scheduler, and two Nodes.
+    /// Their Pods are reported as running, and no container starts.
+    pub fn start_with_workloads(
+        binaries: &Binaries,
+        scheduler: &Path,
+        apiserver_flags: &[String],
+        manager_flags: &[&str],
+    ) -> Result<Self> {
+        Self::launch(binaries, Some(scheduler), apiserver_flags, manager_flags)
+    }
+
+    fn launch(
+        binaries: &Binaries,
+        scheduler: Option<&Path>,
+        apiserver_flags: &[String],
+        manager_flags: &[&str],
+    ) -> Result<Self> {
         let warden = Warden::new(&env::temp_dir())?;
+        let dir = warden.dir();
         let (etcd_port, peer_port, api_port) = (free_port()?, free_port()?, free_port()?);
         let admin = Credentials {
-            url: loopback_url(api_port),
-            ca_pem: pki::write(warden.dir())?,
+            url: servers::loopback_url(api_port),
+            ca_pem: pki::write(dir)?,
             token: pki::random_token()?,
         };
-        let manager = admin.with_token(pki::random_token()?);
-        let tokens = format!(
-            "{},admin,admin,system:masters\n{},system:kube-controller-manager,manager\n",
-            admin.token, manager.token
-        );
-        fs::write(warden.dir().join(TOKENS), tokens)?;
-        manager.write_kubeconfig(&warden.dir().join("manager.kubeconfig"))?;
+        let mut tokens = format!("{},admin,admin,system:masters\n", admin.token);
+        let mut add_user = |name: &str, group: &str| {
+            let token = pki::random_token()?;
+            tokens.push_str(&format!("{token},{name},{name},{group}\n"));
+            anyhow::Ok(admin.with_token(token))
+        };
 
-        let mut apiserver = apiserver(binaries, api_port, etcd_port);
-        apiserver.args(apiserver_flags).current_dir(warden.dir());
-        let mut etcd = etcd(binaries, etcd_port, peer_port);
-        etcd.current_dir(warden.dir());
-        let mut manager = controller_manager(binaries);
+        let mut etcd = servers::etcd(binaries, etcd_port, peer_port);
+        let mut apiserver = servers::apiserver(binaries, api_port, etcd_port);
+        let mut manager = servers::controller_manager(binaries);
+        add_user("system:kube-controller-manager", AUTHENTICATED)?
+            .write_kubeconfig(&dir.join(servers::MANAGER_KUBECONFIG))?;
+        let (mut clients, mut nodes) = (Vec::new(), Vec::new());
+        if let Some(scheduler) = scheduler {
+            apiserver.args(servers::WORKLOAD_APISERVER_FLAGS);
+            manager.arg(servers::WORKLOAD_CONTROLLERS);
+            add_user("system:kube-scheduler", AUTHENTICATED)?
+                .write_kubeconfig(&dir.join(servers::SCHEDULER_KUBECONFIG))?;
+            clients.push(("kube-scheduler", servers::scheduler(scheduler)));
+            for name in NODES {
+                nodes.push((name, add_user(&format!("system:node:{name}"), "system:nodes")?));
+            }
+        }
+        fs::write(dir.join(servers::TOKENS), tokens)?;
+        etcd.current_dir(dir);
+        apiserver.args(apiserver_flags).current_dir(dir);
         manager.args(manager_flags);
-        let clients = vec![("kube-controller-manager", manager)];
-        let mut plane = Self { admin, etcd, apiserver, clients, processes: Vec::new(), warden };
+        clients.push(("kube-controller-manager", manager));
+
+        let mut plane = Self {
+            admin,
+            etcd,
+            apiserver,
+            clients,
+            nodes: Vec::new(),
+            processes: Vec::new(),
+            warden,
+        };
         plane.admin.write_kubeconfig(&plane.kubeconfig())?;
         plane.start_servers()?;
+        for (name, credentials) in nodes {
+            plane.nodes.push(Node::start(name, credentials, plane.warden.dir())?);
+        }
         plane.wait_for("/api/v1/namespaces/default/serviceaccounts/default", "uid")?;
         // The `admin` role is empty until the roles that it aggregates have been collected.
         let admin_role = "/apis/rbac.authorization.k8s.io/v1/clusterroles/admin";
@@ -234,83 +284,4 @@ fn replace_folder(from: &Path, to: &Path) -> Result<()> {
         }
     }
     Ok(())
-}
-
-fn loopback_url(port: u16) -> String {
-    format!("https://127.0.0.1:{port}")
-}
-
-/// A server that none of the user's `ETCD_*` or proxy variables reach.
-fn server(program: &Path, flags: &[(&str, &str)]) -> Command {
-    let mut command = Command::new(program);
-    let foreign = |name: &str| name.starts_with("ETCD_") || name.ends_with("_PROXY");
-    for (name, _) in env::vars_os() {
-        if foreign(&name.to_string_lossy().to_uppercase()) {
-            command.env_remove(name);
-        }
-    }
-    command.args(flags.iter().map(|(flag, value)| format!("--{flag}={value}")));
-    command
-}
-
-fn etcd(binaries: &Binaries, port: u16, peer_port: u16) -> Command {
-    let (url, peer_url) = (loopback_url(port), loopback_url(peer_port));
-    let flags = [
-        ("data-dir", ETCD_DATA),
-        ("listen-client-urls", &url),
-        ("advertise-client-urls", &url),
-        ("listen-peer-urls", &peer_url),
-        ("initial-advertise-peer-urls", &peer_url),
-        ("initial-cluster", &format!("default={peer_url}")),
-        ("client-cert-auth", "true"),
-        ("trusted-ca-file", pki::CA),
-        ("cert-file", pki::CERTIFICATE),
-        ("key-file", pki::KEY),
-        ("peer-client-cert-auth", "true"),
-        ("peer-trusted-ca-file", pki::CA),
-        ("peer-cert-file", pki::CERTIFICATE),
-        ("peer-key-file", pki::KEY),
-    ];
-    let mut command = server(&binaries.etcd, &flags);
-    if cfg!(target_arch = "aarch64") {
-        command.env("ETCD_UNSUPPORTED_ARCH", "arm64");
-    }
-    command
-}
-
-fn apiserver(binaries: &Binaries, port: u16, etcd_port: u16) -> Command {
-    let flags = [
-        ("bind-address", "127.0.0.1"),
-        ("advertise-address", "127.0.0.1"),
-        // Endpoints cannot hold a loopback address.
-        ("endpoint-reconciler-type", "none"),
-        ("secure-port", &port.to_string()),
-        ("tls-cert-file", pki::CERTIFICATE),
-        ("tls-private-key-file", pki::KEY),
-        ("etcd-servers", &loopback_url(etcd_port)),
-        ("etcd-cafile", pki::CA),
-        ("etcd-certfile", pki::CERTIFICATE),
-        ("etcd-keyfile", pki::KEY),
-        ("token-auth-file", TOKENS),
-        ("authorization-mode", "RBAC"),
-        ("service-account-issuer", "https://kubernetes.default.svc"),
-        ("service-account-key-file", pki::TOKEN_PUBLIC_KEY),
-        ("service-account-signing-key-file", pki::TOKEN_SIGNING_KEY),
-        ("service-cluster-ip-range", "10.96.0.0/16"),
-    ];
-    server(&binaries.apiserver, &flags)
-}
-
-fn controller_manager(binaries: &Binaries) -> Command {
-    let flags = [
-        ("kubeconfig", "manager.kubeconfig"),
-        ("controllers", CONTROLLERS),
-        ("use-service-account-credentials", "true"),
-        ("leader-elect", "false"),
-        ("secure-port", "0"),
-        // Emptying a namespace takes a request or two for every kind.
-        ("kube-api-qps", "200"),
-        ("kube-api-burst", "400"),
-    ];
-    server(&binaries.controller_manager, &flags)
 }

@@ -5,9 +5,11 @@
 
 mod binaries;
 mod control_plane;
+mod node;
 mod pki;
 mod ports;
 mod progress;
+mod servers;
 mod warden;
 
 pub use binaries::{Binaries, Finder, Mirrors};

@@ -16,6 +16,7 @@ use coppice_sandbox::{Finder, Mirrors, Progress};
 use tempfile::TempDir;
 
 const PROGRAMS: [&str; 4] = ["etcd", "kube-apiserver", "kube-controller-manager", "kubectl"];
+const SCHEDULER: &str = "kube-scheduler";
 const ARCH: &str = if cfg!(target_arch = "aarch64") { "arm64" } else { "amd64" };
 
 type Files = Arc<Mutex<HashMap<String, Vec<u8>>>>;
@@ -56,6 +57,13 @@ impl Machine {
         let found = self.finder.find(Progress::Hidden).map_err(|e| format!("{e:#}"))?;
         Ok([found.etcd, found.kubectl].map(|file| fs::read_to_string(file).unwrap()))
     }
+
+    /// The contents of the kube-scheduler that was found.
+    fn scheduler(&self) -> Result<String, String> {
+        let binaries = self.finder.find(Progress::Hidden).unwrap();
+        let found = self.finder.scheduler(&binaries, Progress::Hidden);
+        Ok(fs::read_to_string(found.map_err(|e| format!("{e:#}"))?).unwrap())
+    }
 }
 
 fn sha256(bytes: &[u8]) -> String {
@@ -85,7 +93,7 @@ fn archive(folder: &str, members: &[&str]) -> Vec<u8> {
 
 fn release_files() -> HashMap<String, Vec<u8>> {
     let mut files = HashMap::new();
-    for program in &PROGRAMS[1..] {
+    for program in PROGRAMS[1..].iter().chain(&[SCHEDULER]) {
         let body = format!("released {program}").into_bytes();
         files.insert(kubernetes_path(program) + ".sha256", sha256(&body).into());
         files.insert(kubernetes_path(program), body);
@@ -158,11 +166,12 @@ fn conda_comes_before_the_releases_and_a_failing_installer_is_passed_over() {
         r#"#!/bin/sh
         while [ "$1" != --prefix ]; do shift; done
         mkdir -p "$2/bin"
-        for p in {}; do printf %s "$3" > "$2/bin/$p"; chmod +x "$2/bin/$p"; done"#,
+        for p in {} {SCHEDULER}; do printf %s "$3" > "$2/bin/$p"; chmod +x "$2/bin/$p"; done"#,
         PROGRAMS.join(" ")
     );
     machine.put("path", "conda", &conda);
     assert_eq!(machine.find().unwrap()[0], "kubernetes-server=1.34.3");
+    assert_eq!(machine.scheduler().unwrap(), "kubernetes-server=1.34.3");
 }
 
 #[test]
@@ -193,6 +202,35 @@ fn when_every_route_fails_each_says_why() {
     let error = machine.find().unwrap_err();
     for expected in ["COPPICE_BIN_DIR", "404", "mamba stopped", "no such channel"] {
         assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn a_cache_without_the_scheduler_works_and_gains_it_only_when_asked() {
+    let machine = Machine::new();
+    PROGRAMS.iter().for_each(|p| machine.put("cache/kubernetes-1.34.3-etcd-3.4.16", p, "cached"));
+    machine.put("path", SCHEDULER, "of some other version");
+    assert_eq!(machine.find().unwrap(), ["cached", "cached"]);
+    assert_eq!(entries(&machine.finder.cache).len(), 1);
+
+    assert_eq!(machine.scheduler().unwrap(), "released kube-scheduler");
+    machine.served.lock().unwrap().clear();
+    assert_eq!(machine.scheduler().unwrap(), "released kube-scheduler");
+    assert_eq!(machine.find().unwrap(), ["cached", "cached"]);
+}
+
+#[test]
+fn no_scheduler_is_fetched_for_the_users_own_api_server() {
+    for dir in ["named", "path"] {
+        let mut machine = Machine::new();
+        PROGRAMS.iter().for_each(|p| machine.put(dir, p, "mine"));
+        machine.finder.folder = (dir == "named").then(|| machine.home.path().join(dir));
+        let error = machine.scheduler().unwrap_err();
+        assert!(error.starts_with("workloads need kube-scheduler"), "{error}");
+        assert!(error.ends_with(&format!("/{dir}/kube-apiserver")), "{error}");
+
+        machine.put(dir, SCHEDULER, "mine too");
+        assert_eq!(machine.scheduler().unwrap(), "mine too");
     }
 }
 

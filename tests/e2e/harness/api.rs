@@ -41,6 +41,7 @@ pub mod kinds {
     pub const CONFIG_MAP: Kind = Kind("v1", "configmaps", "ConfigMap");
     pub const EVENT: Kind = Kind("v1", "events", "Event");
     pub const NAMESPACE: Kind = Kind("v1", "namespaces", "Namespace");
+    pub const NETWORK_POLICY: Kind = Kind("networking.k8s.io/v1", "networkpolicies", "NetworkPolicy");
     pub const POD: Kind = Kind("v1", "pods", "Pod");
     pub const SECRET: Kind = Kind("v1", "secrets", "Secret");
     pub const SERVICE: Kind = Kind("v1", "services", "Service");

@@ -92,8 +92,21 @@ impl Cluster {
         cluster
     }
 
+    /// Installed and running, beside the workload controllers, the scheduler and two Nodes.
+    pub fn with_workloads() -> Self {
+        let scheduler = Finder::from_env().scheduler(binaries(), Progress::Hidden).unwrap();
+        let mut cluster = Self::launch(&[], Some(scheduler));
+        cluster.install();
+        cluster.start(&[]);
+        cluster
+    }
+
     /// With nothing installed, and with these further flags for the API server.
     pub fn bare(apiserver_flags: &[String]) -> Self {
+        Self::launch(apiserver_flags, None)
+    }
+
+    fn launch(apiserver_flags: &[String], scheduler: Option<PathBuf>) -> Self {
         let scratch = TempDir::new().unwrap();
         let (policy, audit_log) = (scratch.path().join("policy.json"), "audit.log");
         let verbs = ["create", "update", "patch", "delete", "deletecollection"];
@@ -111,7 +124,11 @@ impl Cluster {
         // Kubernetes' periodic recount can miss a create that is in flight, and so let one more in.
         let no_recounts = ["--resource-quota-sync-period=24h"];
         let flags = [&flags, apiserver_flags].concat();
-        let plane = ControlPlane::start_with(binaries(), &flags, &no_recounts).unwrap();
+        let plane = match scheduler {
+            Some(it) => ControlPlane::start_with_workloads(binaries(), &it, &flags, &no_recounts),
+            None => ControlPlane::start_with(binaries(), &flags, &no_recounts),
+        };
+        let plane = plane.unwrap();
         Self {
             api: Api::new(plane.admin()),
             webhook_url: format!("https://127.0.0.1:{}", free_port().unwrap()),

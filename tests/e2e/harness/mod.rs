@@ -17,7 +17,8 @@ use std::{
 
 pub use api::{Api, Kind, Refusal, kinds::*};
 pub use cluster::{Cluster, Replica, binaries, exclusive, shared};
-pub use replicas::{LEASE, OWN_LEASE, Pod, Service, metric, metrics};
+pub use replicas::{LEASE, OWN_LEASE, Pod, Service, metric, metrics, signal};
+pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
 
 pub const COPPICE: &str = env!("CARGO_BIN_EXE_coppice");

@@ -81,9 +81,13 @@ fn forward(from: &TcpStream, to: &TcpStream) {
     });
 }
 
+pub fn signal(process: &Process, signal: Signal) {
+    kill_process(Pid::from_raw(process.id().cast_signed()).unwrap(), signal).unwrap();
+}
+
 impl Pod {
-    pub fn signal(&self, signal: Signal) {
-        kill_process(Pid::from_raw(self.process.id().cast_signed()).unwrap(), signal).unwrap();
+    pub fn signal(&self, which: Signal) {
+        signal(&self.process, which);
     }
 
     pub fn leads(&self) -> bool {

@@ -15,7 +15,6 @@ const LABEL: &str = "coppice.dev/tenant";
 const ROOT_OF: &str = "coppice.dev/root-of";
 const NEEDS_RIGHTS: &str = "needs the right to update every Tenant";
 const LIMIT_RANGE: Kind = Kind("v1", "limitranges", "LimitRange");
-const NETWORK_POLICY: Kind = Kind("networking.k8s.io/v1", "networkpolicies", "NetworkPolicy");
 const CLUSTER_BINDING: Kind = Kind(BINDING.0, "clusterrolebindings", "ClusterRoleBinding");
 
 fn user(name: &str) -> Value {

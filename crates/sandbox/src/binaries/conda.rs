@@ -46,6 +46,7 @@ fn packages(bundle: Bundle) -> Vec<String> {
             format!("kubernetes-client={KUBERNETES_VERSION}"),
             format!("etcd={ETCD_VERSION}"),
         ],
+        Bundle::Scheduler => vec![format!("kubernetes-server={KUBERNETES_VERSION}")],
         Bundle::Helm => vec![format!("kubernetes-helm={HELM_VERSION}")],
     }
 }

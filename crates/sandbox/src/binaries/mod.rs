@@ -19,6 +19,7 @@ const KUBERNETES_VERSION: &str = "1.34.3";
 const ETCD_VERSION: &str = "3.4.16";
 const ETCD: &str = "etcd";
 const KUBERNETES_PROGRAMS: [&str; 3] = ["kube-apiserver", "kube-controller-manager", "kubectl"];
+const SCHEDULER: &str = "kube-scheduler";
 const HELM_VERSION: &str = "4.2.0";
 const HELM: &str = "helm";
 
@@ -26,6 +27,7 @@ const HELM: &str = "helm";
 #[derive(Clone, Copy)]
 enum Bundle {
     Kubernetes,
+    Scheduler,
     Helm,
 }
 
@@ -33,6 +35,7 @@ impl Bundle {
     fn release(self) -> (&'static str, &'static str) {
         match self {
             Self::Kubernetes => ("Kubernetes", KUBERNETES_VERSION),
+            Self::Scheduler => (SCHEDULER, KUBERNETES_VERSION),
             Self::Helm => ("Helm", HELM_VERSION),
         }
     }
@@ -40,6 +43,7 @@ impl Bundle {
     fn programs(self) -> Vec<&'static str> {
         match self {
             Self::Kubernetes => [ETCD].into_iter().chain(KUBERNETES_PROGRAMS).collect(),
+            Self::Scheduler => vec![SCHEDULER],
             Self::Helm => vec![HELM],
         }
     }
@@ -47,6 +51,7 @@ impl Bundle {
     fn cache_entry(self) -> String {
         match self {
             Self::Kubernetes => format!("kubernetes-{KUBERNETES_VERSION}-etcd-{ETCD_VERSION}"),
+            Self::Scheduler => format!("{SCHEDULER}-{KUBERNETES_VERSION}"),
             Self::Helm => format!("helm-{HELM_VERSION}"),
         }
     }
@@ -114,6 +119,19 @@ impl Finder {
         }
         Binaries::search(&self.path)
             .or_else(|_| Binaries::search(&[self.cached(Bundle::Kubernetes, progress)?]))
+    }
+
+    /// The kube-scheduler that goes with `binaries`. It is fetched only if they came from the cache,
+    /// since a scheduler cannot work with an older API server.
+    pub fn scheduler(&self, binaries: &Binaries, progress: Progress) -> Result<PathBuf> {
+        let entry = path::absolute(self.cache.join(Bundle::Kubernetes.cache_entry()))?;
+        if binaries.apiserver.starts_with(entry) {
+            return Ok(path::absolute(self.cached(Bundle::Scheduler, progress)?.join(SCHEDULER))?);
+        }
+        which(SCHEDULER, &[self.folder.as_slice(), &self.path].concat()).with_context(|| {
+            let apiserver = binaries.apiserver.display();
+            format!("workloads need {SCHEDULER}; put one of the same version beside {apiserver}")
+        })
     }
 
     /// Helm, for trying a chart. Unlike the others, it is fetched even if a folder was named.

@@ -15,6 +15,7 @@ use ureq::{Agent, tls::RootCerts};
 
 use super::{
     Bundle, ETCD, ETCD_VERSION, HELM, HELM_VERSION, KUBERNETES_PROGRAMS, KUBERNETES_VERSION,
+    SCHEDULER,
 };
 use crate::{
     Progress,
@@ -65,15 +66,16 @@ pub(super) fn download(
         downloader.file(url, checksum, &archive)?;
         extract(&archive, program, &programs).with_context(|| format!("cannot unpack {url}"))
     };
+    let kubernetes = |program: &str| {
+        let url =
+            format!("{}/v{KUBERNETES_VERSION}/bin/linux/{arch}/{program}", mirrors.kubernetes);
+        let checksum = downloader.checksum(&format!("{url}.sha256"))?;
+        downloader.file(&url, &checksum, &programs.join(program))
+    };
 
     match bundle {
         Bundle::Kubernetes => {
-            let base = format!("{}/v{KUBERNETES_VERSION}", mirrors.kubernetes);
-            for program in KUBERNETES_PROGRAMS {
-                let url = format!("{base}/bin/linux/{arch}/{program}");
-                let checksum = downloader.checksum(&format!("{url}.sha256"))?;
-                downloader.file(&url, &checksum, &programs.join(program))?;
-            }
+            KUBERNETES_PROGRAMS.into_iter().try_for_each(kubernetes)?;
 
             let base = format!("{}/v{ETCD_VERSION}", mirrors.etcd);
             let name = format!("etcd-v{ETCD_VERSION}-linux-{arch}.tar.gz");
@@ -84,6 +86,7 @@ pub(super) fn download(
                 .with_context(|| format!("{base}/SHA256SUMS does not list {name}"))?;
             unpack(&format!("{base}/{name}"), checksum, ETCD)?;
         }
+        Bundle::Scheduler => kubernetes(SCHEDULER)?,
         Bundle::Helm => {
             let url = format!("{}/helm-v{HELM_VERSION}-linux-{arch}.tar.gz", mirrors.helm);
             unpack(&url, &downloader.checksum(&format!("{url}.sha256sum"))?, HELM)?;
