@@ -6,6 +6,8 @@
 pub mod keys;
 mod names;
 pub mod package;
+#[doc(hidden)]
+pub mod platforms;
 mod quantity;
 mod quota;
 mod resource;

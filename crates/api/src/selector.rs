@@ -163,6 +163,11 @@ impl Selector {
         })
     }
 
+    /// Whether it tests no label but tree labels.
+    pub fn tests_only_the_tree(&self) -> bool {
+        self.namespaces().count() == self.0.len()
+    }
+
     pub fn selects_everything(&self) -> bool {
         self.0.is_empty()
     }

@@ -1,6 +1,6 @@
 //! Subnamespace anchors: their state, and the namespaces that come and go with them.
 
-use coppice_api::{AnchorState, Condition, Name, is_dns_label, keys};
+use coppice_api::{AnchorState, Condition, Mode, Name, is_dns_label, keys};
 use serde_json::json;
 
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
     conditions::{self, READY, not_ready, quoted},
     forest::{Node, Requested},
     hierarchy::{self, Inherited},
-    model::{Health, Model},
+    model::Model,
     observe::Anchor,
     plan::{Key, Need, Patch, Probe, Since, View, Write},
     propagation, quota, tenants,
@@ -108,7 +108,9 @@ pub(crate) fn create_namespace(model: &Model, child: &Node) -> Option<Write> {
     let parent = claim.parent.name.to_string();
     (inherited.annotations).insert(keys::SUBNAMESPACE_OF.into(), parent);
 
-    let write = inherited.create_namespace(model, &child.name, &tenants::around(&lineage))?;
+    let tenancies = tenants::around(&lineage);
+    let write = (inherited.create_namespace(model, &child.name, &tenancies)?)
+        .resting_on((!tenancies.is_empty()).then_some(Stream::Tenants));
     Some(write.needing([Need::object(&claim.key(), Since::Marked)]))
 }
 
@@ -211,9 +213,22 @@ fn set_ready(view: View<'_>, claim: Claim<'_>, patch: &mut Patch, needs: &mut Ve
 /// Whether the namespace has all that it should.
 pub(crate) fn is_settled(view: View<'_>, child: &Node) -> bool {
     let model = view.model;
-    let readable = |health: &Health| matches!(health, Health::Live | Health::Gone);
-    model.kinds.are_resolved()
-        && (model.streams.values()).all(|stream| readable(&stream.health))
+    let is_in_a_tenant = !tenants::around_node(model, child).is_empty();
+    let matters = |stream: &Stream| match stream {
+        Stream::Packages | Stream::Installs | Stream::TenantOwners | Stream::Anchors => false,
+        Stream::Tenants => is_in_a_tenant,
+        Stream::ResourceQuotas => !quota::applicable(model, child).is_empty(),
+        Stream::Objects(id) => {
+            is_in_a_tenant || model.kinds.get(*id).is_some_and(|kind| kind.mode != Mode::Ignore)
+        }
+        Stream::Namespaces
+        | Stream::Hierarchies
+        | Stream::Definitions
+        | Stream::Config
+        | Stream::Quotas => true,
+    };
+    model.kinds_are_known()
+        && model.streams.keys().copied().filter(matters).all(|stream| model.is_synced(stream))
         && !view.progress.is_busy(&child.name)
         && !quota::is_pending(model, child)
 }

@@ -42,6 +42,7 @@ pub(crate) enum Reason {
     UnreadableSource,
     InvalidSelector,
     HasFinalizer,
+    CreatedByRancher,
 }
 
 /// The types of condition on a HierarchyConfiguration, gravest first.
@@ -73,7 +74,7 @@ impl Type {
 }
 
 impl Reason {
-    pub const ALL: [Self; 23] = {
+    pub const ALL: [Self; 24] = {
         use Reason::*;
         [
             DeletingCRD,
@@ -99,6 +100,7 @@ impl Reason {
             UnreadableSource,
             InvalidSelector,
             HasFinalizer,
+            CreatedByRancher,
         ]
     };
 
@@ -138,7 +140,9 @@ impl Reason {
             | CannotWriteResourceQuota
             | CannotUpdateHierarchy => Type::PropagationFailed,
             OwnObjectKept | BlockedByDescendant => Type::NameCollision,
-            UnreadableSource | InvalidSelector | HasFinalizer => Type::SourceFrozen,
+            UnreadableSource | InvalidSelector | HasFinalizer | CreatedByRancher => {
+                Type::SourceFrozen
+            }
         }
     }
 }

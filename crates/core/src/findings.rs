@@ -120,6 +120,11 @@ impl Findings {
     }
 }
 
+/// Whether a condition that was made from findings names an object of this kind.
+pub(crate) fn names_one_of(condition: &coppice_api::Condition, resource: &Resource) -> bool {
+    condition.message.contains(&format!("{}/", resource.group_resource()))
+}
+
 impl Finding {
     fn line(&self) -> String {
         match &self.subject {
@@ -183,6 +188,10 @@ fn way_out(reason: Reason) -> &'static str {
         }
         Reason::HasFinalizer => {
             "The source keeps its copies but reaches no new namespace until its finalizers are removed"
+        }
+        Reason::CreatedByRancher => {
+            "The source keeps its copies but reaches no new namespace until it is annotated with \
+             propagate.hnc.x-k8s.io/all=true"
         }
         _ => "Coppice keeps trying, and will succeed once the cause is removed",
     }

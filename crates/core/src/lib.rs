@@ -37,7 +37,7 @@ type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 type HashMap<K, V> = foldhash::HashMap<K, V>;
 
 pub use config::{ApiKind, Catalog};
-pub use engine::{Engine, Next, Role, StreamVitals, Vitals};
+pub use engine::{Engine, Next, NotReady, Role, StreamVitals, Vitals};
 pub use observe::{DecodeError, Observed, Watch};
 pub use propagation::{is_claim, is_forbidden_update};
 pub use protocol::{

@@ -3,7 +3,7 @@
 //! Only watches feed it. The answers to our own writes do not, so each stream's part is always
 //! a state that the cluster really was in.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use coppice_api::{Name, Resource, keys};
 use jiff::Timestamp;
@@ -14,9 +14,15 @@ use crate::{
     forest::Forest,
     observe::{Config, Definition, ObjectId},
     packages::{InstallId, Packages},
+    plan::after,
     quota::Quotas,
     tenants::Tenants,
 };
+
+/// The streams that give the tree. Its edges mean nothing unless their CRD is known to be there.
+pub(crate) const TREE: [Stream; 3] = [Stream::Namespaces, Stream::Hierarchies, Stream::Definitions];
+/// A watch that is back within this time, as after a restart of the API server, is not reported.
+const BRIEF_INTERRUPTION: Duration = Duration::from_secs(5);
 
 /// Counts events. It orders what we learnt against what we asked.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -53,6 +59,13 @@ impl StreamState {
             position: Revision::default(),
             live_until: now,
         }
+    }
+
+    /// From when it counts as broken, if it is stale. One that has never worked is broken at once.
+    pub fn broken_from(&self) -> Option<Timestamp> {
+        let has_worked = self.live_until.filter(|_| self.position > Revision::default());
+        matches!(self.health, Health::Stale(_))
+            .then(|| has_worked.map_or(Timestamp::MIN, |at| after(at, BRIEF_INTERRUPTION)))
     }
 }
 
@@ -104,10 +117,19 @@ impl Model {
         self.has_reached(stream, Revision(1)) || *self.health(stream) == Health::Gone
     }
 
+    /// Whether the model follows the stream, or knows that its kind has no objects.
+    pub fn is_synced(&self, stream: Stream) -> bool {
+        matches!(self.health(stream), Health::Live | Health::Gone)
+    }
+
     /// Whether the streams that every decision rests on can be trusted.
     pub fn tree_is_live(&self) -> bool {
-        let mut tree = self.streams.range(..=Stream::Definitions);
-        tree.all(|(_, state)| matches!(state.health, Health::Live | Health::Gone))
+        TREE.into_iter().all(|stream| self.is_synced(stream))
+    }
+
+    /// Whether we know which kinds propagate. Without the HNCConfiguration we know only of RBAC.
+    pub fn kinds_are_known(&self) -> bool {
+        self.has_been_listed(Stream::Config) && self.kinds.are_resolved()
     }
 
     /// Whether every configured kind has been listed, or has failed to be.

@@ -88,6 +88,8 @@ pub(crate) struct Write {
     pub phase: Phase,
     /// What must be confirmed first.
     pub needs: Vec<Need>,
+    /// The streams that it rests on, besides the tree, its own and those that its needs probe.
+    pub rests_on: Vec<Stream>,
     pub not_before: Option<Timestamp>,
     /// Whether it must wait for a change in its namespace, as for its quota to start counting.
     pub is_premature: bool,
@@ -134,6 +136,15 @@ pub(crate) enum Probe {
     Content(ObjectKey),
 }
 
+impl Probe {
+    pub fn stream(&self) -> Stream {
+        match self {
+            Self::Marker(stream) | Self::Object(stream, _) | Self::Sources(stream, _) => *stream,
+            Self::Content(source) => Stream::Objects(source.kind),
+        }
+    }
+}
+
 impl Key {
     pub fn anchor(parent: &Name, name: &Name) -> Self {
         Self::Anchor { parent: parent.clone(), name: name.clone() }
@@ -173,6 +184,23 @@ impl Key {
             Self::Object(key) => (Name::non_empty(&key.namespace), key.name.clone()),
         };
         ObjectId { namespace, name }
+    }
+
+    /// The other streams that any write of this key rests on. A planner adds those that only some do.
+    pub fn rests_on(&self) -> &'static [Stream] {
+        match self {
+            Self::Quota { .. } => &[Stream::ResourceQuotas],
+            Self::GeneratedQuota { .. } => &[Stream::Quotas],
+            Self::Tenant(_) | Self::TenantOwner(_) => &[Stream::Tenants, Stream::TenantOwners],
+            Self::Package(_) | Self::Install(_) | Self::Definition(_) | Self::Question(_) => {
+                &[Stream::Packages, Stream::Installs]
+            }
+            Self::Namespace(_)
+            | Self::Hierarchy(_)
+            | Self::Anchor { .. }
+            | Self::Config
+            | Self::Object(_) => &[],
+        }
     }
 
     /// The namespace whose readiness this object is part of.
@@ -266,6 +294,7 @@ impl Write {
             request,
             phase: Phase::Unordered,
             needs: Vec::new(),
+            rests_on: key.rests_on().to_vec(),
             not_before: None,
             is_premature: false,
             content: None,
@@ -298,6 +327,17 @@ impl Write {
     pub fn needing(mut self, needs: impl IntoIterator<Item = Need>) -> Self {
         self.needs.extend(needs);
         self
+    }
+
+    pub fn resting_on(mut self, streams: impl IntoIterator<Item = Stream>) -> Self {
+        self.rests_on.extend(streams);
+        self
+    }
+
+    /// Whether every stream that it rests on is synced. A broken watch holds back nothing else.
+    pub fn has_its_streams(&self, model: &Model) -> bool {
+        let probed = self.needs.iter().map(|need| need.probe.stream());
+        probed.chain(self.rests_on.iter().copied()).all(|stream| model.is_synced(stream))
     }
 }
 

@@ -3,15 +3,16 @@
 use std::sync::Arc;
 
 use coppice_api::{GroupResource, Metadata, Mode, Name, Resource};
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Access, Admitted, Answer, Case, Denial, Question, Topic, Verdict};
 use crate::{
-    ApiKind, Catalog, KindId, Outcome, Request, Revision, Verb, Watch,
+    ApiKind, Catalog, KindId, Outcome, Request, Revision, Stream, Verb, Watch,
     conditions::quoted,
     forest::Node,
-    model::Model,
+    model::{Health, Model},
     observe::{Facts, field},
     plan::Key,
     propagation::Store,
@@ -75,6 +76,7 @@ pub(super) struct Hearing<'a> {
     pub metadata: &'a Metadata,
     /// The object's namespace, or its name if it is one.
     pub namespace: &'a Name,
+    now: Timestamp,
 }
 
 pub(super) fn deny<T>(code: u16, message: impl Into<String>) -> Ruling<T> {
@@ -95,9 +97,9 @@ fn ask<T>(subject: Subject, question: Question) -> Ruling<T> {
 }
 
 impl<'a> Hearing<'a> {
-    pub fn new(model: &'a Model, case: &'a Case, metadata: &'a Metadata) -> Self {
+    pub fn new(model: &'a Model, case: &'a Case, metadata: &'a Metadata, now: Timestamp) -> Self {
         let namespace = metadata.namespace.as_ref().unwrap_or(&metadata.name);
-        Self { model, case, metadata, namespace }
+        Self { model, case, metadata, namespace, now }
     }
 
     pub fn is_create(&self) -> bool {
@@ -122,6 +124,22 @@ impl<'a> Hearing<'a> {
 
     pub fn wait_unless(&self, caught_up: bool) -> Ruling<()> {
         if caught_up { Ok(()) } else { Err(Box::new(self.behind())) }
+    }
+
+    /// Waits for a stream that is being listed or has only just been cut. If its watch is broken,
+    /// waiting would only tie up the API server, so the request is refused at once with 503.
+    pub fn require_synced(&self, streams: impl IntoIterator<Item = Stream>) -> Ruling<()> {
+        let mut unsynced = streams.into_iter().filter(|&stream| !self.model.is_synced(stream));
+        let Some(state) = unsynced.find_map(|stream| self.model.streams.get(&stream)) else {
+            return Ok(());
+        };
+        let Health::Stale(cause) = &state.health else { return self.wait_unless(false) };
+        let resource = state.resource.group_resource();
+        let message =
+            format!("Coppice cannot check this until it can watch {resource} again: {cause}");
+        let is_broken = state.broken_from().is_some_and(|at| at <= self.now);
+        let verdict = if is_broken { Verdict::Deny } else { Verdict::Wait };
+        Err(Box::new(verdict(Denial::new(503, message))))
     }
 
     pub fn require_managed(&self, namespace: &str) -> Ruling<()> {
@@ -210,6 +228,7 @@ impl<'a> Hearing<'a> {
     /// Goes on only once the model shows the object as it was when this was first asked, or later.
     pub fn current(&self, key: Key) -> Ruling<()> {
         let (stream, id) = (key.stream(), key.id());
+        self.require_synced([stream])?;
         let Some(resource) = self.model.resource(stream) else { return Ok(()) };
         let find = || Request {
             resource: Arc::clone(resource),

@@ -16,7 +16,7 @@ mod tenants;
 use coppice_api::{GroupResource, Metadata, Name, keys};
 use serde_json::Value;
 
-use crate::{Catalog, Engine, Observed, Outcome, Request, Watch, observe::field};
+use crate::{Catalog, Engine, Observed, Outcome, Request, Watch, model::TREE, observe::field};
 use hearing::{Hearing, Known, Subject};
 
 /// Which webhook was called.
@@ -146,19 +146,20 @@ impl Engine {
         let Some(metadata) = case.new.as_ref().or(case.old.as_ref()) else {
             return Verdict::Deny(Denial::new(400, "the review holds no object"));
         };
-        let hearing = Hearing::new(&self.model, case, metadata);
+        let hearing = Hearing::new(&self.model, case, metadata, self.now);
         let rule = match case.review.hook {
             Hook::NamespaceLabels => namespaces::mutate,
             // A team's own writes do not wait for a replica that is starting.
             Hook::Source if !self.is_ready() => return Verdict::Allow(Admitted::default()),
-            _ if !self.model.tree_is_live() => return hearing.behind(),
+            // It asks the API server, and not the model.
+            Hook::Quota => quota::judge_spec,
+            _ if let Err(stop) = hearing.require_synced(TREE) => return *stop,
             Hook::Hierarchy => hierarchy::judge,
             Hook::Anchor => anchors::judge,
             Hook::Namespace => namespaces::judge,
             Hook::Config => config::judge,
             Hook::Source => objects::judge_source,
             Hook::Copy => objects::judge_copy,
-            Hook::Quota => quota::judge_spec,
             Hook::Usage => quota::judge_usage,
             Hook::Tenant => tenants::judge,
             Hook::Joining => tenants::place,

@@ -9,6 +9,7 @@ use super::{
     hearing::{Hearing, Ruling, deny},
 };
 use crate::{
+    Stream,
     conditions::{examples, quoted},
     forest::{Halt, Lineage, Node},
     plan::{Key, ObjectKey},
@@ -38,10 +39,11 @@ impl<'a> Hearing<'a> {
         self.require_consent(node, &above)?;
         self.judge_crossing(node, above.first().copied())?;
         self.refuse_to_strand(node)?;
-        if self.model.forest.declared_chain(node).len() == 1
-            && self.model.quotas.limits(&node.name).next().is_some()
-        {
-            self.require_quota_rights(node)?;
+        if self.model.forest.declared_chain(node).len() == 1 {
+            self.require_synced([Stream::Quotas])?;
+            if self.model.quotas.limits(&node.name).next().is_some() {
+                self.require_quota_rights(node)?;
+            }
         }
         self.refuse_collisions(node, &above)
     }
@@ -65,6 +67,7 @@ impl<'a> Hearing<'a> {
     pub fn judge_orphaning(&self, deleted: &Node) -> Ruling<()> {
         let forest = &self.model.forest;
         let subtree = forest.subtree(&deleted.name);
+        self.require_synced((subtree.len() > 1).then_some(Stream::Anchors))?;
         let mut below = subtree.iter().skip(1).filter_map(|name| forest.node(name));
         let orphans = below.any(|node| node.is_active() && forest.anchor_of(node).is_none());
         if orphans {
@@ -77,8 +80,11 @@ impl<'a> Hearing<'a> {
     pub fn refuse_to_strand(&self, node: &Node) -> Ruling<()> {
         let forest = &self.model.forest;
         let subtree = forest.subtree(&node.name);
-        let mut nodes = subtree.iter().filter_map(|name| forest.node(name));
-        if nodes.any(|node| !node.children.is_empty() && forest.is_going(node)) {
+        let nodes = subtree.iter().filter_map(|name| forest.node(name));
+        let parents: Vec<&Node> = nodes.filter(|node| !node.children.is_empty()).collect();
+        let is_anchored = parents.iter().any(|node| node.subnamespace_of().is_some());
+        self.require_synced(is_anchored.then_some(Stream::Anchors))?;
+        if parents.iter().any(|node| forest.is_going(node)) {
             self.require_consent(node, &[])?;
         }
         Ok(())

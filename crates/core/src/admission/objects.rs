@@ -7,7 +7,7 @@ use super::{
     hearing::{Hearing, Ruling, deny},
 };
 use crate::{
-    KindId, Revision, Stamp,
+    KindId, Revision, Stamp, Stream,
     conditions::quoted,
     config::Kind,
     forest::Node,
@@ -114,6 +114,7 @@ fn check_selectors(hearing: &Hearing<'_>) -> Ruling<Vec<String>> {
 /// A backup holds copies too. One may be restored if it is just what we would write there.
 pub(super) fn judge_copy(hearing: &Hearing<'_>) -> Ruling {
     let (model, name) = (hearing.model, &hearing.metadata.name);
+    hearing.require_synced([Stream::Config])?;
     hearing.wait_unless(model.kinds_have_settled())?;
     let from = hearing.metadata.labels.get(keys::INHERITED_FROM).map(|from| Name::from(&**from));
     let (Some((id, kind)), Some(from)) = (hearing.propagated_kind(), from) else {

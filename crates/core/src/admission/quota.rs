@@ -82,6 +82,7 @@ impl Charge {
 }
 
 pub(super) fn judge_usage(hearing: &Hearing<'_>) -> Ruling {
+    hearing.require_synced([Stream::Quotas, Stream::ResourceQuotas])?;
     let review = &hearing.case.review;
     let used = |json: &Value| field::<QuotaStatus>(json, "status").unwrap_or_default().used;
     let revision = hearing.case.old.as_ref().and_then(|old| old.resource_version.parse().ok());

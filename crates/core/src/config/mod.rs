@@ -15,7 +15,7 @@ use crate::{
 };
 pub use resolve::{ApiKind, Catalog};
 use resolve::{Mistake, Resolution};
-pub(crate) use status::{only_counts_differ, plan};
+pub(crate) use status::{only_counts_differ, plan, plan_out_of_sync};
 
 /// A kind that is watched.
 #[derive(Debug)]
@@ -26,6 +26,13 @@ pub(crate) struct Kind {
     pub class: Class,
     pub provided: Option<ProvidedKind>,
     pub objects: Store,
+}
+
+impl Kind {
+    /// Whether it propagates whatever the HNCConfiguration says, as Roles and RoleBindings do.
+    pub fn is_enforced(&self) -> bool {
+        self.class == Class::Access && self.api.namespaced
+    }
 }
 
 #[derive(Debug, Default)]
@@ -50,6 +57,11 @@ pub(crate) struct Changes {
 }
 
 impl Kinds {
+    /// No kinds, and none of the ids that these have had.
+    pub fn emptied(self) -> Self {
+        Self { issued: self.issued, ..Self::default() }
+    }
+
     pub fn get(&self, id: KindId) -> Option<&Kind> {
         self.watched.get(&id)
     }

@@ -3,18 +3,20 @@
 use std::collections::BTreeMap;
 
 use coppice_api::{Condition, Mode, Name, ResourceStatus};
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::ApiKind;
 use crate::{
     Stream,
     conditions::{self, examples},
-    model::{Health, Model},
+    model::{Health, Model, TREE},
     plan::{Key, Patch, View, Write},
     propagation::Store,
 };
 
 const NAMES_PER_REASON: usize = 3;
+const OUT_OF_SYNC: &str = "OutOfSync";
 
 pub(crate) fn plan(view: View<'_>) -> Option<Write> {
     let model = view.model;
@@ -29,7 +31,28 @@ pub(crate) fn plan(view: View<'_>) -> Option<Write> {
     patch.set_list(("status", "resources"), &stored.resources, &resources(model));
     let conditions = conditions(view, &stored.conditions);
     patch.set_list(("status", "conditions"), &stored.conditions, &conditions);
+    let mut write = Write::patch(model, &Key::Config, &config.stamp, patch)?;
+    if stored.conditions.iter().all(|condition| condition.r#type != OUT_OF_SYNC) {
+        write.not_before = first_broken(model, model.streams.keys().copied());
+    }
+    Some(write)
+}
+
+/// Sets `OutOfSync` while a watch of the tree is broken. The rest of the status cannot be known then.
+pub(crate) fn plan_out_of_sync(view: View<'_>) -> Option<Write> {
+    let model = view.model;
+    first_broken(model, TREE).filter(|&at| at <= view.now)?;
+    let config = model.config.as_ref().filter(|_| model.is_synced(Stream::Config))?;
+    let (mut patch, stored) = (Patch::default(), &config.status.conditions);
+    let mut wanted = stored.clone();
+    wanted.retain(|condition| condition.r#type != OUT_OF_SYNC);
+    wanted.extend(conditions::dated(vec![out_of_sync(view)?], stored, view.now));
+    patch.set_list(("status", "conditions"), stored, &wanted);
     Write::patch(model, &Key::Config, &config.stamp, patch)
+}
+
+fn first_broken(model: &Model, streams: impl IntoIterator<Item = Stream>) -> Option<Timestamp> {
+    streams.into_iter().filter_map(|stream| model.streams.get(&stream)?.broken_from()).min()
 }
 
 /// Whether the next write would say nothing new but numbers, which can wait.
@@ -82,11 +105,12 @@ fn bad_configuration(model: &Model) -> Option<Condition> {
 }
 
 fn out_of_sync(view: View<'_>) -> Option<Condition> {
-    let mut causes: Vec<String> = (view.model.streams.values())
-        .filter_map(|stream| match &stream.health {
+    let mut causes: Vec<String> = (view.model.streams.iter())
+        .filter_map(|(&stream, state)| match &state.health {
             Health::Stale(cause) => Some(format!(
-                "{} are left alone until they can be watched again: {cause}",
-                stream.resource.group_resource()
+                "{} are left alone until they can be watched again{}: {cause}",
+                state.resource.group_resource(),
+                consequence(stream).map(|it| format!(", and {it}")).unwrap_or_default()
             )),
             _ => None,
         })
@@ -96,7 +120,23 @@ fn out_of_sync(view: View<'_>) -> Option<Condition> {
         let namespace = &view.model.settings.namespace;
         format!("Nothing changes until Coppice can write its markers in {namespace:?}: {cause}")
     }));
-    (!causes.is_empty()).then(|| conditions::holds("OutOfSync", "Unknown", &causes.join("; ")))
+    (!causes.is_empty()).then(|| conditions::holds(OUT_OF_SYNC, "Unknown", &causes.join("; ")))
+}
+
+/// What else waits while a stream cannot be watched.
+fn consequence(stream: Stream) -> Option<&'static str> {
+    Some(match stream {
+        Stream::Namespaces | Stream::Hierarchies | Stream::Definitions => {
+            "nothing is copied or revoked"
+        }
+        Stream::Anchors => "no subnamespace is created or deleted",
+        Stream::Quotas => "no new copy is made, since a quota may have to count it",
+        Stream::ResourceQuotas => "hierarchical quotas are not added up",
+        Stream::Tenants => "tenants get no new access and no new namespace",
+        Stream::TenantOwners => "tenants get no new namespace, and TenantOwners keep their roles",
+        Stream::Packages | Stream::Installs => "no package is installed, upgraded or removed",
+        Stream::Config | Stream::Objects(_) => return None,
+    })
 }
 
 /// One line for each kind of trouble that namespaces report. A halt sorts first and gives the reason.

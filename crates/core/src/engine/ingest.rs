@@ -24,7 +24,17 @@ impl Engine {
         self.now = now;
         match event {
             Event::Listing(stream) => self.proofs.list_began(stream, self.tick),
+            Event::Listed(stream, _, revision) if self.shows_rollback(stream, revision) => {
+                self.start_over();
+            }
+            // These come from a watch that was stopped when the engine started over.
+            Event::Changed(stream, _) | Event::Removed(stream, _) | Event::Resumed(stream)
+                if !self.model.is_synced(stream) && !self.model.has_been_listed(stream) => {}
             Event::Listed(stream, objects, revision) => {
+                // Conditions about a kind are kept until its first list.
+                if !self.warming_up && !self.model.has_been_listed(stream) {
+                    self.mark_reports();
+                }
                 self.replace_all(stream, objects, now);
                 self.advance(stream, revision, now);
                 self.set_health(stream, Health::Live);

@@ -3,6 +3,7 @@
 mod answers;
 mod discovery;
 mod ingest;
+mod outages;
 mod pacing;
 mod packages;
 mod proofs;
@@ -28,7 +29,7 @@ use crate::{
     findings::{Finding, Findings, Origin},
     model::{Health, Model, StreamState, Tick},
     plan::{Key, Phase, Probe, Progress, Since, View, Write, after},
-    propagation::{Class, Digest},
+    propagation::Digest,
 };
 use discovery::Discovery;
 use pacing::{Fights, Window};
@@ -37,7 +38,7 @@ use queue::{Flow, Size};
 use schedule::{Cause, Schedule, State};
 use sweeps::{Sweep, Sweeps};
 use vitals::Work;
-pub use vitals::{StreamVitals, Vitals};
+pub use vitals::{NotReady, StreamVitals, Vitals};
 
 /// How many small steps one call of [`Engine::next`] may take.
 const SLICE: usize = 64;
@@ -79,7 +80,7 @@ pub struct Engine {
     role: Role,
     tick: Tick,
     started_at: Option<Timestamp>,
-    now: Timestamp,
+    pub(crate) now: Timestamp,
     findings: Findings,
     sweeps: Sweeps,
     schedule: Schedule,
@@ -141,7 +142,7 @@ impl Engine {
         engine
     }
 
-    /// Whether the model is complete enough to answer for the cluster.
+    /// Whether the tree is known, and every other kind has been listed or has failed to be.
     pub fn is_ready(&self) -> bool {
         self.model.tree_is_live() && self.model.kinds_have_settled()
     }
@@ -150,7 +151,7 @@ impl Engine {
     pub fn propagated_kinds(&self) -> Option<Vec<GroupResource>> {
         let kinds = (self.model.kinds.iter()).filter(|(_, kind)| kind.mode.propagates());
         let kinds = kinds.map(|(_, kind)| kind.api.resource.group_resource());
-        self.model.kinds.are_resolved().then(|| kinds.collect())
+        self.model.kinds_are_known().then(|| kinds.collect())
     }
 
     pub fn is_writer(&self) -> bool {
@@ -171,15 +172,19 @@ impl Engine {
     pub fn next(&mut self, now: Timestamp) -> Next {
         (self.now, self.started_at) = (now, self.started_at.or(Some(now)));
         self.expire_reservations(now);
-        let live = self.model.tree_is_live();
+        let live = self.model.tree_is_live() && self.first_lists_deadline().is_none();
         if live {
             self.configure_kinds(now);
         }
         if let Some(action) = self.outbox.pop_front() {
             return Next::Act(action);
         }
-        if !live || self.role == Role::Observer {
-            return Next::Idle(self.discovery.due().filter(|_| live));
+        if !live {
+            return self.report_broken_tree(now);
+        }
+        if self.role == Role::Observer {
+            let times = [self.discovery.due(), self.next_watch_deadline()];
+            return Next::Idle(times.into_iter().flatten().min());
         }
 
         self.schedule.wake_due(now);
@@ -231,7 +236,7 @@ impl Engine {
         let expiry = self.expiries.front().map(|(at, _)| *at);
         let times =
             [at_most_until, expiry, self.schedule.due(), self.proofs.due(), self.discovery.due()];
-        Next::Idle(times.into_iter().flatten().min())
+        Next::Idle(times.into_iter().flatten().chain(self.next_watch_deadline()).min())
     }
 
     fn watch(&mut self, watch: Watch) {
@@ -344,6 +349,7 @@ impl Engine {
     fn obstacle(&mut self, key: &Key, write: &Write, size: Size, now: Timestamp) -> Option<State> {
         let waits_for_others = matches!(write.phase, Phase::Grant | Phase::Loosen);
         if *self.model.health(key.stream()) != Health::Live
+            || !write.has_its_streams(&self.model)
             || write.is_premature
             || waits_for_others && !self.ordered_kinds_are_known()
         {
@@ -380,11 +386,13 @@ impl Engine {
         self.schedule.is_out_of_turn(key).then_some(State::Held)
     }
 
-    /// Whether we have seen every restriction and grant. One that was never listed may exist.
+    /// Whether we have seen every Role and RoleBinding, and know which kinds are restrictions.
     fn ordered_kinds_are_known(&self) -> bool {
-        let mut ordered = (self.model.kinds.iter()).filter(|(_, kind)| kind.class != Class::Other);
-        self.model.kinds.are_resolved()
-            && ordered.all(|(id, _)| self.model.has_been_listed(Stream::Objects(id)))
+        let mut kinds = self.model.kinds.iter();
+        self.model.kinds_are_known()
+            && kinds.all(|(id, kind)| {
+                !kind.is_enforced() || self.model.has_been_listed(Stream::Objects(id))
+            })
     }
 
     fn review_proofs(&mut self, now: Timestamp) {

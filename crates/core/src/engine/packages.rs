@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::{Engine, pacing::retry_at, queue::Flow, schedule::Cause, sweeps::Sweep};
 use crate::{
-    KindId, Outcome,
+    KindId, Outcome, Stream,
     observe::{Definition, is_own_definition},
     packages::{self, Install, InstallId, Level, PackageObject, Question, Resolution},
     plan::{Key, ObjectKey},
@@ -99,8 +99,11 @@ impl Engine {
     /// Who holds `admin`, `edit` or `view` may have changed, in a namespace or, with none, everywhere.
     pub(super) fn mark_access(&mut self, namespace: Option<&Name>, flow: &Flow) {
         let bindings = self.model.kinds.providing(ProvidedKind::RoleBinding).map(|(id, _)| id);
-        let Some(kind) = bindings.filter(|_| self.model.packages.has_installs()) else { return };
+        let is_unknown = !self.model.has_been_listed(Stream::Installs);
+        let may_exist = is_unknown || self.model.packages.has_installs();
+        let Some(kind) = bindings.filter(|_| may_exist) else { return };
         match namespace {
+            None if is_unknown => self.sweep(Sweep::Everything, flow),
             Some(namespace) => access_keys(kind, namespace)
                 .into_iter()
                 .for_each(|key| self.mark(Key::Object(key), Cause::Input, flow)),

@@ -64,13 +64,6 @@ struct Answer {
 }
 
 impl Probe {
-    fn stream(&self) -> Stream {
-        match self {
-            Self::Marker(stream) | Self::Object(stream, _) | Self::Sources(stream, _) => *stream,
-            Self::Content(source) => Stream::Objects(source.kind),
-        }
-    }
-
     fn in_model(&self, model: &Model) -> Option<Fingerprint> {
         match self {
             Self::Marker(_) | Self::Content(_) => None,

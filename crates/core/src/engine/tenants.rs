@@ -5,6 +5,7 @@ use jiff::Timestamp;
 
 use super::{Engine, queue::Flow, schedule::Cause, sweeps::Sweep};
 use crate::{
+    Stream,
     conditions::is_ready,
     observe::Namespace,
     plan::{Key, ObjectKey, after},
@@ -58,7 +59,8 @@ impl Engine {
 
     /// Marks what follows from a change of owners, once the event that caused it has been applied.
     pub(super) fn settle_owners(&mut self, flow: &Flow) {
-        let settled = self.model.tenants.settle();
+        let knows_owners = self.model.has_been_listed(Stream::TenantOwners);
+        let settled = self.model.tenants.settle(knows_owners);
         for name in settled.tenants {
             if let Some(root) = self.model.tenants.get(&name).map(|t| t.root().clone()) {
                 self.sweep(Sweep::Namespace(root), flow);

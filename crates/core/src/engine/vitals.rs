@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::Engine;
 use crate::{
     Stream,
-    conditions::{Reason, is_ready},
+    conditions::{READY, Reason, is_ready},
     model::Health,
 };
 
@@ -39,6 +39,17 @@ pub struct StreamVitals {
     pub overwrites: u64,
     /// The most writes in flight during this minute and the last.
     pub peak: usize,
+}
+
+/// A Tenant or a PackageInstall whose stored status does not say that it is ready.
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct NotReady {
+    pub kind: &'static str,
+    pub namespace: Option<Name>,
+    pub name: Name,
+    /// Empty until it has a `Ready` condition.
+    pub reason: String,
 }
 
 /// The work on one stream's objects.
@@ -106,6 +117,21 @@ impl Engine {
             conditions: self.count_conditions(),
             streams: streams.collect(),
         }
+    }
+
+    pub fn not_ready(&self) -> Vec<NotReady> {
+        let tenants = (self.model.tenants.entries())
+            .map(|(name, entry)| ("Tenant", None, name, &entry.object.status.conditions));
+        let installs = self.model.packages.installs().map(|(id, install)| {
+            ("PackageInstall", Some(&id.namespace), &id.name, &install.status.conditions)
+        });
+        (tenants.chain(installs).filter(|(.., stored)| !is_ready(stored)))
+            .map(|(kind, namespace, name, stored)| {
+                let ready = stored.iter().find(|condition| condition.r#type == READY);
+                let reason = ready.map(|condition| condition.reason.clone()).unwrap_or_default();
+                NotReady { kind, namespace: namespace.cloned(), name: name.clone(), reason }
+            })
+            .collect()
     }
 
     /// For each copy written since the last call, how long after we learnt that it was needed.

@@ -207,7 +207,8 @@ impl Case<'_> {
             Bar::Excluded(exclusion) => {
                 let (why, remedy) = match exclusion {
                     Exclusion::BelongsToItsNamespace => (
-                        "Kubernetes, Helm or Istio makes it for that namespace alone".into(),
+                        "Kubernetes, Helm, Istio or OpenShift makes it for that namespace alone"
+                            .into(),
                         create(),
                     ),
                     Exclusion::Terminating => {
@@ -217,6 +218,9 @@ impl Case<'_> {
                         "it has the annotation openshift.io/description".into(),
                         "Remove that annotation.".into(),
                     ),
+                    Exclusion::Rancher => {
+                        ("Rancher has made it, and decides where it belongs".into(), create())
+                    }
                     Exclusion::Label => (
                         "it has a label that the controller's --nopropagation-label names".into(),
                         "Remove that label.".into(),
@@ -238,6 +242,11 @@ impl Case<'_> {
                 Cause::Frozen,
                 "it is nested too deeply".into(),
                 "Give it fewer than 128 levels.".into(),
+            ),
+            Bar::Frozen(Freeze::Rancher) => (
+                Cause::Frozen,
+                "it has Rancher's label cattle.io/creator=norman".into(),
+                format!("Annotate it with {}=true.", keys::ALL),
             ),
             Bar::Frozen(Freeze::Redundant) => {
                 (Cause::Frozen, "Kubernetes puts the same in every namespace".into(), create())

@@ -1,6 +1,6 @@
 //! The labels and annotations that a namespace gets from its place in the tree.
 
-use coppice_api::{KeyValue, Name, StringMap, is_label_value, is_qualified_name, keys};
+use coppice_api::{KeyValue, Name, StringMap, is_label_value, is_qualified_name, keys, platforms};
 use serde_json::json;
 
 use crate::{
@@ -109,6 +109,8 @@ pub(crate) fn label_fault(settings: &Settings, entry: &KeyValue) -> Option<&'sta
         Some("is not a managed label")
     } else if !is_label_value(&entry.value) {
         Some("has an invalid value")
+    } else if platforms::exempts_from_webhooks(&entry.key, &entry.value) {
+        Some("has a value that marks the platform's own namespaces")
     } else {
         None
     }

@@ -40,11 +40,16 @@ pub(crate) fn plan_namespace(model: &Model, name: &Name) -> Option<Write> {
 }
 
 fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
-    let (mut patch, mut tenancies) = (Patch::default(), Vec::new());
+    let (mut patch, mut tenancies, mut anchors) = (Patch::default(), Vec::new(), None);
     if node.managed {
         let lineage = model.forest.lineage(node);
         let wanted = metadata(model, &lineage);
         tenancies = tenants::around(&lineage);
+        let settings = &model.settings;
+        let has_managed_keys =
+            !settings.managed_labels.is_empty() || !settings.managed_annotations.is_empty();
+        let is_anchored = lineage.chain().any(|node| node.subnamespace_of().is_some());
+        anchors = (has_managed_keys && is_anchored).then_some(Stream::Anchors);
         let mut stored = namespace.managed_annotations.clone();
         stored.extend(namespace.tenant_annotations.clone());
         if namespace.expected_parent.is_some() && node.awaited_parent().is_none() {
@@ -81,7 +86,8 @@ fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
     } else if node.managed && namespace.tenancies().next().is_some() {
         write.phase = Phase::Loosen;
     }
-    Some(write.needing(Need::tree(model, Since::Marked)).needing(tenants::evidence(&tenancies)))
+    let write = write.needing(Need::tree(model, Since::Marked)).resting_on(anchors);
+    Some(write.needing(tenants::evidence(&tenancies)))
 }
 
 /// A webhook's selector sees only labels, and deletes here must not need the webhooks.

@@ -7,7 +7,9 @@ use serde_json::json;
 
 use super::problems;
 use crate::{
+    Stream,
     conditions::{self, Problem, Reason, Type},
+    findings,
     forest::Node,
     model::Model,
     plan::{Key, Need, Patch, Since, View, Write, after},
@@ -64,6 +66,9 @@ pub(crate) fn plan_record(view: View<'_>, namespace: &Name) -> Option<Write> {
         write
     };
 
+    if stored.is_some_and(|stored| stored.has_finalizer(keys::HIERARCHY_FINALIZER)) {
+        write.rests_on.push(Stream::Anchors);
+    }
     // No marker can be written while the CRD is going, and the finalizers must still come off.
     if model.tree_is_defined() {
         write.needs.extend(Need::tree(model, Since::Marked));
@@ -119,15 +124,28 @@ fn conditions(view: View<'_>, node: &Node, stored: &[Condition]) -> Vec<Conditio
     found.extend(problems::misconfigurations(model, node));
 
     // Until every object has had its turn, what the last run found is the best that we know.
-    let mut remembered = Vec::new();
-    if view.progress.is_warming_up() {
-        let of_type = |r#type: Type| stored.iter().find(|c| c.r#type == r#type.name());
-        remembered.extend(Type::OF_OBJECTS.into_iter().filter_map(of_type).cloned());
-    } else {
-        let problems = view.findings.problems(&node.name);
-        found.extend(problems.filter(|problem| problem.reason != Reason::CannotUpdateHierarchy));
+    let is_warming_up = view.progress.is_warming_up();
+    let of_type = |r#type: Type| stored.iter().find(|c| c.r#type == r#type.name());
+    let remembered: Vec<Condition> = (Type::OF_OBJECTS.into_iter().filter_map(of_type))
+        .filter(|condition| is_warming_up || is_about_an_unlisted_kind(model, condition))
+        .cloned()
+        .collect();
+    if !is_warming_up {
+        let is_remembered = |r#type: Type| remembered.iter().any(|c| c.r#type == r#type.name());
+        found.extend(view.findings.problems(&node.name).filter(|problem| {
+            problem.reason != Reason::CannotUpdateHierarchy
+                && !is_remembered(problem.reason.r#type())
+        }));
     }
     let mut all = conditions::from_problems(found);
     all.extend(remembered);
     conditions::dated(all, stored, view.now)
+}
+
+/// Whether a stored condition may be about objects that we have not seen since we started.
+fn is_about_an_unlisted_kind(model: &Model, condition: &Condition) -> bool {
+    let mut unlisted = model.streams.iter().filter(|(stream, _)| !model.has_been_listed(**stream));
+    unlisted.any(|(&stream, state)| {
+        stream == Stream::Config || findings::names_one_of(condition, &state.resource)
+    })
 }

@@ -98,11 +98,17 @@ pub(super) fn provide(
     let (definitions, namespace) = (definitions(model, lineage), &lineage.node.name);
     let chain: Vec<&Node> = lineage.chain().collect();
     let mut provision = Provision::nothing(Provider::Package);
-    provision.needs = Need::sources(Stream::Installs, &chain, Since::Marked);
-    if definitions.is_empty() {
-        let present = model.kinds.providing(kind)?.1.objects.get(namespace, name);
-        return (present.and_then(Object::provider) == Some(Provider::Package))
-            .then_some(provision);
+    let present = model.kinds.providing(kind)?.1.objects.get(namespace, name);
+    let is_present = present.and_then(Object::provider) == Some(Provider::Package);
+    // The Role says which kinds. Its binding only mirrors others, so it can follow a revocation
+    // while the installs cannot be watched.
+    let only_mirrors =
+        kind == ProvidedKind::RoleBinding && is_present && !model.is_synced(Stream::Installs);
+    if !only_mirrors {
+        provision.needs = Need::sources(Stream::Installs, &chain, Since::Marked);
+        if definitions.is_empty() {
+            return is_present.then_some(provision);
+        }
     }
     if kind == ProvidedKind::Role {
         let rules: Vec<Value> = definitions.iter().filter_map(|name| level.rule(name)).collect();
@@ -124,8 +130,11 @@ pub(super) fn provide(
             .held_in(home.map_or("", Name::as_str))
             .filter_map(|o| o.holders.as_deref());
         subjects.extend(holders.filter(|holders| holders.level == level).flat_map(|h| &h.subjects));
-        let probe = Probe::Sources(Stream::Objects(id), home.cloned());
-        provision.needs.push(Need { probe, since: Since::Marked });
+        // What was last known of the cluster's bindings will do to follow a revocation here.
+        if home.is_some() || !is_present || model.is_synced(Stream::Objects(id)) {
+            let probe = Probe::Sources(Stream::Objects(id), home.cloned());
+            provision.needs.push(Need { probe, since: Since::Marked });
+        }
     }
     let subjects: Vec<Value> = subjects.into_iter().map(rbac::subject).collect();
     provision.fields = (!subjects.is_empty())

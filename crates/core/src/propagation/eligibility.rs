@@ -1,6 +1,6 @@
 //! What a source's own metadata says about where it may go.
 
-use coppice_api::{Metadata, Resource, Selector, SelectorError, keys, parse_bool};
+use coppice_api::{Metadata, Resource, Selector, SelectorError, keys, parse_bool, platforms};
 use serde_json::{Map, Value};
 
 use super::content::Content;
@@ -46,6 +46,8 @@ pub(crate) enum Freeze {
     Unreadable,
     /// Kubernetes puts the very same object in every namespace, so copies could only collide.
     Redundant,
+    /// Rancher has created it, perhaps for a user who relies on the copies that it has.
+    Rancher,
 }
 
 /// Why a source goes nowhere, whatever the mode.
@@ -55,6 +57,7 @@ pub(crate) enum Exclusion {
     /// Deleted is deleted, even while a finalizer holds the source.
     Terminating,
     OpenShift,
+    Rancher,
     /// It has the label of a `--nopropagation-label`.
     Label,
     OptedOut,
@@ -68,11 +71,14 @@ pub(super) fn exclusion(
     json: &Value,
 ) -> Option<Exclusion> {
     let belongs_to_its_namespace = match (resource.group.as_str(), resource.plural.as_str()) {
-        ("", "secrets") => matches!(
-            json.get("type").and_then(Value::as_str),
-            Some("kubernetes.io/service-account-token" | "helm.sh/release.v1")
-        ),
-        ("", "configmaps") => matches!(&*metadata.name, "kube-root-ca.crt" | "istio-ca-root-cert"),
+        ("", "secrets") => {
+            matches!(
+                json.get("type").and_then(Value::as_str),
+                Some("kubernetes.io/service-account-token" | "helm.sh/release.v1")
+            ) || platforms::is_pull_secret_of_an_account(json)
+        }
+        ("", "configmaps") => platforms::is_authority(json),
+        ("", "serviceaccounts") => platforms::is_openshift_account(json),
         _ => false,
     };
     let has_label = |(key, value): &(String, String)| metadata.labels.get(key) == Some(value);
@@ -81,6 +87,7 @@ pub(super) fn exclusion(
         (metadata.deletion_timestamp.is_some(), Exclusion::Terminating),
         (metadata.annotations.contains_key("openshift.io/description"), Exclusion::OpenShift),
         (settings.no_propagation_labels.iter().any(has_label), Exclusion::Label),
+        (platforms::is_of_a_rancher_project(json), Exclusion::Rancher),
     ];
     all.into_iter().find_map(|(applies, exclusion)| applies.then_some(exclusion))
 }
@@ -99,15 +106,18 @@ pub(super) fn offer(
     let mut selector = reader.read(keys::SELECT, Selector::parse).unwrap_or_default();
     selector.and((reader.read(keys::TREE_SELECT, Selector::parse_tree)).unwrap_or_default());
 
+    let opted_in = all || !selector.selects_everything() || reader.error.is_some();
+    let is_ranchers = !opted_in && platforms::is_created_by_rancher(&metadata.labels);
     let freeze = match &reader.error {
         _ if has_unreadable_part(manifest, MAX_LEVELS) => Some(Freeze::Unreadable),
         Some(error) => Some(Freeze::InvalidSelector(error.clone())),
+        None if is_ranchers => Some(Freeze::Rancher),
         None if !metadata.finalizers.is_empty() => Some(Freeze::Finalizer),
         None => is_untouched_default_account(metadata, manifest).then_some(Freeze::Redundant),
     };
     Ok(Offer {
         content,
-        opted_in: all || !selector.selects_everything() || reader.error.is_some(),
+        opted_in,
         is_provided: false,
         selector,
         overwrite: (metadata.annotations.get(keys::OVERWRITE)).is_some_and(|value| value == "true"),
@@ -135,7 +145,7 @@ fn is_untouched_default_account(metadata: &Metadata, manifest: &Value) -> bool {
         && manifest.get("kind").is_some_and(|kind| kind == "ServiceAccount")
         && manifest.as_object().is_some_and(is_bare)
         && metadata.labels.is_empty()
-        && metadata.annotations.is_empty()
+        && metadata.annotations.keys().all(|key| key == platforms::PULL_SECRET_REF)
 }
 
 /// Reads annotations, and remembers the first that does not parse.

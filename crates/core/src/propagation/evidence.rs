@@ -2,7 +2,7 @@
 
 use coppice_api::Mode;
 
-use super::{Object, ProvidedKind};
+use super::{Class, Object, ProvidedKind};
 use crate::{
     KindId, Stream,
     config::Kind,
@@ -16,7 +16,10 @@ use crate::{
 pub(crate) fn completeness(model: &Model, node: &Node) -> Vec<Need> {
     let lineage = model.forest.lineage(node);
     let since = Since::Tick(lineage.changed_at());
-    [of_sources(model, &lineage, since, |_, _| true), quota::evidence(model, node, since)].concat()
+    let mut needs = of_sources(model, &lineage, since, |_, _| true);
+    needs.push(Need::object(&Key::Config, since));
+    needs.extend(quota::evidence(model, node, since));
+    needs
 }
 
 /// Sources and edges arrive on different streams, and either can be the one that lags.
@@ -31,7 +34,6 @@ pub(super) fn of_sources(
     matters: impl Fn(KindId, &Kind) -> bool,
 ) -> Vec<Need> {
     let mut needs: Vec<Need> = Need::tree(model, since).collect();
-    needs.push(Need::object(&Key::Config, since));
 
     let since = Since::Tick(lineage.changed_at().max(model.kinds.changed_at));
     for (id, kind) in model.kinds.iter() {
@@ -49,6 +51,16 @@ pub(super) fn of_sources(
     needs
 }
 
+/// The streams of the restrictions that can apply to a namespace, which its grants wait for.
+pub(super) fn restrictions(model: &Model, lineage: &Lineage<'_>) -> Vec<Stream> {
+    let is_in_a_tenant = !tenants::around(lineage).is_empty();
+    let kinds = model.kinds.iter().filter(|(_, kind)| {
+        kind.class == Class::Restriction && (kind.mode != Mode::Ignore || is_in_a_tenant)
+    });
+    let streams = kinds.map(|(id, _)| Stream::Objects(id));
+    streams.chain(is_in_a_tenant.then_some(Stream::Tenants)).collect()
+}
+
 /// Labels come from anchors and from Tenants, so a selector is only as current as they are.
 pub(super) fn of_labels(
     model: &Model,
@@ -58,7 +70,7 @@ pub(super) fn of_labels(
 ) -> Vec<Need> {
     let selects = |ancestor: &&Node| {
         let source = kind.objects.get(&ancestor.name, name);
-        (source.and_then(Object::offer)).is_some_and(|o| !o.selector.selects_everything())
+        (source.and_then(Object::offer)).is_some_and(|o| !o.selector.tests_only_the_tree())
     };
     if !lineage.ancestors.iter().any(selects) {
         return Vec::new();

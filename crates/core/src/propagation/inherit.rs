@@ -5,6 +5,7 @@ use std::{borrow::Cow, cell::LazyCell};
 use coppice_api::{Mode, Name};
 
 use super::{
+    Class,
     content::Content,
     eligibility::{Exclusion, Freeze, Offer},
     store::{Object, Provenance, Store},
@@ -129,7 +130,12 @@ pub(super) fn frozen(kind: &Kind, node: &Node, object: &Object) -> Option<(Reaso
         Freeze::Unreadable => {
             Some((Reason::UnreadableSource, "It is nested too deeply to be copied".to_owned()))
         }
-        Freeze::Redundant => None,
+        // The label is common, and only a missing restriction would go unnoticed.
+        Freeze::Rancher if kind.class == Class::Restriction && !node.children.is_empty() => {
+            let why = "It has Rancher's label cattle.io/creator=norman";
+            Some((Reason::CreatedByRancher, why.to_owned()))
+        }
+        Freeze::Redundant | Freeze::Rancher => None,
         // Finalizers are everywhere, and without children they cost nothing.
         Freeze::Finalizer if node.children.is_empty() => None,
         Freeze::Finalizer => {

@@ -1,6 +1,6 @@
 //! All that propagation knows about particular kinds.
 
-use coppice_api::{Resource, keys};
+use coppice_api::{Resource, keys, platforms};
 use serde_json::{Map, Value, json};
 
 use super::{Digest, rbac::GROUP as RBAC};
@@ -95,7 +95,13 @@ pub(super) fn take_foreign_fields(kind: &ApiKind, json: &mut Value) -> Option<Va
     let annotation = |key: &'static str| vec!["metadata", "annotations", key];
     match identify(&kind.resource) {
         ("", "services") => drop_allocations(json),
-        ("", "serviceaccounts") => paths.push(vec!["secrets"]),
+        ("", "serviceaccounts") => {
+            // OpenShift puts its references back after an update that leaves them out.
+            let linked = json.pointer("/metadata/annotations");
+            let linked = linked.and_then(|all| all.get(platforms::PULL_SECRET_REF)).cloned();
+            platforms::drop_pull_secret_references(json, linked.as_ref().and_then(Value::as_str));
+            paths.extend([vec!["secrets"], annotation(platforms::PULL_SECRET_REF)]);
+        }
         ("apps", "deployments") => paths.push(annotation("deployment.kubernetes.io/revision")),
         ("apps", "daemonsets") => {
             paths.push(annotation("deprecated.daemonset.template.generation"))

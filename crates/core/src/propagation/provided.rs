@@ -9,7 +9,7 @@ use coppice_api::{Metadata, Resource, keys};
 use serde_json::{Map, Value, json};
 
 use super::{Digest, content::Content, per_kind::Seal};
-use crate::{ApiKind, Settings, plan::Need};
+use crate::{ApiKind, Settings, Stream, plan::Need};
 
 /// The feature that an object is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -132,13 +132,16 @@ pub(crate) struct Provision {
     pub stays: bool,
     /// Whether it must not be created yet.
     pub is_premature: bool,
-    /// What the answer rests on.
+    /// What must be confirmed before the answer is acted on.
     pub needs: Vec<Need>,
+    /// The other streams that it rests on.
+    pub rests_on: Vec<Stream>,
 }
 
 impl Provision {
     pub fn nothing(provider: Provider) -> Self {
-        Self { provider, fields: None, stays: false, is_premature: false, needs: Vec::new() }
+        let (needs, rests_on) = (Vec::new(), Vec::new());
+        Self { provider, fields: None, stays: false, is_premature: false, needs, rests_on }
     }
 
     /// `owner` is a reference to an object that it must not outlast.

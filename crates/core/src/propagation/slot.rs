@@ -156,6 +156,7 @@ impl<'a> Slot<'a> {
         write.phase = phase;
         if let Some(provision) = &self.provision {
             write.needs.extend(provision.needs.iter().cloned());
+            write.rests_on.extend(&provision.rests_on);
             write.is_premature = provision.is_premature && self.present.is_none();
         }
         if let Some(lineage) = &self.lineage {
@@ -182,7 +183,20 @@ impl<'a> Slot<'a> {
             _ => false,
         };
         write.needs.extend(evidence::of_sources(model, lineage, Since::Marked, matters));
-        write.needs.extend(evidence::of_labels(model, self.kind, lineage, &self.key.name));
+        // No mode can keep a Role or a RoleBinding alive, so a revocation needs only the tree.
+        if phase != Phase::Revoke {
+            write.needs.push(Need::object(&Key::Config, Since::Marked));
+        }
+        if matches!(phase, Phase::Grant | Phase::Loosen) {
+            write.rests_on.extend(evidence::restrictions(model, lineage));
+        }
+        // A copy that is already here can lose a subject while its namespace's labels are unknown.
+        let from = self.wanted.as_ref().and_then(|wanted| wanted.from);
+        let only_follows = phase == Phase::Revoke
+            && from.is_some()
+            && from == self.present.and_then(Object::inherited_from);
+        let labels = evidence::of_labels(model, self.kind, lineage, &self.key.name).into_iter();
+        write.needs.extend(labels.filter(|n| !only_follows || model.is_synced(n.probe.stream())));
         if let Some(from) =
             self.present.and_then(Object::inherited_from).filter(|_| !lineage.is_whole())
         {

@@ -44,7 +44,7 @@ pub(crate) fn applicable<'a>(model: &'a Model, node: &'a Node) -> Vec<Applicable
 
 /// What must be confirmed before "no other quota applies here" is more than "none is known to".
 pub(crate) fn evidence(model: &Model, node: &Node, since: Since) -> Vec<Need> {
-    if *model.health(Stream::Quotas) != Health::Live {
+    if *model.health(Stream::Quotas) == Health::Gone {
         return Vec::new();
     }
     if model.quotas.has_few_limits() {

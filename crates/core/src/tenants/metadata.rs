@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use coppice_api::{
-    StringMap, keys,
+    StringMap, keys, platforms,
     tenant::{ExtraMetadata, SelectedMetadata, TenantSpec},
 };
 
@@ -93,6 +93,7 @@ pub(crate) fn own_metadata(
 
 fn from_spec(tenant: Tenant<'_>, name: &str, labels: &StringMap) -> ExtraMetadata {
     let mut part = own_metadata(tenant.spec, tenant.name, name, labels);
+    part.labels.retain(|key, value| !platforms::exempts_from_webhooks(key, value));
     let lists = [&mut part.labels, &mut part.annotations].map(|map| {
         map.retain(|key, _| !keys::is_reserved(key));
         Vec::from_iter(map.keys().map(String::as_str)).join(",")

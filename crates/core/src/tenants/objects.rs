@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{Tenant, around, grants::in_rbac, root::is_in_place, status::members};
 use crate::{
+    Stream,
     forest::{Lineage, Node},
     model::Model,
     plan::{Key, Need, Since},
@@ -90,6 +91,8 @@ pub(crate) fn provide(
         let is_known = |(name, _): (Name, _)| model.quotas.limit(tenant.root(), &name).is_some();
         provision.is_premature = !is_in_place(tenant, &around(lineage))
             || !named_items(tenant, ProvidedKind::HierarchicalQuota).all(is_known);
+    } else if !tenant.entry.withdrawn.contains(name) {
+        provision.rests_on.extend(unlisted_owners(model));
     }
     Some(provision)
 }
@@ -115,6 +118,7 @@ pub(crate) fn provide_for_cluster(model: &Model, kind: ProvidedKind, name: &str)
     let Some(tenant) = name.strip_prefix(keys::TENANT_OBJECT_PREFIX) else { return provision };
     provision.needs.push(Need::object(&Key::Tenant(tenant.into()), Since::Marked));
     let Some(tenant) = model.tenants.live(tenant) else { return provision };
+    provision.rests_on.extend(unlisted_owners(model));
     let owners = &tenant.entry.grants.owners;
     if owners.is_empty() {
         return provision;
@@ -156,6 +160,11 @@ fn owners_rules(model: &Model, tenant: Tenant<'_>) -> Vec<Value> {
         ));
     }
     rules
+}
+
+/// Until the TenantOwners have been listed, what they give looks as if nobody gave it.
+fn unlisted_owners(model: &Model) -> Option<Stream> {
+    (!model.has_been_listed(Stream::TenantOwners)).then_some(Stream::TenantOwners)
 }
 
 fn owner_evidence(owner: &Name) -> Need {

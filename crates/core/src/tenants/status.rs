@@ -91,7 +91,9 @@ pub(crate) fn plan_tenant(view: View<'_>, name: &Name) -> Option<Write> {
         (stored.observed_generation, &stored.conditions),
         view.now,
     );
-    Some(Write::patch_status(model, &key, &object.stamp, patch)?.needing(needs))
+    // A reservation lasts for as long as an anchor asks for its name.
+    let anchors = (!stored.reservations.is_empty()).then_some(Stream::Anchors);
+    Some(Write::patch_status(model, &key, &object.stamp, patch)?.needing(needs).resting_on(anchors))
 }
 
 fn namespaces_are_current() -> Need {

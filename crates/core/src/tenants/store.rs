@@ -26,6 +26,8 @@ pub(crate) struct Entry {
     pub object: Box<TenantObject>,
     pub guardrails: StringMap,
     pub grants: Grants,
+    /// The RoleBindings that its spec has stopped giving while the TenantOwners were unknown.
+    pub withdrawn: BTreeSet<Name>,
     /// When we first saw each reservation. No two clocks are compared.
     pub reserved_at: BTreeMap<NameReservation, Timestamp>,
     /// What picks its TenantOwners, and where that is filed.
@@ -185,7 +187,8 @@ impl Tenants {
 
         let selectors = after.map(|spec| selectors(name, spec)).unwrap_or_default();
         let guardrails = after.map(|spec| guardrails::annotations(name, spec)).unwrap_or_default();
-        let (old_terms, grants) = old.map(|old| (old.terms, old.grants)).unwrap_or_default();
+        let (old_terms, grants, withdrawn) =
+            old.map(|old| (old.terms, old.grants, old.withdrawn)).unwrap_or_default();
         self.by_term.refile(name, old_terms, []);
         let terms: Vec<Term> = selectors.iter().flat_map(|s| self.by_term.rarest(s)).collect();
         self.by_term.refile(name, [], terms.iter().cloned());
@@ -193,7 +196,8 @@ impl Tenants {
         self.unsettled.insert(name.clone());
         match to {
             Some(object) => {
-                let entry = Entry { object, guardrails, grants, reserved_at, selectors, terms };
+                let entry =
+                    Entry { object, guardrails, grants, withdrawn, reserved_at, selectors, terms };
                 self.tenants.insert(name.clone(), entry);
             }
             None => self.by_owner.refile(name, grants.owners.into_keys(), []),
@@ -229,7 +233,7 @@ impl Tenants {
     }
 
     /// Works out the owners that may have changed. A list calls this once, and not for each item.
-    pub fn settle(&mut self) -> Settled {
+    pub fn settle(&mut self, knows_owners: bool) -> Settled {
         let mut settled = Settled::default();
         for name in std::mem::take(&mut self.unsettled) {
             let of = |tenant: Tenant<'_>| {
@@ -241,6 +245,10 @@ impl Tenants {
                 continue;
             };
             let old = std::mem::replace(&mut entry.grants, new);
+            if !knows_owners {
+                entry.withdrawn.extend(old.bindings.keys().cloned());
+                entry.withdrawn.retain(|name| !entry.grants.bindings.contains_key(name));
+            }
             let [before, after]: [BTreeSet<&Subject>; 2] =
                 [&old, &entry.grants].map(|grants| grants.owners.keys().collect());
             let came_or_went = before.symmetric_difference(&after);

@@ -9,6 +9,7 @@ mod referee;
 mod scenarios;
 mod server;
 mod tenants;
+mod watches;
 mod world;
 
 use proptest::{

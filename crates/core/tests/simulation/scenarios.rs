@@ -15,10 +15,10 @@ use crate::{
     world::World,
 };
 
-const MINUTE: Duration = Duration::from_secs(60);
+pub const MINUTE: Duration = Duration::from_secs(60);
 
 impl World {
-    fn has(&self, plural: &str, namespace: &str, name: &str) -> bool {
+    pub fn has(&self, plural: &str, namespace: &str, name: &str) -> bool {
         self.server.objects.contains_key(&id(plural, namespace, name))
     }
 

@@ -71,7 +71,7 @@ type Refusal = (u16, &'static str);
 /// Sees each object on its way in, and may change or refuse it.
 pub type Admission = fn(&Id, &mut Value) -> Result<(), Refusal>;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Server {
     /// Whether a GET of one object fails, while lists and watches work.
     pub refuses_reads: bool,

@@ -37,6 +37,10 @@ enum Progress {
     /// The index in the log to go on from.
     Following(usize),
     Gone,
+    /// The engine has been told that it cannot be listed.
+    Broken,
+    /// It is ahead of the server, which accepts it and sends nothing.
+    Ahead,
 }
 
 enum Step {
@@ -53,6 +57,8 @@ pub struct World {
     pub faults: Faults,
     /// The kinds whose watches deliver nothing.
     pub stalled: BTreeSet<String>,
+    /// The kinds that cannot be listed, in whole or in part.
+    pub broken: BTreeSet<String>,
     /// Every write that the engine has sent, markers aside.
     pub writes: Vec<Request>,
     /// Every read and marker.
@@ -102,6 +108,7 @@ impl World {
             server: Server::default(),
             faults: Faults::default(),
             stalled: BTreeSet::new(),
+            broken: BTreeSet::new(),
             writes: Vec::new(),
             probes: Vec::new(),
             referee: Some(Referee::default()),
@@ -178,6 +185,15 @@ impl World {
         self.engine.handle(Event::Interrupted(watch.stream, "timeout".into()), self.now);
     }
 
+    /// Goes back to a snapshot of etcd. Only the watch of Namespaces finds that out.
+    pub fn roll_back(&mut self, snapshot: Server) {
+        (self.server, self.referee, self.has_controllers) = (snapshot, None, true);
+        for (stream, (_, progress)) in &mut self.watches {
+            let notices = *stream == Stream::Namespaces;
+            *progress = if notices { Progress::Unlisted } else { Progress::Ahead };
+        }
+    }
+
     pub fn run_a_while(&mut self) {
         let steps = [0, 3, 30, 200][self.rng.usize(..4)];
         for _ in 0..steps {
@@ -204,6 +220,7 @@ impl World {
 
     pub fn settle(&mut self) {
         self.stalled.clear();
+        self.broken.clear();
         let rested = self.run_for(Duration::from_secs(600));
         assert!(
             rested,
@@ -223,6 +240,24 @@ impl World {
         self.restart();
         self.settle();
         assert!(self.writes.is_empty(), "a restart wrote {:#?}", self.writes);
+        if self.rng.u32(..4) == 0 {
+            self.assert_a_broken_watch_is_not_taken_for_empty();
+        }
+    }
+
+    fn assert_a_broken_watch_is_not_taken_for_empty(&mut self) {
+        let plurals = self.watches.values().map(|(watch, _)| watch.resource.plural.clone());
+        let plural = self.rng.choice(plurals.collect::<Vec<_>>()).unwrap();
+        self.restart();
+        self.broken.insert(plural.clone());
+        self.run_for(Duration::from_secs(60));
+        // The HNCConfiguration says what is wrong, and an anchor that is not ready points to it.
+        let is_report = |write: &Request| match write.resource.plural.as_str() {
+            ANCHORS => format!("{:?}", write.verb).contains("see the HNCConfiguration"),
+            plural => plural == CONFIGS,
+        };
+        self.writes.retain(|write| !is_report(write));
+        assert!(self.writes.is_empty(), "without {plural}, a restart wrote {:#?}", self.writes);
     }
 
     fn disturb(&mut self) {
@@ -241,6 +276,9 @@ impl World {
             if self.rng.bool() {
                 self.engine.handle(Event::Interrupted(stream, "connection reset".into()), self.now);
             }
+        }
+        if self.faults.relists && self.rng.u32(..60) == 0 && !self.broken.remove(plural) {
+            self.broken = BTreeSet::from([plural.clone()]);
         }
         if self.faults.lost_replies && self.rng.u32(..12) == 0 {
             let unanswered = self.requests.iter_mut().find_map(|(ticket, _)| ticket.take());
@@ -309,7 +347,11 @@ impl World {
     fn perform(&mut self, index: usize) {
         let (ticket, request) = self.requests.swap_remove(index);
         let (counts, before) = (is_real_write(&request), self.server.revision());
-        let outcome = self.server.perform(request);
+        let is_list = !counts && !matches!(request.verb, Verb::Patch(..) | Verb::Create(_));
+        let outcome = match is_list && self.broken.contains(&request.resource.plural) {
+            true => Outcome::Refused(403, "forbidden".into()),
+            false => self.server.perform(request),
+        };
         self.judge(Author::Coppice);
         self.replies.extend(ticket.map(|ticket| Event::Answered(ticket, outcome)));
         let wrote = counts && self.server.revision() != before;
@@ -330,6 +372,9 @@ impl World {
         let plural = &watch.resource.plural;
         !self.stalled.contains(plural)
             && match progress {
+                Progress::Ahead => false,
+                Progress::Broken => !self.broken.contains(plural),
+                _ if self.broken.contains(plural) => true,
                 Progress::Unlisted | Progress::Listing => true,
                 Progress::Following(from) => {
                     self.next_change(watch, *from).is_some() || !self.server.serves(plural)
@@ -342,8 +387,13 @@ impl World {
         let (watch, progress) = &self.watches[&stream];
         let plural = &watch.resource.plural;
         let (event, next) = match progress {
+            _ if self.broken.contains(plural) => {
+                (Event::Interrupted(stream, "forbidden".into()), Progress::Broken)
+            }
             _ if !self.server.serves(plural) => (Event::Gone(stream), Progress::Gone),
-            Progress::Unlisted | Progress::Gone => (Event::Listing(stream), Progress::Listing),
+            Progress::Unlisted | Progress::Gone | Progress::Broken | Progress::Ahead => {
+                (Event::Listing(stream), Progress::Listing)
+            }
             Progress::Listing => {
                 let objects = self
                     .server

@@ -4,6 +4,7 @@
 use coppice_api::Name;
 
 use crate::{
+    Stream,
     admission::hearing::{Hearing, Ruling},
     forest::Node,
     plan::Key,
@@ -32,6 +33,7 @@ impl<'a> Hearing<'a> {
         let roots = self.roots_in(node);
         if let Some(root) = roots.first() {
             self.require_tenant_rights(&format!("moving {:?}, the root of a tenant,", root.name))?;
+            self.require_synced([Stream::Tenants])?;
         } else if nearest(&old) != nearest(&new) {
             let (way, tenant) = match nearest(&old) {
                 Some(tenant) => ("out of", tenant),

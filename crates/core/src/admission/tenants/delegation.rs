@@ -40,10 +40,11 @@ fn reserved<T>(what: &str) -> Ruling<T> {
 impl<'a> Hearing<'a> {
     /// Refuses unless the caller owns the tenant or one around it, and it is open to change.
     fn host(&self, parent: &Name) -> Ruling<Host<'a>> {
+        self.require_synced(super::OWNERSHIP)?;
         self.current(Key::Tenant(parent.clone()))?;
         let root = tenants::root_of(self.model, parent);
         let tenancies = root.map(|root| tenants::around_node(self.model, root)).unwrap_or_default();
-        let tenants = self.live_tenants(&tenancies);
+        let tenants = self.live_tenants(&tenancies)?;
         tenants.iter().try_for_each(|tenant| self.current(tenant.key()))?;
         let Some(root) = root.filter(|_| self.owns_any(&tenants)) else {
             return deny(

@@ -2,8 +2,9 @@
 
 use coppice_api::{Metadata, Name, Resource, keys};
 
-use super::Newcomer;
+use super::{Newcomer, OWNERSHIP};
 use crate::{
+    Stream,
     admission::{
         Admitted,
         hearing::{Hearing, Ruling, deny},
@@ -49,6 +50,7 @@ pub(in crate::admission) fn place(hearing: &Hearing<'_>) -> Ruling {
         return deny(409, format!("the parent {parent:?} is not in tenant {named}"));
     }
 
+    hearing.require_synced([Stream::Tenants])?;
     labels.retain(|key, _| !is_tenants_key(key));
     annotations.retain(|key, _| !is_tenants_key(key) && key != keys::EXPECTED_PARENT);
     labels.insert(keys::INCLUDED_NAMESPACE.into(), "true".into());
@@ -71,6 +73,7 @@ impl<'a> Hearing<'a> {
 
     /// `None` for a plain namespace.
     fn chosen_root(&self) -> Ruling<Option<&'a Node>> {
+        self.require_synced(OWNERSHIP)?;
         let Some(tenant) = self.chosen_tenant()? else { return Ok(None) };
         if let Some(root) = tenants::root_of(self.model, &tenant) {
             return Ok(Some(root));
@@ -142,7 +145,8 @@ impl<'a> Hearing<'a> {
                 ),
             );
         }
-        let live = self.live_tenants(&tenancies);
+        self.require_synced(OWNERSHIP)?;
+        let live = self.live_tenants(&tenancies)?;
         if anchored.is_none()
             && !self.owns_any(&live)
             && !self.may_everywhere("update", &Resource::namespaces())?

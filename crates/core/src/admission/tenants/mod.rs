@@ -18,10 +18,16 @@ use super::{
     Access,
     hearing::{GARBAGE_COLLECTOR, Hearing, Ruling, deny},
 };
-use crate::tenants::{Tenancy, Tenant};
+use crate::{
+    Stream,
+    tenants::{Tenancy, Tenant},
+};
 pub(super) use joining::place;
 use newcomers::Newcomer;
 pub(super) use spec::judge;
+
+/// The streams that say who owns which tenant.
+const OWNERSHIP: [Stream; 2] = [Stream::Tenants, Stream::TenantOwners];
 
 impl<'a> Hearing<'a> {
     fn may_everywhere(&self, verb: &'static str, resource: &Resource) -> Ruling<bool> {
@@ -64,8 +70,9 @@ impl<'a> Hearing<'a> {
         !self.owned_tenants().is_empty()
     }
 
-    fn live_tenants(&self, tenancies: &[Tenancy<'a>]) -> Vec<Tenant<'a>> {
-        tenancies.iter().filter_map(|tenancy| tenancy.live(self.model)).collect()
+    fn live_tenants(&self, tenancies: &[Tenancy<'a>]) -> Ruling<Vec<Tenant<'a>>> {
+        self.require_synced(tenancies.first().map(|_| Stream::Tenants))?;
+        Ok(tenancies.iter().filter_map(|tenancy| tenancy.live(self.model)).collect())
     }
 
     fn owns_any(&self, tenants: &[Tenant<'_>]) -> bool {

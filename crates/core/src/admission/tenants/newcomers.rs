@@ -8,7 +8,7 @@ use coppice_api::{
 use serde_json::json;
 
 use crate::{
-    Outcome, Request, Verb,
+    Outcome, Request, Stream, Verb,
     admission::hearing::{Hearing, Ruling, Subject, deny, unchecked},
     forest::{Node, Requested},
     guardrails,
@@ -52,7 +52,7 @@ impl<'a> Hearing<'a> {
         let (node, set) = (self.model.forest.node(self.namespace), chosen(old, new));
         let Some(node) = node.filter(|_| set != ExtraMetadata::default()) else { return Ok(()) };
         let tenancies = tenants::around_node(self.model, node);
-        self.live_tenants(&tenancies)
+        self.live_tenants(&tenancies)?
             .into_iter()
             .try_for_each(|tenant| self.refuse_banned_keys(tenant, &set))
     }
@@ -83,7 +83,7 @@ impl<'a> Hearing<'a> {
         {
             return self.refuse_for(tenant, "it is being deleted");
         }
-        let live = self.live_tenants(tenancies);
+        let live = self.live_tenants(tenancies)?;
         for &tenant in &live {
             if tenant.spec.cordoned && !self.administers_tenants()? {
                 return self.refuse_for(tenant, "it is cordoned");
@@ -114,6 +114,7 @@ impl<'a> Hearing<'a> {
 
     /// Some names would bring their holder what is another tenant's.
     fn refuse_claimed_name(&self, name: &Name, tenancies: &[Tenancy<'_>]) -> Ruling<()> {
+        self.require_synced(super::OWNERSHIP)?;
         let store = &self.model.tenants;
         self.judge_tenants_orphans(name, tenancies.first().map(|tenancy| tenancy.tenant))?;
         if store.by_root.get(name).next().is_some() {
@@ -137,6 +138,7 @@ impl<'a> Hearing<'a> {
         let mut unreserved = None;
         for &tenant in tenants {
             let Some(quota) = tenant.spec.namespace_options.quota else { continue };
+            self.require_synced([Stream::Anchors])?;
             if self.has_written(&tenant.key())? {
                 continue;
             }

@@ -2,12 +2,13 @@
 
 use coppice_api::{
     Name, Resource, StringMap, is_dns_label, is_dns_subdomain, is_label_value, is_qualified_name,
-    keys,
+    keys, platforms,
     tenant::{ExtraMetadata, SubjectKind, TenantSpec},
 };
 use serde_json::Value;
 
 use crate::{
+    Stream,
     admission::{
         Admitted,
         hearing::{Hearing, Ruling, deny, refuse_invalid},
@@ -24,6 +25,7 @@ type Causes = Vec<(String, String)>;
 pub(in crate::admission) fn judge(hearing: &Hearing<'_>) -> Ruling {
     let [old, new]: [TenantSpec; 2] = hearing.specs();
     let name = &hearing.metadata.name;
+    hearing.require_synced([Stream::Tenants])?;
     if hearing.is_delete() {
         return hearing.judge_delegated_deletion(&old).map(|()| Admitted::default());
     }
@@ -106,6 +108,10 @@ fn fault_in(metadata: &ExtraMetadata, expand: impl Fn(&str) -> String) -> Option
     let ExtraMetadata { labels, annotations } = metadata;
     if let Some(key) = labels.keys().chain(annotations.keys()).find(|key| keys::is_reserved(key)) {
         return Some(format!("the key {} is reserved", quoted(key)));
+    }
+    let exempts = |(key, value): &(&String, &String)| platforms::exempts_from_webhooks(key, value);
+    if let Some((key, value)) = labels.iter().find(exempts) {
+        return Some(format!("the label {key}={value} marks the platform's own namespaces"));
     }
     let invalid = annotations.keys().find(|key| !is_qualified_name(&key.to_ascii_lowercase()));
     label_fault(labels, expand).or(invalid.map(|key| format!("{} is not a valid key", quoted(key))))
