@@ -1,6 +1,6 @@
 //! What is never carried, since the target makes its own or has no use for it.
 
-use coppice_api::keys;
+use coppice_api::{keys, platforms};
 use coppice_core::json::text;
 use serde_json::Value;
 
@@ -12,9 +12,6 @@ use crate::{
     portable::portable,
 };
 
-/// Each cluster puts its own in every namespace.
-const AUTHORITIES: [&str; 3] =
-    ["kube-root-ca.crt", "istio-ca-root-cert", "openshift-service-ca.crt"];
 const SLICE_CONTROLLERS: [&str; 2] =
     ["endpointslice-controller.k8s.io", "endpointslicemirroring-controller.k8s.io"];
 
@@ -57,8 +54,11 @@ fn exemption(object: &Object, selecting: &HashSet<&Address>) -> Option<Verdict> 
         ACCOUNT if **object.name() == *"default" && is_blank(object) => {
             regenerated("every namespace gets one")
         }
-        CONFIG_MAP if AUTHORITIES.contains(&&**object.name()) => {
+        CONFIG_MAP if platforms::is_authority(&object.json) => {
             regenerated("each cluster publishes its own authority")
+        }
+        SECRET if platforms::is_pull_secret_of_an_account(&object.json) => {
+            regenerated("OpenShift makes one for each ServiceAccount")
         }
         ("coordination.k8s.io", "Lease") => regenerated("its next holder makes it"),
         ("", "Endpoints") if selecting.contains(&service()) => regenerated("its Service makes it"),

@@ -1,15 +1,16 @@
 //! An object without what its cluster has given it.
 
-use coppice_api::keys;
+use coppice_api::{keys, platforms};
 use coppice_core::json::{elements, text};
 use serde_json::{Map, Value, json};
 
 use crate::{Object, cluster_api, object::*};
 
 const JOB_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
-const LOCAL_ANNOTATIONS: [&str; 11] = [
+const LOCAL_ANNOTATIONS: [&str; 12] = [
     keys::MOVE,
     cluster_api::DELETE_FOR_MOVE,
+    platforms::PULL_SECRET_REF,
     "control-plane.alpha.kubernetes.io/leader",
     "deployment.kubernetes.io/revision",
     "deprecated.daemonset.template.generation",
@@ -44,10 +45,12 @@ pub(crate) fn portable(object: &Object) -> Value {
             remove(&mut json, "/spec", &assigned);
         }
         ACCOUNT => {
+            let linked = object.annotation(platforms::PULL_SECRET_REF);
             let prefix = format!("{}-token-", object.name());
             if let Some(secrets) = json.get_mut("secrets").and_then(Value::as_array_mut) {
                 secrets.retain(|secret| !text(secret, "/name").starts_with(&prefix));
             }
+            platforms::drop_pull_secret_references(&mut json, linked);
         }
         SECRET if object.text("/type") == "kubernetes.io/service-account-token" => {
             remove(&mut json, "/data", &["token", "ca.crt"]);
@@ -165,9 +168,5 @@ pub(crate) fn status(object: &Object) -> Option<Value> {
         JOB => !object.is_finished_job(),
         _ => object.kind.is_coppices() || !object.kind.has_status,
     };
-    let mut status = object.json.get("status").filter(|it| !is_local && **it != json!({}))?.clone();
-    if object.id() == CRON_JOB {
-        remove(&mut status, "", &["active"]);
-    }
-    Some(status)
+    object.json.get("status").filter(|it| !is_local && **it != json!({})).cloned()
 }

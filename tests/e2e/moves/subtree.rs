@@ -90,6 +90,11 @@ fn plant_shop(source: &Cluster) {
         json!({"spec": {"nodeName": "n", "terminationGracePeriodSeconds": 0, "containers": [{"name": "c", "image": "i"}]}}),
     );
     source.config_map("shop-web/kube-root-ca.crt", "the source's", json!({}));
+    let of_puller = json!({"annotations": {"kubernetes.io/service-account.name": "puller"}});
+    let issued = json!({"metadata": of_puller, "type": "kubernetes.io/dockercfg", "stringData": {".dockercfg": "{}"}});
+    source.create(SECRET, "shop-web/puller-dockercfg-x7k2p", issued);
+    let pulls_with = json!([{"name": "puller-dockercfg-x7k2p"}, {"name": "puller-dockercfg-ghcr"}]);
+    source.create(ACCOUNT, "shop-web/puller", json!({"imagePullSecrets": pulls_with}));
     install_release(source, "shop-web");
 }
 
@@ -182,6 +187,9 @@ fn a_tenant_arrives_whole_and_its_operator_never_sees_it_go() {
     assert_eq!(target.get(POD, "shop-web/bare")["spec"]["nodeName"], Value::Null);
     assert_eq!(target.get(ACCOUNT, "shop-web/default")["imagePullSecrets"][0]["name"], "registry");
     assert!(!target.exists(CONFIG_MAP, "shop-web/kube-root-ca.crt"));
+    assert!(!target.exists(SECRET, "shop-web/puller-dockercfg-x7k2p"));
+    let pulls_with = &target.get(ACCOUNT, "shop-web/puller")["imagePullSecrets"];
+    assert_eq!(pulls_with, &json!([{"name": "puller-dockercfg-ghcr"}]));
     assert_contains(&Helm::on(target).run(&["list", "-n", "shop-web"]).success(), "deployed");
 
     eventually(|| target.tree_labels("shop-web-dev"), "shop-web-dev=0 shop-web=1 shop=2");
