@@ -50,7 +50,18 @@ fn metrics_follow_the_cluster_and_the_alerts_use_them() {
     k.exempt().set_parent("m1-a", "");
     eventually(|| value(cycles), before);
 
+    k.create(TENANT, "m1-a", json!({"spec": {}}));
+    k.ask_for("m1-b/db", "m1-absent.1.0.0");
+    for series in [
+        r#"coppice_not_ready{kind="Tenant",object="m1-a",reason="RootTaken"}"#,
+        r#"coppice_not_ready{kind="PackageInstall",object="m1-b/db",reason="PackageNotFound"}"#,
+    ] {
+        eventually(|| metric(port, series), Some(1.0));
+    }
     let page = metrics(port);
+    k.delete(TENANT, "m1-a");
+    k.uninstall_package("m1-b/db");
+    eventually(|| metrics(port).contains(r#"object="m1-"#), false);
     let alerts: Value = serde_saphyr::from_str(&std::fs::read_to_string(ALERTS).unwrap()).unwrap();
     for alert in alerts["groups"][0]["rules"].as_array().unwrap() {
         let expression = text(&alert["expr"]);

@@ -9,10 +9,17 @@ use http::{Method, Request, Response, header};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use serde_json::Value;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 
 pub use crate::{connection::Connection, path::Path};
-use crate::{items::Items, json, lease::Fence, link::Link, throttle::Throttle};
+use crate::{
+    items::Items,
+    json,
+    lease::Fence,
+    link::Link,
+    retry_after::{self, RetryAfter},
+    throttle::Throttle,
+};
 
 /// A little over the minute after which the server itself gives up on a request.
 const DEADLINE: Duration = Duration::from_secs(65);
@@ -27,9 +34,12 @@ pub struct Cluster {
     pub(crate) link: Arc<Link>,
     url: Arc<str>,
     deadline: Duration,
+    /// For how long a request may be sent again.
+    patience: Duration,
     on_warning: Option<fn(&str)>,
     throttle: Option<Arc<Throttle>>,
     fence: Option<Fence>,
+    retry_after: RetryAfter,
 }
 
 #[derive(Clone, Debug, thiserror::Error)]
@@ -94,6 +104,10 @@ impl ApiError {
     }
 }
 
+fn unusable_credentials(url: &str) -> String {
+    format!("cannot use the credentials for {url}")
+}
+
 fn one_line(error: &dyn Error) -> String {
     error.to_string().lines().next().unwrap_or_default().to_owned()
 }
@@ -102,12 +116,14 @@ impl Cluster {
     /// Fails unless the server answers and knows who we are.
     pub async fn connect(connection: &Connection) -> anyhow::Result<Self> {
         let cluster = Self::without_contact(connection).await?;
-        let url = &cluster.url;
-        let contact = cluster.call(Method::GET, Path::raw("/api"), JSON, None);
-        match within(connection.request_timeout.unwrap_or(FIRST_CONTACT_DEADLINE), contact).await {
+        let (url, route) = (&cluster.url, cluster.link.route());
+        cluster.link.log_in().await.with_context(|| unusable_credentials(url))?;
+        let deadline = connection.request_timeout.unwrap_or(FIRST_CONTACT_DEADLINE);
+        let hasty = Self { deadline, ..cluster.clone() };
+        match hasty.call(Method::GET, Path::raw("/api"), JSON, None).await {
             Ok(_) => Ok(cluster),
             Err(e @ ApiError::NoAnswer(_)) => {
-                Err(anyhow!("cannot reach the API server at {url}: {e}"))
+                Err(anyhow!("cannot reach the API server at {url}{route}: {e}"))
             }
             Err(refusal) => Err(anyhow!("the API server at {url} refuses us: {refusal}")),
         }
@@ -115,24 +131,29 @@ impl Cluster {
 
     /// For work that may never need the server.
     pub async fn without_contact(connection: &Connection) -> anyhow::Result<Self> {
-        let mut config = connection.config().await?;
-        // The core decides when to try again.
-        config.default_retry = false;
-        let url: Arc<str> = config.cluster_url.to_string().trim_end_matches('/').into();
-        let link = Link::new(config);
+        let target = connection.target()?;
+        let url: Arc<str> = target.config.cluster_url.to_string().trim_end_matches('/').into();
+        let deadline = connection.request_timeout.unwrap_or(DEADLINE);
         Ok(Self {
-            link: link.with_context(|| format!("cannot use the credentials for {url}"))?.into(),
+            link: Link::new(target).with_context(|| unusable_credentials(&url))?.into(),
             url,
-            deadline: connection.request_timeout.unwrap_or(DEADLINE),
+            deadline,
+            patience: deadline,
             on_warning: connection.on_warning,
             throttle: (connection.requests_per_second).map(|rate| Arc::new(Throttle::new(rate))),
             fence: None,
+            retry_after: RetryAfter::Resend,
         })
     }
 
     /// A client that sends no write while the fence is closed.
     pub(crate) fn behind(&self, fence: Option<Fence>) -> Self {
         Self { fence, ..self.clone() }
+    }
+
+    /// A client that treats `Retry-After` in this way.
+    pub(crate) fn on_retry_after(&self, retry_after: RetryAfter) -> Self {
+        Self { retry_after, ..self.clone() }
     }
 
     /// A client whose requests never queue behind others.
@@ -254,19 +275,42 @@ impl Cluster {
             .header(header::ACCEPT, accept);
         let request = match body {
             Some((content_type, content)) => {
-                (request.header(header::CONTENT_TYPE, content_type)).body(Body::from(content))
+                request.header(header::CONTENT_TYPE, content_type).body(content)
             }
-            None => request.body(Body::empty()),
+            None => request.body(Bytes::new()),
         };
         let request = request.map_err(|error| ApiError::no_answer(&error))?;
+        let (began, mut retries) = (Instant::now(), 0);
+        loop {
+            let (refusal, asked) = match self.attempt(request.clone()).await? {
+                Reply::Accepted(response) => return Ok(response),
+                Reply::Refused(refusal, asked) => (refusal, asked),
+            };
+            let left = self.patience.saturating_sub(began.elapsed());
+            let Some(pause) = asked.and_then(|asked| self.retry_after.pause(asked, retries, left))
+            else {
+                return Err(refusal);
+            };
+            sleep(pause).await;
+            if self.retry_after != RetryAfter::Resend {
+                return Err(refusal);
+            }
+            retries += 1;
+        }
+    }
+
+    async fn attempt(&self, request: Request<Bytes>) -> Result<Reply, ApiError> {
         if let Some(throttle) = &self.throttle {
             throttle.wait_for_turn().await;
         }
+        let credential = within(DEADLINE, self.link.log_in()).await?;
         if request.method() != Method::GET && self.fence.as_ref().is_some_and(|f| !f.is_open()) {
             return Err(ApiError::NoAnswer("not sent, since this replica does not lead".into()));
         }
+        let request =
+            request.map(|content| if content.is_empty() { Body::empty() } else { content.into() });
         within(self.deadline, async {
-            let response = self.link.send(request).await?;
+            let response = self.link.send(request, credential.as_deref()).await?;
             if let Some(report) = self.on_warning {
                 let headers = response.headers().get_all(header::WARNING).iter();
                 (headers.flat_map(|value| warnings(&String::from_utf8_lossy(value.as_bytes()))))
@@ -274,13 +318,20 @@ impl Cluster {
             }
             let status = response.status();
             if status.is_success() {
-                return Ok(response);
+                return Ok(Reply::Accepted(response));
             }
+            let asked = retry_after::asked(status, response.headers());
             let explanation = read(response).await.and_then(|body| parse(&body)).ok();
-            Err(ApiError::refusal(status.as_u16(), explanation.as_ref()))
+            Ok(Reply::Refused(ApiError::refusal(status.as_u16(), explanation.as_ref()), asked))
         })
         .await
     }
+}
+
+enum Reply {
+    Accepted(Response<Body>),
+    /// With the pause that the server asks for.
+    Refused(ApiError, Option<Duration>),
 }
 
 /// The texts in a header like `299 - "one", 299 - "another"`.

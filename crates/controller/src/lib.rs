@@ -19,6 +19,7 @@ mod moving;
 mod path;
 mod probes;
 mod requests;
+mod retry_after;
 mod run;
 mod throttle;
 mod watch;

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, sync::atomic::AtomicU64, time::Duration};
 
 use coppice_api::Resource;
-use coppice_core::{Outcome, Stream, StreamVitals, Vitals};
+use coppice_core::{NotReady, Outcome, Stream, StreamVitals, Vitals};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
@@ -76,10 +76,16 @@ impl Metrics {
         self.admission_waits.get_or_create(&[label]).observe(waited.as_secs_f64());
     }
 
-    pub fn render(&self, vitals: &Vitals, is_leader: bool) -> Result<String, fmt::Error> {
+    pub fn render(
+        &self,
+        vitals: &Vitals,
+        not_ready: &[NotReady],
+        is_leader: bool,
+    ) -> Result<String, fmt::Error> {
         let mut page = Page::default();
         self.add_measured(&mut page.0);
         page.add_engine(vitals, is_leader);
+        page.add_not_ready(not_ready);
         page.add_hnc(vitals, self.object_tags);
         let mut text = String::new();
         encode(&mut text, &page.0)?;
@@ -154,6 +160,15 @@ impl Page {
             "How long a kind has not been watched; 0 while it is",
             worst.into_iter().map(|(resource, seconds)| (vec![("resource", resource)], seconds)),
         );
+    }
+
+    /// The label is not `namespace`, which Prometheus gives to the Pod that it has scraped.
+    fn add_not_ready(&mut self, all: &[NotReady]) {
+        let series = all.iter().map(|NotReady { kind, namespace, name, reason, .. }| {
+            let object = namespace.as_ref().map_or(name.to_string(), |ns| format!("{ns}/{name}"));
+            (vec![("kind", (*kind).into()), ("object", object), ("reason", reason.clone())], 1.0)
+        });
+        self.gauges("coppice_not_ready", "1 for a Tenant or an install that is not ready", series);
     }
 
     /// All are gauges, whatever their suffix, as they are in HNC.

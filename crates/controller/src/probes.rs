@@ -35,8 +35,14 @@ async fn readyz(State(shared): State<Arc<Shared>>) -> (StatusCode, &'static str)
 }
 
 async fn scrape(State(shared): State<Arc<Shared>>) -> Result<impl IntoResponse, StatusCode> {
-    let vitals = shared.engine.lock().await.vitals(shared.clock.now());
+    let (vitals, not_ready) = {
+        let engine = shared.engine.lock().await;
+        (engine.vitals(shared.clock.now()), engine.not_ready())
+    };
     let is_writer = shared.status.borrow().is_writer;
-    let page = shared.metrics.render(&vitals, is_writer).or(Err(StatusCode::INTERNAL_SERVER_ERROR));
+    let page = shared
+        .metrics
+        .render(&vitals, &not_ready, is_writer)
+        .or(Err(StatusCode::INTERNAL_SERVER_ERROR));
     Ok(([(header::CONTENT_TYPE, metrics::CONTENT_TYPE)], page?))
 }

@@ -12,14 +12,14 @@ use anyhow::{Context, Result, bail};
 use axum::Router;
 use axum_server::{Handle, accept::NoDelayAcceptor, tls_rustls::RustlsAcceptor};
 use coppice_api::Resource;
-use coppice_core::{Engine, Event, Role, Settings};
+use coppice_core::{Engine, Event, Role, Settings, election::TERM};
 use serde_json::json;
 use socket2::{Domain, Socket, Type};
 use tokio::{
     task::{JoinHandle, JoinSet},
     time::{sleep, timeout},
 };
-use tracing::info;
+use tracing::{info, warn};
 
 use crate::{
     CertificateSource, Cluster, Connection, Election, ObjectTags, Path, QuotaFailurePolicy,
@@ -33,9 +33,11 @@ use crate::{
     cluster::text,
     controller_user,
     driver::{Shared, drive},
+    install::running_hnc,
     lease::Lease,
     metrics::Metrics,
     probes,
+    retry_after::RetryAfter,
 };
 
 /// How long a leader that stops waits for its writes. The next one copes with any that are late.
@@ -101,9 +103,12 @@ impl Replica {
         let settings = Arc::new(options.settings);
         let namespace = &settings.namespace;
         let cluster = connect_as_controller(options.connection, namespace).await?;
+        refuse_to_run_beside_hnc(&cluster).await?;
+        let cluster = cluster.on_retry_after(RetryAfter::Ignore);
         let election = options.election.filter(|_| options.role != Role::Observer);
         let lease = election.map(|election| Lease::new(&cluster, namespace, election));
         let as_leader = cluster.behind(lease.as_ref().map(|lease| lease.fence.clone()));
+        let as_leader = as_leader.on_retry_after(RetryAfter::Delay);
 
         let first_role = if lease.is_some() { Role::Observer } else { options.role };
         let engine = Engine::new(Arc::clone(&settings), first_role);
@@ -126,7 +131,8 @@ impl Replica {
             let keeper = Keeper::new(certificate, cluster.clone(), namespace, host, expiry).await?;
             let (handle, tls) = (Handle::new(), RustlsAcceptor::new(keeper.tls.clone()));
             let server = axum_server::from_tcp(listener)?.acceptor(tls.acceptor(NoDelayAcceptor));
-            let routes = server::routes(cluster, Arc::clone(&shared)).merge(health);
+            let routes = server::routes(cluster, Arc::clone(&shared), options.quota_failure_policy)
+                .merge(health);
             let serving = server.handle(handle.clone()).serve(routes.into_make_service());
             webhooks = Some((handle, tokio::spawn(serving)));
             endpoint = Some(Endpoint { url, trust: Arc::clone(&keeper.trust) });
@@ -151,8 +157,10 @@ impl Replica {
     async fn serve(&mut self) -> Result<()> {
         let lead = async {
             let lease = self.lease.as_mut()?;
-            // A replica that has yet to read the cluster leaves the Lease to one that has.
-            self.shared.status.subscribe().wait_for(|status| status.ready).await.ok()?;
+            // A replica that has yet to read the cluster leaves the Lease to one that has. If none
+            // takes it, a broken watch is the cause, and only a leader can revoke or report then.
+            let mut status = self.shared.status.subscribe();
+            let _ = timeout(TERM, status.wait_for(|status| status.ready)).await.map(drop);
             lease.acquire().await;
             // Renewal must not wait for room among the events.
             let (shared, role) = (Arc::clone(&self.shared), self.role);
@@ -211,6 +219,17 @@ async fn connect_as_controller(mut connection: Connection, namespace: &str) -> R
     (cluster.get(namespaces).await)
         .context("the controller lacks its rights; run `coppice install`")?;
     Ok(cluster)
+}
+
+/// A GitOps tool renders the chart without a cluster, so the chart's own check finds nothing.
+async fn refuse_to_run_beside_hnc(cluster: &Cluster) -> Result<()> {
+    match running_hnc(cluster).await {
+        Ok(Some(obstacle)) => bail!("{obstacle}"),
+        Ok(None) => {}
+        // A kind that cannot be listed must not keep every revocation waiting.
+        Err(error) => warn!("cannot tell whether HNC is installed: {error:#}"),
+    }
+    Ok(())
 }
 
 fn listen(address: SocketAddr, purpose: &str) -> Result<TcpListener> {

@@ -3,10 +3,10 @@
 //! This drives the protocol itself because the core needs what kube's watcher hides: when a list
 //! began, its revision, and whether the stream is in trouble.
 
-use std::time::Duration;
+use std::{sync::Arc, time::Duration};
 
 use bytes::Bytes;
-use coppice_core::{Event, Observed, Revision, Stream, Watch};
+use coppice_core::{Event, Observed, Outcome, Request, Revision, Stream, Verb, Watch};
 use http::Method;
 use http_body_util::BodyExt;
 use kube::client::Body;
@@ -20,7 +20,7 @@ use tracing::{info, warn};
 
 use crate::{
     cluster::{ApiError, Cluster, Detail, Path, text, within},
-    requests::revision,
+    requests::{self, revision},
 };
 
 /// The server ends each watch after its term, so a longer silence is a dead connection.
@@ -28,6 +28,8 @@ const TERM: Duration = Duration::from_secs(60);
 /// The model's watches have a shorter one, since a revocation waits for as long as one is dead.
 const MODEL_TERM: Duration = Duration::from_secs(10);
 const GRACE: Duration = Duration::from_secs(5);
+/// How often a watch that hears nothing asks whether etcd has gone back to before its position.
+const ROLLBACK_CHECK: Duration = Duration::from_secs(25);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LAST_RETRY: Duration = Duration::from_secs(3);
 
@@ -130,11 +132,14 @@ struct Follower {
     /// What the core was last told is wrong.
     trouble: Option<String>,
     retry_in: Duration,
+    /// When the server last showed that it has reached our position.
+    confirmed_at: Instant,
 }
 
 pub(crate) async fn follow(cluster: Cluster, watch: Watch, events: Sender<Event>) {
+    let (retry_in, confirmed_at) = (FIRST_RETRY, Instant::now());
     let mut follower =
-        Follower { cluster, watch, events, position: None, trouble: None, retry_in: FIRST_RETRY };
+        Follower { cluster, watch, events, position: None, trouble: None, retry_in, confirmed_at };
     loop {
         let (position, began) = (follower.position, Instant::now());
         let result = match position {
@@ -184,7 +189,7 @@ impl Follower {
         self.tell(Event::Listing(self.watch.stream)).await;
         let (objects, position) = list(&self.cluster, &self.watch).await?;
         info!(kind = %self.watch.resource.group_resource(), count = objects.len(), "listed");
-        (self.position, self.trouble) = (Some(position), None);
+        (self.position, self.trouble, self.confirmed_at) = (Some(position), None, Instant::now());
         self.tell(Event::Listed(self.watch.stream, objects, position)).await;
         Ok(())
     }
@@ -193,7 +198,13 @@ impl Follower {
         let (stream, (path, detail), began) =
             (self.watch.stream, request(&self.watch), Instant::now());
         let path = path.with("resourceVersion", &position.to_string());
-        let mut changes = Changes::open_for(MODEL_TERM, &self.cluster, path, detail).await?;
+        let opened = Changes::open_for(MODEL_TERM, &self.cluster, path, detail).await;
+        // While the server was away, etcd may have been restored and have passed our position
+        // again. A watch from there would be accepted, and would skip what happened in between.
+        if opened.as_ref().is_err_and(|error| error.code().is_none_or(|code| code >= 500)) {
+            self.position = None;
+        }
+        let mut changes = opened?;
         changes.skipped = &["object", "metadata", "managedFields"];
         if self.trouble.take().is_some() {
             self.tell(Event::Resumed(stream)).await;
@@ -210,9 +221,30 @@ impl Follower {
                 ChangeType::Bookmark | ChangeType::Error => {}
             }
             (self.position, self.retry_in) = (Some(reached), FIRST_RETRY);
+            self.confirmed_at = Instant::now();
+        }
+        if self.confirmed_at.elapsed() >= ROLLBACK_CHECK {
+            self.check_for_rollback().await?;
         }
         // A server that ends every watch at once must not be asked in a tight loop.
         sleep_until(began + FIRST_RETRY).await;
+        Ok(())
+    }
+
+    /// The server accepts a watch from a revision that etcd has not reached, and then sends nothing.
+    async fn check_for_rollback(&mut self) -> Result<(), ApiError> {
+        let resource = Arc::clone(&self.watch.resource);
+        let request = Request { resource, namespace: None, verb: Verb::ListOne };
+        match requests::send(&self.cluster.unthrottled(), request).await {
+            Outcome::Listed(current, _) if Some(current) < self.position => {
+                self.position = None;
+                return Err(ApiError::NoAnswer(format!(
+                    "etcd has gone back to revision {current}"
+                )));
+            }
+            Outcome::Listed(..) => self.confirmed_at = Instant::now(),
+            _ => {}
+        }
         Ok(())
     }
 
@@ -227,7 +259,7 @@ impl Follower {
 
     async fn recover(&mut self, error: ApiError) {
         let (stream, cause) = (self.watch.stream, error.to_string());
-        // 410: our position is too old. 504: it is ahead of the server, which was restored.
+        // 410: our position is too old. 504: a server's cache has not reached it.
         if matches!(error.code(), Some(404 | 410 | 504)) {
             self.position = None;
         }

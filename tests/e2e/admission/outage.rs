@@ -1,4 +1,6 @@
-//! What holds, and what goes on, with no replica running.
+//! What holds, and what goes on, with no replica answering.
+
+use std::thread;
 
 use crate::harness::*;
 
@@ -110,4 +112,68 @@ fn teardown_is_never_blocked() {
     }
     k.delete(CRD, "gadgets.example.com");
     eventually(|| [k.exists(NAMESPACE, "u2-b"), k.exists(CRD, "gadgets.example.com")], [false; 2]);
+}
+
+#[test]
+fn a_replica_that_hangs_is_no_worse_than_one_that_is_gone() {
+    let mut k = exclusive();
+    let busy: Vec<String> = (0..6).map(|i| format!("u3-{i}")).collect();
+    k.namespace("u3");
+    k.namespace("u3-bystander");
+    k.create(QUOTA, "u3/q", json!({"spec": {"hard": {"configmaps": "50"}}}));
+    busy.iter().for_each(|name| k.subnamespace("u3", name));
+    let owner = k.tenant("u3-team", json!({}));
+    let api: Api = k.clone();
+    let at_once = |attempts: &[&(dyn Fn() -> Result<Value, Refusal> + Sync)]| {
+        thread::scope(|scope| {
+            let threads: Vec<_> = attempts.iter().map(|attempt| scope.spawn(attempt)).collect();
+            threads.into_iter().map(|thread| thread.join().unwrap()).collect::<Vec<_>>()
+        })
+    };
+
+    signal(k.controller.as_ref().unwrap(), Signal::STOP);
+    let copy = json!({"metadata": {"labels": {INHERITED_FROM: "u3"}}});
+    let spec = |spec: Value| json!({"spec": spec});
+    thread::scope(|scope| {
+        // More namespaces than the API server has workers for quotas.
+        for name in busy.iter().map(String::as_str).chain(["u3-bystander"]) {
+            let api = &api;
+            scope.spawn(move || api.config_map(&format!("{name}/counted"), "", json!({})));
+        }
+        scope.spawn(|| api.namespace("u3-plain"));
+        scope.spawn(|| api.label(NAMESPACE, "u3", "edited", Some("yes")));
+        let refused = at_once(&[
+            &|| {
+                api.try_patch(
+                    HIERARCHY,
+                    "u3-0/hierarchy",
+                    spec(json!({"allowCascadingDeletion": true})),
+                )
+            },
+            &|| api.try_delete(HIERARCHY, "u3-0/hierarchy"),
+            &|| api.try_create(ANCHOR, "u3/u3-new", json!({})),
+            &|| api.try_delete(ANCHOR, "u3/u3-0"),
+            &|| api.try_delete(NAMESPACE, "u3-bystander"),
+            &|| api.try_patch(CONFIG, "config", spec(json!({"resources": []}))),
+            &|| api.try_create(CONFIG_MAP, "u3-0/copy", copy.clone()),
+            &|| api.try_patch(QUOTA, "u3/q", spec(json!({"hard": {"configmaps": "51"}}))),
+            &|| api.try_patch(TENANT, "u3-team", spec(json!({"cordoned": true}))),
+            &|| owner.try_create(NAMESPACE, "u3-team-new", json!({})),
+        ]);
+        refused
+            .into_iter()
+            .for_each(|result| assert_refused(result, 500, "failed calling webhook"));
+    });
+
+    k.start(&["--quota-failure-policy=Fail"]);
+    k.stop();
+    let counted = |name: &str| api.try_create(CONFIG_MAP, &format!("u3-0/{name}"), json!({}));
+    let mut attempts = 0..;
+    eventually(|| counted(&format!("a{}", attempts.next().unwrap())).is_err(), true);
+    k.start(&["--quota-failure-policy=Fail"]);
+    signal(k.controller.as_ref().unwrap(), Signal::STOP);
+    let secret = || api.try_create(SECRET, "u3-bystander/uncounted", json!({}));
+    let mut results = at_once(&[&|| counted("strict"), &secret]);
+    results.pop().unwrap().unwrap();
+    assert_refused(results.pop().unwrap(), 500, "failed calling webhook");
 }

@@ -48,14 +48,11 @@ fn a_forbidden_key_cannot_be_set_by_any_route() {
     let excuse = annotated("other.guardrails.coppice.dev/fixed-labels", "a");
     assert_denied(create(with(labelled("a", "x"), excuse)), "denied");
 
-    k.allow("gr-restorer", "/namespaces", "");
-    let restorer = k.as_user("gr-restorer");
-    assert_denied(
-        restorer.try_patch(NAMESPACE, "gr-forbid", labelled("a", "x")),
-        "namespace label",
-    );
-    k.allow("gr-restorer", "coppice.dev/tenants", "");
-    restorer.label(NAMESPACE, "gr-forbid", "a", Some("x"));
+    // As OpenShift's controller gives each namespace its range of user ids.
+    k.allow("gr-platform", "/namespaces", "");
+    let platform = k.as_user("gr-platform");
+    platform.annotate(NAMESPACE, "gr-forbid", "openshift.io/sa.scc.uid-range", Some("1000/10"));
+    platform.label(NAMESPACE, "gr-forbid", "a", Some("x"));
     owner.label(NAMESPACE, "gr-forbid", "other", Some("x"));
     assert_denied(owner.try_patch(NAMESPACE, "gr-forbid", labelled("a", "y")), "namespace label");
 }

@@ -101,6 +101,17 @@ fn a_service_keeps_to_its_types_addresses_and_keys() {
     let by_status =
         dry.try_patch(SERVICE, "gr-services/plain/status", annotated("lb.example/a", ""));
     assert_denied(by_status, "does not allow the Service annotation");
+    // As MetalLB notes its pool. Only the forbidden keys give way, and not for Coppice's copies.
+    k.allow("gr-balancer", "/services", "");
+    let balancer = k.as_user("gr-balancer").dry_run();
+    balancer.patch(SERVICE, "gr-services/plain/status", annotated("lb.example/a", ""));
+    assert_denied(
+        balancer.try_patch(SERVICE, "gr-services/plain", ips(&["192.0.2.2"])),
+        "external IP",
+    );
+    let as_coppice =
+        k.exempt().dry_run().try_patch(SERVICE, "gr-services/plain", labelled("public", "no"));
+    assert_denied(as_coppice, "does not allow the Service label");
     create(json!({"spec": {"type": "LoadBalancer"}})).unwrap();
     create(ips(&["192.0.2.1", "198.51.100.127", "2001:db8::7"])).unwrap();
     dry.label(SERVICE, "gr-services/old", "edited", Some("yes"));

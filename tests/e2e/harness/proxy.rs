@@ -20,6 +20,8 @@ pub enum Fate {
     Served,
     /// It gets this status, and never reaches the server.
     Refused(u16),
+    /// It gets a 429 that says to come back after this many seconds.
+    Deferred(u64),
     /// The server carries it out, and it gets this status all the same.
     Misreported(u16),
     /// The server carries it out, and the connection closes without an answer.
@@ -58,12 +60,21 @@ impl Call {
         self.target.contains(fragment) || String::from_utf8_lossy(&self.body).contains(fragment)
     }
 
+    pub fn target(&self) -> &str {
+        &self.target
+    }
+
+    /// Empty if there is none.
+    pub fn header(&self, lower_case_name: &str) -> &str {
+        self.headers.get(lower_case_name).map_or("", String::as_str)
+    }
+
     /// The last part of the path, which for a list or a watch is the plural.
     fn subject(&self) -> &str {
         self.target.split('?').next().unwrap().rsplit('/').next().unwrap()
     }
 
-    fn read(from: &mut impl BufRead) -> Option<Self> {
+    pub fn read(from: &mut impl BufRead) -> Option<Self> {
         let mut lines = from.lines().map_while(Result::ok).take_while(|line| !line.is_empty());
         let first = lines.next()?;
         let mut words = first.split(' ').map(str::to_owned);
@@ -229,16 +240,21 @@ impl Connection {
             match fate {
                 Fate::Served if call.verb() == "watch" => self.relay_watch(&call)?,
                 Fate::Served => self.relay(&call)?,
-                Fate::Refused(code) | Fate::Misreported(code) => {
-                    let status = json!({"kind": "Status", "code": code, "message": "injected"});
-                    self.send_head(code)?;
-                    self.send_chunk(status.to_string().as_bytes())?;
-                    self.send_chunk(&[])?;
+                Fate::Refused(code) | Fate::Misreported(code) => self.refuse(code, "")?,
+                Fate::Deferred(seconds) => {
+                    self.refuse(429, &format!("Retry-After: {seconds}\r\n"))?
                 }
                 Fate::Unanswered | Fate::Lost => break,
             }
         }
         Ok(())
+    }
+
+    fn refuse(&self, code: u16, further_headers: &str) -> io::Result<()> {
+        let status = json!({"kind": "Status", "code": code, "message": "injected"});
+        self.send_head(code, further_headers)?;
+        self.send_chunk(status.to_string().as_bytes())?;
+        self.send_chunk(&[])
     }
 
     fn relay_watch(&self, call: &Call) -> io::Result<()> {
@@ -252,7 +268,7 @@ impl Connection {
 
     fn relay(&self, call: &Call) -> io::Result<()> {
         let response = self.shared.forward(call)?;
-        self.send_head(response.status().as_u16())?;
+        self.send_head(response.status().as_u16(), "")?;
         if call.verb() == "list" {
             self.shared.note(format!("list {}", call.subject()));
         }
@@ -275,9 +291,9 @@ impl Connection {
         self.number < self.shared.state().silent_below
     }
 
-    fn send_head(&self, code: u16) -> io::Result<()> {
+    fn send_head(&self, code: u16, further_headers: &str) -> io::Result<()> {
         let headers = "Content-Type: application/json\r\nTransfer-Encoding: chunked";
-        self.send(format!("HTTP/1.1 {code} \r\n{headers}\r\n\r\n").as_bytes())
+        self.send(format!("HTTP/1.1 {code} \r\n{further_headers}{headers}\r\n\r\n").as_bytes())
     }
 
     /// An empty one ends the body.

@@ -169,14 +169,17 @@ impl Hnc {
         k.get(DEPLOYMENT, &self.address(name))["spec"]["replicas"].take()
     }
 
-    /// Its ClusterRoleBinding, and its webhooks, which point at a closed port.
-    pub fn guard(self, k: &Api) {
+    pub fn bind(self, k: &Api) {
         let account =
             json!({"kind": "ServiceAccount", "name": "default", "namespace": self.namespace});
         let binding =
             json!({"roleRef": {"kind": "ClusterRole", "name": "view"}, "subjects": [account]});
         k.create(CLUSTER_BINDING, &format!("{}-manager-rolebinding", self.prefix), binding);
+    }
 
+    /// Its ClusterRoleBinding, and its webhooks, which point at a closed port.
+    pub fn guard(self, k: &Api) {
+        self.bind(k);
         let url = format!("https://127.0.0.1:{}/", free_port().unwrap());
         let webhook = |name: &str, group: &str, resource: &str, scope: &str| {
             let rule = json!({"apiGroups": [group], "apiVersions": ["*"], "resources": [resource], "operations": ["*"], "scope": scope});

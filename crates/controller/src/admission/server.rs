@@ -26,17 +26,23 @@ use tokio::{
     time::{Instant, timeout},
 };
 
-use super::rules::{HOOKS, name_of, path_of};
+use super::{
+    QuotaFailurePolicy,
+    rules::{HOOKS, USAGE_TIMEOUT, name_of, path_of},
+};
 use crate::{ApiError, Cluster, Path, discovery::discover, driver::Shared, requests, watch};
 
 /// A review carries two objects, and the server takes up to 3 MiB for each.
 const MAX_BODY_MIB: usize = 7;
-/// Within the webhooks' timeout, which under a policy of Ignore would count as consent.
+/// Within the timeout of the webhooks that fail closed, so that the caller hears our reason.
 const PATIENCE: Duration = Duration::from_secs(8);
+/// Within the quota webhook's timeout, which under a policy of Ignore would count as consent.
+const USAGE_PATIENCE: Duration = USAGE_TIMEOUT.saturating_sub(Duration::from_millis(400));
 
 pub(crate) struct Judge {
     cluster: Cluster,
     shared: Arc<Shared>,
+    quota_failure_policy: QuotaFailurePolicy,
     /// Cases that would race for one ledger take turns on one of these.
     turns: [Mutex<()>; 32],
     hasher: RandomState,
@@ -72,9 +78,13 @@ struct User {
     extra: BTreeMap<String, Vec<String>>,
 }
 
-pub(crate) fn routes(cluster: Cluster, shared: Arc<Shared>) -> Router {
-    let judge =
-        Arc::new(Judge { cluster, shared, turns: Default::default(), hasher: RandomState::new() });
+pub(crate) fn routes(
+    cluster: Cluster,
+    shared: Arc<Shared>,
+    quota_failure_policy: QuotaFailurePolicy,
+) -> Router {
+    let (turns, hasher) = (Default::default(), RandomState::new());
+    let judge = Arc::new(Judge { cluster, shared, quota_failure_policy, turns, hasher });
     let route = |router: Router, hook: Hook| {
         let judge = Arc::clone(&judge);
         let handler = async move |Extension(connection): Extension<ConnectionShutdown>,
@@ -154,7 +164,12 @@ impl Judge {
         .with_groups(user.groups.clone());
 
         let mut if_late = Denial::new(503, "the request could not be checked in time; try again");
-        let decision = timeout(PATIENCE, self.decide(case, &user, &mut if_late, &mut waits)).await;
+        let patience = if hook == Hook::Usage { USAGE_PATIENCE } else { PATIENCE };
+        let decision = timeout(patience, self.decide(case, &user, &mut if_late, &mut waits)).await;
+        // With a broken watch we are as good as down. A review that is only late is still refused.
+        let fails_open = hook == Hook::Usage
+            && self.quota_failure_policy == QuotaFailurePolicy::Ignore
+            && matches!(decision, Ok(Err(Denial { code: 503, .. })));
         let decision = decision.unwrap_or(Err(if_late));
         let verdict = match &decision {
             Ok(_) => "allowed",
@@ -163,6 +178,7 @@ impl Judge {
         };
         self.shared.metrics.count_admission(name_of(hook), verdict, began.elapsed(), waits.total());
         let mut response = match decision {
+            Err(_) if fails_open => json!({"allowed": true}),
             Ok(Admitted { warnings, patch }) if patch.is_empty() => {
                 json!({"allowed": true, "warnings": warnings})
             }

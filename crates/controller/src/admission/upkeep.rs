@@ -27,6 +27,8 @@ use crate::{
 };
 
 const RETRY: Duration = Duration::from_secs(1);
+/// The longest pause between corrections of a rule that something else keeps changing.
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
 pub(crate) struct Upkeep {
     pub cluster: Cluster,
@@ -54,6 +56,7 @@ impl Upkeep {
         let mut bundle =
             self.endpoint.as_ref().map_or(&no_endpoint, |e| &e.trust.wanted).subscribe();
         let upkeep = async {
+            let mut backoff = Duration::ZERO;
             loop {
                 let now = status.borrow_and_update().clone();
                 let ca_bundle = bundle.borrow_and_update().clone();
@@ -67,14 +70,20 @@ impl Upkeep {
                         continue;
                     }
                 };
-                // A process with other flags would undo our edit at once, and we its.
-                let edited = async {
-                    sleep(if wrote { RETRY } else { Duration::ZERO }).await;
+                // A platform or a process with other flags would undo our edit at once, and we its.
+                backoff =
+                    if wrote { (backoff * 2).clamp(RETRY, MAX_BACKOFF) } else { Duration::ZERO };
+                if backoff == MAX_BACKOFF {
+                    warn!("something else keeps changing the admission rules");
+                }
+                let edited = &edited;
+                let edited = async move {
+                    sleep(backoff).await;
                     edited.notified().await;
                 };
                 tokio::select! {
-                    Ok(()) = status.changed() => {}
-                    Ok(()) = bundle.changed() => {}
+                    Ok(()) = status.changed() => backoff = Duration::ZERO,
+                    Ok(()) = bundle.changed() => backoff = Duration::ZERO,
                     () = edited => {}
                 }
             }
@@ -93,7 +102,8 @@ impl Upkeep {
         let stored = rules::read_all(&self.cluster).await?;
         let mut inputs = Inputs::recover(&self.settings.namespace, &stored);
         inputs.tuning.set_flags(&self.settings, self.quota_failure_policy);
-        let knows_kinds = status.propagated_kinds.is_some();
+        // A replica that is ready without the kinds cannot watch the HNCConfiguration.
+        let has_tried = status.propagated_kinds.is_some() || status.ready;
         if let Some(kinds) = status.propagated_kinds {
             inputs.tuning.set_kinds(kinds);
         }
@@ -116,7 +126,7 @@ impl Upkeep {
             endpoint.trust.published.send_replace(inputs.ca_bundle);
         }
         // A standby cannot ask for rules by its own flags, or no rollout that changes them would end.
-        let in_step = knows_kinds && (!is_standby || rules::are_filled_in(&stored));
+        let in_step = has_tried && (!is_standby || rules::are_filled_in(&stored));
         self.shared.rules_in_step.send_modify(|was| *was |= in_step);
         Ok(wrote)
     }

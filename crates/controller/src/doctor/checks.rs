@@ -1,9 +1,13 @@
 //! From what was seen to what is wrong, and how to mend it.
 
+use coppice_api::keys;
 use jiff::SignedDuration;
 use serde_json::Value;
 
-use super::{Check, Facts, Finding, Leadership};
+use super::{
+    Check, Facts, Finding, Leadership,
+    watches::{BrokenWatch, Cause},
+};
 use crate::{
     admission::{
         certificate::SECRET,
@@ -35,7 +39,7 @@ pub(super) fn all(facts: &Facts) -> Vec<Check> {
         check("webhooks", "the API server reaches them", webhooks(facts)),
         certificate(facts),
         leader(facts),
-        check("configuration", "every kind is watched", configuration(facts)),
+        check("configuration", "every kind is watched", watches(facts).chain(configuration(facts))),
         check("halts", "no namespace is halted", of_type(|t| t == "ActivitiesHalted")),
         check("collisions", "no object is in the way of a copy", of_type(|t| t == "NameCollision")),
         check("conditions", "no namespace or anchor reports anything else", others),
@@ -171,6 +175,22 @@ fn leader(facts: &Facts) -> Check {
     let remedy = see_the_pods(facts);
     let remedy = format!("{remedy}. If it now runs without an election, delete the Lease");
     check("leader", "", [finding(format!("{problem}, so nothing is written"), remedy)])
+}
+
+fn watches(facts: &Facts) -> impl Iterator<Item = Finding> {
+    facts.broken_watches.iter().map(|BrokenWatch { resource, cause }| {
+        let resource = resource.group_resource();
+        match cause {
+            Cause::Forbidden(verb) => finding(
+                format!("The controller cannot watch {resource}: it may not {verb} them"),
+                format!("{REINSTALL}, to restore the ClusterRole {}", keys::CONTROLLER_ROLE),
+            ),
+            Cause::Unlistable(error) => finding(
+                format!("The controller cannot watch {resource}: {error}"),
+                format!("Mend that, until `kubectl get {resource} -A` works"),
+            ),
+        }
+    })
 }
 
 fn configuration(facts: &Facts) -> Vec<Finding> {

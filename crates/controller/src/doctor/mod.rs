@@ -1,6 +1,7 @@
 //! `coppice doctor`: reads an installation, changes nothing, and hands what it saw to the checks.
 
 mod checks;
+mod watches;
 
 use std::time::Duration;
 
@@ -51,6 +52,7 @@ struct Facts {
     issued: Option<Certificate>,
     deployment: Option<Value>,
     leadership: Leadership,
+    broken_watches: Vec<watches::BrokenWatch>,
     config: Option<Value>,
     /// The HierarchyConfigurations that have conditions.
     troubled: Vec<Value>,
@@ -110,6 +112,7 @@ async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Fact
         issued: cluster.get(secret).await?.as_ref().map(Certificate::from_secret),
         deployment: cluster.get(deployment).await?,
         leadership: observe_lease(cluster, leases(namespace).join(lease)).await?,
+        broken_watches: watches::broken(cluster, namespace).await,
         config: cluster.get(Path::of(&Resource::config(), None).join(keys::CONFIG_NAME)).await?,
         troubled: those(cluster, Resource::hierarchies(), has_conditions).await?,
         refused_anchors: those(cluster, Resource::anchors(), is_refused).await?,
@@ -125,8 +128,10 @@ async fn those(
     let mut found = Vec::new();
     let keep = |object: Value| found.extend(is_wanted(&object).then_some(object));
     match cluster.list(Path::of(&kind, None), Detail::Whole, keep).await {
-        // The check of the CRDs says so.
-        Err(error) if error.code() != Some(404) => Err(error),
+        // The checks of the CRDs and of the watches say so.
+        Err(error) if error.code() != Some(404) && !watches::is_the_servers_fault(&error) => {
+            Err(error)
+        }
         _ => Ok(found),
     }
 }

@@ -17,6 +17,7 @@ use crate::{
 };
 
 const NAMESPACE: &str = "hnc-system";
+const BINDING: &str = "-manager-rolebinding";
 const WEBHOOKS: [&str; 8] = [
     "hierarchyconfigurations",
     "hncconfigurations",
@@ -34,6 +35,8 @@ pub(super) struct Hnc {
     pub webhooks: Vec<Value>,
     pub deployments: Vec<Value>,
     pub whereabouts: Whereabouts,
+    /// Whether a webhook or a ClusterRoleBinding of its own says where it is.
+    is_bound: bool,
 }
 
 /// Where HNC's Deployments may be, and what they may be called.
@@ -50,12 +53,25 @@ impl Hnc {
             let all = list(cluster, &rule.resource(), None, Detail::Whole).await?;
             webhooks.extend(all.into_iter().filter(|c| name_of(c) != rule.name() && is_hncs(c)));
         }
-        let bindings = list(cluster, &role_bindings(), None, Detail::Whole).await?;
+        // There is a binding for each tenant, so only those that could be HNC's are read whole.
+        let mut bindings = Vec::new();
+        for binding in list(cluster, &role_bindings(), None, Detail::Metadata).await? {
+            if name_of(&binding).ends_with(BINDING) {
+                bindings.extend(read(cluster, &binding).await?);
+            }
+        }
+        let is_bound =
+            !Whereabouts::from(&webhooks, &bindings, &Record::default()).namespaces.is_empty();
         let mut whereabouts = Whereabouts::from(&webhooks, &bindings, record);
-        // While the usual name is free, a team can ask for it.
-        let usual = read(cluster, &reference(&Resource::namespaces(), "", NAMESPACE)).await?;
-        if usual.is_some_and(|ns| key_of(&ns, "annotations", keys::SUBNAMESPACE_OF).is_none()) {
-            whereabouts.add(NAMESPACE, "hnc");
+        let is_in_place = !webhooks.is_empty() || record.is_interrupted();
+        let certain = if is_in_place { whereabouts.namespaces.clone() } else { BTreeSet::new() };
+        whereabouts.add(NAMESPACE, "hnc");
+        // Once HNC has left a name free, a team can ask for it.
+        for name in &whereabouts.namespaces - &certain {
+            let namespace = read(cluster, &reference(&Resource::namespaces(), "", &name)).await?;
+            if namespace.as_ref().is_none_or(is_a_teams) {
+                whereabouts.namespaces.remove(&name);
+            }
         }
 
         let mut found = Vec::new();
@@ -64,7 +80,7 @@ impl Hnc {
                 list(cluster, &Resource::deployments(), Some(namespace), Detail::Whole).await?;
             found.extend(all.into_iter().filter(|deployment| whereabouts.fit(deployment)));
         }
-        Ok(Self { webhooks, deployments: found, whereabouts })
+        Ok(Self { webhooks, deployments: found, whereabouts, is_bound })
     }
 
     /// Why HNC counts as installed, if it does.
@@ -72,6 +88,17 @@ impl Hnc {
         let running = self.deployments.iter().find(|deployment| replicas(deployment) > 0);
         (running.map(|deployment| format!("the {} has replicas", title(deployment))))
             .or_else(|| Some(format!("the {} exists", title(self.webhooks.first()?))))
+    }
+
+    /// The same, with the way out.
+    pub fn obstacle(&self) -> Option<String> {
+        let sign = self.sign_of_life()?;
+        Some(format!("HNC is installed: {sign}; `coppice install --take-over` replaces it"))
+    }
+
+    /// Whether it has any hold on the cluster. A Deployment alone has none, and anyone can make one.
+    pub fn can_act(&self) -> bool {
+        self.is_bound || !self.webhooks.is_empty()
     }
 
     /// A webhook of someone else's in one of HNC's configurations, with that configuration.
@@ -130,7 +157,7 @@ impl Whereabouts {
             prefix.rsplit('-').next() == Some("hnc") || webhooks.iter().any(|c| name_of(c) == name)
         };
         for binding in bindings {
-            let prefix = name_of(binding).strip_suffix("-manager-rolebinding").filter(is_hnc);
+            let prefix = name_of(binding).strip_suffix(BINDING).filter(is_hnc);
             if let Some(prefix) = prefix {
                 found.add(text(binding, "/subjects/0/namespace"), prefix);
             }
@@ -151,6 +178,11 @@ impl Whereabouts {
         self.names.contains(name_of(deployment))
             || manager(deployment).is_some_and(|c| text(c, "/image").contains("hnc-manager"))
     }
+}
+
+fn is_a_teams(namespace: &Value) -> bool {
+    key_of(namespace, "annotations", keys::SUBNAMESPACE_OF).is_some()
+        || key_of(namespace, "labels", keys::TENANT).is_some()
 }
 
 pub(super) fn role_bindings() -> Resource {

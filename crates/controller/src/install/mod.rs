@@ -97,20 +97,23 @@ pub async fn install(
 }
 
 fn unfinished_with(hnc: &Hnc, record: &Record) -> Option<String> {
-    if let Some(sign) = hnc.sign_of_life() {
-        return Some(format!(
-            "HNC is installed: {sign}; `coppice install --take-over` replaces it"
-        ));
+    if let Some(obstacle) = hnc.obstacle() {
+        return Some(obstacle);
     }
-    let is_interrupted = record.takeover.as_ref().is_some_and(|takeover| !takeover.finished);
     let advice = "a takeover from HNC was interrupted; `coppice install --take-over` finishes it";
-    is_interrupted.then(|| advice.to_owned())
+    record.is_interrupted().then(|| advice.to_owned())
 }
 
 /// What is left to do before Coppice has the cluster to itself.
 pub(crate) async fn trouble_with_hnc(cluster: &Cluster) -> Result<Option<String>> {
     let record = Record::read(cluster).await?;
     Ok(unfinished_with(&Hnc::find(cluster, &record).await?, &record))
+}
+
+/// Why a controller must not start, if HNC is there to write the same objects.
+pub(crate) async fn running_hnc(cluster: &Cluster) -> Result<Option<String>> {
+    let hnc = Hnc::find(cluster, &Record::read(cluster).await?).await?;
+    Ok(hnc.obstacle().filter(|_| hnc.can_act()))
 }
 
 /// The image of Coppice's Deployment, if there is one.

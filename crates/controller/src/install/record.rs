@@ -49,6 +49,11 @@ fn holder() -> Value {
 }
 
 impl Record {
+    /// Whether a takeover from HNC has begun and not finished.
+    pub fn is_interrupted(&self) -> bool {
+        self.takeover.as_ref().is_some_and(|takeover| !takeover.finished)
+    }
+
     pub async fn read(cluster: &Cluster) -> Result<Self> {
         let definition = read(cluster, &holder()).await?.unwrap_or_default();
         (key_of(&definition, "annotations", ANNOTATION).map_or(Ok(Self::default()), Self::parse))

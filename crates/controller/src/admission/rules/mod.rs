@@ -3,6 +3,7 @@
 //! A rule that needs only the request is a policy: it costs no call, and holds while Coppice is
 //! down. Defaults are spelt out, so that what we build equals what the server stores.
 
+mod exclusions;
 mod guardrails;
 mod packages;
 mod policies;
@@ -11,7 +12,7 @@ mod webhooks;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coppice_api::{GroupResource, Name, Resource, is_dns_label, keys};
+use coppice_api::{GroupResource, Name, Resource, is_dns_label, keys, platforms};
 use coppice_core::{Pattern, Settings};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -19,7 +20,7 @@ use serde_json::{Value, json};
 use super::WebhookUrl;
 use crate::{ApiError, Cluster, Detail, Path, cluster::text, controller_user};
 pub(crate) use policies::Policy;
-pub(crate) use webhooks::{HOOKS, name_of, path_of};
+pub(crate) use webhooks::{HOOKS, USAGE_TIMEOUT, name_of, path_of};
 
 /// Holds the [`Tuning`] that a rule was built with, so that `install` can build it again.
 pub(crate) const TUNING: &str = "coppice.dev/tuning";
@@ -195,11 +196,16 @@ impl Rule {
 
     fn identity(self) -> Value {
         let (resource, label) = (self.resource(), SELECTOR.split_once('=').unwrap_or_default());
-        json!({
+        let mut identity = json!({
             "apiVersion": resource.api_version(),
             "kind": resource.kind,
             "metadata": {"name": self.name(), "labels": {label.0: label.1}},
-        })
+        });
+        if self.is_webhook() {
+            let opt_out = json!({platforms::AKS_ENFORCER_OPT_OUT: "true"});
+            json_patch::merge(&mut identity, &json!({"metadata": {"annotations": opt_out}}));
+        }
+        identity
     }
 
     /// `stored` with the rule as it should be, unless it is so already.
@@ -212,7 +218,11 @@ impl Rule {
             .as_object_mut()?
             .retain(|field, _| !["apiVersion", "kind"].contains(&field.as_str()));
         json_patch::merge(&mut corrected, &wanted);
-        (corrected != *stored).then_some(corrected)
+        // A write drops the platform's exclusions, since a name that our flags no longer exclude
+        // looks just like one. The platform then adds its own again.
+        let mut tolerated = corrected.clone();
+        exclusions::keep_added(&mut tolerated, stored);
+        (tolerated != *stored).then_some(corrected)
     }
 }
 

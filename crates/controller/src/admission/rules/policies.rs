@@ -1,6 +1,6 @@
 //! The ValidatingAdmissionPolicies.
 
-use coppice_api::{Resource, keys};
+use coppice_api::{Resource, keys, platforms};
 use serde_json::{Value, json};
 
 use super::{
@@ -13,6 +13,14 @@ pub(super) const TEARDOWN: &str = "request.operation == 'DELETE' && \
     (has(namespaceObject.metadata.deletionTimestamp) || has(oldObject.metadata.deletionTimestamp))";
 pub(super) const IS_COLLECTOR: &str =
     "request.userInfo.username == 'system:serviceaccount:kube-system:generic-garbage-collector'";
+
+/// CEL for whether the caller may make this write in every namespace, as a platform's controllers may.
+/// Every owner may create namespaces, so for a Namespace it is the right to change one that counts.
+/// A variable has a cost limit of its own, which these two access reviews nearly fill.
+pub(super) const MAY_EVERYWHERE: &str = "(request.operation == 'DELETE' ? ['delete', 'deletecollection'] \
+    : request.operation == 'UPDATE' || request.resource.group == '' && request.resource.resource == 'namespaces' \
+    ? ['update', 'patch'] : ['create']).exists(verb, authorizer.group(request.resource.group)\
+    .resource(request.resource.resource).subresource(request.?subResource.orValue('')).check(verb).allowed())";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Policy {
@@ -134,6 +142,10 @@ pub(super) fn unchanged(path: &str) -> String {
 
 /// CEL for whether an update leaves the body, the labels and the annotations as they are.
 pub(super) fn same_content(inputs: &Inputs) -> String {
+    same_content_but(inputs, &[], &[])
+}
+
+fn same_content_but(inputs: &Inputs, fields: &[&str], annotations: &[&str]) -> String {
     let same = |field: &str, except: String| {
         let [new, old] =
             ["object", "oldObject"].map(|o| format!("{o}.metadata.?{field}.orValue({{}})"));
@@ -142,8 +154,10 @@ pub(super) fn same_content(inputs: &Inputs) -> String {
     // `kubectl apply` of a backup adds its note to copies that are already there.
     let mut free_annotations = inputs.tuning.unpropagated_annotations.clone();
     free_annotations.insert(keys::LAST_APPLIED.into());
+    free_annotations.extend(annotations.iter().map(|&key| key.to_owned()));
+    let free_fields = literal([&["metadata", "status"], fields].concat());
     [
-        equal_maps("dyn(object)", "dyn(oldObject)", "['metadata', 'status']"),
+        equal_maps("dyn(object)", "dyn(oldObject)", &free_fields),
         same("labels", literal(&inputs.tuning.unpropagated_labels)),
         same("annotations", literal(free_annotations)),
     ]
@@ -170,7 +184,13 @@ fn copies(inputs: &Inputs) -> Value {
             "'cannot {action} object propagated from namespace \"' + {origin}.orValue('') + '\"; {advice}'"
         )
     };
+    // OpenShift gives every ServiceAccount a pull Secret. The controller undoes any other such edit.
+    let links_secrets = format!(
+        "request.resource.group == '' && request.resource.resource == 'serviceaccounts' && {} && variables.mayEverywhere",
+        same_content_but(inputs, &["imagePullSecrets", "secrets"], &[platforms::PULL_SECRET_REF])
+    );
     json!({
+        "variables": variables(&[("mayEverywhere", MAY_EVERYWHERE)]),
         "matchConstraints": {
             "resourceRules": inputs.propagated_kinds(&["UPDATE", "DELETE"]),
             "objectSelector": {"matchExpressions": [{"key": label, "operator": "Exists"}]},
@@ -178,7 +198,7 @@ fn copies(inputs: &Inputs) -> Value {
         },
         "validations": [
             require(&on_update(&format!("{new_origin} == {origin}")), &format!("'cannot modify the label {label}'")),
-            require(&on_update(&same_content(inputs)), &message("modify", "change it there")),
+            require(&on_update(&format!("{} || {links_secrets}", same_content(inputs))), &message("modify", "change it there")),
             require(
                 &on_update(&format!("{} || {IS_COLLECTOR}", unchanged("metadata.?ownerReferences"))),
                 &message("modify", "a copy can have no owner"),
@@ -227,11 +247,17 @@ fn namespaces(inputs: &Inputs) -> Value {
         is_external("annotations"),
         is_external("oldAnnotations")
     );
+    let exempting = format!(
+        "{}.filter(l, variables.labels[?l[0]].orValue('') == l[1] && variables.oldLabels[?l[0]].orValue('') != l[1])",
+        literal(platforms::WEBHOOK_EXEMPTING_LABELS)
+    );
     let expected = keys::EXPECTED_PARENT;
     let mut all = namespace_variables();
     all.extend(variables(&[
         ("set", &set),
         ("removed", &removed),
+        ("exempting", &exempting),
+        ("mayEverywhere", MAY_EVERYWHERE),
         ("isManaged", &inputs.manages("object.metadata.name")),
         (
             "isClusterAdmin",
@@ -260,6 +286,11 @@ fn namespaces(inputs: &Inputs) -> Value {
             require(
                 &format!("variables.isNew || !('{expected}' in variables.annotations) || {}", same_annotation(expected)),
                 &format!("'the annotation {expected} can only be removed'"),
+            ),
+            require(
+                "variables.exempting.size() == 0 || variables.mayEverywhere",
+                "'the label ' + variables.exempting[0].join('=') + ' takes a namespace out of admission webhooks on some \
+                 platforms, so setting it needs the right to update every namespace'",
             ),
         ],
     })

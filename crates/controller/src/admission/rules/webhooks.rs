@@ -1,6 +1,8 @@
 //! The webhook configurations. Each webhook is as narrow as its match conditions can make it, since
 //! one that fails closed turns an outage of ours into a refusal.
 
+use std::time::Duration;
+
 use coppice_api::{Resource, keys};
 use coppice_core::admission::Hook;
 use serde_json::{Value, json};
@@ -23,6 +25,10 @@ pub(crate) const HOOKS: [Hook; 11] = [
 ];
 /// In order: the second undoes what the first makes of a namespace that only looks restored.
 const MUTATING: [Hook; 2] = [Hook::NamespaceLabels, Hook::Joining];
+
+/// The API server gives a create 10 s for its quota, queueing and up to four calls included. It has
+/// five workers for every namespace's creates, and a call holds one of them.
+pub(crate) const USAGE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The names and paths are HNC's, where it has the webhook.
 fn identify(hook: Hook) -> (&'static str, &'static str) {
@@ -178,6 +184,7 @@ fn particulars(inputs: &Inputs, hook: Hook) -> (String, Value) {
                 "namespaceSelector": inputs.in_managed_namespaces(),
                 "objectSelector": {"matchLabels": {keys::GENERATED_QUOTA: "true"}},
                 "failurePolicy": inputs.tuning.quota_failure_policy,
+                "timeoutSeconds": USAGE_TIMEOUT.as_secs(),
             }),
         ),
     }

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::is_tenant_administrator;
 use crate::admission::rules::{
     EVERY_WRITE, Inputs, NAMESPACES, condition,
-    policies::{equal_maps, require, unchanged, variables},
+    policies::{MAY_EVERYWHERE, equal_maps, require, unchanged, variables},
     rule,
 };
 
@@ -33,11 +33,6 @@ pub fn cordon(inputs: &Inputs) -> Value {
     );
     let is_teardown = "has(variables.carrier.metadata.deletionTimestamp) \
         || request.operation == 'DELETE' && has(oldObject.metadata.deletionTimestamp)";
-    // Every owner may create namespaces, so that right sets nobody apart.
-    let verbs = "request.operation == 'DELETE' ? ['delete', 'deletecollection'] \
-        : request.operation == 'UPDATE' || variables.isNamespace ? ['update', 'patch'] : ['create']";
-    let may_everywhere = "variables.verbs.exists(verb, authorizer.group(request.resource.group)\
-        .resource(request.resource.resource).subresource(variables.subresource).check(verb).allowed())";
     let suffix = keys::guardrail("", CORDONED);
     let tenants = format!(
         "variables.carrier.metadata.?annotations.orValue({{}}).map(k, k.endsWith('{suffix}'), k.replace('{suffix}', ''))"
@@ -65,9 +60,7 @@ pub fn cordon(inputs: &Inputs) -> Value {
             ("isNamespace", "request.resource.group == '' && request.resource.resource == 'namespaces'"),
             ("carrier", "!variables.isNamespace ? dyn(namespaceObject) : request.operation == 'CREATE' ? dyn(object) : dyn(oldObject)"),
             ("subresource", "request.?subResource.orValue('')"),
-            ("verbs", verbs),
-            // A variable has a cost limit of its own, which two access reviews nearly fill.
-            ("mayEverywhere", may_everywhere),
+            ("mayEverywhere", MAY_EVERYWHERE),
             ("tenants", &tenants),
         ]),
         "validations": [require(

@@ -11,8 +11,13 @@ use super::{
     check::{Check, Fit, IS_LISTED, Items, Policy, listing, quoted},
     in_a_tenant, is_tenant_administrator,
 };
-use crate::admission::rules::{
-    Inputs, NAMESPACES, condition, key_of, literal, policies::require, rule,
+use crate::{
+    admission::rules::{
+        Inputs, NAMESPACES, condition, key_of, literal,
+        policies::{MAY_EVERYWHERE, require},
+        rule,
+    },
+    controller_user,
 };
 
 pub fn namespaces(inputs: &Inputs) -> Value {
@@ -27,7 +32,8 @@ pub fn namespaces(inputs: &Inputs) -> Value {
             condition("not-a-tenant-administrator", &format!("!{}", is_tenant_administrator())),
         ],
     });
-    let mut policy = Policy::new(spec, &format!("({IS_NEW} ? object : oldObject)"));
+    let policy = Policy::new(spec, &format!("({IS_NEW} ? object : oldObject)"));
+    let mut policy = exempt_the_platform(policy, inputs);
     for (field, noun, forbids, requires) in [
         ("labels", "namespace label", FORBIDDEN_LABELS, REQUIRED_LABELS),
         ("annotations", "namespace annotation", FORBIDDEN_ANNOTATIONS, REQUIRED_ANNOTATIONS),
@@ -69,6 +75,14 @@ fn leave_room(policy: Policy) -> Policy {
     ))
 }
 
+/// Defines the variable that [`forbidden`] needs. The platform's own controllers write the very keys
+/// that teams must not. Coppice has their rights too, but what it writes is a team's choice.
+pub fn exempt_the_platform(policy: Policy, inputs: &Inputs) -> Policy {
+    let controller = literal(controller_user(&inputs.namespace));
+    let is_platform = format!("request.userInfo.username != {controller} && {MAY_EVERYWHERE}");
+    policy.define("isPlatform", &is_platform)
+}
+
 /// No key that the rule lists may be added to the map in the variable `map`, or changed there.
 pub fn forbidden(rule: &'static str, noun: &str, map: &str) -> Check {
     let (now, before) = (format!("variables.{map}"), format!("variables.{map}Before"));
@@ -76,7 +90,10 @@ pub fn forbidden(rule: &'static str, noun: &str, map: &str) -> Check {
         rule,
         items: Items::Names,
         values: format!("({now} == {before} ? {{}} : {now})"),
-        passes: format!("{now}[?v] == {before}[?v] || !{IS_LISTED} || {}", is_reserved("v")),
+        passes: format!(
+            "{now}[?v] == {before}[?v] || !{IS_LISTED} || {} || variables.isPlatform",
+            is_reserved("v")
+        ),
         complaint: format!(
             "'does not allow the {noun} ' + {} + '; it allows any but ' + {}",
             quoted("v"),

@@ -46,7 +46,7 @@ impl Guardrail {
             Self::Placement => workloads::placement(),
             Self::Claims => workloads::claims(),
             Self::Ingresses => network::ingresses(),
-            Self::Services => network::services(),
+            Self::Services => network::services(inputs),
             Self::Namespaces => metadata::namespaces(inputs),
             Self::Cordon => cordon::cordon(inputs),
         }

@@ -10,9 +10,9 @@ use serde_json::Value;
 use super::{
     CREATE_OR_UPDATE,
     check::{Check, Items, Policy, classes, quoted},
-    metadata::forbidden,
+    metadata::{exempt_the_platform, forbidden},
 };
-use crate::admission::rules::rule;
+use crate::admission::rules::{Inputs, rule};
 
 pub fn ingresses() -> Value {
     let wildcards = Check {
@@ -49,7 +49,7 @@ fn hosts(ingress: &str) -> String {
     )
 }
 
-pub fn services() -> Value {
+pub fn services(inputs: &Inputs) -> Value {
     let external_ips = Check {
         // An address that can be read in two ways, such as 010.0.0.1, is not an IP to CEL.
         passes:
@@ -59,7 +59,8 @@ pub fn services() -> Value {
     };
     let marks_a_copy =
         format!("v == '{}' && variables.labels[v] == '{}'", keys::MANAGED_BY, keys::GROUP);
-    Policy::inside(&[rule("", ["services", "services/status"], &CREATE_OR_UPDATE)])
+    let policy = Policy::inside(&[rule("", ["services", "services/status"], &CREATE_OR_UPDATE)]);
+    exempt_the_platform(policy, inputs)
         .allow(SERVICE_TYPES, "Service type", |service| format!("[{service}.spec.type]"))
         .track("ips", |service| format!("{service}.spec.?externalIPs.orValue([])"))
         .check(external_ips.sparing("ips"))
