@@ -29,6 +29,7 @@ mod platforms;
 mod plugin;
 mod propagation;
 mod quota;
+mod release;
 mod replicas;
 mod restarts;
 mod sandbox;
