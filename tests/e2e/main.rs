@@ -39,3 +39,4 @@ mod tenants;
 mod tutorial;
 mod uninstall;
 mod watches;
+mod workloads;
