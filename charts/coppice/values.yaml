@@ -39,6 +39,12 @@ controller:
   # These come last, and so win.
   extraArgs: []
 
+# The Pod's ports. The API server must reach `webhook`; on private GKE clusters it reaches 10250.
+ports: {webhook: 9443, metrics: 8080, health: 8081}
+# For an API server that cannot reach Pods, as on EKS with an overlay network. The ports are then the
+# node's, and the namespace must not enforce Pod Security.
+hostNetwork: false
+
 # Enough for 10,000 namespaces with 100,000 copies.
 resources:
   requests: {cpu: 100m, memory: 128Mi}

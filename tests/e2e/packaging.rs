@@ -58,14 +58,9 @@ fn embedded_files() -> Vec<PathBuf> {
 }
 
 #[test]
-fn what_the_programs_embed_is_in_their_packages_and_in_the_images_build_context() {
-    let (embedded, ignore) = (embedded_files(), read(".dockerignore"));
+fn what_the_programs_embed_is_in_their_packages() {
+    let embedded = embedded_files();
     assert!(embedded.iter().any(|file| file.ends_with("crds.yaml")), "{embedded:?}");
-    let root = Path::new(ROOT).canonicalize().unwrap();
-    for file in embedded {
-        let mut context = ignore.lines().filter_map(|line| line.strip_prefix('!'));
-        assert!(context.any(|kept| file.starts_with(root.join(kept))), "{file:?} is ignored");
-    }
 }
 
 #[test]

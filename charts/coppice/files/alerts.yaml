@@ -22,8 +22,8 @@ groups:
         expr: max by (resource) (coppice_watch_staleness_seconds) > 120
         labels: {severity: critical}
         annotations:
-          summary: "{{ $labels.resource }} cannot be watched, and are left as they are."
-          action: Read the cause in `kubectl hns config describe` or the log, and restore that API or the controller's rights.
+          summary: "{{ $labels.resource }} cannot be watched, so whatever rests on them waits."
+          action: Run `coppice doctor`, which gives the cause, and restore that API or the controller's rights.
 
       - alert: CoppiceQueueIsStuck
         expr: max(min_over_time(coppice_queue_depth[15m])) > 0 and on () sum(rate(coppice_requests_total{outcome!="done"}[15m])) > 0
@@ -80,3 +80,20 @@ groups:
         annotations:
           summary: "{{ $value }} namespaces have {{ $labels.Condition }} ({{ $labels.Reason }})."
           action: Run `coppice doctor`; each condition's message gives the way out.
+
+      - alert: CoppiceTenantIsNotReady
+        # A move leaves its Tenant retired on purpose.
+        expr: max by (object) (coppice_not_ready{kind="Tenant", reason!="Retired"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Tenant {{ $labels.object }} is not ready, so its team may lack rights or restrictions."
+          action: Run `coppice tenant describe`; the Ready condition gives the way out.
+
+      - alert: CoppiceInstallIsNotReady
+        expr: max by (object) (coppice_not_ready{kind="PackageInstall"}) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "PackageInstall {{ $labels.object }} is not ready, so its team may lack its CRDs or its operator."
+          action: Run `kubectl describe packageinstall`; the Ready condition gives the way out.

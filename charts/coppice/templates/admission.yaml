@@ -9,6 +9,8 @@ kind: {{ $kind }}WebhookConfiguration
 metadata:
   name: coppice-{{ lower $kind }}-webhook-configuration
   labels: {app.kubernetes.io/part-of: coppice}
+  # Otherwise AKS makes every webhook skip the namespaces that have certain labels.
+  annotations: {admissions.enforcer/disabled: "true"}
 {{- end }}
 
 {{- range $policy, $action := dict

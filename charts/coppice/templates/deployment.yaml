@@ -1,3 +1,5 @@
+{{- /* `helm upgrade --reuse-values` brings no defaults for values that are newer than the release. */ -}}
+{{- $ports := merge dict (.Values.ports | default dict) (dict "webhook" 9443 "metrics" 8080 "health" 8081) -}}
 apiVersion: apps/v1
 kind: Deployment
 metadata:
@@ -8,7 +10,12 @@ spec:
   replicas: {{ int .Values.replicas }}
   strategy:
     type: RollingUpdate
+    {{- if .Values.hostNetwork }}
+    # An old Pod holds its node's ports, so a further one may have nowhere to go.
+    rollingUpdate: {maxUnavailable: 1, maxSurge: 0}
+    {{- else }}
     rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+    {{- end }}
   selector:
     matchLabels: {{- include "coppice.selector" . | nindent 6 }}
   template:
@@ -19,6 +26,10 @@ spec:
       {{- end }}
     spec:
       serviceAccountName: coppice
+      {{- if .Values.hostNetwork }}
+      hostNetwork: true
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       securityContext:
         runAsNonRoot: true
         {{- with .Values.runAs }}
@@ -49,8 +60,11 @@ spec:
             - --namespace={{ .Release.Namespace }}
             - --enable-leader-election
             - --shutdown-delay=5s
-            - --webhook-server-port=9443
-            - --metrics-addr=:8080
+            - --webhook-server-port={{ int $ports.webhook }}
+            - --metrics-addr=:{{ int $ports.metrics }}
+            {{- if ne (int $ports.health) 8081 }}
+            - --health-probe-bind-address=:{{ int $ports.health }}
+            {{- end }}
             {{- if .Values.certManager.enabled }}
             - --cert-dir=/etc/coppice/tls
             {{- end }}
@@ -62,9 +76,9 @@ spec:
               valueFrom:
                 fieldRef: {apiVersion: v1, fieldPath: metadata.name}
           ports:
-            - {name: webhook, containerPort: 9443}
-            - {name: metrics, containerPort: 8080}
-            - {name: health, containerPort: 8081}
+            - {name: webhook, containerPort: {{ int $ports.webhook }}}
+            - {name: metrics, containerPort: {{ int $ports.metrics }}}
+            - {name: health, containerPort: {{ int $ports.health }}}
           startupProbe:
             httpGet: {path: /healthz, port: health}
             {{- toYaml .Values.probes.startup | nindent 12 }}

@@ -1,5 +1,6 @@
 //! The Helm chart: what it renders, and what becomes of that in a cluster.
 
+mod image;
 mod node;
 mod release;
 mod rendering;

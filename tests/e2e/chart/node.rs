@@ -10,7 +10,6 @@ use std::{
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use coppice_sandbox::{Process, free_port};
-use rustix::process::{Pid, Signal, kill_process};
 
 use super::*;
 
@@ -85,8 +84,7 @@ impl Pod {
 
     /// As the kubelet stops it.
     pub fn terminate(self) {
-        let pid = Pid::from_raw(self.process.id().cast_signed()).unwrap();
-        kill_process(pid, Signal::TERM).unwrap();
+        signal(&self.process, Signal::TERM);
         self.process.finish().unwrap();
     }
 
@@ -156,10 +154,14 @@ impl Network {
 
     /// Sends new connections for the Service to this Pod.
     pub fn route(&self, service: &Value, pod: &Pod) {
+        self.route_to(service, pod.behind(service));
+    }
+
+    pub fn route_to(&self, service: &Value, loopback_port: u16) {
         let spec = &service["spec"];
         *self.route.lock().unwrap() = Some(Route {
             service_address: format!("{}:{}", text(&spec["clusterIP"]), spec["ports"][0]["port"]),
-            loopback_port: pod.behind(service),
+            loopback_port,
         });
     }
 }

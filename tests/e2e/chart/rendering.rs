@@ -20,7 +20,8 @@ fn all_options() -> Value {
 #[test]
 fn the_chart_passes_lint() {
     for values in [json!({}), all_options()] {
-        let args = ["lint", "--strict", "--kube-version=1.31.0", CHART];
+        let args =
+            ["lint", "--strict", "--kube-version=1.31.0", "--namespace=coppice-system", CHART];
         Helm::offline().with_values(&args, &values).success();
     }
 }
@@ -51,6 +52,7 @@ fn the_schema_refuses_mistakes_and_names_them() {
         (json!({"replicaCount": 3}), "replicaCount"),
         (json!({"replicas": -1}), "replicas"),
         (json!({"runAs": 0}), "runAs"),
+        (json!({"ports": {"webhook": 443}}), "webhook"),
         (json!({"image": {"repository": "coppice:1"}}), "repository"),
         (json!({"image": {"digest": "abc"}}), "digest"),
         (json!({"controller": {"excludedNamespace": ["a"]}}), "excludedNamespace"),
@@ -93,6 +95,33 @@ fn values_reach_the_pod_as_they_were_written() {
     assert_eq!(pod["spec"]["tolerations"], json!([{"operator": "Exists"}]));
     assert_eq!(pod["spec"]["securityContext"].get("runAsUser"), None);
     assert!(!titles(&objects).contains("PodDisruptionBudget/coppice"));
+}
+
+#[test]
+fn the_ports_can_be_changed_and_be_the_nodes() {
+    let objects =
+        render(json!({"hostNetwork": true, "ports": {"webhook": 10260, "health": 10261}}));
+    let deployment = find(&objects, "Deployment/coppice");
+    let (pod, container) = (&deployment["spec"]["template"]["spec"], container(deployment));
+    assert_eq!(
+        json!([pod["hostNetwork"], pod["dnsPolicy"]]),
+        json!([true, "ClusterFirstWithHostNet"])
+    );
+    assert_eq!(deployment["spec"]["strategy"]["rollingUpdate"]["maxSurge"], 0);
+    let ports: Value =
+        items(&container["ports"]).iter().map(|p| p["containerPort"].clone()).collect();
+    assert_eq!(ports, json!([10260, 8080, 10261]));
+    for flag in ["--webhook-server-port=10260", "--health-probe-bind-address=:10261"] {
+        assert!(items(&container["command"]).contains(&json!(flag)), "{container}");
+    }
+    // As after `helm upgrade --reuse-values` from a chart that had neither.
+    assert_eq!(render(json!({"ports": null, "hostNetwork": null})), render(json!({})));
+}
+
+#[test]
+fn the_default_namespace_is_refused_without_a_cluster_too() {
+    let refusal = Helm::offline().template(CHART, "default", &json!({}));
+    assert_failed(refusal, "whoever uses the namespace default would gain every right");
 }
 
 #[test]
