@@ -21,6 +21,9 @@ pub struct Check {
     pub passes: String,
     /// What follows the tenant's name in a refusal.
     pub complaint: String,
+    /// Which callers may break the rule. It is kept out of `passes`, which the message repeats,
+    /// since a message cannot use the authorizer.
+    pub exemption: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]
@@ -43,6 +46,7 @@ impl Check {
             values: values.into(),
             passes: format!("v != '' && {IS_LISTED}"),
             complaint: format!("{what} + '; it allows ' + {}", listing()),
+            exemption: None,
         }
     }
 
@@ -67,6 +71,7 @@ impl Check {
                 quoted(wanted),
                 quoted(&format!("{found}.value()")),
             ),
+            exemption: None,
         }
     }
 
@@ -107,8 +112,9 @@ impl Check {
         let is_content = format!("{values}.all(v, {passes})");
         let first_fault = format!("[{values}.filter(v, !({passes}))[0]]");
         let message = format!("'tenant \"' + t.name + '\" ' + {complaint}");
+        let or_exempt = self.exemption.map(|cel| format!(" || {cel}")).unwrap_or_default();
         require(
-            &format!("{tenants}.all(t, {is_content})"),
+            &format!("{tenants}.all(t, {is_content}){or_exempt}"),
             &format!("{tenants}.map(t, !{is_content}, {first_fault}.map(v, {message})[0])[0]"),
         )
     }

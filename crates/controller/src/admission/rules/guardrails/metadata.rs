@@ -90,10 +90,8 @@ pub fn forbidden(rule: &'static str, noun: &str, map: &str) -> Check {
         rule,
         items: Items::Names,
         values: format!("({now} == {before} ? {{}} : {now})"),
-        passes: format!(
-            "{now}[?v] == {before}[?v] || !{IS_LISTED} || {} || variables.isPlatform",
-            is_reserved("v")
-        ),
+        passes: format!("{now}[?v] == {before}[?v] || !{IS_LISTED} || {}", is_reserved("v")),
+        exemption: Some("variables.isPlatform"),
         complaint: format!(
             "'does not allow the {noun} ' + {} + '; it allows any but ' + {}",
             quoted("v"),

@@ -20,6 +20,7 @@ pub fn ingresses() -> Value {
         items: Items::Names,
         values: "variables.hosts".into(),
         passes: "!v.startsWith('*')".into(),
+        exemption: None,
         complaint: format!(
             "'does not allow the wildcard hostname ' + {} + '; it allows only full names'",
             quoted("v")

@@ -79,6 +79,7 @@ pub fn placement() -> Value {
             items: Items::Names,
             values: format!("[{node}]"),
             passes: "false".into(),
+            exemption: None,
             complaint: format!(
                 "'does not allow naming the node ' + {} + '; it has a nodeSelector, so the scheduler must choose'",
                 quoted("v")
