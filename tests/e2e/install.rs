@@ -48,7 +48,7 @@ fn install_restores_what_is_missing_and_keeps_what_run_wrote() {
     for (kind, name) in
         [(POLICY, "coppice-copies"), (VALIDATING, VALIDATING_NAME), (MUTATING, MUTATING_NAME)]
     {
-        eventually(|| k.get(kind, name).to_string().contains("secrets"), true);
+        eventually(|| k.get(kind, name)["metadata"].to_string().contains("secrets"), true);
     }
     let written = rules(&k);
     assert_contains(&written[0].to_string(), "sandpit");

@@ -172,7 +172,7 @@ fn a_replica_that_hangs_is_no_worse_than_one_that_is_gone() {
     eventually(|| counted(&format!("a{}", attempts.next().unwrap())).is_err(), true);
     k.start(&["--quota-failure-policy=Fail"]);
     signal(k.controller.as_ref().unwrap(), Signal::STOP);
-    let secret = || api.try_create(SECRET, "u3-bystander/uncounted", json!({}));
+    let secret = || api.dry_run().try_create(SECRET, "u3-bystander/uncounted", json!({}));
     let mut results = at_once(&[&|| counted("strict"), &secret]);
     results.pop().unwrap().unwrap();
     assert_refused(results.pop().unwrap(), 500, "failed calling webhook");
