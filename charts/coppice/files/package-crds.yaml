@@ -20,7 +20,9 @@
           - &age {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
         schema:
           openAPIV3Schema:
-            description: One version of some CRDs and their controller, which namespaces may install.
+            description: >-
+              A Package is one version of a set of CRDs and their controller. A cluster administrator publishes it under
+              the name PACKAGE.VERSION, and teams install it with a PackageInstall.
             type: object
             required: [spec]
             x-kubernetes-validations:
@@ -31,44 +33,65 @@
               kind: {type: string}
               metadata: {type: object, properties: {name: {type: string, maxLength: 127}}}
               spec:
+                description: >-
+                  The content of the package, and who may install it. It cannot be changed, so publish another version
+                  instead.
                 type: object
                 required: [package, version, objects]
                 x-kubernetes-validations:
                   - rule: self == oldSelf
                     message: a Package cannot be changed; publish another version
                 properties:
-                  package: &name
+                  package:
                     description: The name that all versions of the package share.
                     type: string
                     maxLength: 63
-                    pattern: '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
+                    pattern: &label '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
                   version:
-                    description: A semantic version, in lower case and without build metadata.
+                    description: >-
+                      A semantic version such as 1.2.3 or 1.2.3-rc.1, in lower case and without build metadata.
                     type: string
                     maxLength: 63
                     pattern: '^[0-9]+\.[0-9]+\.[0-9]+(-[-.a-z0-9]+)?$'
                   retain:
-                    description: Keeps the CRDs when their last claim goes.
+                    description: >-
+                      If true, Coppice keeps the package's CRDs after the last install is gone. By default it deletes a
+                      CRD that has no install and no objects.
                     type: boolean
                     default: false
                   namespaceSelector:
-                    description: The namespaces that may install it. By default every managed one.
+                    description: >-
+                      Selects the namespaces that may install the package, by default every managed namespace. Select by
+                      a label that teams cannot set, because an install gets the permissions of the package's Roles.
                     type: object
                     default: {}
                     x-kubernetes-map-type: atomic
                     properties:
-                      matchLabels: {type: object, additionalProperties: {type: string}}
+                      matchLabels:
+                        description: Labels that an object must have, each with exactly this value.
+                        type: object
+                        additionalProperties: {type: string}
                       matchExpressions:
+                        description: Label requirements that an object must all meet, in addition to matchLabels.
                         type: array
                         items:
                           type: object
                           required: [key, operator]
                           properties:
-                            key: {type: string}
-                            operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
-                            values: &strings {type: array, items: {type: string}}
+                            key: {type: string, description: The label key that the requirement applies to.}
+                            operator:
+                              description: How the label is compared with the values.
+                              type: string
+                              enum: [In, NotIn, Exists, DoesNotExist]
+                            values:
+                              description: >-
+                                The label values for In and NotIn. Leave it empty for Exists and DoesNotExist.
+                              type: array
+                              items: {type: string}
                   objects:
-                    description: Namespaced CRDs, and the objects of their controller. At most 1 MiB as JSON.
+                    description: >-
+                      The manifests of one or more namespaced CRDs, and of the controller that each install gets in its
+                      own namespace. They may take at most 1 MiB as JSON.
                     type: array
                     items:
                       type: object
@@ -76,37 +99,68 @@
                       required: [kind]
                       properties:
                         kind:
+                          description: >-
+                            The kind of the object. The other fields are those of an ordinary manifest of that kind.
                           type: string
                           enum: [CustomResourceDefinition, Deployment, ServiceAccount, Role, RoleBinding, ConfigMap, Service]
               status:
+                description: Whether the package is valid and what state its CRDs are in, as Coppice last observed.
                 type: object
                 default: {observedGeneration: -1}
                 properties:
-                  observedGeneration: {type: integer, format: int64}
+                  observedGeneration: &observed
+                    description: >-
+                      The metadata.generation that this status describes. It is -1 until Coppice has seen the object.
+                    type: integer
+                    format: int64
                   definitions:
-                    description: What has become of each CRD, and why.
+                    description: The state of each of the package's CRDs in the cluster.
                     type: array
                     items:
                       type: object
                       required: [name, state, message]
                       properties:
-                        name: {type: string}
-                        state: {type: string, enum: [Absent, Foreign, Claimed, Kept, Removing]}
-                        message: {type: string}
-                  conditions: &conditions
+                        name: {type: string, description: The name of the CRD.}
+                        state:
+                          description: >-
+                            Absent if the CRD does not exist, Foreign if Coppice did not create it, or Claimed if an
+                            install uses it. An unclaimed CRD is Kept if something prevents its deletion, and otherwise
+                            Removing.
+                          type: string
+                          enum: [Absent, Foreign, Claimed, Kept, Removing]
+                        message: {type: string, description: Explains why the CRD is in that state.}
+                  conditions:
+                    description: >-
+                      Ready is true if namespaces can install the package. Otherwise Ready is false and Stalled is true,
+                      with the reason Invalid.
                     type: array
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys: [type]
-                    items:
+                    items: &condition
                       type: object
                       required: [type, status, reason, message, lastTransitionTime]
                       properties:
-                        type: {type: string}
-                        status: {type: string, enum: ["True", "False", Unknown]}
-                        reason: {type: string}
-                        message: {type: string}
-                        lastTransitionTime: {type: string, format: date-time}
-                        observedGeneration: {type: integer, format: int64}
+                        type:
+                          description: The type of the condition, in CamelCase.
+                          type: string
+                        status:
+                          description: Whether the condition holds.
+                          type: string
+                          enum: ["True", "False", Unknown]
+                        reason:
+                          description: A CamelCase identifier for the cause, for programs to match on.
+                          type: string
+                        message:
+                          description: An explanation for people. For a problem, it names the cause and the fix.
+                          type: string
+                        lastTransitionTime:
+                          description: When the condition's status or reason last changed.
+                          type: string
+                          format: date-time
+                        observedGeneration:
+                          description: The metadata.generation that the condition was computed from.
+                          type: integer
+                          format: int64
 
 - apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
@@ -124,7 +178,9 @@
         additionalPrinterColumns: [*package, *version, *ready, *reason, *age]
         schema:
           openAPIV3Schema:
-            description: Gives a namespace and its descendants the kinds of a Package, and runs its controller there.
+            description: >-
+              A PackageInstall lets its namespace and all descendants use the kinds of a Package, and runs the package's
+              controller in its namespace.
             type: object
             required: [spec]
             properties:
@@ -133,37 +189,66 @@
               # Each claim repeats the name, and a CRD's annotations must hold them all.
               metadata: {type: object, properties: {name: {type: string, maxLength: 63}}}
               spec:
+                description: The package and the version to install.
                 type: object
                 required: [package, version]
                 x-kubernetes-validations:
                   - {rule: self.__package__ == oldSelf.__package__, message: an install cannot change its package; create another}
                 properties:
-                  package: *name
+                  package:
+                    description: The name of the package, as in the Package's spec.package. It cannot be changed.
+                    type: string
+                    maxLength: 63
+                    pattern: *label
                   version:
-                    description: The exact version. Change it to upgrade.
+                    description: The exact version to install, with or without a leading v. Change it to upgrade.
                     type: string
                     maxLength: 64
                     pattern: '^v?[0-9]+\.[0-9]+\.[0-9]+(-[-.a-z0-9]+)?$'
                   paused:
-                    description: Holds the controller's Deployments at no replicas.
+                    description: If true, Coppice keeps the Deployments of the package's controller at zero replicas.
                     type: boolean
               status:
+                description: What is installed in the namespace, as Coppice last observed it.
                 type: object
                 default: {observedGeneration: -1}
                 properties:
-                  observedGeneration: {type: integer, format: int64}
+                  observedGeneration: *observed
                   installed:
-                    description: What it holds. That outlasts the Package, and a change of spec that is refused.
+                    description: >-
+                      What the install currently holds. It stays if the Package is deleted, if its selector stops
+                      matching, or if a change of version is rejected.
                     type: object
                     properties:
-                      package: {type: string, description: The name of the Package.}
-                      digest: {type: string}
+                      package:
+                        description: The name of the installed Package object, in the form PACKAGE.VERSION.
+                        type: string
+                      digest:
+                        description: >-
+                          A digest of the Package, which tells it from one that is later published under the same name.
+                        type: string
                       definitions:
+                        description: The CRDs that the install uses.
                         type: array
                         items:
                           type: object
                           properties:
-                            name: {type: string}
-                            versions: *strings
-                      objects: *strings
-                  conditions: *conditions
+                            name: {type: string, description: The name of the CRD.}
+                            versions:
+                              description: >-
+                                The API versions of the CRD that the package serves. Another install's upgrade cannot
+                                stop serving them.
+                              type: array
+                              items: {type: string}
+                      objects:
+                        description: The objects of the package's controller in this namespace, each as Kind/name.
+                        type: array
+                        items: {type: string}
+                  conditions:
+                    description: >-
+                      Ready is true once the CRDs are served and the access and the controller's objects exist; it does
+                      not wait for Pods. While Ready is false, Reconciling or Stalled is true.
+                    type: array
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys: [type]
+                    items: *condition

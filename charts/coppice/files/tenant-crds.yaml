@@ -22,7 +22,9 @@
           - &age {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
         schema:
           openAPIV3Schema:
-            description: A team, which is the subtree under one root namespace, with its owners and its limits.
+            description: >-
+              A Tenant gives a team the subtree under one root namespace. It names the team's owners, and sets the
+              limits that apply in every namespace of that subtree.
             type: object
             x-kubernetes-validations:
               - rule: self.metadata.name.matches('^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$')
@@ -39,184 +41,394 @@
               # Without a bound on the name, the server finds the rules too costly.
               metadata: {type: object, properties: {name: {type: string, maxLength: 63}}}
               spec:
+                description: >-
+                  The tenant's root namespace, owners, quotas and guardrails. The guardrails of every enclosing tenant
+                  apply as well.
                 type: object
                 default: {}
                 properties:
                   root:
-                    description: The root namespace, which Coppice creates. By default the Tenant's own name.
+                    description: >-
+                      The name of the root namespace, which Coppice creates. It defaults to the Tenant's name, and
+                      cannot be changed.
                     type: string
                     maxLength: 63
                     pattern: &label '^[a-z0-9]([-a-z0-9]*[a-z0-9])?$'
                   adoptRoot:
-                    description: Lets an existing namespace become the root, with its whole subtree.
+                    description: >-
+                      If true, an existing namespace may become the root, together with its subtree. Coppice never takes
+                      a namespace from another tenant.
                     type: boolean
                   parent:
-                    description: The Tenant that this one is nested in. Its owners, policies and quota apply here too.
+                    description: >-
+                      The name of the Tenant that this one is nested in. Coppice places the root under the parent's
+                      root, so the parent's owners, objects, guardrails and quotas apply here too.
                     type: string
                     maxLength: 63
                     pattern: *label
                   deletionPolicy:
-                    description: Whether the namespaces are deleted with the Tenant. By default they stay, with their restrictions.
+                    description: >-
+                      What happens to the namespaces when the Tenant is deleted. Retain, the default, keeps them with
+                      their restrictions and removes the tenant's RoleBindings; Delete deletes them.
                     type: string
                     enum: [Retain, Delete]
                   preventDeletion:
-                    description: Refuses the deletion of the Tenant.
+                    description: >-
+                      If true, admission denies the deletion of this Tenant. It does not prevent the deletion of the
+                      Tenant CRD.
                     type: boolean
                   cordoned:
-                    description: Stops the team from changing anything in the tenant.
+                    description: >-
+                      If true, the team cannot create, change or delete anything in this tenant or in those nested in
+                      it. Running workloads continue.
                     type: boolean
                   retired:
-                    description: Keeps a root that is gone from being made again. A move to another cluster sets it.
+                    description: >-
+                      If true, Coppice does not recreate the root namespace once it is gone. The command coppice move
+                      sets it on the Tenant that stays in the source cluster.
                     type: boolean
                   forceTenantPrefix:
-                    description: The names of new namespaces must begin with the Tenant's name and a dash.
+                    description: If true, the name of each new namespace must begin with the Tenant's name and a dash.
                     type: boolean
                   owners:
-                    description: Who may create namespaces in the tenant, and which roles they hold in each.
+                    description: >-
+                      The users, groups and service accounts that own the tenant. An owner may create namespaces and
+                      nested Tenants in it, and holds its clusterRoles in every namespace.
                     type: array
                     items:
                       type: object
                       required: [kind, name]
                       properties:
-                        kind: &kind {type: string, enum: [User, Group, ServiceAccount]}
+                        kind: &kind
+                          description: The kind of RBAC subject.
+                          type: string
+                          enum: [User, Group, ServiceAccount]
                         name: &owner
-                          description: A service account is written system:serviceaccount:<namespace>:<name>.
+                          description: >-
+                            The name of the user or group. For a service account, write
+                            system:serviceaccount:NAMESPACE:NAME.
                           type: string
                         clusterRoles: &roles
-                          description: Bound in every namespace of the tenant. A list replaces the default.
+                          description: >-
+                            The ClusterRoles that Coppice binds to the owner in every namespace of the tenant. A list
+                            replaces the default, which is admin and coppice-namespace-deleter.
                           type: array
                           default: [admin, coppice-namespace-deleter]
-                          items: &role {type: string, pattern: '^[^/%]+$'}
+                          items: {type: string, pattern: &role '^[^/%]+$'}
                   permissions:
+                    description: Selects further owners from the cluster's TenantOwners.
                     type: object
                     properties:
                       matchOwners:
-                        description: A TenantOwner that any of these selects is an owner.
+                        description: >-
+                          Label selectors for TenantOwners. A TenantOwner that matches any of them owns the tenant, but
+                          one without labels never matches.
                         type: array
-                        items: &selector
+                        items:
                           type: object
                           x-kubernetes-map-type: atomic
-                          properties:
-                            matchLabels: &map {type: object, additionalProperties: {type: string}}
+                          properties: &selector
+                            matchLabels:
+                              description: Labels that an object must have, each with exactly this value.
+                              type: object
+                              additionalProperties: {type: string}
                             matchExpressions:
+                              description: Label requirements that an object must all meet, in addition to matchLabels.
                               type: array
                               items:
                                 type: object
                                 required: [key, operator]
                                 properties:
-                                  key: {type: string}
-                                  operator: {type: string, enum: [In, NotIn, Exists, DoesNotExist]}
-                                  values: &strings {type: array, items: {type: string}}
+                                  key: {type: string, description: The label key that the requirement applies to.}
+                                  operator:
+                                    description: How the label is compared with the values.
+                                    type: string
+                                    enum: [In, NotIn, Exists, DoesNotExist]
+                                  values:
+                                    description: >-
+                                      The label values for In and NotIn. Leave it empty for Exists and DoesNotExist.
+                                    type: array
+                                    items: {type: string}
                   additionalRoleBindings:
-                    description: Roles in every namespace of the tenant, for subjects who are not owners.
+                    description: >-
+                      Roles for subjects who are not owners. Coppice creates a RoleBinding for each subject and role in
+                      every namespace of the tenant.
                     type: array
                     items:
                       type: object
                       required: [clusterRoleName, subjects]
                       properties:
-                        clusterRoleName: *role
+                        clusterRoleName: {type: string, pattern: *role, description: The name of the ClusterRole to bind.}
                         subjects:
+                          description: The subjects that get the role, written as in a RoleBinding.
                           type: array
                           minItems: 1
                           items:
                             type: object
                             required: [kind, name]
                             properties:
-                              apiGroup: {type: string}
+                              apiGroup:
+                                description: >-
+                                  Accepted so that a subject can be copied from a RoleBinding. Coppice ignores it.
+                                type: string
                               kind: *kind
-                              name: {type: string, minLength: 1}
-                              namespace: {type: string}
-                        labels: *map
-                        annotations: *map
+                              name:
+                                description: >-
+                                  The name of the user, group or service account. A service account's namespace goes in
+                                  the field namespace.
+                                type: string
+                                minLength: 1
+                              namespace:
+                                description: >-
+                                  The namespace of a service account. It is required for that kind, and ignored for the
+                                  others.
+                                type: string
+                        labels:
+                          description: Labels to set on the RoleBindings.
+                          type: object
+                          additionalProperties: {type: string}
+                        annotations:
+                          description: Annotations to set on the RoleBindings.
+                          type: object
+                          additionalProperties: {type: string}
                   namespaceOptions:
+                    description: >-
+                      Limits the number of the tenant's namespaces, and controls their labels and annotations.
                     type: object
                     properties:
                       quota:
-                        description: The most namespaces that the tenant may have, with its root and those of nested tenants.
+                        description: >-
+                          The maximum number of namespaces, counting the root, terminating namespaces and those of
+                          nested tenants. Lowering it deletes nothing, and without it there is no limit.
                         type: integer
                         format: int32
                         minimum: 1
                         maximum: 2147483647
                       additionalMetadata:
-                        description: Put on every namespace of the tenant.
+                        description: >-
+                          Labels and annotations that Coppice sets on every namespace of the tenant. Nobody can edit
+                          them on the Namespace.
                         type: object
-                        properties: {labels: *map, annotations: *map}
+                        properties:
+                          labels:
+                            description: Labels to set on every namespace of the tenant.
+                            type: object
+                            additionalProperties: {type: string}
+                          annotations:
+                            description: Annotations to set on every namespace of the tenant.
+                            type: object
+                            additionalProperties: {type: string}
                       additionalMetadataList:
-                        description: Put on the namespaces that each entry selects. A value may name tenant.name or namespace in double braces.
+                        description: >-
+                          Labels and annotations that Coppice sets on the namespaces that each entry selects. If a key
+                          is set twice, additionalMetadata wins over this list, and an earlier entry over a later one.
                         type: array
                         items:
                           type: object
-                          properties: {namespaceSelector: *selector, labels: *map, annotations: *map}
+                          properties:
+                            namespaceSelector:
+                              description: >-
+                                Selects among the tenant's namespaces by label, and selects all of them if it is empty.
+                                It sees the label coppice.dev/tenant, but no other label that a tenant sets.
+                              type: object
+                              x-kubernetes-map-type: atomic
+                              properties: *selector
+                            labels:
+                              description: >-
+                                Labels to set on the selected namespaces. In a value, Coppice replaces tenant.name or
+                                namespace in double braces with that name.
+                              type: object
+                              additionalProperties: {type: string}
+                            annotations:
+                              description: >-
+                                Annotations to set on the selected namespaces. In a value, Coppice replaces tenant.name
+                                or namespace in double braces with that name.
+                              type: object
+                              additionalProperties: {type: string}
                       requiredMetadata:
-                        description: Keys that a namespace must have, each with a regular expression for its value.
+                        description: >-
+                          Labels and annotations that a new namespace must have, and that the team cannot remove later.
+                          Namespaces that a tenant administrator creates are not checked.
                         type: object
                         properties:
-                          labels: &expressions
+                          labels:
+                            description: >-
+                              Maps each required label key to an RE2 expression that its value must match. The
+                              expression is not anchored.
                             type: object
                             maxProperties: 64
                             additionalProperties: &regex
                               type: string
                               maxLength: 1024
                               # The server compiles it, so it is judged by the engine that will run it.
-                              x-kubernetes-validations:
+                              x-kubernetes-validations: &compiles
                                 - {rule: "''.matches(self) == ''.matches(self)", message: must be a regular expression}
-                          annotations: *expressions
-                      forbiddenLabels: &denied
-                        description: Keys that the team may not set.
+                          annotations:
+                            description: >-
+                              Maps each required annotation key to an RE2 expression that its value must match. The
+                              expression is not anchored.
+                            type: object
+                            maxProperties: 64
+                            additionalProperties: *regex
+                      forbiddenLabels:
+                        description: >-
+                          Label keys that the team may not add to a Namespace or change there. The team may still remove
+                          them.
                         type: object
-                        properties: {denied: *strings, deniedRegex: *regex}
-                      forbiddenAnnotations: *denied
+                        properties: &denied
+                          denied:
+                            description: The keys that are forbidden, compared exactly.
+                            type: array
+                            items: {type: string}
+                          deniedRegex:
+                            description: >-
+                              An RE2 expression that forbids every key it matches, in addition to those in denied. It is
+                              not anchored.
+                            type: string
+                            maxLength: 1024
+                            x-kubernetes-validations: *compiles
+                      forbiddenAnnotations:
+                        description: >-
+                          Annotation keys that the team may not add to a Namespace or change there. The team may still
+                          remove them.
+                        type: object
+                        properties: *denied
                   resourceQuotas:
+                    description: Resource quotas for the tenant's namespaces.
                     type: object
                     properties:
                       scope:
-                        description: Whether the namespaces share each limit, which is the default, or each has it to itself.
+                        description: >-
+                          With Tenant, the default, all namespaces share each limit through a HierarchicalResourceQuota
+                          in the root. With Namespace, each namespace gets its own ResourceQuota with the full limit.
                         type: string
                         enum: [Tenant, Namespace]
-                      items: &specs
-                        description: The spec of each object.
+                      items:
+                        description: ResourceQuota specs. Coppice creates one quota for each.
                         type: array
                         maxItems: 64
-                        items: {type: object, x-kubernetes-preserve-unknown-fields: true}
-                  limitRanges: {type: object, properties: {items: *specs}}
-                  networkPolicies: {type: object, properties: {items: *specs}}
-                  containerRegistries: &allowed
-                    description: A match on either field is enough. The expression is not anchored.
+                        items: &spec {type: object, x-kubernetes-preserve-unknown-fields: true}
+                  limitRanges:
+                    description: >-
+                      LimitRanges that Coppice keeps in every namespace of the tenant. The team cannot edit or delete
+                      them.
                     type: object
-                    properties: {allowed: *strings, allowedRegex: *regex}
+                    properties:
+                      items:
+                        description: LimitRange specs. Coppice creates one LimitRange for each, in every namespace.
+                        type: array
+                        maxItems: 64
+                        items: *spec
+                  networkPolicies:
+                    description: >-
+                      NetworkPolicies that Coppice keeps in every namespace of the tenant. The team cannot edit or
+                      delete them, but can allow more traffic with policies of its own.
+                    type: object
+                    properties:
+                      items:
+                        description: >-
+                          NetworkPolicy specs. Coppice creates one NetworkPolicy for each, in every namespace.
+                        type: array
+                        maxItems: 64
+                        items: *spec
+                  containerRegistries:
+                    description: >-
+                      The registries that Pods may pull images from, where an image that names no registry counts as
+                      docker.io. If the field is absent every registry is allowed, and if it is empty none is.
+                    type: object
+                    properties: &allowed
+                      allowed:
+                        description: The values that are allowed, compared exactly.
+                        type: array
+                        items: {type: string}
+                      allowedRegex:
+                        description: >-
+                          An RE2 expression that allows every value it matches, in addition to those in allowed. It is
+                          not anchored, so use ^ and $ to match a whole value.
+                        type: string
+                        maxLength: 1024
+                        x-kubernetes-validations: *compiles
                   imagePullPolicies:
-                    description: The pull policies that containers may have. Empty allows all.
+                    description: >-
+                      The pull policies that containers and image volumes may use. An empty list allows all of them.
                     type: array
                     items: {type: string, enum: [Always, Never, IfNotPresent]}
                   nodeSelector:
-                    description: What every Pod's nodeSelector must hold.
+                    description: >-
+                      Labels that every Pod must have in its own nodeSelector; Coppice does not add them. If any are
+                      given, a Pod may not set nodeName.
                     type: object
                     additionalProperties: {type: string}
-                  storageClasses: *allowed
-                  priorityClasses: *allowed
-                  runtimeClasses: *allowed
+                  storageClasses:
+                    description: >-
+                      The StorageClasses that PersistentVolumeClaims may use. If the field is present, every claim must
+                      name an allowed class.
+                    type: object
+                    properties: *allowed
+                  priorityClasses:
+                    description: >-
+                      The PriorityClasses that Pods may use. A Pod that names no class is allowed, and so is every class
+                      if the field is absent.
+                    type: object
+                    properties: *allowed
+                  runtimeClasses:
+                    description: >-
+                      The RuntimeClasses that Pods may use. A Pod that names no class is allowed, and so is every class
+                      if the field is absent.
+                    type: object
+                    properties: *allowed
                   ingressOptions:
+                    description: >-
+                      Limits the classes and hostnames of the tenant's Ingresses. Gateway API routes are not checked.
                     type: object
                     properties:
-                      allowedClasses: *allowed
-                      allowedHostnames: *allowed
-                      allowWildcardHostnames: {type: boolean}
+                      allowedClasses:
+                        description: >-
+                          The IngressClasses that Ingresses may use. If the field is present, every Ingress must name an
+                          allowed class.
+                        type: object
+                        properties: *allowed
+                      allowedHostnames:
+                        description: >-
+                          The hosts that an Ingress may have in its rules and tls entries. If the field is present, a
+                          rule without a host and a defaultBackend are denied.
+                        type: object
+                        properties: *allowed
+                      allowWildcardHostnames:
+                        description: >-
+                          If true, a host may begin with an asterisk, provided that it passes allowedHostnames as
+                          written. By default every tenant denies wildcard hosts.
+                        type: boolean
                   serviceOptions:
+                    description: Limits the types, external IPs, labels and annotations of the tenant's Services.
                     type: object
                     properties:
                       allowedServices:
-                        description: A type that is false is refused.
+                        description: >-
+                          The Service types that the team may use. A type is allowed unless it is set to false, and
+                          ClusterIP is always allowed.
                         type: object
                         properties:
-                          nodePort: {type: boolean}
-                          externalName: {type: boolean}
-                          loadBalancer: {type: boolean}
+                          nodePort:
+                            description: >-
+                              If false, Services of type NodePort are denied. A LoadBalancer still gets node ports.
+                            type: boolean
+                          externalName:
+                            description: If false, Services of type ExternalName are denied.
+                            type: boolean
+                          loadBalancer:
+                            description: If false, Services of type LoadBalancer are denied.
+                            type: boolean
                       externalIPs:
+                        description: >-
+                          Limits the addresses in a Service's spec.externalIPs. If the field is absent, every address is
+                          allowed.
                         type: object
                         required: [allowed]
                         properties:
                           allowed:
-                            description: Addresses and CIDR ranges. Empty allows none.
+                            description: >-
+                              The IPv4 or IPv6 addresses and CIDR ranges that are allowed. An empty list allows none.
                             type: array
                             maxItems: 256
                             items:
@@ -224,47 +436,104 @@
                               maxLength: 64
                               x-kubernetes-validations:
                                 - {rule: isIP(self) || isCIDR(self), message: must be an IP address or a CIDR range}
-                      forbiddenLabels: *denied
-                      forbiddenAnnotations: *denied
+                      forbiddenLabels:
+                        description: Label keys that the team may not add to a Service or change there.
+                        type: object
+                        properties: *denied
+                      forbiddenAnnotations:
+                        description: Annotation keys that the team may not add to a Service or change there.
+                        type: object
+                        properties: *denied
               status:
+                description: The tenant's state, namespaces and owners, as Coppice last observed them.
                 type: object
                 # Until Coppice has seen the object, tools that follow kstatus take it to be in progress.
                 default: {observedGeneration: -1}
                 properties:
-                  observedGeneration: {type: integer, format: int64}
-                  state: {type: string, enum: [Active, Cordoned, Terminating]}
-                  root: {type: string}
-                  size: {type: integer}
+                  observedGeneration: &observed
+                    description: >-
+                      The metadata.generation that this status describes. It is -1 until Coppice has seen the object.
+                    type: integer
+                    format: int64
+                  state:
+                    description: >-
+                      Terminating while the Tenant is being deleted, Cordoned if it or an enclosing tenant is cordoned,
+                      and otherwise Active.
+                    type: string
+                    enum: [Active, Cordoned, Terminating]
+                  root: {type: string, description: The name of the root namespace.}
+                  size: {type: integer, description: The number of namespaces in status.namespaces.}
                   namespaces:
-                    description: The whole subtree, sorted.
+                    description: >-
+                      The names of all namespaces in the subtree, sorted. It includes the root, terminating namespaces
+                      and those of nested tenants.
                     type: array
                     items: {type: string}
                   owners:
-                    description: The owners in the spec and the TenantOwners that are picked, sorted.
+                    description: >-
+                      The subjects from spec.owners and from the TenantOwners that apply, sorted by kind and name.
                     type: array
                     items:
                       type: object
-                      properties: {kind: {type: string}, name: {type: string}, clusterRoles: *strings}
+                      properties:
+                        kind:
+                          description: The kind of RBAC subject, which is User, Group or ServiceAccount.
+                          type: string
+                        name:
+                          description: >-
+                            The subject's name. A service account appears as system:serviceaccount:NAMESPACE:NAME.
+                          type: string
+                        clusterRoles:
+                          description: The ClusterRoles that the owner holds in every namespace of the tenant.
+                          type: array
+                          items: {type: string}
                   reservations:
-                    description: Namespaces that have been admitted against the quota and may not exist yet.
+                    description: >-
+                      Namespaces that admission has counted against namespaceOptions.quota and that may not exist yet. A
+                      reservation that is not used expires after 35 seconds.
                     type: array
                     items:
                       type: object
-                      properties: {name: {type: string}, revision: {type: integer, format: int64}}
-                  conditions: &conditions
+                      properties:
+                        name: {type: string, description: The name of the namespace that was admitted.}
+                        revision:
+                          description: >-
+                            The Tenant's resourceVersion when the reservation was made, which tells a retry from the
+                            first attempt.
+                          type: integer
+                          format: int64
+                  conditions:
+                    description: >-
+                      Ready is true once the root namespace has its restrictions and the owners have their permissions.
+                      While Ready is false, Reconciling or Stalled is true.
                     type: array
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys: [type]
-                    items:
+                    items: &condition
                       type: object
                       required: [type, status, reason, message, lastTransitionTime]
                       properties:
-                        type: {type: string}
-                        status: {type: string, enum: ["True", "False", Unknown]}
-                        reason: {type: string}
-                        message: {type: string}
-                        lastTransitionTime: {type: string, format: date-time}
-                        observedGeneration: {type: integer, format: int64}
+                        type:
+                          description: The type of the condition, in CamelCase.
+                          type: string
+                        status:
+                          description: Whether the condition holds.
+                          type: string
+                          enum: ["True", "False", Unknown]
+                        reason:
+                          description: A CamelCase identifier for the cause, for programs to match on.
+                          type: string
+                        message:
+                          description: An explanation for people. For a problem, it names the cause and the fix.
+                          type: string
+                        lastTransitionTime:
+                          description: When the condition's status or reason last changed.
+                          type: string
+                          format: date-time
+                        observedGeneration:
+                          description: The metadata.generation that the condition was computed from.
+                          type: integer
+                          format: int64
 
 - apiVersion: apiextensions.k8s.io/v1
   kind: CustomResourceDefinition
@@ -288,7 +557,9 @@
           - *age
         schema:
           openAPIV3Schema:
-            description: An owner of the Tenants that select it, and of the one that its label coppice.dev/tenant names.
+            description: >-
+              A TenantOwner makes a subject an owner of each Tenant whose permissions.matchOwners selects it, and of the
+              Tenant that its label coppice.dev/tenant names.
             type: object
             required: [spec]
             properties:
@@ -296,20 +567,33 @@
               kind: {type: string}
               metadata: {type: object}
               spec:
+                description: The subject, and the roles that it holds in each tenant that it owns through this object.
                 type: object
                 properties:
                   kind:
-                    description: User, Group or ServiceAccount.
+                    description: >-
+                      The kind of RBAC subject, which must be User, Group or ServiceAccount. With any other value the
+                      TenantOwner owns nothing.
                     type: string
                   name: *owner
                   clusterRoles: *roles
               status:
+                description: The tenants that the subject owns, as Coppice last observed them.
                 type: object
                 default: {observedGeneration: -1}
                 properties:
-                  observedGeneration: {type: integer, format: int64}
+                  observedGeneration: *observed
                   tenants:
-                    description: Every Tenant that this subject owns, by whatever route, sorted.
+                    description: >-
+                      The names of all Tenants that the subject owns, sorted. It includes those that name the subject in
+                      spec.owners or through another TenantOwner.
                     type: array
                     items: {type: string}
-                  conditions: *conditions
+                  conditions:
+                    description: >-
+                      Ready is true if the spec names a valid subject. Otherwise Ready is false and Stalled is true,
+                      with the reason IncompleteSubject.
+                    type: array
+                    x-kubernetes-list-type: map
+                    x-kubernetes-list-map-keys: [type]
+                    items: *condition
