@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::plan::after;
+use crate::types::after;
 
 /// Within this long of a leader's death, the next one writes.
 pub const LEASE_DURATION: Duration = Duration::from_secs(15);

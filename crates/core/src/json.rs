@@ -1,5 +1,6 @@
 //! Reading JSON that may not have the expected form.
 
+use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
 /// The string at a JSON pointer, or the empty one.
@@ -10,4 +11,13 @@ pub fn text<'a>(json: &'a Value, pointer: &str) -> &'a str {
 /// The elements of the array at a JSON pointer, if there is one.
 pub fn elements<'a>(json: &'a Value, pointer: &str) -> &'a [Value] {
     (json.pointer(pointer).and_then(Value::as_array)).map_or(&[], Vec::as_slice)
+}
+
+/// A top-level field, or its default if there is none.
+pub(crate) fn field<T: Default + DeserializeOwned>(
+    json: &Value,
+    name: &str,
+) -> serde_json::Result<T> {
+    let found = Option::<T>::deserialize(json.get(name).unwrap_or(&Value::Null))?;
+    Ok(found.unwrap_or_default())
 }

@@ -1,46 +1,48 @@
 //! Every decision that Coppice makes. There is no I/O here, no async and no clock.
 //!
-//! The [`Engine`] hears [`Event`]s and answers with [`Action`]s:
+//! The [`Engine`] receives [`Event`]s and answers with [`Action`]s:
 //!
 //! ```text
-//! Event ─▶ model ─▶ marked keys ─▶ plan ─▶ proofs, order, fairness ─▶ Action
+//! Event ─▶ model ─▶ requeued keys ─▶ plan ─▶ sync barriers, order, fairness ─▶ Action
 //! ```
 //!
 //! The model is what the watches have shown. A plan is a plain function from the model to the one
-//! write that an object needs; `hierarchy`, `anchors`, `propagation`, `quota`, `tenants`,
-//! `packages` and `config` each hold one.
+//! write that an object needs.
+
+// The modules are in layers, lowest first. Each may use only those above it in this list, and
+// tests/layers.rs checks that.
+pub mod json;
+
+pub mod guardrails;
+
+mod types;
+
+pub mod election;
+
+mod state;
+
+mod query;
+
+mod plan;
+
+mod features;
 
 pub mod admission;
-mod anchors;
-mod conditions;
-mod config;
-pub mod election;
-mod engine;
+
 pub mod explain;
-mod findings;
-mod forest;
-pub mod guardrails;
-mod hierarchy;
-pub mod json;
-mod model;
-mod observe;
-pub mod packages;
-mod plan;
-mod propagation;
-mod protocol;
-mod quota;
-mod settings;
-mod tenants;
 
-/// The maps on the hot path. Their hasher is seeded at random, as the standard one is, and faster.
-type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
-type HashMap<K, V> = foldhash::HashMap<K, V>;
+mod engine;
 
-pub use config::{ApiKind, Catalog};
-pub use engine::{Engine, Next, NotReady, Role, StreamVitals, Vitals};
-pub use observe::{DecodeError, Observed, Watch};
-pub use propagation::{is_claim, is_forbidden_update};
-pub use protocol::{
-    Action, Body, Event, KindId, Outcome, Request, Revision, Stamp, Stream, Ticket, Verb,
+/// The checks of a Package that the command line shares with the controller.
+pub mod packages {
+    pub use crate::state::packages::{MAX_SIZE, PackageError, check, make_portable, reopening};
+}
+
+pub use engine::{Action, Engine, Event, Next, NotReady, Role, StreamVitals, Vitals};
+pub use state::{
+    ApiKind, Catalog, DecodeError, Observed, Watch,
+    objects::{is_claim, is_forbidden_update},
 };
-pub use settings::{Pattern, Settings};
+pub use types::{
+    Body, KindId, Outcome, Pattern, Request, Revision, Settings, Stamp, Stream, Ticket, Verb,
+};

@@ -7,10 +7,9 @@ use super::{
     hearing::{Hearing, Ruling, deny, refuse_invalid},
 };
 use crate::{
-    Stream,
-    conditions::quoted,
-    forest::{Node, Requested},
     plan::Key,
+    state::forest::{Node, Requested},
+    types::{Stream, conditions::quoted},
 };
 
 pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {

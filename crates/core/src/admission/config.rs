@@ -9,7 +9,7 @@ use super::{
     hearing::{Hearing, Ruling, deny, refuse_invalid},
     moves::overwrite_message,
 };
-use crate::{ApiKind, propagation::Sources};
+use crate::{query::sources::Sources, state::ApiKind};
 
 pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
     let [old, new]: [ConfigSpec; 2] = hearing.specs();

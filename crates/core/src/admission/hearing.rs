@@ -9,22 +9,19 @@ use serde_json::{Value, json};
 
 use super::{Access, Admitted, Answer, Case, Denial, Question, Topic, Verdict};
 use crate::{
-    ApiKind, Catalog, KindId, Outcome, Request, Revision, Stream, Verb, Watch,
-    conditions::quoted,
-    forest::Node,
-    model::{Health, Model},
-    observe::{Facts, field},
+    json::field,
     plan::Key,
-    propagation::Store,
+    state::{ApiKind, Catalog, Facts, Health, Model, Watch, forest::Node, objects::Store},
+    types::{KindId, Outcome, Request, Revision, Stream, Verb, conditions::quoted},
 };
-
-/// `Err` is any verdict but to allow.
-pub(super) type Ruling<T = Admitted> = Result<T, Box<Verdict>>;
 
 pub(super) const GARBAGE_COLLECTOR: &str =
     "system:serviceaccount:kube-system:generic-garbage-collector";
 /// A refusal that rests on more objects than this is confirmed by the first of them.
 const MAX_CONFIRMATIONS: usize = 8;
+
+/// `Err` is any verdict but to allow.
+pub(super) type Ruling<T = Admitted> = Result<T, Box<Verdict>>;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Subject {

@@ -8,11 +8,10 @@ use super::{
     hearing::{Hearing, Ruling, Subject, deny, refuse_invalid},
 };
 use crate::{
-    Request, Revision, Verb,
-    conditions::quoted,
-    forest::{Node, Requested},
-    hierarchy::{self, annotation_fault, label_fault},
     plan::Key,
+    query::tree::{self, Fault, annotation_fault, label_fault},
+    state::forest::{Node, Requested},
+    types::{Request, Revision, Verb, conditions::quoted},
 };
 
 pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
@@ -50,7 +49,7 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
     }
     // A namespace that is halted on its own account must stay open to repair.
     let lineage = model.forest.lineage(node);
-    if let Some(halt) = hierarchy::halt(model, &lineage).filter(|_| !lineage.ancestors.is_empty()) {
+    if let Some(halt) = tree::halt(model, &lineage).filter(|_| !lineage.ancestors.is_empty()) {
         let top = &lineage.top().name;
         let causes =
             [Some(Key::Hierarchy(top.clone())), lineage.top().parent.clone().map(Key::Namespace)];
@@ -134,7 +133,7 @@ impl Hearing<'_> {
     pub fn check_entries(&self, old: Requested<'_>, new: Requested<'_>) -> Ruling<()> {
         let mut causes = Vec::new();
         let lists = [
-            ("labels", old.labels, new.labels, label_fault as hierarchy::Fault),
+            ("labels", old.labels, new.labels, label_fault as Fault),
             ("annotations", old.annotations, new.annotations, annotation_fault),
         ];
         for (field, old, new, fault) in lists {

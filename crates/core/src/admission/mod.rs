@@ -14,9 +14,15 @@ mod quota;
 mod tenants;
 
 use coppice_api::{GroupResource, Metadata, Name, keys};
+use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::{Catalog, Engine, Observed, Outcome, Request, Watch, model::TREE, observe::field};
+use crate::{
+    json::field,
+    query::{quota::applicable, tenancy},
+    state::{Catalog, Model, Observed, TREE, Watch},
+    types::{Outcome, Request},
+};
 use hearing::{Hearing, Known, Subject};
 
 /// Which webhook was called.
@@ -141,49 +147,48 @@ impl Case {
     }
 }
 
-impl Engine {
-    pub fn admit(&self, case: &Case) -> Verdict {
-        let Some(metadata) = case.new.as_ref().or(case.old.as_ref()) else {
-            return Verdict::Deny(Denial::new(400, "the review holds no object"));
-        };
-        let hearing = Hearing::new(&self.model, case, metadata, self.now);
-        let rule = match case.review.hook {
-            Hook::NamespaceLabels => namespaces::mutate,
-            // A team's own writes do not wait for a replica that is starting.
-            Hook::Source if !self.is_ready() => return Verdict::Allow(Admitted::default()),
-            // It asks the API server, and not the model.
-            Hook::Quota => quota::judge_spec,
-            _ if let Err(stop) = hearing.require_synced(TREE) => return *stop,
-            Hook::Hierarchy => hierarchy::judge,
-            Hook::Anchor => anchors::judge,
-            Hook::Namespace => namespaces::judge,
-            Hook::Config => config::judge,
-            Hook::Source => objects::judge_source,
-            Hook::Copy => objects::judge_copy,
-            Hook::Usage => quota::judge_usage,
-            Hook::Tenant => tenants::judge,
-            Hook::Joining => tenants::place,
-        };
-        rule(&hearing).map_or_else(|stop| *stop, Verdict::Allow)
-    }
+/// Runs the rule of the webhook that was called.
+pub(crate) fn admit(model: &Model, case: &Case, now: Timestamp) -> Verdict {
+    let Some(metadata) = case.new.as_ref().or(case.old.as_ref()) else {
+        return Verdict::Deny(Denial::new(400, "the review holds no object"));
+    };
+    let hearing = Hearing::new(model, case, metadata, now);
+    let rule = match case.review.hook {
+        Hook::NamespaceLabels => namespaces::mutate,
+        // A team's own writes do not wait for a replica that is starting.
+        Hook::Source if !model.is_ready() => return Verdict::Allow(Admitted::default()),
+        // It asks the API server, and not the model.
+        Hook::Quota => quota::judge_spec,
+        _ if let Err(stop) = hearing.require_synced(TREE) => return *stop,
+        Hook::Hierarchy => hierarchy::judge,
+        Hook::Anchor => anchors::judge,
+        Hook::Namespace => namespaces::judge,
+        Hook::Config => config::judge,
+        Hook::Source => objects::judge_source,
+        Hook::Copy => objects::judge_copy,
+        Hook::Usage => quota::judge_usage,
+        Hook::Tenant => tenants::judge,
+        Hook::Joining => tenants::place,
+    };
+    rule(&hearing).map_or_else(|stop| *stop, Verdict::Allow)
+}
 
-    /// Cases with the same answer here write the same ledger, and do best to take turns.
-    pub fn contended_by(&self, case: &Case) -> Option<Name> {
-        let (model, new) = (&self.model, case.new.as_ref()?);
-        let limited_tenant = |namespace: &str| {
-            let around = crate::tenants::around_node(model, model.forest.node(namespace)?);
-            let mut tenants = around.iter().rev().filter_map(|tenancy| tenancy.live(model));
-            Some(tenants.find(|t| t.spec.namespace_options.quota.is_some())?.root().clone())
-        };
-        match case.review.hook {
-            Hook::Usage => {
-                let node = model.forest.node(new.namespace.as_ref()?)?;
-                Some(crate::quota::applicable(model, node).first()?.namespace.clone())
-            }
-            _ if case.old.is_some() => None,
-            Hook::Anchor => limited_tenant(new.namespace.as_ref()?),
-            Hook::Namespace => limited_tenant(new.annotations.get(keys::INITIAL_PARENT)?),
-            _ => None,
+/// Returns a lock key. Reviews that share one update the same ledger.
+pub(crate) fn contended_by(model: &Model, case: &Case) -> Option<Name> {
+    let new = case.new.as_ref()?;
+    let limited_tenant = |namespace: &str| {
+        let around = tenancy::around_node(model, model.forest.node(namespace)?);
+        let mut tenants = around.iter().rev().filter_map(|tenancy| tenancy.live(model));
+        Some(tenants.find(|t| t.spec.namespace_options.quota.is_some())?.root().clone())
+    };
+    match case.review.hook {
+        Hook::Usage => {
+            let node = model.forest.node(new.namespace.as_ref()?)?;
+            Some(applicable(model, node).first()?.namespace.clone())
         }
+        _ if case.old.is_some() => None,
+        Hook::Anchor => limited_tenant(new.namespace.as_ref()?),
+        Hook::Namespace => limited_tenant(new.annotations.get(keys::INITIAL_PARENT)?),
+        _ => None,
     }
 }

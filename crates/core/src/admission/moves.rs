@@ -9,11 +9,13 @@ use super::{
     hearing::{Hearing, Ruling, deny},
 };
 use crate::{
-    Stream,
-    conditions::{examples, quoted},
-    forest::{Halt, Lineage, Node},
-    plan::{Key, ObjectKey},
-    propagation::Sources,
+    plan::Key,
+    query::sources::Sources,
+    state::forest::{Halt, Lineage, Node},
+    types::{
+        ObjectKey, Stream,
+        conditions::{examples, quoted},
+    },
 };
 
 impl<'a> Hearing<'a> {

@@ -7,7 +7,7 @@ use super::{
     Admitted,
     hearing::{Hearing, Ruling, deny},
 };
-use crate::{conditions::quoted, forest::Node, plan::Key};
+use crate::{plan::Key, state::forest::Node, types::conditions::quoted};
 
 pub(super) fn subnamespace_of(metadata: &Metadata) -> Option<Name> {
     Name::non_empty(metadata.annotations.get(keys::SUBNAMESPACE_OF)?)

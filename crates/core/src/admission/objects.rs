@@ -7,12 +7,14 @@ use super::{
     hearing::{Hearing, Ruling, deny},
 };
 use crate::{
-    KindId, Revision, Stamp, Stream,
-    conditions::quoted,
-    config::Kind,
-    forest::Node,
-    plan::{Key, ObjectKey},
-    propagation::{self, Object, Sources},
+    plan::Key,
+    query::sources::Sources,
+    state::{
+        Kind,
+        forest::Node,
+        objects::{self, Object},
+    },
+    types::{KindId, ObjectKey, Revision, Stamp, Stream, conditions::quoted},
 };
 
 const SELECTORS: [&str; 4] = [keys::SELECT, keys::TREE_SELECT, keys::NONE, keys::ALL];
@@ -33,7 +35,7 @@ impl<'a> Hearing<'a> {
             }
         }
         let stamp = Stamp { uid: "".into(), revision: Revision::default() };
-        propagation::read(&kind.api, &self.model.settings, json, metadata, stamp)
+        objects::read(&kind.api, &self.model.settings, json, metadata, stamp)
     }
 }
 
@@ -133,8 +135,8 @@ pub(super) fn judge_copy(hearing: &Hearing<'_>) -> Ruling {
 
     // Whichever tool restores it adds its claim, which we will take off again.
     let mut metadata = hearing.metadata.clone();
-    metadata.labels.retain(|key, _| !propagation::is_claim(key));
-    metadata.annotations.retain(|key, _| !propagation::is_claim(key));
+    metadata.labels.retain(|key, _| !objects::is_claim(key));
+    metadata.annotations.retain(|key, _| !objects::is_claim(key));
     let copy = hearing.read(kind, metadata);
     let lineage = model.forest.lineage(node);
     let matches = match is_ancestor {

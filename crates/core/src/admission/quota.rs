@@ -10,10 +10,10 @@ use super::{
     hearing::{Hearing, Known, Ruling, Subject, deny, refuse_invalid, unchecked},
 };
 use crate::{
-    Outcome, Request, Revision, Stream, Verb,
-    observe::field,
+    json::field,
     plan::Key,
-    quota::{Applicable, Tally, applicable},
+    query::quota::{Applicable, Tally, applicable},
+    types::{Outcome, Request, Revision, Stream, Verb},
 };
 
 /// The server knows best what a quota can hold, so it is asked about a ResourceQuota like it.

@@ -11,10 +11,8 @@ use super::{
     vitals::Work,
 };
 use crate::{
-    Outcome, Ticket,
-    findings::Origin,
-    plan::{Key, after},
-    propagation::Digest,
+    plan::{Key, findings::Origin},
+    types::{Digest, Outcome, Ticket, after},
 };
 
 /// After this the job is planned again without its echo. Preconditions make that harmless.
@@ -110,7 +108,7 @@ impl Engine {
         // After a restart, the first try must bring back what the last run had reported.
         let at_once = outcome.is_final() || self.warming_up && !outcome.shows_lag();
         if at_once || failures >= Some(FAILURES_TO_REPORT) {
-            self.report(key, Origin::Write, key.complaints(&self.model, cause));
+            self.report(key, Origin::Write, key.complaints(self.view(now), cause));
         }
     }
 

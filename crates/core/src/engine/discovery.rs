@@ -5,12 +5,16 @@ use std::{collections::BTreeSet, time::Duration};
 use coppice_api::ConfigEntry;
 use jiff::Timestamp;
 
-use super::{Engine, pacing::retry_at, queue::Flow, schedule::Cause, sweeps::Sweep};
+use super::{
+    Engine, pacing::retry_at, protocol::Action, queue::Flow, schedule::Cause, sweeps::Sweep,
+};
 use crate::{
-    Action, Catalog, Stream, Watch,
-    model::Health,
-    plan::{Key, after},
-    propagation::{ProvidedKind, Provider},
+    plan::Key,
+    state::{
+        Catalog, Health, Watch,
+        objects::{ProvidedKind, Provider},
+    },
+    types::{Stream, after},
 };
 
 /// CRDs tend to change in bursts, and discovery follows them a moment later.

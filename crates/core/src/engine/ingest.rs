@@ -5,17 +5,17 @@ use std::collections::HashSet;
 use coppice_api::{Name, keys};
 use jiff::Timestamp;
 
-use super::{Engine, queue::Flow, schedule::Cause, sweeps::Sweep};
+use super::{Engine, protocol::Event, queue::Flow, schedule::Cause, sweeps::Sweep};
 use crate::{
-    Event, KindId, Observed, Revision, Stream,
-    conditions::is_ready,
-    forest::{Impact, Reach},
-    model::Health,
-    observe::{Facts, ObjectId},
-    packages::InstallId,
-    plan::{Key, ObjectKey},
-    propagation::{Object, Provider},
-    tenants,
+    plan::Key,
+    query::tenancy,
+    state::{
+        Facts, Health, Observed,
+        forest::{Impact, Reach},
+        objects::{Object, Provider},
+        packages::InstallId,
+    },
+    types::{KindId, ObjectId, ObjectKey, Revision, Stream, conditions::is_ready},
 };
 
 impl Engine {
@@ -273,7 +273,7 @@ impl Engine {
                 None => self.mark(Key::Config, Cause::Report, &Flow::Cluster),
             }
         }
-        if let Some(tenant) = tenants::tenant_named_in(&name).filter(|_| namespace.is_empty()) {
+        if let Some(tenant) = tenancy::tenant_named_in(&name).filter(|_| namespace.is_empty()) {
             self.mark(Key::Tenant(tenant.into()), Cause::Report, flow);
         }
         if regrants {

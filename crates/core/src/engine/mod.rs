@@ -7,6 +7,7 @@ mod outages;
 mod pacing;
 mod packages;
 mod proofs;
+mod protocol;
 mod queue;
 mod quotas;
 mod schedule;
@@ -25,15 +26,20 @@ use coppice_api::{GroupResource, Name, Resource};
 use jiff::Timestamp;
 
 use crate::{
-    Action, HashMap, Request, Settings, Stream, Ticket, Verb, Watch, config,
-    findings::{Finding, Findings, Origin},
-    model::{Health, Model, StreamState, Tick},
-    plan::{Key, Phase, Probe, Progress, Since, View, Write, after},
-    propagation::Digest,
+    admission::{self, Case, Verdict},
+    explain::{self, Explanation, Inquiry},
+    features::{PRODUCERS, config},
+    plan::{
+        Key, Phase, Probe, Progress, Since, View, Write,
+        findings::{Finding, Findings, Origin},
+    },
+    state::{Health, Model, StreamState, Watch},
+    types::{Digest, HashMap, Request, Settings, Stream, Tick, Ticket, Verb, after},
 };
 use discovery::Discovery;
 use pacing::{Fights, Window};
 use proofs::Proofs;
+pub use protocol::{Action, Event};
 use queue::{Flow, Size};
 use schedule::{Cause, Schedule, State};
 use sweeps::{Sweep, Sweeps};
@@ -76,11 +82,11 @@ enum Errand {
 /// The times that it is given must never decrease.
 #[derive(Debug)]
 pub struct Engine {
-    pub(crate) model: Model,
+    model: Model,
     role: Role,
     tick: Tick,
     started_at: Option<Timestamp>,
-    pub(crate) now: Timestamp,
+    now: Timestamp,
     findings: Findings,
     sweeps: Sweeps,
     schedule: Schedule,
@@ -144,7 +150,22 @@ impl Engine {
 
     /// Whether the tree is known, and every other kind has been listed or has failed to be.
     pub fn is_ready(&self) -> bool {
-        self.model.tree_is_live() && self.model.kinds_have_settled()
+        self.model.is_ready()
+    }
+
+    /// Decides an admission request, or says what must be found out first.
+    pub fn admit(&self, case: &Case) -> Verdict {
+        admission::admit(&self.model, case, self.now)
+    }
+
+    /// Returns a lock key. Reviews that share one update the same ledger, and should take turns.
+    pub fn contended_by(&self, case: &Case) -> Option<Name> {
+        admission::contended_by(&self.model, case)
+    }
+
+    /// Says why an object is in a namespace, or why it is not.
+    pub fn explain(&self, inquiry: &Inquiry) -> Option<Explanation> {
+        explain::explain(&self.model, inquiry)
     }
 
     /// The kinds whose copies admission must protect. `None` until they are known.
@@ -288,7 +309,13 @@ impl Engine {
     }
 
     fn view(&self, now: Timestamp) -> View<'_> {
-        View { model: &self.model, findings: &self.findings, progress: self, now }
+        View {
+            model: &self.model,
+            producers: &PRODUCERS,
+            findings: &self.findings,
+            progress: self,
+            now,
+        }
     }
 
     /// The write that the key needs. If there is none, its job ends.
@@ -360,7 +387,7 @@ impl Engine {
         }
         if let Some(until) = self.fights.truce(key, now) {
             let cause = "another controller keeps changing it";
-            self.report(key, Origin::Write, key.complaints(&self.model, cause));
+            self.report(key, Origin::Write, key.complaints(self.view(now), cause));
             return Some(State::Resting(until));
         }
         if *key == Key::Config
@@ -378,7 +405,7 @@ impl Engine {
         });
         if !self.proofs.require(&self.model, key, needs, size) {
             if let Some(cause) = self.proofs.content_failure(&write.needs) {
-                self.report(key, Origin::Write, key.complaints(&self.model, &cause));
+                self.report(key, Origin::Write, key.complaints(self.view(now), &cause));
                 self.schedule.update(key, |job| job.failures = job.failures.max(1));
             }
             return Some(State::AwaitingProof);

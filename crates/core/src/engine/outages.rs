@@ -4,11 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{COUNT_INTERVAL, Engine, Errand, Next};
+use super::{COUNT_INTERVAL, Engine, Errand, Next, protocol::Action};
 use crate::{
-    Action, Revision, Stream, config,
-    model::{Health, StreamState},
-    plan::after,
+    features::config,
+    state::{Health, StreamState},
+    types::{Revision, Stream, after},
 };
 
 /// How long the first writes wait for lists that they may not need. Planning before those have

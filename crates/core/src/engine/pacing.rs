@@ -5,7 +5,7 @@ use std::{collections::HashMap, num::NonZeroUsize, time::Duration};
 use jiff::Timestamp;
 
 use super::Role;
-use crate::plan::{Key, after};
+use crate::{plan::Key, types::after};
 
 /// When to try again after this many failures in a row: from 250 ms up to 10 s.
 pub(super) fn retry_at(now: Timestamp, failures: u32) -> Timestamp {

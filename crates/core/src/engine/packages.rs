@@ -5,11 +5,14 @@ use jiff::Timestamp;
 
 use super::{Engine, pacing::retry_at, queue::Flow, schedule::Cause, sweeps::Sweep};
 use crate::{
-    KindId, Outcome, Stream,
-    observe::{Definition, is_own_definition},
-    packages::{self, Install, InstallId, Level, PackageObject, Question, Resolution},
-    plan::{Key, ObjectKey},
-    propagation::ProvidedKind,
+    features::packages,
+    plan::Key,
+    state::{
+        Definition, is_own_definition,
+        objects::{Level, ProvidedKind},
+        packages::{Install, InstallId, PackageObject, Question, Resolution},
+    },
+    types::{KindId, ObjectKey, Outcome, Stream},
 };
 
 impl Engine {

@@ -16,11 +16,12 @@ use serde_json::json;
 
 use super::{pacing::retry_at, queue::Size};
 use crate::{
-    Body, HashMap, Outcome, Request, Revision, Stream, Verb, Watch,
-    model::{Model, Tick},
-    observe::{Facts, is_narrowed},
-    plan::{Key, Need, ObjectKey, Probe, Write, after},
-    propagation::Fingerprint,
+    plan::{Key, Need, Probe, Write},
+    state::{Facts, Model, Watch, is_narrowed},
+    types::{
+        Body, Fingerprint, HashMap, ObjectKey, Outcome, Request, Revision, Stream, Tick, Verb,
+        after,
+    },
 };
 
 /// How long a stream gets to catch up with an answer before the question is asked again.

@@ -4,7 +4,10 @@ use std::collections::VecDeque;
 
 use coppice_api::Name;
 
-use crate::{HashMap, plan::Key};
+use crate::{plan::Key, types::HashMap};
+
+/// A line that has held more keys than this is bulk until it is empty.
+const BULK: usize = 64;
 
 /// Where a change came from. All the work that it causes shares one turn.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -27,9 +30,6 @@ pub(super) struct Line {
     pub flow: Flow,
     pub revokes: bool,
 }
-
-/// A line that has held more keys than this is bulk until it is empty.
-const BULK: usize = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Size {

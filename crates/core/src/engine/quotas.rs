@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use super::{Engine, queue::Flow, schedule::Cause, sweeps::Sweep};
 use crate::{
     plan::Key,
-    quota::{self, Generated, Limit},
+    query::quota,
+    state::quotas::{Generated, Limit},
 };
 
 impl Engine {

@@ -13,10 +13,8 @@ use jiff::Timestamp;
 
 use super::queue::{FairQueue, Flow, Line, Size};
 use crate::{
-    HashMap, Revision,
-    model::Tick,
     plan::{Key, Phase},
-    propagation::Digest,
+    types::{Digest, HashMap, Revision, Tick},
 };
 
 /// Why a key is marked.

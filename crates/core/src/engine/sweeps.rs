@@ -6,9 +6,10 @@ use coppice_api::Name;
 
 use super::{Engine, Role, queue::Flow, schedule::Cause};
 use crate::{
-    IndexMap, packages,
-    plan::{Key, ObjectKey},
-    quota, tenants,
+    features::PRODUCERS,
+    plan::Key,
+    query::{quota, tenancy},
+    types::{IndexMap, ObjectKey},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -65,7 +66,7 @@ impl Engine {
             Sweep::Copies(source) => {
                 let mut namespaces = self.model.forest.subtree(&source.namespace);
                 // A tenant's revocations reach those that a broken tree has cut off.
-                if let Some(tenant) = tenants::tenant_named_in(&source.name) {
+                if let Some(tenant) = tenancy::tenant_named_in(&source.name) {
                     namespaces.extend(self.model.tenants.members(tenant).cloned());
                 }
                 self.sweeps.copies = Some((source, flow, namespaces.into_iter()));
@@ -106,9 +107,7 @@ impl Engine {
             let offered = (ancestors.iter().flatten()).flat_map(|a| kind.objects.offered(&a.name));
             let provided = forest.node(name).zip(kind.provided);
             let provided = provided.map(|(node, kind)| {
-                [tenants::names, packages::names]
-                    .map(|names| names(&self.model, node, kind))
-                    .concat()
+                PRODUCERS.map(|producer| producer.names(&self.model, node, kind)).concat()
             });
             let names: BTreeSet<&Name> =
                 offered.chain(kind.objects.names(name)).chain(provided.iter().flatten()).collect();

@@ -5,11 +5,14 @@ use jiff::Timestamp;
 
 use super::{Engine, queue::Flow, schedule::Cause, sweeps::Sweep};
 use crate::{
-    Stream,
-    conditions::is_ready,
-    observe::Namespace,
-    plan::{Key, ObjectKey, after},
-    tenants::{self, OwnerObject, RESERVATION_LIFE, Tenant, TenantObject},
+    features::tenants::RESERVATION_LIFE,
+    plan::Key,
+    query::tenancy,
+    state::{
+        Namespace,
+        tenants::{OwnerObject, Tenant, TenantObject},
+    },
+    types::{ObjectKey, Stream, after, conditions::is_ready},
 };
 
 impl Engine {
@@ -88,7 +91,7 @@ impl Engine {
 
     /// Marks the Tenant, and its objects outside any namespace.
     pub(super) fn mark_tenant(&mut self, name: &Name, cause: Cause, flow: &Flow) {
-        let object = tenants::cluster_object_name(name);
+        let object = tenancy::cluster_object_name(name);
         let keys: Vec<ObjectKey> = self.model.kinds.cluster_keys(&object).collect();
         keys.into_iter().for_each(|key| self.mark(Key::Object(key), cause, flow));
         self.mark(Key::Tenant(name.clone()), cause, flow);
@@ -105,7 +108,7 @@ impl Engine {
 
     /// Marks a namespace that may have been waiting for a child to go, so as to follow it.
     pub(super) fn mark_if_doomed(&mut self, name: &Name, flow: &Flow) {
-        if self.model.forest.node(name).is_some_and(|n| tenants::is_being_deleted(&self.model, n)) {
+        if self.model.forest.node(name).is_some_and(|n| tenancy::is_being_deleted(&self.model, n)) {
             self.mark(Key::Namespace(name.clone()), Cause::Input, flow);
         }
     }

@@ -7,9 +7,11 @@ use jiff::Timestamp;
 
 use super::Engine;
 use crate::{
-    Stream,
-    conditions::{READY, Reason, is_ready},
-    model::Health,
+    state::Health,
+    types::{
+        Stream,
+        conditions::{READY, Reason, is_ready},
+    },
 };
 
 /// The engine at one moment.

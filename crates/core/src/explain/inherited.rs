@@ -4,8 +4,9 @@ use coppice_api::{Mode, Name, keys};
 
 use super::{Case, Cause, Explanation};
 use crate::{
-    conditions::examples,
-    propagation::{Bar, Exclusion, Freeze, Object, Offer},
+    query::sources::Bar,
+    state::objects::{Exclusion, Freeze, Object, Offer},
+    types::conditions::examples,
 };
 
 impl Case<'_> {

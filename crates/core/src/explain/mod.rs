@@ -10,14 +10,18 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    ApiKind, Engine, KindId, Watch,
-    conditions::{Reason, Type},
-    forest::Lineage,
-    hierarchy,
     json::text,
-    model::Model,
-    observe::Facts,
-    propagation::{Object, Sources, Store},
+    query::{sources::Sources, tree},
+    state::{
+        ApiKind, Facts, Model, Watch,
+        forest::Lineage,
+        objects::{Object, Store},
+    },
+    types::{
+        KindId,
+        conditions::{Reason, Type},
+        rbac::GROUP,
+    },
 };
 
 /// The question, and what the asker has been able to read for it.
@@ -102,39 +106,35 @@ impl Explanation {
     }
 }
 
-impl Engine {
-    /// `None` if there is no such namespace.
-    pub fn explain(&self, inquiry: &Inquiry) -> Option<Explanation> {
-        let model = &self.model;
-        let node = model.forest.node(&inquiry.namespace).filter(|node| node.namespace.is_some())?;
-        // The model holds nothing of a kind that does not propagate, so the objects are read here.
-        let watch = Watch::of_kind(KindId(0), &inquiry.kind, Mode::Propagate, &model.settings);
-        let mut objects = Store::default();
-        for observed in inquiry.objects.iter().filter_map(|json| watch.read(json.clone()).ok()) {
-            if let (Some(namespace), Some(Facts::Object(object))) =
-                (observed.id.namespace, observed.facts)
-            {
-                objects.set(&namespace, &observed.id.name, Some(object));
-            }
+/// `None` if there is no such namespace.
+pub(crate) fn explain(model: &Model, inquiry: &Inquiry) -> Option<Explanation> {
+    let node = model.forest.node(&inquiry.namespace).filter(|node| node.namespace.is_some())?;
+    // The model holds nothing of a kind that does not propagate, so the objects are read here.
+    let watch = Watch::of_kind(KindId(0), &inquiry.kind, Mode::Propagate, &model.settings);
+    let mut objects = Store::default();
+    for observed in inquiry.objects.iter().filter_map(|json| watch.read(json.clone()).ok()) {
+        if let (Some(namespace), Some(Facts::Object(object))) =
+            (observed.id.namespace, observed.facts)
+        {
+            objects.set(&namespace, &observed.id.name, Some(object));
         }
-        let resource = inquiry.kind.resource.group_resource();
-        let watched =
-            model.kinds.iter().find(|(_, it)| it.api.resource.group_resource() == resource);
-        let mode = match watched {
-            _ if !inquiry.knows_modes => Mode::Propagate,
-            watched => watched.map_or(Mode::Ignore, |(_, kind)| kind.mode),
-        };
-        let case = Case {
-            model,
-            inquiry,
-            lineage: model.forest.lineage(node),
-            sources: Sources { mode, objects: &objects, instead: None },
-            present: objects.get(&inquiry.namespace, &inquiry.name),
-        };
-        let present = (!inquiry.closed.contains(&inquiry.namespace))
-            .then(|| case.json(&inquiry.namespace).is_some());
-        Some(Explanation { present, ..case.explain() })
     }
+    let resource = inquiry.kind.resource.group_resource();
+    let watched = model.kinds.iter().find(|(_, it)| it.api.resource.group_resource() == resource);
+    let mode = match watched {
+        _ if !inquiry.knows_modes => Mode::Propagate,
+        watched => watched.map_or(Mode::Ignore, |(_, kind)| kind.mode),
+    };
+    let case = Case {
+        model,
+        inquiry,
+        lineage: model.forest.lineage(node),
+        sources: Sources { mode, objects: &objects, instead: None },
+        present: objects.get(&inquiry.namespace, &inquiry.name),
+    };
+    let present = (!inquiry.closed.contains(&inquiry.namespace))
+        .then(|| case.json(&inquiry.namespace).is_some());
+    Some(Explanation { present, ..case.explain() })
 }
 
 impl Case<'_> {
@@ -155,7 +155,7 @@ impl Case<'_> {
             );
             return found.overruled_by(Explanation::new(Cause::Terminating, reason));
         }
-        let halt = hierarchy::halt(self.model, &self.lineage).map(|problem| {
+        let halt = tree::halt(self.model, &self.lineage).map(|problem| {
             let reason = format!(
                 "Nothing is copied into {here:?} or removed from it while it is halted ({}).",
                 problem.reason.name()
@@ -233,8 +233,7 @@ impl Case<'_> {
     }
 
     fn knows_mode(&self) -> bool {
-        self.inquiry.knows_modes
-            || self.inquiry.kind.resource.group == crate::propagation::rbac::GROUP
+        self.inquiry.knows_modes || self.inquiry.kind.resource.group == GROUP
     }
 
     fn plural(&self) -> &str {

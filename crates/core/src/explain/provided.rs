@@ -4,9 +4,12 @@ use coppice_api::{Name, Resource, keys};
 
 use super::{Case, Cause, Explanation};
 use crate::{
-    packages::{self, Level},
-    propagation::{ProvidedKind, Provider},
-    quota, tenants,
+    features::PRODUCERS,
+    query::{quota, tenancy},
+    state::{
+        objects::{Level, ProvidedKind, Provider},
+        packages,
+    },
 };
 
 impl Case<'_> {
@@ -65,8 +68,12 @@ impl Case<'_> {
         let provider = match self.present.and_then(|present| present.provider()) {
             Some(provider) => provider,
             None if self.present.is_some_and(|present| present.is_copy()) => return None,
-            None if tenants::names(model, node, kind).contains(name) => Provider::Tenant,
-            None if packages::names(model, node, kind).contains(name) => Provider::Package,
+            None if let Some(producer) = PRODUCERS
+                .into_iter()
+                .find(|producer| producer.names(model, node, kind).contains(name)) =>
+            {
+                producer.provider()
+            }
             None if self.is_installed(kind) => Provider::Package,
             None => return None,
         };
@@ -93,7 +100,7 @@ impl Case<'_> {
     /// If the name is one of those of the tenant whose root is `home`.
     pub(super) fn tenant_behind(&self, home: &Name) -> Option<Explanation> {
         let name = &self.inquiry.name;
-        let tenant = tenants::tenant_named_in(name)?;
+        let tenant = tenancy::tenant_named_in(name)?;
         let Some(found) = self.model.tenants.live(tenant).filter(|it| it.root() == home) else {
             let reason = format!(
                 "Tenant {tenant:?} provided it in {home:?}. That is gone, or you may not read it."

@@ -4,11 +4,11 @@
 use coppice_api::Name;
 
 use crate::{
-    Stream,
     admission::hearing::{Hearing, Ruling},
-    forest::Node,
     plan::Key,
-    tenants::{self, Tenancy},
+    query::tenancy::{self, Tenancy},
+    state::forest::Node,
+    types::Stream,
 };
 
 fn nearest<'a>(tenancies: &[Tenancy<'a>]) -> Option<&'a str> {
@@ -28,8 +28,8 @@ impl<'a> Hearing<'a> {
         if !model.tenants.are_in_use() {
             return Ok(());
         }
-        let old = tenants::around_node(model, node);
-        let new = parent.map(|parent| tenants::around_node(model, parent)).unwrap_or_default();
+        let old = tenancy::around_node(model, node);
+        let new = parent.map(|parent| tenancy::around_node(model, parent)).unwrap_or_default();
         let roots = self.roots_in(node);
         if let Some(root) = roots.first() {
             self.require_tenant_rights(&format!("moving {:?}, the root of a tenant,", root.name))?;
@@ -47,7 +47,7 @@ impl<'a> Hearing<'a> {
             let chain = model.forest.declared_chain(root);
             let moved = chain.iter().position(|above| above.name == node.name).unwrap_or_default();
             let is_outermost = chain.iter().take(moved + 1).skip(1).all(|n| n.root_of().is_none());
-            let tenant = tenants::around_node(model, root).first().and_then(|t| t.live(model));
+            let tenant = tenancy::around_node(model, root).first().and_then(|t| t.live(model));
             if let Some(tenant) = tenant.filter(|_| is_outermost)
                 && tenant.spec.parent.as_deref() != nearest(&new)
             {
@@ -77,7 +77,7 @@ impl<'a> Hearing<'a> {
                 ))?;
             }
         }
-        match nearest(&tenants::around_node(model, deleted)).filter(|_| orphans) {
+        match nearest(&tenancy::around_node(model, deleted)).filter(|_| orphans) {
             Some(tenant) => self.require_tenant_rights(&format!(
                 "delete or move the namespaces below {:?} first; cutting them off from tenant {tenant:?}",
                 deleted.name
@@ -91,7 +91,7 @@ impl<'a> Hearing<'a> {
         let vacant = self.model.forest.node(name).filter(|node| node.namespace.is_none());
         let orphans = vacant.into_iter().flat_map(|vacant| &vacant.children);
         for orphan in orphans.filter_map(|orphan| self.model.forest.node(orphan)) {
-            if nearest(&tenants::around_node(self.model, orphan)) != tenant {
+            if nearest(&tenancy::around_node(self.model, orphan)) != tenant {
                 let what = format!(
                     "the name {name:?} is that of a missing parent, and taking its children to another tenant"
                 );

@@ -9,15 +9,20 @@ use coppice_api::{
 };
 use serde_json::Value;
 
-use super::Newcomer;
+use super::{OWNERSHIP, newcomers::Newcomer};
 use crate::{
     admission::hearing::{Hearing, Ruling, deny},
-    conditions::quoted,
-    forest::Node,
     guardrails::{self, RESTRICTION_COUNTS},
-    hierarchy::Inherited,
     plan::Key,
-    tenants::{self, Grants, Tenancy, Tenant},
+    query::{
+        tenancy::{self, Tenancy},
+        tree::Inherited,
+    },
+    state::{
+        forest::Node,
+        tenants::{Grants, Tenant},
+    },
+    types::conditions::quoted,
 };
 
 /// Together these keep nested tenants from filling a Namespace's annotations, which would leave no
@@ -40,10 +45,10 @@ fn reserved<T>(what: &str) -> Ruling<T> {
 impl<'a> Hearing<'a> {
     /// Refuses unless the caller owns the tenant or one around it, and it is open to change.
     fn host(&self, parent: &Name) -> Ruling<Host<'a>> {
-        self.require_synced(super::OWNERSHIP)?;
+        self.require_synced(OWNERSHIP)?;
         self.current(Key::Tenant(parent.clone()))?;
-        let root = tenants::root_of(self.model, parent);
-        let tenancies = root.map(|root| tenants::around_node(self.model, root)).unwrap_or_default();
+        let root = tenancy::root_of(self.model, parent);
+        let tenancies = root.map(|root| tenancy::around_node(self.model, root)).unwrap_or_default();
         let tenants = self.live_tenants(&tenancies)?;
         tenants.iter().try_for_each(|tenant| self.current(tenant.key()))?;
         let Some(root) = root.filter(|_| self.owns_any(&tenants)) else {
@@ -64,10 +69,10 @@ impl<'a> Hearing<'a> {
         if let Some(&tenant) = outer.iter().flatten().find(|tenant| tenant.spec.cordoned) {
             return self.refuse_for(tenant, "it is cordoned");
         }
-        if let Some(host) = spec.parent.as_ref().and_then(|p| tenants::root_of(self.model, p)) {
+        if let Some(host) = spec.parent.as_ref().and_then(|p| tenancy::root_of(self.model, p)) {
             self.require_admin_of(host)?;
         }
-        let root = tenants::root_of(self.model, &self.metadata.name);
+        let root = tenancy::root_of(self.model, &self.metadata.name);
         match root.filter(|_| spec.deletion_policy == DeletionPolicy::Delete) {
             Some(root) => {
                 self.require_in(root, "delete", &Resource::namespaces(), "its deletionPolicy")
@@ -208,7 +213,7 @@ impl<'a> Hearing<'a> {
 
     fn is_within(&self, host: &Host<'_>, namespace: &str) -> bool {
         let node = self.model.forest.node(namespace);
-        let around = node.map(|node| tenants::around_node(self.model, node)).unwrap_or_default();
+        let around = node.map(|node| tenancy::around_node(self.model, node)).unwrap_or_default();
         around.iter().any(|tenancy| *tenancy.root == *host.root.name)
     }
 
@@ -241,7 +246,7 @@ impl<'a> Hearing<'a> {
         self.current(Key::Namespace(root.clone()))?;
         if let Some(node) = self.existing(root)? {
             let is_its_own = node.root_of() == Some(name)
-                && tenants::around_node(model, node).get(1).map(|t| t.tenant)
+                && tenancy::around_node(model, node).get(1).map(|t| t.tenant)
                     == spec.parent.as_deref();
             return if is_its_own {
                 Ok(())
@@ -254,7 +259,7 @@ impl<'a> Hearing<'a> {
 
         let mut born = Inherited::default();
         born.add_lineage(model, &model.forest.lineage(host.root));
-        let own = tenants::own_metadata(spec, name, root, &born.labels);
+        let own = tenancy::own_metadata(spec, name, root, &born.labels);
         born.labels.extend(own.labels);
         born.annotations.extend(own.annotations);
         born.add_tenants(model, root, &host.tenancies);
@@ -275,7 +280,7 @@ fn annotation_bytes(tenant: &str, spec: &TenantSpec) -> usize {
     let maps =
         entries.chain([&options.additional_metadata]).flat_map(|m| [&m.labels, &m.annotations]);
     let bytes = |(key, value): (&String, &String)| {
-        2 * key.len() + tenants::expand(value, tenant, &longest_name).len()
+        2 * key.len() + tenancy::expand(value, tenant, &longest_name).len()
     };
     maps.chain([&guardrails]).flatten().map(bytes).sum()
 }

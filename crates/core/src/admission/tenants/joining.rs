@@ -2,18 +2,20 @@
 
 use coppice_api::{Metadata, Name, Resource, keys};
 
-use super::{Newcomer, OWNERSHIP};
+use super::{OWNERSHIP, newcomers::Newcomer};
 use crate::{
-    Stream,
     admission::{
         Admitted,
         hearing::{Hearing, Ruling, deny},
         namespaces::{replace_metadata, subnamespace_of},
     },
-    conditions::{examples, quoted},
-    forest::Node,
     plan::Key,
-    tenants,
+    query::tenancy,
+    state::forest::Node,
+    types::{
+        Stream,
+        conditions::{examples, quoted},
+    },
 };
 
 fn is_tenants_key(key: &str) -> bool {
@@ -26,7 +28,7 @@ fn is_named_after(name: &str, tenant: &str) -> bool {
 }
 
 /// Gives a new namespace its tenant, its parent and its guardrails, so that it is never without them.
-pub(in crate::admission) fn place(hearing: &Hearing<'_>) -> Ruling {
+pub(crate) fn place(hearing: &Hearing<'_>) -> Ruling {
     let (model, metadata) = (hearing.model, hearing.metadata);
     let (mut labels, mut annotations) = (metadata.labels.clone(), metadata.annotations.clone());
     let is_restore = labels.contains_key(keys::ROOT_OF)
@@ -41,7 +43,7 @@ pub(in crate::admission) fn place(hearing: &Hearing<'_>) -> Ruling {
         Some(parent) => hearing.existing(&parent)?,
         None => hearing.chosen_root()?,
     };
-    let tenancies = parent.map(|parent| tenants::around_node(model, parent)).unwrap_or_default();
+    let tenancies = parent.map(|parent| tenancy::around_node(model, parent)).unwrap_or_default();
     let Some((parent, tenancy)) = parent.zip(tenancies.first()) else {
         return Ok(Admitted::default());
     };
@@ -57,7 +59,7 @@ pub(in crate::admission) fn place(hearing: &Hearing<'_>) -> Ruling {
     annotations.insert(keys::INITIAL_PARENT.into(), parent.name.to_string());
     // A label's value cannot end in a hyphen, as the beginning of a generated name does.
     let name = hearing.requested_name().trim_end_matches('-');
-    let theirs = tenants::metadata(model, &tenancies, name, &labels);
+    let theirs = tenancy::metadata(model, &tenancies, name, &labels);
     labels.extend(theirs.labels);
     annotations.extend(theirs.annotations);
     Ok(Admitted { patch: replace_metadata(metadata, labels, annotations), ..Admitted::default() })
@@ -75,7 +77,7 @@ impl<'a> Hearing<'a> {
     fn chosen_root(&self) -> Ruling<Option<&'a Node>> {
         self.require_synced(OWNERSHIP)?;
         let Some(tenant) = self.chosen_tenant()? else { return Ok(None) };
-        if let Some(root) = tenants::root_of(self.model, &tenant) {
+        if let Some(root) = tenancy::root_of(self.model, &tenant) {
             return Ok(Some(root));
         }
         let root =
@@ -120,7 +122,7 @@ impl<'a> Hearing<'a> {
         let initial = annotations.get(keys::INITIAL_PARENT).map(|parent| Name::from(&**parent));
         let Some(parent) = initial.filter(|_| !labels.contains_key(keys::ROOT_OF)) else {
             let under = anchored.and_then(|parent| model.forest.node(&parent));
-            let is_member = under.is_some_and(|node| !tenants::around_node(model, node).is_empty());
+            let is_member = under.is_some_and(|node| !tenancy::around_node(model, node).is_empty());
             if is_member || labels.keys().chain(annotations.keys()).any(|key| is_tenants_key(key)) {
                 self.require_tenant_rights("restoring a tenant's namespace")?;
             }
@@ -130,7 +132,7 @@ impl<'a> Hearing<'a> {
         self.require_managed(name)?;
         let above = self.ancestry(&parent)?;
         let tenancies =
-            above.first().map(|node| tenants::around_node(model, node)).unwrap_or_default();
+            above.first().map(|node| tenancy::around_node(model, node)).unwrap_or_default();
         let is_consistent = tenancies.first().is_some_and(|tenancy| {
             labels.get(keys::TENANT).is_some_and(|label| label == tenancy.tenant)
                 && *parent == *anchored.as_deref().unwrap_or(tenancy.root)

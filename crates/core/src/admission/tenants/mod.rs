@@ -18,13 +18,9 @@ use super::{
     Access,
     hearing::{GARBAGE_COLLECTOR, Hearing, Ruling, deny},
 };
-use crate::{
-    Stream,
-    tenants::{Tenancy, Tenant},
-};
-pub(super) use joining::place;
-use newcomers::Newcomer;
-pub(super) use spec::judge;
+use crate::{query::tenancy::Tenancy, state::tenants::Tenant, types::Stream};
+pub(crate) use joining::place;
+pub(crate) use spec::judge;
 
 /// The streams that say who owns which tenant.
 const OWNERSHIP: [Stream; 2] = [Stream::Tenants, Stream::TenantOwners];

@@ -7,14 +7,20 @@ use coppice_api::{
 };
 use serde_json::json;
 
+use super::OWNERSHIP;
 use crate::{
-    Outcome, Request, Stream, Verb,
     admission::hearing::{Hearing, Ruling, Subject, deny, unchecked},
-    forest::{Node, Requested},
     guardrails,
-    hierarchy::Inherited,
     plan::Key,
-    tenants::{self, Tenancy, Tenant},
+    query::{
+        tenancy::{self, Tenancy},
+        tree::Inherited,
+    },
+    state::{
+        forest::{Node, Requested},
+        tenants::Tenant,
+    },
+    types::{Outcome, Request, Stream, Verb},
 };
 
 pub(super) struct Newcomer<'n, 'a> {
@@ -38,7 +44,7 @@ impl<'a> Hearing<'a> {
             return Ok(());
         }
         let lineage = model.forest.lineage(parent);
-        let tenancies = tenants::around(&lineage);
+        let tenancies = tenancy::around(&lineage);
         born.add(&model.settings, name, requested);
         born.add_lineage(model, &lineage);
         born.add_tenants(model, name, &tenancies);
@@ -51,7 +57,7 @@ impl<'a> Hearing<'a> {
     pub fn judge_requested_keys(&self, old: Requested<'_>, new: Requested<'_>) -> Ruling<()> {
         let (node, set) = (self.model.forest.node(self.namespace), chosen(old, new));
         let Some(node) = node.filter(|_| set != ExtraMetadata::default()) else { return Ok(()) };
-        let tenancies = tenants::around_node(self.model, node);
+        let tenancies = tenancy::around_node(self.model, node);
         self.live_tenants(&tenancies)?
             .into_iter()
             .try_for_each(|tenant| self.refuse_banned_keys(tenant, &set))
@@ -89,7 +95,7 @@ impl<'a> Hearing<'a> {
                 return self.refuse_for(tenant, "it is cordoned");
             }
             // The parent's quota of namespaces has gone with it.
-            if let Some(why) = tenants::missing_parent(self.model, tenant)
+            if let Some(why) = tenancy::missing_parent(self.model, tenant)
                 && !self.administers_tenants()?
             {
                 return self.refuse_for(tenant, &why);
@@ -114,7 +120,7 @@ impl<'a> Hearing<'a> {
 
     /// Some names would bring their holder what is another tenant's.
     fn refuse_claimed_name(&self, name: &Name, tenancies: &[Tenancy<'_>]) -> Ruling<()> {
-        self.require_synced(super::OWNERSHIP)?;
+        self.require_synced(OWNERSHIP)?;
         let store = &self.model.tenants;
         self.judge_tenants_orphans(name, tenancies.first().map(|tenancy| tenancy.tenant))?;
         if store.by_root.get(name).next().is_some() {
@@ -142,7 +148,7 @@ impl<'a> Hearing<'a> {
             if self.has_written(&tenant.key())? {
                 continue;
             }
-            let committed = tenants::committed(self.model, tenant);
+            let committed = tenancy::committed(self.model, tenant);
             if !committed.contains(name) && committed.len() >= quota as usize {
                 let why = format!("its quota of {quota} namespaces, the root included, is used up");
                 return self.refuse_for(tenant, &why);

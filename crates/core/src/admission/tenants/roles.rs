@@ -6,13 +6,12 @@ use coppice_api::{Name, Resource};
 use serde::Deserialize;
 
 use crate::{
-    Outcome, Request, Verb,
     admission::{
         Access,
         hearing::{Hearing, Ruling, Subject, deny, unchecked},
     },
-    conditions::quoted,
-    observe::field,
+    json::field,
+    types::{Outcome, Request, Verb, conditions::quoted},
 };
 
 #[derive(Debug, Default, Deserialize)]

@@ -8,21 +8,20 @@ use coppice_api::{
 use serde_json::Value;
 
 use crate::{
-    Stream,
     admission::{
         Admitted,
         hearing::{Hearing, Ruling, deny, refuse_invalid},
     },
-    conditions::quoted,
-    observe::field,
+    json::field,
     plan::Key,
-    tenants,
+    query::tenancy,
+    types::{Stream, conditions::quoted},
 };
 
 /// Each field at fault, and what is wrong with it.
 type Causes = Vec<(String, String)>;
 
-pub(in crate::admission) fn judge(hearing: &Hearing<'_>) -> Ruling {
+pub(crate) fn judge(hearing: &Hearing<'_>) -> Ruling {
     let [old, new]: [TenantSpec; 2] = hearing.specs();
     let name = &hearing.metadata.name;
     hearing.require_synced([Stream::Tenants])?;
@@ -97,7 +96,7 @@ fn mistakes(name: &Name, spec: &TenantSpec) -> Causes {
         note(field.clone(), entry.namespace_selector.compile().err().map(|e| e.to_string()));
         note(
             field,
-            fault_in(&entry.metadata, |value| tenants::expand(value, name, spec.root(name))),
+            fault_in(&entry.metadata, |value| tenancy::expand(value, name, spec.root(name))),
         );
     }
     note("spec.nodeSelector".into(), label_fault(&spec.node_selector, str::to_owned));

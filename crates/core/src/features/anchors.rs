@@ -1,0 +1,280 @@
+//! Subnamespace anchors: their state, and the namespaces that come and go with them.
+
+use coppice_api::{AnchorState, Condition, Mode, Name, is_dns_label, keys};
+use serde_json::json;
+
+use crate::{
+    plan::{Key, Need, Patch, Probe, Since, View, Write, evidence},
+    query::{
+        quota, tenancy,
+        tree::{self, Inherited},
+    },
+    state::{
+        Anchor, Model,
+        forest::{Node, Requested},
+    },
+    types::{
+        Stream, Verb,
+        conditions::{self, READY, not_ready, quoted},
+    },
+};
+
+const CREATING: &str = "Creating";
+const PROPAGATING: &str = "Propagating";
+
+/// An anchor, between the namespace that holds it and the name that it asks for.
+#[derive(Clone, Copy)]
+struct Claim<'a> {
+    model: &'a Model,
+    anchor: &'a Anchor,
+    parent: &'a Node,
+    child: &'a Node,
+}
+
+/// What the deletion of an anchor means for its namespace.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Fate {
+    /// Nobody asked for this: a CRD is going. The namespace stays, whatever else is true.
+    Uninstalled,
+    Spared,
+    Deleted,
+}
+
+impl<'a> Claim<'a> {
+    fn find(model: &'a Model, parent: &str, name: &str) -> Option<Self> {
+        let parent = model.forest.node(parent)?;
+        Some(Self {
+            model,
+            anchor: parent.anchors.get(name)?,
+            parent,
+            child: model.forest.node(name)?,
+        })
+    }
+
+    fn key(self) -> Key {
+        Key::anchor(&self.parent.name, &self.child.name)
+    }
+
+    fn state(self) -> AnchorState {
+        let stored = self.anchor.status.status;
+        match &self.child.namespace {
+            _ if !self.child.managed || !is_dns_label(&self.child.name) => AnchorState::Forbidden,
+            Some(ns) if ns.subnamespace_of.as_ref() == Some(&self.parent.name) => AnchorState::Ok,
+            // Otherwise whoever once asked for a name could take it the moment its owner let go.
+            None if stored != Some(AnchorState::Conflict) => AnchorState::Missing,
+            _ => AnchorState::Conflict,
+        }
+    }
+
+    fn is_installed(self) -> bool {
+        let definition = self.model.definition(Stream::Anchors);
+        let is_intact = !self.anchor.terminating() || self.anchor.was_deleted_under(definition);
+        self.model.tree_is_defined() && definition.is_some() && is_intact
+    }
+
+    fn fate(self) -> Fate {
+        if !self.is_installed() || !self.parent.managed {
+            Fate::Uninstalled
+        } else if self.state() == AnchorState::Ok
+            && self.child.external().is_none()
+            && (self.child.terminating()
+                || self.child.children.is_empty()
+                || self.model.forest.cascade_allowed(self.child))
+        {
+            Fate::Deleted
+        } else {
+            Fate::Spared
+        }
+    }
+
+    /// The anchor has our finalizer and says `Missing`, so a crash cannot orphan the namespace.
+    fn awaits_namespace(self) -> bool {
+        self.is_installed()
+            && self.parent.is_active()
+            && !self.anchor.terminating()
+            && self.anchor.has_finalizer(keys::ANCHOR_FINALIZER)
+            && self.anchor.status.status == Some(AnchorState::Missing)
+            && self.state() == AnchorState::Missing
+            && !tenancy::is_being_deleted(self.model, self.parent)
+    }
+}
+
+/// Creates the namespace if an anchor asks for it. It is born with its place in the tree.
+pub(crate) fn create_namespace(model: &Model, child: &Node) -> Option<Write> {
+    let claim = (child.claimants.iter())
+        .filter_map(|parent| Claim::find(model, parent, &child.name))
+        .find(|claim| claim.awaits_namespace())?;
+    let spec = claim.anchor.spec.as_ref().ok()?;
+    let requested = Requested { labels: &spec.labels, annotations: &spec.annotations };
+    let mut inherited = Inherited::default();
+    inherited.add(&model.settings, &child.name, requested);
+    let lineage = model.forest.lineage(claim.parent);
+    inherited.add_lineage(model, &lineage);
+    let parent = claim.parent.name.to_string();
+    (inherited.annotations).insert(keys::SUBNAMESPACE_OF.into(), parent);
+
+    let tenancies = tenancy::around(&lineage);
+    let write = (inherited.create_namespace(model, &child.name, &tenancies)?)
+        .resting_on((!tenancies.is_empty()).then_some(Stream::Tenants));
+    Some(write.needing([Need::object(&claim.key(), Since::Marked)]))
+}
+
+/// Deletes the namespace if its anchor is being deleted, after confirming every fact live.
+pub(crate) fn delete_namespace(model: &Model, child: &Node) -> Option<Write> {
+    let namespace = child.namespace.as_ref()?;
+    let claim = Claim::find(model, namespace.subnamespace_of.as_ref()?, &child.name)?;
+    let held = claim.anchor.terminating() && claim.anchor.has_finalizer(keys::ANCHOR_FINALIZER);
+    if !held || claim.fate() != Fate::Deleted {
+        return None;
+    }
+    let verb = Verb::Delete(child.name.clone(), namespace.stamp.clone());
+    let write = Write::new(model, &Key::Namespace(child.name.clone()), verb)?
+        .needing(Need::tree(model, Since::Marked))
+        .needing(Need::definition(model, Stream::Anchors))
+        .needing([Need::object(&claim.key(), Since::Marked)]);
+    Some(write)
+}
+
+/// Keeps the anchor's finalizer and status.
+pub(crate) fn plan(view: View<'_>, parent: &Name, name: &Name) -> Option<Write> {
+    let claim = Claim::find(view.model, parent, name)?;
+    claim.parent.namespace.as_ref()?;
+    let Claim { model, anchor, .. } = claim;
+    let mut patch = Patch::default();
+    let mut needs = Vec::new();
+
+    let hold = if anchor.terminating() {
+        let fate = claim.fate();
+        if fate == Fate::Spared {
+            needs.extend(Need::tree(model, Since::Marked));
+        }
+        // While the namespace may be on its way, it is too early to say that there is none.
+        let undecided = claim.state() == AnchorState::Missing && view.progress.is_busy(name);
+        fate == Fate::Deleted || fate == Fate::Spared && undecided
+    } else {
+        let defined = model.definition(Stream::Anchors).is_some();
+        defined && claim.parent.managed && claim.state() != AnchorState::Forbidden
+    };
+    if let Some(finalizers) = anchor.finalizers_with(keys::ANCHOR_FINALIZER, hold) {
+        patch.set("metadata", "finalizers", json!(finalizers));
+    }
+
+    if claim.parent.managed && (hold || !anchor.terminating()) {
+        let state = claim.state();
+        if anchor.status.status != Some(state) {
+            patch.set("status", "status", json!(state));
+            // A conflict is for good, so it must not come from a namespace that is already gone.
+            if state == AnchorState::Conflict {
+                needs.push(Need { probe: Probe::Marker(Stream::Namespaces), since: Since::Marked });
+            }
+        }
+        set_ready(view, claim, &mut patch, &mut needs);
+    }
+    Some(Write::patch(model, &claim.key(), &anchor.stamp, patch)?.needing(needs))
+}
+
+fn set_ready(view: View<'_>, claim: Claim<'_>, patch: &mut Patch, needs: &mut Vec<Need>) {
+    let Claim { model, anchor, .. } = claim;
+    let stored = &anchor.status.conditions;
+    let current = (stored.iter())
+        .find(|c| c.r#type == READY && c.observed_generation == Some(anchor.generation))
+        .filter(|_| anchor.status.status == Some(claim.state()));
+    let was_ready = current.is_some_and(|condition| condition.status == "True");
+    let was_stuck = |c: &&Condition| ![READY, CREATING, PROPAGATING].contains(&c.reason.as_str());
+
+    let ready = match (obstacle(view, claim), current.filter(was_stuck)) {
+        // Until every object has had its turn, what the last run found is the best that we know.
+        (_, Some(stuck)) if view.progress.is_warming_up() => stuck.clone(),
+        (Some(obstacle), _) => obstacle,
+        (None, _) if claim.state() == AnchorState::Missing => {
+            not_ready(CREATING, "The namespace is being created")
+        }
+        // Ready does not lapse for every later change that is on its way down the tree.
+        (None, _) if !was_ready && !is_settled(view, claim.child) => not_ready(
+            PROPAGATING,
+            "Labels, quota and copies are on their way; if this lasts, see the HNCConfiguration's conditions",
+        ),
+        (None, _) => {
+            if !was_ready {
+                needs.extend(evidence::completeness(model, claim.child));
+            }
+            conditions::holds(READY, READY, "The namespace has its labels, quota and copies")
+        }
+    };
+
+    let wanted_at =
+        |generation: i64| conditions::observed(ready.clone(), generation, stored, view.now);
+    if wanted_at(anchor.generation) != *stored
+        || anchor.status.status != Some(claim.state())
+        || anchor.status.observed_generation != Some(anchor.generation)
+    {
+        // There is no status subresource, so this very write makes the next generation.
+        let next = anchor.generation.saturating_add(1);
+        patch.set("status", "conditions", json!(wanted_at(next)));
+        patch.set("status", "observedGeneration", json!(next));
+    }
+}
+
+/// Whether the namespace has all that it should.
+pub(crate) fn is_settled(view: View<'_>, child: &Node) -> bool {
+    let model = view.model;
+    let is_in_a_tenant = !tenancy::around_node(model, child).is_empty();
+    let matters = |stream: &Stream| match stream {
+        Stream::Packages | Stream::Installs | Stream::TenantOwners | Stream::Anchors => false,
+        Stream::Tenants => is_in_a_tenant,
+        Stream::ResourceQuotas => !quota::applicable(model, child).is_empty(),
+        Stream::Objects(id) => {
+            is_in_a_tenant || model.kinds.get(*id).is_some_and(|kind| kind.mode != Mode::Ignore)
+        }
+        Stream::Namespaces
+        | Stream::Hierarchies
+        | Stream::Definitions
+        | Stream::Config
+        | Stream::Quotas => true,
+    };
+    model.kinds_are_known()
+        && model.streams.keys().copied().filter(matters).all(|stream| model.is_synced(stream))
+        && !view.progress.is_busy(&child.name)
+        && !quota::is_pending(model, child)
+}
+
+/// What keeps the anchor from being ready, other than work in progress.
+fn obstacle(view: View<'_>, claim: Claim<'_>) -> Option<Condition> {
+    let Claim { model, child, .. } = claim;
+    let (name, parent) = (quoted(&child.name), &claim.parent.name);
+    let annotate = format!("annotate it with {}={parent}", keys::SUBNAMESPACE_OF);
+    let (reason, message) = match claim.state() {
+        AnchorState::Forbidden => {
+            ("Forbidden", format!("No managed namespace can be named {name}; delete this anchor"))
+        }
+        AnchorState::Conflict => (
+            "Conflict",
+            format!(
+                "Namespace {name} exists or existed apart from this anchor, which will never \
+                 create it; recreate the anchor once the name is free, or to adopt the namespace, {annotate}"
+            ),
+        ),
+        _ if claim.anchor.terminating() || child.terminating() => {
+            ("Terminating", format!("Namespace {name} is being deleted"))
+        }
+        _ if child.external().is_some() => (
+            "External",
+            format!(
+                "Namespace {name} has no parent while it is annotated with {}",
+                keys::EXTERNAL_MANAGER
+            ),
+        ),
+        _ => {
+            if let Err(cause) = &claim.anchor.spec {
+                let message = format!("The spec cannot be read; correct it: {cause}");
+                return Some(not_ready("Unreadable", &message));
+            }
+
+            let mut found = view.findings.problems(&child.name);
+            let problem = tree::halt(model, &model.forest.lineage(child))
+                .or_else(|| found.find(|problem| !problem.reason.is_about_descendants()))?;
+            return Some(not_ready(&problem.reason.name(), &problem.message));
+        }
+    };
+    Some(not_ready(reason, &message))
+}

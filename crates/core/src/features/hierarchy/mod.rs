@@ -1,0 +1,105 @@
+//! What a namespace's place in the forest means for its Namespace and its HierarchyConfiguration.
+
+mod record;
+
+use coppice_api::{Name, keys};
+use serde_json::{Map, json};
+
+use super::{anchors, tenants};
+use crate::{
+    plan::{Key, Need, Patch, Phase, Since, Write, evidence, map_changes},
+    query::{tenancy, tree::metadata},
+    state::{Model, Namespace, forest::Node, tenants::is_guardrail},
+    types::Stream,
+};
+pub(crate) use record::plan_record;
+
+/// Creates, labels or deletes a Namespace.
+pub(crate) fn plan_namespace(model: &Model, name: &Name) -> Option<Write> {
+    let node = model.forest.node(name);
+    let Some((node, namespace)) = node.and_then(|node| Some((node, node.namespace.as_ref()?)))
+    else {
+        let root = model.tree_is_defined().then(|| tenants::create_root(model, name)).flatten();
+        return root.or_else(|| anchors::create_namespace(model, node?));
+    };
+    if namespace.terminating {
+        return label_terminating(model, node);
+    }
+    if !model.tree_is_defined() {
+        return remember_parent(model, node);
+    }
+    (anchors::delete_namespace(model, node))
+        .or_else(|| tenants::delete_member(model, node))
+        .or_else(|| tenants::adopt_root(model, node))
+        .or_else(|| relabel(model, node, namespace))
+}
+
+fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
+    let (mut patch, mut tenancies, mut anchors) = (Patch::default(), Vec::new(), None);
+    if node.managed {
+        let lineage = model.forest.lineage(node);
+        let wanted = metadata(model, &lineage);
+        tenancies = tenancy::around(&lineage);
+        let settings = &model.settings;
+        let has_managed_keys =
+            !settings.managed_labels.is_empty() || !settings.managed_annotations.is_empty();
+        let is_anchored = lineage.chain().any(|node| node.subnamespace_of().is_some());
+        anchors = (has_managed_keys && is_anchored).then_some(Stream::Anchors);
+        let mut stored = namespace.managed_annotations.clone();
+        stored.extend(namespace.tenant_annotations.clone());
+        if namespace.expected_parent.is_some() && node.awaited_parent().is_none() {
+            stored.insert(keys::EXPECTED_PARENT.into(), String::new());
+        }
+        if namespace.initial_parent.is_some() && node.spec().is_some_and(|s| !s.parent.is_empty()) {
+            stored.insert(keys::INITIAL_PARENT.into(), String::new());
+        }
+        let mut changes = [
+            map_changes(&namespace.labels, wanted.labels),
+            map_changes(&stored, wanted.annotations),
+        ];
+        // They go first and alone, or a key of the team's that the server refuses would keep them out.
+        if !tenancies.is_empty() && changes.iter().flat_map(Map::keys).any(|key| is_guardrail(key))
+        {
+            changes.iter_mut().for_each(|changes| changes.retain(|key, _| is_guardrail(key)));
+        }
+        for (field, changes) in ["labels", "annotations"].into_iter().zip(changes) {
+            if !changes.is_empty() {
+                patch.set("metadata", field, changes.into());
+            }
+        }
+    } else if namespace.labels.contains_key(keys::INCLUDED_NAMESPACE) {
+        patch.set("metadata", "labels", json!({keys::INCLUDED_NAMESPACE: null}));
+    }
+    let mut write =
+        Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.stamp, patch)?;
+    // Guardrails are restrictions, and take their turn as such.
+    if !tenancies.is_empty() {
+        write.phase = Phase::Restrict;
+    } else if node.managed && namespace.tenancies().next().is_some() {
+        write.phase = Phase::Loosen;
+    }
+    let write = write.needing(Need::tree(model, Since::Marked)).resting_on(anchors);
+    Some(write.needing(evidence::of_tenants(&tenancies)))
+}
+
+/// A webhook's selector sees only labels, and deletes here must not need the webhooks.
+fn label_terminating(model: &Model, node: &Node) -> Option<Write> {
+    let namespace = node.namespace.as_ref().filter(|_| node.managed)?;
+    let mut patch = Patch::default();
+    if !namespace.labels.contains_key(keys::TERMINATING) {
+        patch.set("metadata", "labels", json!({keys::TERMINATING: "true"}));
+    }
+    Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.stamp, patch)
+}
+
+/// The parents of full namespaces go with the CRD. A note of each keeps the next installation from
+/// taking them for roots, and their copies for leftovers.
+fn remember_parent(model: &Model, node: &Node) -> Option<Write> {
+    let namespace = node.namespace.as_ref().filter(|ns| node.managed && !ns.external)?;
+    let parent = keys::labelled_parent(&namespace.labels)
+        .filter(|_| namespace.subnamespace_of.is_none() && namespace.expected_parent.is_none())?;
+    let mut patch = Patch::default();
+    patch.set("metadata", "annotations", json!({keys::EXPECTED_PARENT: parent}));
+    let write = Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.stamp, patch)?;
+    Some(write.needing(Need::definition(model, Stream::Hierarchies)))
+}

@@ -1,0 +1,78 @@
+//! The planners, one module for each feature, and the table that leads from a key to its planner.
+
+pub(crate) mod anchors;
+pub(crate) mod config;
+pub(crate) mod hierarchy;
+pub(crate) mod packages;
+pub(crate) mod quotas;
+pub(crate) mod tenants;
+
+use crate::{
+    plan::{Key, Plan, Producer, View, findings::Finding, objects},
+    types::conditions::{Reason, shorten},
+};
+
+/// Every producer. Where two have an object of the same name, the earlier one wins.
+pub(crate) const PRODUCERS: [&dyn Producer; 3] =
+    [&tenants::TenantObjects, &packages::PackageAccess, &packages::PackageControllers];
+
+impl Key {
+    pub fn plan(&self, view: View<'_>) -> Plan {
+        let write = match self {
+            Self::Object(key) => return objects::plan(view, key),
+            Self::Namespace(name) => hierarchy::plan_namespace(view.model, name),
+            Self::Hierarchy(namespace) => hierarchy::plan_record(view, namespace),
+            Self::Anchor { parent, name } => anchors::plan(view, parent, name),
+            Self::Config => config::plan(view),
+            Self::Tenant(name) => tenants::plan_tenant(view, name),
+            Self::TenantOwner(name) => tenants::plan_owner(view, name),
+            Self::Package(name) => packages::plan_package(view, name),
+            Self::Install(id) => packages::plan_install(view, id),
+            Self::Definition(name) => packages::plan_definition(view.model, name),
+            Self::Question(question) => packages::plan_question(view.model, question),
+            Self::Quota { namespace, name } => {
+                return quotas::plan_status(view.model, namespace, name);
+            }
+            Self::GeneratedQuota { namespace, name } => {
+                quotas::plan_generated(view.model, namespace, name)
+            }
+        };
+        let findings = Vec::new();
+        Plan { write, findings }
+    }
+
+    /// What to tell users when this object's write fails for `cause`.
+    pub fn complaints(&self, view: View<'_>, cause: &str) -> Vec<Finding> {
+        let (model, cause) = (view.model, shorten(cause, 600));
+        let (namespace, reason, what) = match self {
+            Self::Object(key) => return objects::complaints(view, key, &cause),
+            Self::GeneratedQuota { namespace, name } => {
+                return quotas::complaints(model, namespace, name, &cause);
+            }
+            Self::Namespace(name) => (name, Reason::CannotUpdateNamespace, "namespace"),
+            Self::Hierarchy(name) => (name, Reason::CannotUpdateHierarchy, "the hierarchy of"),
+            // It belongs to no team, so it is filed under our own namespace for installs to quote.
+            Self::Definition(_) => {
+                let (namespace, reason) =
+                    (model.settings.namespace.clone(), Reason::CannotUpdateObject);
+                let message = format!("it cannot be written: {cause}");
+                return vec![Finding { namespace, reason, subject: None, message }];
+            }
+            // They would have to be written on the very object that cannot be written.
+            Self::Anchor { .. }
+            | Self::Config
+            | Self::Quota { .. }
+            | Self::Tenant(_)
+            | Self::TenantOwner(_)
+            | Self::Package(_)
+            | Self::Install(_)
+            | Self::Question(_) => return Vec::new(),
+        };
+        vec![Finding {
+            namespace: namespace.clone(),
+            reason,
+            subject: None,
+            message: format!("Could not write {what} {namespace:?}: {cause}"),
+        }]
+    }
+}

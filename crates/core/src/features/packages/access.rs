@@ -1,0 +1,115 @@
+//! The producer of access to a package's kinds, in the subtree that installed it.
+//!
+//! Aggregating into `admin`, `edit` and `view` would reach every namespace. So each namespace gets
+//! two Roles of its own, bound to whoever holds those ClusterRoles there.
+
+use std::collections::BTreeSet;
+
+use coppice_api::Name;
+use serde_json::{Value, json};
+
+use crate::{
+    plan::{Need, Probe, Producer, Provision, Since},
+    state::{
+        Model,
+        forest::{Lineage, Node},
+        objects::{Level, Object, ProvidedKind, Provider},
+    },
+    types::{Stream, rbac},
+};
+
+impl Level {
+    fn rule(self, definition: &str) -> Option<Value> {
+        let (plural, group) = definition.split_once('.')?;
+        // Nobody can give a right that they lack, and a team's own controller needs all of these.
+        let resources = ["", "/status", "/scale", "/finalizers"].map(|sub| [plural, sub].concat());
+        let verbs: &[&str] = match self {
+            Self::Edit => {
+                &["get", "list", "watch", "create", "update", "patch", "delete", "deletecollection"]
+            }
+            Self::View => &["get", "list", "watch"],
+        };
+        Some(json!({"apiGroups": [group], "resources": resources, "verbs": verbs}))
+    }
+}
+
+/// The CRDs that the namespace and its ancestors have installed.
+fn definitions<'a>(model: &'a Model, lineage: &Lineage<'_>) -> BTreeSet<&'a Name> {
+    let installs = lineage.chain().flat_map(|node| model.packages.installs_in(&node.name));
+    let records = installs.filter_map(|(_, install)| install.record());
+    records.flat_map(|record| &record.definitions).map(|used| &used.name).collect()
+}
+
+/// Produces the Roles and RoleBindings that give access to the installed kinds.
+pub(crate) struct PackageAccess;
+
+impl Producer for PackageAccess {
+    fn provider(&self) -> Provider {
+        Provider::Package
+    }
+
+    fn names(&self, model: &Model, node: &Node, kind: ProvidedKind) -> Vec<Name> {
+        let is_needed = matches!(kind, ProvidedKind::Role | ProvidedKind::RoleBinding)
+            && model.packages.has_installs()
+            && !definitions(model, &model.forest.lineage(node)).is_empty();
+        Level::ALL.iter().filter(|_| is_needed).map(|level| level.name().into()).collect()
+    }
+
+    fn desired(
+        &self,
+        model: &Model,
+        kind: ProvidedKind,
+        lineage: &Lineage<'_>,
+        name: &str,
+    ) -> Option<Provision> {
+        let level = Level::named(name)
+            .filter(|_| matches!(kind, ProvidedKind::Role | ProvidedKind::RoleBinding))?;
+        let (definitions, namespace) = (definitions(model, lineage), &lineage.node.name);
+        let chain: Vec<&Node> = lineage.chain().collect();
+        let mut provision = Provision::nothing(Provider::Package);
+        let present = model.kinds.providing(kind)?.1.objects.get(namespace, name);
+        let is_present = present.and_then(Object::provider) == Some(Provider::Package);
+        // The Role says which kinds. Its binding only mirrors others, so it can follow a revocation
+        // while the installs cannot be watched.
+        let only_mirrors =
+            kind == ProvidedKind::RoleBinding && is_present && !model.is_synced(Stream::Installs);
+        if !only_mirrors {
+            provision.needs = Need::sources(Stream::Installs, &chain, Since::Marked);
+            if definitions.is_empty() {
+                return is_present.then_some(provision);
+            }
+        }
+        if kind == ProvidedKind::Role {
+            let rules: Vec<Value> =
+                definitions.iter().filter_map(|name| level.rule(name)).collect();
+            provision.fields = Some(json!({"rules": rules}));
+            return Some(provision);
+        }
+
+        let mut subjects = BTreeSet::new();
+        for (kind, home) in [(kind, Some(namespace)), (ProvidedKind::ClusterRoleBinding, None)] {
+            let listed = model
+                .kinds
+                .providing(kind)
+                .filter(|(id, _)| model.has_been_listed(Stream::Objects(*id)));
+            let Some((id, bindings)) = listed else {
+                return Some(Provision { stays: true, ..provision });
+            };
+            let holders = bindings
+                .objects
+                .held_in(home.map_or("", Name::as_str))
+                .filter_map(|o| o.holders.as_deref());
+            subjects
+                .extend(holders.filter(|holders| holders.level == level).flat_map(|h| &h.subjects));
+            // What was last known of the cluster's bindings will do to follow a revocation here.
+            if home.is_some() || !is_present || model.is_synced(Stream::Objects(id)) {
+                let probe = Probe::Sources(Stream::Objects(id), home.cloned());
+                provision.needs.push(Need { probe, since: Since::Marked });
+            }
+        }
+        let subjects: Vec<Value> = subjects.into_iter().map(rbac::subject).collect();
+        provision.fields = (!subjects.is_empty())
+            .then(|| json!({"roleRef": rbac::role_ref("Role", name), "subjects": subjects}));
+        Some(provision)
+    }
+}

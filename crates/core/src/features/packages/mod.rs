@@ -1,0 +1,20 @@
+//! Packages: many namespaces, one set of CRDs.
+//!
+//! Live installs are the truth. `resolve` works out from them, in one pass, a verdict for each
+//! install and a target for each CRD, and asks `questions` where the watches do not say enough.
+//! `definition` writes a CRD. Once its CRDs are in place, `status` records what an install holds,
+//! and from that record alone `controller` and `access` produce the namespace's objects.
+
+mod access;
+mod controller;
+mod definition;
+mod questions;
+mod resolve;
+mod status;
+
+pub(crate) use access::PackageAccess;
+pub(crate) use controller::PackageControllers;
+pub(crate) use definition::plan_definition;
+pub(crate) use questions::plan_question;
+pub(crate) use resolve::resolve;
+pub(crate) use status::{plan_install, plan_package};

@@ -1,0 +1,35 @@
+//! Plans the reads and dry runs that find out about a CRD what no watch shows.
+
+use super::definition::manifest;
+use crate::{
+    plan::Write,
+    state::{
+        Model,
+        packages::{Question, Topic},
+    },
+    types::Verb,
+};
+
+/// The request that asks it, for as long as it is open.
+pub(crate) fn plan_question(model: &Model, question: &Question) -> Option<Write> {
+    let store = &model.packages;
+    let earliest = *store.resolution.questions.get(question)?;
+    let not_before = match store.answers.get(question) {
+        Some(answer) => Some(answer.retry?.1).max(earliest),
+        None => earliest,
+    };
+    let name = &question.definition;
+    let verb = match &question.topic {
+        Topic::Body(_) => Verb::Read(name.clone()),
+        Topic::Trial { package, .. } => {
+            let offered = store.bundle(package)?.definitions.get(name)?;
+            Verb::TryCreate(manifest(name, offered, &offered.labels, &offered.annotations).into())
+        }
+        Topic::Census { .. } => Verb::ListOne,
+    };
+    let mut write = Write::new(model, &question.key(), verb)?;
+    if let Topic::Census { resource, namespace, .. } = &question.topic {
+        (write.request.resource, write.request.namespace) = (resource.clone(), namespace.clone());
+    }
+    Some(Write { not_before, ..write })
+}

@@ -1,0 +1,348 @@
+//! What one install may have. All of its CRDs are checked before any is claimed.
+
+use coppice_api::{Name, package::Release};
+
+use super::{Lookup, Resolver, Use, claim};
+use crate::{
+    query::tree,
+    state::{
+        Model,
+        packages::{
+            Bundle, Install, InstallId, Offered, Question, Reply, Shape, Stored, Topic, Verdict,
+            title,
+        },
+    },
+    types::{Stream, conditions::examples},
+};
+
+/// With 63-character names, this many fit in a CRD's annotations.
+const MAX_CLAIMS: usize = 1000;
+
+/// The Package that the install asks for, if its namespace may have it.
+pub(super) fn wish<'a>(
+    model: &'a Model,
+    id: &InstallId,
+    install: &Install,
+) -> Result<&'a Bundle, Verdict> {
+    let refuse = |reason: &'static str, message: String| Verdict::Refused(reason, message);
+    let spec = (install.spec.as_ref())
+        .map_err(|cause| refuse("Unreadable", format!("The spec cannot be read: {cause}")))?;
+    if !model.settings.manages(&id.namespace) {
+        let message = "Coppice does not manage this namespace; install it in another".to_owned();
+        return Err(refuse("NamespaceUnmanaged", message));
+    }
+    let node = model.forest.node(&id.namespace).filter(|node| node.is_active());
+    let node =
+        node.filter(|_| model.definition(Stream::Installs).is_some()).ok_or(Verdict::Unknown)?;
+    let release = Release::new(&spec.package, &spec.version)
+        .map_err(|error| refuse("PackageNotFound", error.to_string()))?;
+    let may_install = |bundle: &&Bundle| {
+        bundle.selector.selects_everything()
+            || bundle.selector.matches(&tree::metadata(model, &model.forest.lineage(node)).labels)
+    };
+    let Some(package) = model.packages.package(&release.name()) else {
+        let bundles =
+            model.packages.packages().filter_map(|(_, package)| package.spec.as_ref().ok());
+        let siblings = bundles.filter(|bundle| bundle.release.package() == release.package());
+        let mut others: Vec<&Release> = siblings.filter(may_install).map(|b| &b.release).collect();
+        others.sort();
+        let advice = match examples(others.iter().rev().map(|r| r.version()), others.len(), ", ") {
+            none if none.is_empty() => "ask an administrator to publish it".to_owned(),
+            versions => format!("this namespace may install {versions}"),
+        };
+        return Err(refuse("PackageNotFound", format!("{release} is not published; {advice}")));
+    };
+    let bundle = (package.spec.as_ref()).map_err(|cause| {
+        refuse("PackageInvalid", format!("{release} cannot be installed: {cause}"))
+    })?;
+    Some(bundle).filter(may_install).ok_or_else(|| {
+        let message = format!(
+            "The namespace selector of {release} leaves this namespace out; ask an administrator"
+        );
+        refuse("NotSelected", message)
+    })
+}
+
+/// A CRD as the installs that have had their turn will leave it.
+struct Incumbent<'a> {
+    shape: &'a Shape,
+    release: Option<Release>,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn judge(&mut self, id: &'a InstallId, install: &Install, bundle: &'a Bundle) -> Verdict {
+        let claim = claim(id, install);
+        let mut obstacles = Vec::from_iter(self.own_obstacle(id, install, bundle));
+        let (mut successions, mut waits) = (Vec::new(), Vec::new());
+        for (name, offered) in &bundle.definitions {
+            let stored = match self.usable(name) {
+                Ok(stored) => stored,
+                Err(obstacle) => {
+                    obstacles.push(obstacle);
+                    continue;
+                }
+            };
+            let is_ours = stored.is_none_or(Stored::is_ours);
+            let takes_over = self.fit(id, bundle, name, offered, stored);
+            successions.extend((takes_over == Ok(true)).then_some(name));
+            let why = match stored {
+                None => Some("it is being created"),
+                Some(_) if takes_over == Ok(true) => Some("it is being upgraded"),
+                Some(stored)
+                    if is_ours && (stored.is_closed || !stored.claims.contains(&claim)) =>
+                {
+                    Some("it is being claimed")
+                }
+                Some(stored) => stored.unserved.as_deref(),
+            };
+            waits.extend(why.map(|why| Verdict::Waiting(name.clone(), why.into())));
+            obstacles.extend(takes_over.err());
+        }
+
+        // A refusal needs no further answers, and holds nobody else up.
+        obstacles.sort_by_key(|obstacle| !matches!(obstacle, Verdict::Refused(..)));
+        if let Some(obstacle) = obstacles.into_iter().next() {
+            for name in bundle.definitions.keys() {
+                self.target(name).is_in_doubt |= obstacle == Verdict::Unknown;
+            }
+            return obstacle;
+        }
+        let package = &bundle.record.package;
+        for used in &bundle.record.definitions {
+            self.rely(&used.name, Use { install: id, versions: &used.versions });
+            let target = self.target(&used.name);
+            target.claims.insert(claim.clone());
+            target.retain |= bundle.retain;
+            if successions.contains(&&used.name) {
+                target.successor = Some(package.clone());
+            }
+        }
+        self.controllers.entry(&id.namespace).or_default().push((id, bundle));
+        waits.into_iter().next().unwrap_or_else(|| Verdict::InPlace(package.clone()))
+    }
+
+    /// `None` for a CRD that does not exist.
+    fn usable(&mut self, name: &Name) -> Result<Option<&'a Stored>, Verdict> {
+        let wait = |why: String| Err(Verdict::Waiting(name.clone(), why));
+        match self.look_up(name) {
+            Lookup::Unreadable(cause) => wait(format!("it cannot be read: {cause}")),
+            Lookup::Found(stored, _) if stored.is_terminating() => {
+                wait("it is being deleted, and will then be created again".into())
+            }
+            _ if self.target(name).is_in_doubt => Err(Verdict::Unknown),
+            Lookup::Unread => Err(Verdict::Unknown),
+            Lookup::Found(stored, _) => Ok(Some(stored)),
+            Lookup::Absent => Ok(None),
+        }
+    }
+
+    /// What stands in the way of this install, and not of others that ask for the same Package.
+    pub fn own_obstacle(
+        &mut self,
+        id: &InstallId,
+        install: &Install,
+        bundle: &Bundle,
+    ) -> Option<Verdict> {
+        (self.rival_controller(id, bundle))
+            .or_else(|| self.crowded_definition(id, install, bundle))
+            .or_else(|| self.stranded_objects(id, install, bundle))
+    }
+
+    fn crowded_definition(
+        &mut self,
+        id: &InstallId,
+        install: &Install,
+        bundle: &Bundle,
+    ) -> Option<Verdict> {
+        let name = bundle.definitions.keys().find(|name| {
+            let is_foreign = matches!(self.look_up(name), Lookup::Found(it, _) if !it.is_ours());
+            let claims = &self.target(name).claims;
+            !is_foreign && claims.len() >= MAX_CLAIMS && !claims.contains(&claim(id, install))
+        })?;
+        let message = format!(
+            "CRD {name} has {MAX_CLAIMS} claims; install it in an ancestor, for its whole subtree"
+        );
+        Some(Verdict::Refused("TooManyClaims", message))
+    }
+
+    /// A version that lacks a CRD uninstalls that CRD, so it waits for the objects as well.
+    fn stranded_objects(
+        &mut self,
+        id: &InstallId,
+        install: &Install,
+        bundle: &Bundle,
+    ) -> Option<Verdict> {
+        let held = install.record()?.definitions.iter().map(|used| &used.name);
+        held.filter(|name| !bundle.definitions.contains_key(*name)).find_map(|name| {
+            let census = match self.look_up(name) {
+                Lookup::Absent => return None,
+                Lookup::Found(stored, _) => self.census(stored, Some(&id.namespace), None),
+                Lookup::Unread => None,
+                Lookup::Unreadable(cause) => Some(Err(cause)),
+            };
+            let why = match census {
+                None => return Some(Verdict::Unknown),
+                Some(Ok(None)) => return None,
+                Some(Ok(Some(_))) => "delete this namespace's objects of that kind first".into(),
+                Some(Err(cause)) => format!("its objects cannot be listed: {cause}"),
+            };
+            let message = format!("{} has no CRD {name}; {why}", bundle.release);
+            Some(Verdict::Refused("ObjectsRemain", message))
+        })
+    }
+
+    /// Two installs in a namespace may share a controller, but not fight over its names.
+    fn rival_controller(&self, id: &InstallId, bundle: &Bundle) -> Option<Verdict> {
+        let others = self.controllers.get(&id.namespace)?.iter().filter(|(other, _)| *other != id);
+        others.into_iter().find_map(|(other, theirs)| {
+            let differs =
+                |(key, ours): &(_, _)| theirs.objects.get(*key).is_some_and(|it| it != *ours);
+            let ((kind, name), _) = bundle.objects.iter().find(differs)?;
+            let (object, other) = (title(*kind, name), &other.name);
+            let message = format!(
+                "{object} belongs to the install {other:?} here; change or delete that one"
+            );
+            Some(Verdict::Refused("Conflict", message))
+        })
+    }
+
+    fn incumbent(&mut self, name: &Name, stored: Option<&'a Stored>) -> Option<Incumbent<'a>> {
+        let store = &self.model.packages;
+        if let Some(bundle) = self.target(name).successor.as_ref().and_then(|p| store.bundle(p)) {
+            let shape = &bundle.definitions.get(name)?.shape;
+            let release = Some(bundle.release.clone());
+            return Some(Incumbent { shape, release });
+        }
+        Some(Incumbent { shape: &stored?.shape, release: stored?.release() })
+    }
+
+    /// Whether the CRD must become the Package's, or can be used as it is.
+    fn fit(
+        &mut self,
+        id: &InstallId,
+        bundle: &Bundle,
+        name: &Name,
+        offered: &Offered,
+        stored: Option<&'a Stored>,
+    ) -> Result<bool, Verdict> {
+        let Some(incumbent) = self.incumbent(name, stored) else {
+            return self.try_out(bundle, name, offered).map(|()| true);
+        };
+        let is_ours = stored.is_none_or(Stored::is_ours);
+        let is_newer = is_ours && incumbent.release.as_ref() < Some(&bundle.release);
+        let origin = match &incumbent.release {
+            Some(release) if is_ours => format!("as {release} has it"),
+            _ => "which Coppice did not make".to_owned(),
+        };
+        let release = &bundle.release;
+        if is_newer {
+            let upgrade = self.check_upgrade(id, bundle, name, &offered.shape, stored);
+            let upgrade = upgrade.and_then(|()| self.compare(incumbent.shape, &offered.shape));
+            upgrade.map_err(|fault| {
+                let message = format!("{release} cannot upgrade CRD {name}, {origin}: {fault}");
+                Verdict::Refused("Conflict", message)
+            })?;
+            return self.try_out(bundle, name, offered).map(|()| true);
+        }
+        let cover = match offered.shape.served().find(|version| !incumbent.shape.serves(version)) {
+            Some(version) => Err(format!("{version} is not served")),
+            None => self.compare(&offered.shape, incumbent.shape),
+        };
+        cover.map(|()| false).map_err(|fault| {
+            let message = format!("{release} cannot use CRD {name}, {origin}: {fault}");
+            Verdict::Refused("Conflict", message)
+        })
+    }
+
+    fn check_upgrade(
+        &self,
+        id: &InstallId,
+        bundle: &Bundle,
+        name: &Name,
+        shape: &Shape,
+        stored: Option<&Stored>,
+    ) -> Result<(), String> {
+        // Those that ask for this very Package move along with it.
+        let stays = |other: &&Use<'_>| {
+            other.install != id
+                && self.bound_for.get(other.install) != Some(&&bundle.record.package)
+        };
+        for other in self.uses.get(name).into_iter().flatten().filter(stays) {
+            if let Some(version) = other.versions.iter().find(|version| !shape.serves(version)) {
+                let InstallId { namespace, name } = other.install;
+                return Err(format!(
+                    "it stops serving {version}, which the install {namespace}/{name} uses; that one must move to this version too"
+                ));
+            }
+        }
+        let mut stored_versions = stored.into_iter().flat_map(|stored| &stored.stored_versions);
+        stored_versions.find(|version| shape.version(version).is_none()).map_or(Ok(()), |version| {
+            Err(format!("it drops {version}, which is in status.storedVersions; migrate the objects, and take it out there"))
+        })
+    }
+
+    fn try_out(&mut self, bundle: &Bundle, name: &Name, offered: &Offered) -> Result<(), Verdict> {
+        let topic =
+            Topic::Trial { package: bundle.record.package.clone(), digest: offered.shape.digest };
+        match self
+            .ask(Question { definition: name.clone(), topic }, None)
+            .map(|answer| &answer.reply)
+        {
+            Some(Reply::Clear) => Ok(()),
+            Some(Reply::Failed(cause)) => Err(Verdict::Refused(
+                "DefinitionRefused",
+                format!("The server does not take CRD {name}: {cause}"),
+            )),
+            _ => Err(Verdict::Unknown),
+        }
+    }
+
+    /// Objects may have finalizers that only the controller takes off, so it outlasts them.
+    pub fn judge_leaving(&mut self, id: &InstallId, install: &Install) -> Verdict {
+        let model = self.model;
+        let is_kept_up = model.definition(Stream::Installs).is_some()
+            && model.forest.node(&id.namespace).is_some_and(|node| node.is_active());
+        let Some(record) = install.record().filter(|_| is_kept_up) else {
+            return Verdict::Released;
+        };
+        let is_heir =
+            |(_, other): (_, &Install)| !other.terminating() && other.record() == Some(record);
+        let has_controller =
+            !record.objects.is_empty() && !model.packages.installs_in(&id.namespace).any(is_heir);
+
+        let mut verdict = Verdict::Released;
+        for name in record.definitions.iter().map(|used| &used.name) {
+            let stored = match self.look_up(name) {
+                Lookup::Absent => continue,
+                Lookup::Found(stored, _) => stored,
+                Lookup::Unread => return Verdict::Unknown,
+                Lookup::Unreadable(cause) => {
+                    return Verdict::Draining(format!("CRD {name} cannot be read: {cause}"));
+                }
+            };
+            if stored.is_ours()
+                && !stored.is_terminating()
+                && stored.claims.contains(&claim(id, install))
+            {
+                return Verdict::Waiting(name.clone(), "its claim is being removed".into());
+            }
+            let census = if has_controller {
+                self.census(stored, Some(&id.namespace), None)
+            } else {
+                Some(Ok(None))
+            };
+            verdict = match (census, verdict) {
+                (_, draining @ Verdict::Draining(_)) => draining,
+                (Some(Ok(None)), so_far) => so_far,
+                (None, _) => Verdict::Unknown,
+                (Some(Ok(Some(_))), _) => Verdict::Draining(format!(
+                    "The controller stays until this namespace has no {name}; delete them"
+                )),
+                (Some(Err(cause)), _) => {
+                    Verdict::Draining(format!("{name} cannot be listed: {cause}"))
+                }
+            };
+        }
+        verdict
+    }
+}

@@ -1,0 +1,182 @@
+//! The finalizer and status of an install, and the status of a Package.
+
+use coppice_api::{
+    Condition, Name, keys,
+    package::{DefinitionState, DefinitionStatus},
+};
+use serde_json::json;
+
+use crate::{
+    plan::{Key, Need, Patch, Probe, Since, View, Write, objects},
+    state::{
+        Health,
+        objects::{Level, Object, ProvidedKind},
+        packages::{Bundle, Fate, Install, InstallId, Verdict, title},
+    },
+    types::{
+        ObjectKey, Stream,
+        conditions::{self, READY, not_ready},
+    },
+};
+
+const PROVISIONING: &str = "Provisioning";
+
+pub(crate) fn plan_install(view: View<'_>, id: &InstallId) -> Option<Write> {
+    let (model, key) = (view.model, id.key());
+    let install = model.packages.install(id)?;
+    let verdict = model.packages.resolution.verdicts.get(id)?;
+    let mut patch = Patch::default();
+    let holds = match verdict {
+        Verdict::Released => false,
+        _ => install.terminating() || model.settings.manages(&id.namespace),
+    };
+    if let Some(finalizers) = install.finalizers_with(keys::INSTALL_FINALIZER, holds) {
+        patch.set("metadata", "finalizers", json!(finalizers));
+        // A namespace that we have yet to see looks like one that is gone.
+        let known = Need { probe: Probe::Marker(Stream::Namespaces), since: Since::Marked };
+        return Some(
+            Write::patch(model, &key, &install.stamp, patch)?.needing((!holds).then_some(known)),
+        );
+    }
+
+    let mut needs = Vec::new();
+    let ready = match verdict {
+        Verdict::Unknown | Verdict::Released => return None,
+        Verdict::Refused(reason, message) => not_ready(reason, message),
+        Verdict::Draining(message) => not_ready("ObjectsRemain", message),
+        Verdict::Waiting(name, why) => {
+            let failure = view.findings.about(&Key::Definition(name.clone()));
+            not_ready(
+                "WaitingForDefinition",
+                &format!("Waiting for CRD {name}: {}", failure.unwrap_or(why)),
+            )
+        }
+        Verdict::InPlace(package) => {
+            let bundle = model.packages.bundle(package)?;
+            if install.record() == Some(&bundle.record) {
+                readiness(view, id, install, bundle)?
+            } else {
+                // The record is what grants, so the selector must have seen current labels.
+                patch.set("status", "installed", json!(bundle.record));
+                needs.extend(Need::tree(model, Since::Marked));
+                needs.push(Need::object(&Key::Package(package.clone()), Since::Marked));
+                not_ready(PROVISIONING, "The CRDs are in place, and access to them is on its way")
+            }
+        }
+    };
+    let stored = &install.status;
+    patch.set_readiness(
+        ready,
+        install.generation,
+        (stored.observed_generation, &stored.conditions),
+        view.now,
+    );
+    Some(Write::patch_status(model, &key, &install.stamp, patch)?.needing(needs))
+}
+
+/// `None` if what is stored is the best that we know.
+fn readiness(
+    view: View<'_>,
+    id: &InstallId,
+    install: &Install,
+    bundle: &Bundle,
+) -> Option<Condition> {
+    let model = view.model;
+    let access = [ProvidedKind::Role, ProvidedKind::RoleBinding]
+        .into_iter()
+        .flat_map(|kind| Level::ALL.map(|level| (kind, Name::from(level.name()))));
+    let is_live = |kind: ProvidedKind| {
+        model
+            .kinds
+            .providing(kind)
+            .filter(|(id, _)| *model.health(Stream::Objects(*id)) == Health::Live)
+    };
+    let mut awaited = is_live(ProvidedKind::ClusterRoleBinding)
+        .is_none()
+        .then(|| "ClusterRoleBindings".to_owned());
+    for (provided, name) in access.chain(bundle.objects.keys().cloned()) {
+        let object = title(provided, &name);
+        let Some((kind, watched)) = is_live(provided) else {
+            awaited.get_or_insert(object);
+            continue;
+        };
+        let origin = watched.objects.get(&id.namespace, &name).and_then(Object::inherited_from);
+        let key = ObjectKey { kind, namespace: id.namespace.clone(), name };
+        if objects::plan(view, &key).write.is_some() {
+            awaited.get_or_insert(object.clone());
+        } else if let Some(origin) = origin {
+            let message = format!(
+                "{object} is inherited from namespace {origin:?}; rename or exclude it there"
+            );
+            return Some(not_ready("CannotWriteObject", &message));
+        }
+        if let Some(failure) = view.findings.about(&Key::Object(key)) {
+            return Some(not_ready("CannotWriteObject", &format!("{object}: {failure}")));
+        }
+    }
+    let current = (install.status.conditions.iter())
+        .find(|c| c.observed_generation == Some(install.generation));
+    // Ready does not lapse for every later change that is on its way.
+    let stands = current.is_some_and(|c| c.status == "True" || view.progress.is_warming_up());
+    let release = &bundle.release;
+    match awaited {
+        Some(_) if stands => None,
+        Some(object) => Some(not_ready(PROVISIONING, &format!("Waiting for {object}"))),
+        None if install.is_paused() => Some(conditions::holds(
+            READY,
+            "Paused",
+            &format!("{release} is installed, and its controller is held at no replicas"),
+        )),
+        None => Some(conditions::holds(READY, READY, &format!("{release} is installed"))),
+    }
+}
+
+pub(crate) fn plan_package(view: View<'_>, name: &Name) -> Option<Write> {
+    let package = view.model.packages.package(name)?;
+    let (stored, mut patch) = (&package.status, Patch::default());
+    let ready = match &package.spec {
+        Ok(_) => conditions::holds(READY, "Published", "Namespaces may install it"),
+        Err(cause) => not_ready("Invalid", &format!("Delete it, and publish it again: {cause}")),
+    };
+    let names = package.spec.iter().flat_map(|bundle| bundle.definitions.keys());
+    let last_known =
+        |name: &Name| stored.definitions.iter().find(|known| known.name == *name).cloned();
+    let definitions: Vec<DefinitionStatus> = names
+        .filter_map(|name| definition_status(view, name).or_else(|| last_known(name)))
+        .collect();
+    patch.set_list(("status", "definitions"), &stored.definitions, &definitions);
+    patch.set_readiness(
+        ready,
+        package.generation,
+        (stored.observed_generation, &stored.conditions),
+        view.now,
+    );
+    Write::patch_status(view.model, &Key::Package(name.clone()), &package.stamp, patch)
+}
+
+/// It counts no claims: each change rewrites the whole Package, which may be a megabyte.
+fn definition_status(view: View<'_>, name: &Name) -> Option<DefinitionStatus> {
+    use DefinitionState::*;
+    let fate = match view.model.packages.resolution.targets.get(name) {
+        Some(target) => &target.fate,
+        None if view.model.definitions.contains_key(name) => &Fate::Foreign,
+        None => &Fate::Absent,
+    };
+    let (state, message) = match fate {
+        Fate::Unknown | Fate::Counting => return None,
+        Fate::Absent => (Absent, "The first install creates it"),
+        Fate::Foreign => (Foreign, "Someone else made it, so it is never changed or deleted"),
+        Fate::Claimed => (Claimed, "At least one install claims it"),
+        Fate::Frozen => (Kept, "The CRD of PackageInstalls is gone; run `coppice install`"),
+        Fate::Kept(why) => (Kept, why.as_str()),
+        Fate::Closing | Fate::Doomed => {
+            (Removing, "It has no claim and no object, and takes no new object")
+        }
+        Fate::Terminating => (Removing, "It is being deleted"),
+    };
+    let message = match view.findings.about(&Key::Definition(name.clone())) {
+        Some(failure) => format!("{message}, but {failure}"),
+        None => message.to_owned(),
+    };
+    Some(DefinitionStatus { name: name.clone(), state, message })
+}

@@ -1,0 +1,13 @@
+//! Tenants: subtrees that have owners.
+//!
+//! A Tenant says what its root holds (`objects`), and propagation takes that down the tree.
+
+mod objects;
+mod owners;
+mod root;
+mod status;
+
+pub(crate) use objects::TenantObjects;
+pub(crate) use owners::plan_owner;
+pub(crate) use root::{adopt_root, create_root, delete_member, wanted_parent};
+pub(crate) use status::{RESERVATION_LIFE, plan_tenant};

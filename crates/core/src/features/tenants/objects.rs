@@ -1,0 +1,188 @@
+//! The producer of a tenant's objects: what its root holds, and its owners' rights in the cluster.
+
+use std::collections::BTreeSet;
+
+use coppice_api::{Name, Resource, keys, tenant::QuotaScope};
+use serde_json::{Value, json};
+
+use crate::{
+    plan::{Key, Need, Producer, Provision, Since},
+    query::tenancy::{around, cluster_object_name, is_in_place, members, tenant_named_in},
+    state::{
+        Model,
+        forest::{Lineage, Node},
+        objects::{ProvidedKind, Provider},
+        tenants::{Tenant, in_rbac},
+    },
+    types::{
+        Stream,
+        rbac::{role_ref, subject},
+    },
+};
+
+/// The specs of the objects of one kind.
+fn items(tenant: Tenant<'_>, kind: ProvidedKind) -> &[Value] {
+    let quotas = &tenant.spec.resource_quotas;
+    match (kind, quotas.scope) {
+        (ProvidedKind::LimitRange, _) => &tenant.spec.limit_ranges.items,
+        (ProvidedKind::NetworkPolicy, _) => &tenant.spec.network_policies.items,
+        (ProvidedKind::HierarchicalQuota, QuotaScope::Tenant)
+        | (ProvidedKind::ResourceQuota, QuotaScope::Namespace) => &quotas.items,
+        _ => &[],
+    }
+}
+
+fn named_items(tenant: Tenant<'_>, kind: ProvidedKind) -> impl Iterator<Item = (Name, &Value)> {
+    let name = move |index: usize| format!("{}.{index}", cluster_object_name(tenant.name));
+    items(tenant, kind).iter().enumerate().map(move |(i, item)| (name(i).as_str().into(), item))
+}
+
+fn tenant_rooted_at<'a>(model: &'a Model, node: &Node) -> Option<Tenant<'a>> {
+    model.tenants.live(node.root_of()?).filter(|tenant| *tenant.root() == node.name)
+}
+
+/// Produces the RoleBindings, limits and NetworkPolicies in a tenant's root, and its owners' ClusterRole.
+pub(crate) struct TenantObjects;
+
+impl Producer for TenantObjects {
+    fn provider(&self) -> Provider {
+        Provider::Tenant
+    }
+
+    /// The names of what the namespace should hold as a tenant's root.
+    fn names(&self, model: &Model, node: &Node, kind: ProvidedKind) -> Vec<Name> {
+        match (tenant_rooted_at(model, node), kind) {
+            (None, _) => Vec::new(),
+            (Some(tenant), ProvidedKind::RoleBinding) => {
+                tenant.entry.grants.bindings.keys().cloned().collect()
+            }
+            (Some(tenant), _) => named_items(tenant, kind).map(|(name, _)| name).collect(),
+        }
+    }
+
+    /// `None` for a name that is not one of those of the tenant whose root this is.
+    fn desired(
+        &self,
+        model: &Model,
+        kind: ProvidedKind,
+        lineage: &Lineage<'_>,
+        name: &str,
+    ) -> Option<Provision> {
+        let owner =
+            tenant_named_in(name).filter(|&tenant| lineage.node.root_of() == Some(tenant))?;
+        if !Provider::Tenant.kinds().contains(&kind) {
+            return None;
+        }
+        let mut provision = Provision::nothing(Provider::Tenant);
+        provision.needs.push(Need::object(&Key::Tenant(owner.into()), Since::Marked));
+        let Some(tenant) = tenant_rooted_at(model, lineage.node) else {
+            provision.stays = kind != ProvidedKind::RoleBinding;
+            return Some(provision);
+        };
+        if kind != ProvidedKind::RoleBinding {
+            let item = named_items(tenant, kind).find(|(named, _)| **named == *name);
+            provision.fields = item.map(|(_, spec)| json!({"spec": restriction(kind, spec)}));
+        } else if let Some(grant) = tenant.entry.grants.bindings.get(name) {
+            let mut metadata = grant.metadata.clone();
+            metadata.labels.retain(|key, _| !keys::is_reserved(key));
+            metadata.annotations.retain(|key, _| !keys::is_reserved(key));
+            provision.fields = Some(json!({
+                "metadata": {"labels": metadata.labels, "annotations": metadata.annotations},
+                "roleRef": role_ref("ClusterRole", &grant.role),
+                "subjects": [subject(&grant.subject)],
+            }));
+            provision.needs.extend(grant.via.iter().map(owner_evidence));
+            let is_known =
+                |(name, _): (Name, _)| model.quotas.limit(tenant.root(), &name).is_some();
+            provision.is_premature = !is_in_place(tenant, &around(lineage))
+                || !named_items(tenant, ProvidedKind::HierarchicalQuota).all(is_known);
+        } else if !tenant.entry.withdrawn.contains(name) {
+            provision.rests_on.extend(unlisted_owners(model));
+        }
+        Some(provision)
+    }
+
+    /// Admission confines what these rights create. None of them reaches another team's objects.
+    fn desired_in_cluster(
+        &self,
+        model: &Model,
+        kind: ProvidedKind,
+        name: &str,
+    ) -> Option<Provision> {
+        let mut provision = Provision::nothing(Provider::Tenant);
+        let Some(tenant) = name.strip_prefix(keys::TENANT_OBJECT_PREFIX) else {
+            return Some(provision);
+        };
+        provision.needs.push(Need::object(&Key::Tenant(tenant.into()), Since::Marked));
+        let Some(tenant) = model.tenants.live(tenant) else { return Some(provision) };
+        provision.rests_on.extend(unlisted_owners(model));
+        let owners = &tenant.entry.grants.owners;
+        if owners.is_empty() {
+            return Some(provision);
+        }
+        provision.fields = Some(if kind == ProvidedKind::ClusterRoleBinding {
+            provision
+                .needs
+                .extend(owners.values().flat_map(|owner| &owner.via).map(owner_evidence));
+            let subjects: Vec<Value> =
+                owners.keys().map(|owner| subject(&in_rbac(owner))).collect();
+            json!({"roleRef": role_ref("ClusterRole", name), "subjects": subjects})
+        } else {
+            json!({"rules": owners_rules(model, tenant)})
+        });
+        Some(provision)
+    }
+}
+
+/// A hierarchical quota has only the newer of a ResourceQuota's two ways to give a scope.
+fn restriction(kind: ProvidedKind, spec: &Value) -> Value {
+    let mut spec = spec.clone();
+    if kind == ProvidedKind::HierarchicalQuota
+        && let Some(Value::Array(scopes)) = spec.as_object_mut().and_then(|s| s.remove("scopes"))
+        && !scopes.is_empty()
+    {
+        let given = spec.pointer("/scopeSelector/matchExpressions").and_then(Value::as_array);
+        let implied = scopes.iter().map(|scope| json!({"scopeName": scope, "operator": "Exists"}));
+        let all: Vec<Value> = given.into_iter().flatten().cloned().chain(implied).collect();
+        json_patch::merge(&mut spec, &json!({"scopeSelector": {"matchExpressions": all}}));
+    }
+    spec
+}
+
+fn owners_rules(model: &Model, tenant: Tenant<'_>) -> Vec<Value> {
+    let rule = |resource: Resource, verbs: &[&str], names: Vec<&Name>| {
+        let mut rule =
+            json!({"apiGroups": [resource.group], "resources": [resource.plural], "verbs": verbs});
+        let names = (!names.is_empty()).then_some(names);
+        json_patch::merge(&mut rule, &json!({"resourceNames": names}));
+        rule
+    };
+    // To wait for a deletion, kubectl lists and watches that one name.
+    let mut members: BTreeSet<&Name> = members(model, tenant).map(|node| &node.name).collect();
+    members.insert(tenant.root());
+    let mut rules = vec![
+        rule(Resource::namespaces(), &["list", "watch"], Vec::from_iter(members)),
+        rule(Resource::namespaces(), &["create"], Vec::new()),
+        rule(Resource::tenants(), &["create", keys::OWNER_VERB], Vec::new()),
+        rule(Resource::tenants(), &["get"], vec![tenant.name]),
+    ];
+    let nested = Vec::from_iter(model.tenants.nested(tenant.name));
+    // A rule without names would be for every Tenant.
+    if !nested.is_empty() {
+        rules.push(rule(
+            Resource::tenants(),
+            &["get", "list", "watch", "update", "patch", "delete"],
+            nested,
+        ));
+    }
+    rules
+}
+
+/// Until the TenantOwners have been listed, what they give looks as if nobody gave it.
+fn unlisted_owners(model: &Model) -> Option<Stream> {
+    (!model.has_been_listed(Stream::TenantOwners)).then_some(Stream::TenantOwners)
+}
+
+fn owner_evidence(owner: &Name) -> Need {
+    Need::object(&Key::TenantOwner(owner.clone()), Since::Marked)
+}

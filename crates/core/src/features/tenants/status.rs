@@ -1,0 +1,201 @@
+//! A Tenant's finalizer and status, and the ledger that makes its namespace quota exact.
+//!
+//! Before a replica admits a namespace, it adds the name to `status.reservations` by
+//! compare-and-swap. The write that takes a name out puts it in `status.namespaces`, so any version
+//! of the status accounts for all that was admitted before it, however far other streams lag.
+
+use std::time::Duration;
+
+use coppice_api::{
+    Condition, Name, keys,
+    tenant::{DeletionPolicy, NameReservation, TenantState},
+};
+use serde_json::json;
+
+use super::root::wanted_parent;
+use crate::{
+    features::anchors,
+    plan::{Key, Need, Patch, Probe, Since, View, Write, evidence, objects},
+    query::{
+        tenancy::{self, Standing, around_node, awaited, cluster_object_name, members},
+        tree,
+    },
+    state::{Model, forest::Node, tenants::Tenant},
+    types::{
+        Stream, after,
+        conditions::{self, READY, examples, not_ready},
+    },
+};
+
+/// The API server gives up on a create after 34 s, so by now it is stored or never will be.
+pub(crate) const RESERVATION_LIFE: Duration = Duration::from_secs(35);
+const PROVISIONING: &str = "Provisioning";
+
+pub(crate) fn plan_tenant(view: View<'_>, name: &Name) -> Option<Write> {
+    let (model, key) = (view.model, Key::Tenant(name.clone()));
+    let object = &model.tenants.entry(name)?.object;
+    let (stored, mut patch, mut needs) = (&object.status, Patch::default(), Vec::new());
+    let tenant = model.tenants.get(name);
+
+    let hold = tenant.is_some_and(|tenant| needs_finalizer(model, tenant));
+    if let Some(finalizers) = object.finalizers_with(keys::TENANT_FINALIZER, hold) {
+        patch.set("metadata", "finalizers", json!(finalizers));
+        if tenant.is_some_and(|tenant| tenancy::takes_namespaces_along(model, tenant)) {
+            needs.push(namespaces_are_current());
+        }
+        return Some(Write::patch(model, &key, &object.stamp, patch)?.needing(needs));
+    }
+
+    let ready = match (tenant, &object.spec) {
+        (Some(tenant), _) => {
+            set_members(view, tenant, &mut patch, &mut needs);
+            readiness(view, tenant, &mut needs)
+        }
+        (None, spec) => {
+            let cause = spec.as_ref().err()?;
+            not_ready("Unreadable", &format!("The spec cannot be read; correct it: {cause}"))
+        }
+    };
+    let owners = model.tenants.entry(name)?.grants.listed();
+    patch.set_list(("status", "owners"), &stored.owners, &owners);
+    patch.set_readiness(
+        ready,
+        object.generation,
+        (stored.observed_generation, &stored.conditions),
+        view.now,
+    );
+    // A reservation lasts for as long as an anchor asks for its name.
+    let anchors = (!stored.reservations.is_empty()).then_some(Stream::Anchors);
+    Some(Write::patch_status(model, &key, &object.stamp, patch)?.needing(needs).resting_on(anchors))
+}
+
+fn namespaces_are_current() -> Need {
+    Need { probe: Probe::Marker(Stream::Namespaces), since: Since::Marked }
+}
+
+fn needs_finalizer(model: &Model, tenant: Tenant<'_>) -> bool {
+    if tenant.is_live() {
+        let is_defined = model.definition(Stream::Tenants).is_some();
+        return is_defined && tenant.spec.deletion_policy == DeletionPolicy::Delete;
+    }
+    tenancy::takes_namespaces_along(model, tenant) && members(model, tenant).any(Node::is_active)
+}
+
+fn set_members(view: View<'_>, tenant: Tenant<'_>, patch: &mut Patch, needs: &mut Vec<Need>) {
+    let (model, stored) = (view.model, &tenant.entry.object.status);
+    let namespaces: Vec<Name> = members(model, tenant).map(|node| node.name.clone()).collect();
+    patch.set_list(("status", "namespaces"), &stored.namespaces, &namespaces);
+
+    let mut reservations: Vec<NameReservation> = stored.reservations.clone();
+    reservations.retain(|reservation| namespaces.binary_search(&reservation.name).is_err());
+    let is_over = |reservation: &mut NameReservation| {
+        let since = tenant.entry.reserved_at.get(reservation);
+        since.is_some_and(|&since| after(since, RESERVATION_LIFE) <= view.now)
+            && awaited(model, tenant).all(|name| *name != reservation.name)
+    };
+    if reservations.extract_if(.., is_over).count() > 0 {
+        needs.push(namespaces_are_current());
+    }
+    patch.set_list(("status", "reservations"), &stored.reservations, &reservations);
+
+    let is_cordoned = model.tenants.chain(tenant.name).iter().any(|t| t.spec.cordoned);
+    let state = match (tenant.is_live(), is_cordoned) {
+        (false, _) => TenantState::Terminating,
+        (true, true) => TenantState::Cordoned,
+        (true, false) => TenantState::Active,
+    };
+    let summary = (Some(state), tenant.root(), namespaces.len());
+    if (stored.state, &stored.root, stored.size) != summary {
+        patch.set("status", "state", json!(state));
+        patch.set("status", "root", json!(tenant.root()));
+        patch.set("status", "size", json!(namespaces.len()));
+    }
+}
+
+/// It is about the root alone. A member that is stuck says so itself, and stalls nothing.
+fn readiness(view: View<'_>, tenant: Tenant<'_>, needs: &mut Vec<Need>) -> Condition {
+    let (model, object) = (view.model, &tenant.entry.object);
+    if !tenant.is_live() {
+        return terminating(model, tenant);
+    }
+    let current = (object.status.conditions.iter())
+        .find(|c| c.r#type == READY && c.observed_generation == Some(object.generation));
+    // Until every object has had its turn, what the last run found is the best that we know.
+    if let Some(stuck) =
+        current.filter(|c| c.reason != PROVISIONING && view.progress.is_warming_up())
+    {
+        return stuck.clone();
+    }
+    let standing = tenancy::standing(model, tenant);
+    if let Some(obstacle) = obstacle(view, tenant, &standing) {
+        return obstacle;
+    }
+    // Ready does not lapse for every later change that is on its way.
+    let was_ready = current.is_some_and(|condition| condition.status == "True");
+    match standing {
+        Standing::Held(root) if was_ready || is_provisioned(view, tenant, root) => {
+            if !was_ready {
+                needs.extend(evidence::completeness(model, root));
+            }
+            conditions::holds(
+                READY,
+                READY,
+                "The root has its restrictions, and the owners their rights",
+            )
+        }
+        _ => not_ready(
+            PROVISIONING,
+            "The root and its objects are on their way; if this lasts, see the HNCConfiguration's conditions",
+        ),
+    }
+}
+
+fn is_provisioned(view: View<'_>, tenant: Tenant<'_>, root: &Node) -> bool {
+    let name = cluster_object_name(tenant.name);
+    let mut cluster_objects = view.model.kinds.cluster_keys(&name);
+    anchors::is_settled(view, root)
+        && cluster_objects.all(|key| objects::plan(view, &key).write.is_none())
+}
+
+/// What keeps the tenant from being ready, other than work in progress.
+fn obstacle(view: View<'_>, tenant: Tenant<'_>, standing: &Standing<'_>) -> Option<Condition> {
+    let model = view.model;
+    let mut halt = None;
+    match standing {
+        Standing::Refused(reason, message) => return Some(not_ready(reason, message)),
+        Standing::Vacant | Standing::Adoptable => {}
+        Standing::Held(node) => {
+            if let Some(message) = tenancy::missing_parent(model, tenant) {
+                return Some(not_ready("ParentMissing", &message));
+            }
+            halt = tree::halt(model, &model.forest.lineage(node));
+            let is_in_place = tenancy::is_in_place(tenant, &around_node(model, node));
+            if halt.is_none() && !is_in_place && wanted_parent(model, node).is_none() {
+                let message = format!(
+                    "Namespace {:?} is not where spec.parent says, and gets no new access; Coppice \
+                     cannot move a subnamespace, an external root or one that awaits its parent, nor make a cycle",
+                    node.name
+                );
+                return Some(not_ready("RootMisplaced", &message));
+            }
+        }
+    }
+    let mut found = view.findings.problems(tenant.root());
+    let problem = halt.or_else(|| found.find(|problem| !problem.reason.is_about_descendants()))?;
+    Some(not_ready(&problem.reason.name(), &problem.message))
+}
+
+fn terminating(model: &Model, tenant: Tenant<'_>) -> Condition {
+    let is_nested_root =
+        |node: &&Node| node.is_active() && node.root_of().is_some_and(|t| t != &**tenant.name);
+    let nested: Vec<&Node> = members(model, tenant).filter(is_nested_root).collect();
+    if nested.is_empty() || !tenancy::takes_namespaces_along(model, tenant) {
+        return not_ready("Terminating", "The Tenant is being deleted");
+    }
+    let message = format!(
+        "The roots of nested tenants, and the namespaces above them, are not deleted with this one: {}. \
+         Delete or move them, or set spec.deletionPolicy to Retain",
+        examples(nested.iter().map(|node| format!("{:?}", node.name)), nested.len(), ", ")
+    );
+    not_ready("NestedTenantsRemain", &message)
+}

@@ -1,0 +1,36 @@
+//! The one writer of copies and provided objects.
+//!
+//! The ancestors' sources and the producers say what a namespace should hold. [`plan`] compares that
+//! with what it does hold, and returns the write.
+
+mod slot;
+
+use super::{
+    findings::Finding,
+    write::{Plan, View},
+};
+use crate::types::{ObjectKey, conditions::Reason};
+use slot::Slot;
+
+const FAILED: [Reason; 2] = [Reason::CannotUpdateObject, Reason::CannotPropagateObject];
+
+/// Compares one object with what it should be.
+pub(crate) fn plan(view: View<'_>, key: &ObjectKey) -> Plan {
+    let Some(slot) = Slot::find(view, key) else {
+        return Plan::default();
+    };
+    let mut findings = Vec::new();
+    if slot.collides() {
+        let reasons = [Reason::OwnObjectKept, Reason::BlockedByDescendant];
+        findings = slot.findings(reasons, "the destination has its own object of this name");
+    } else if slot.is_held() {
+        findings = slot.findings(FAILED, "the copy is being deleted, and a finalizer holds it");
+    }
+    findings.extend(slot.frozen());
+    Plan { write: slot.write(), findings }
+}
+
+/// What to tell users when the object's write fails for `cause`.
+pub(crate) fn complaints(view: View<'_>, key: &ObjectKey, cause: &str) -> Vec<Finding> {
+    Slot::find(view, key).map_or_else(Vec::new, |slot| slot.findings(FAILED, cause))
+}

@@ -1,0 +1,271 @@
+//! The comparison of what is there with what should be.
+
+use std::borrow::Cow;
+
+use coppice_api::{Name, Resource, keys};
+use serde_json::{Value, json};
+
+use crate::{
+    plan::{
+        evidence,
+        findings::{Finding, Subject},
+        key::Key,
+        producer::Provision,
+        sync::{Need, Probe, Since},
+        write::{Phase, View, Write},
+    },
+    query::{
+        quota,
+        sources::{self, Sources, Wanted},
+        tenancy,
+    },
+    state::{
+        Kind, Model,
+        forest::Lineage,
+        objects::{self, Class, Object, ProvidedKind, Provider},
+    },
+    types::{KindId, ObjectKey, Stream, Verb, conditions::Reason},
+};
+
+/// One name of one kind, in one namespace or in none.
+pub(super) struct Slot<'a> {
+    model: &'a Model,
+    key: &'a ObjectKey,
+    kind: &'a Kind,
+    lineage: Option<Lineage<'a>>,
+    present: Option<&'a Object>,
+    wanted: Option<Wanted<'a>>,
+    /// The answer of the producer whose name this is. Without one, the name is for copies.
+    provision: Option<Provision>,
+}
+
+impl<'a> Slot<'a> {
+    /// `None` where we touch nothing: unmanaged, terminating and halted namespaces.
+    pub fn find(view: View<'a>, key: &'a ObjectKey) -> Option<Self> {
+        let (model, mut producers) = (view.model, view.producers.iter());
+        let kind = model.kinds.get(key.kind)?;
+        let (lineage, provision) = if kind.api.namespaced {
+            let node = model.forest.node(&key.namespace).filter(|node| node.is_active())?;
+            let lineage = model.tree_is_defined().then(|| model.forest.lineage(node))?;
+            let provision = kind.provided.and_then(|kind| {
+                producers.find_map(|producer| producer.desired(model, kind, &lineage, &key.name))
+            });
+            (Some(lineage), provision)
+        } else {
+            let kind = kind.provided?;
+            (None, Some(producers.find_map(|it| it.desired_in_cluster(model, kind, &key.name))?))
+        };
+        let wanted = match (&provision, &lineage) {
+            (Some(provision), _) if provision.stays => return None,
+            (Some(provision), _) => {
+                let owner = installation(model).filter(|_| lineage.is_none());
+                let content =
+                    provision.content(&kind.api.resource, &model.settings, &key.name, owner);
+                let content = content.map(Cow::Owned);
+                content.map(|content| Wanted {
+                    content,
+                    from: None,
+                    overwrite: false,
+                    is_whole: true,
+                })
+            }
+            (None, lineage) => Sources::of(kind).wanted(model, lineage.as_ref()?, &key.name),
+        };
+        let present = kind.objects.get(&key.namespace, &key.name);
+        let slot = Self { model, key, kind, lineage, present, wanted, provision };
+        let is_halted = slot.lineage.as_ref().is_some_and(|lineage| lineage.halt.is_some());
+        // Access to a package's kinds must go with the role that it mirrors, in any tree.
+        let is_packaged = slot.provider() == Some(Provider::Package);
+        (!is_halted || is_packaged || slot.is_withdrawn_grant()).then_some(slot)
+    }
+
+    fn provider(&self) -> Option<Provider> {
+        Some(self.provision.as_ref()?.provider)
+    }
+
+    /// A role that a tenant no longer gives. It goes even from a tree that is broken.
+    fn is_withdrawn_grant(&self) -> bool {
+        let has_no_source = |from: &Name| self.kind.objects.source(from, &self.key.name).is_none();
+        self.kind.class == Class::Access
+            && self.wanted.is_none()
+            && tenancy::tenant_named_in(&self.key.name).is_some()
+            && self
+                .present
+                .is_some_and(|present| present.inherited_from().is_none_or(has_no_source))
+    }
+
+    /// A user's own object is in the way, and the source does not ask to replace it.
+    pub fn collides(&self) -> bool {
+        self.present.is_some_and(|present| !present.is_ours())
+            && self.wanted.as_ref().is_some_and(|wanted| !wanted.overwrite)
+    }
+
+    /// The copy came from a part of the tree that has yet to be restored.
+    fn awaits_source(&self) -> bool {
+        let from = self.present.and_then(Object::inherited_from);
+        let is_cut_off = |lineage: &Lineage<'_>| {
+            lineage.awaits_ancestors() && lineage.chain().all(|node| Some(&node.name) != from)
+        };
+        from.is_some()
+            && self.lineage.as_ref().is_some_and(is_cut_off)
+            && !self.is_withdrawn_grant()
+    }
+
+    /// A finalizer keeps the copy from going, or from making way for the right one.
+    pub fn is_held(&self) -> bool {
+        self.present.is_some_and(|present| {
+            let in_the_way = |wanted: &Wanted<'_>| present.seal.forbids(&wanted.content.seal);
+            present.terminating && present.is_ours() && self.wanted.as_ref().is_none_or(in_the_way)
+        })
+    }
+
+    fn verb(&self) -> Option<Verb> {
+        let content = self.wanted.as_ref().map(|wanted| &*wanted.content);
+        let Some(present) = self.present else {
+            return Some(Verb::Create(content?.body(None).into()));
+        };
+        if self.collides() || self.wanted.as_ref().is_some_and(|wanted| !wanted.is_whole) {
+            return None;
+        }
+        let (name, stamp) = (self.key.name.clone(), present.stamp.clone());
+        let updatable = content.filter(|content| !present.seal.forbids(&content.seal));
+        match (content, updatable) {
+            (Some(content), _) if present.is_copy_of(content) => None,
+            (None, _) if !present.is_ours() || self.awaits_source() => None,
+            // A finalizer does not excuse a copy from following its source.
+            (_, Some(content)) if present.is_ours() || !present.terminating => {
+                Some(Verb::Update(name, content.body(Some(present)).into()))
+            }
+            // Nor may it keep access alive.
+            _ if present.terminating => (present.is_ours() && present.grants_access).then(|| {
+                let field = objects::access_field(&self.kind.api.resource);
+                Verb::Patch(name, json!({"metadata": stamp.preconditions(), field: null}).into())
+            }),
+            (Some(content), _) => Some(Verb::Replace(name, stamp, content.body(None).into())),
+            (None, _) => Some(Verb::Delete(name, stamp)),
+        }
+    }
+
+    pub fn write(&self) -> Option<Write> {
+        let verb = self.verb()?;
+        let phase = match (self.kind.class, &verb) {
+            (Class::Restriction, Verb::Delete(..)) => Phase::Loosen,
+            (Class::Restriction, _) => Phase::Restrict,
+            (Class::Access, Verb::Create(_)) => Phase::Grant,
+            // An update may drop a subject, and a revocation never waits.
+            (Class::Access, _) => Phase::Revoke,
+            (Class::Other, _) => Phase::Unordered,
+        };
+        let mut write = Write::new(self.model, &Key::Object(self.key.clone()), verb)?;
+        write.phase = phase;
+        if let Some(provision) = &self.provision {
+            write.needs.extend(provision.needs.iter().cloned());
+            write.rests_on.extend(&provision.rests_on);
+            write.is_premature = provision.is_premature && self.present.is_none();
+        }
+        if let Some(lineage) = &self.lineage {
+            self.rest_on_the_tree(lineage, &mut write);
+        }
+        let sends_content = !matches!(write.request.verb, Verb::Patch(..));
+        if let Some(Wanted { content, from, .. }) = self.wanted.as_ref().filter(|_| sends_content) {
+            write.content = Some(content.digest);
+            if let Some(&from) = from.as_ref().filter(|_| content.manifest.get().is_none()) {
+                let source = ObjectKey { namespace: from.clone(), ..self.key.clone() };
+                write.needs.push(Need { probe: Probe::Content(source), since: Since::Marked });
+            }
+        }
+        Some(write)
+    }
+
+    fn rest_on_the_tree(&self, lineage: &Lineage<'_>, write: &mut Write) {
+        let (model, phase) = (self.model, write.phase);
+        // A write that waits for other kinds must also know what they have to do.
+        let matters = |id: KindId, kind: &Kind| match phase {
+            _ if id == self.key.kind => self.provision.is_none(),
+            Phase::Grant => kind.class == Class::Restriction,
+            Phase::Loosen => kind.class != Class::Other,
+            _ => false,
+        };
+        write.needs.extend(evidence::of_sources(model, lineage, Since::Marked, matters));
+        // No mode can keep a Role or a RoleBinding alive, so a revocation needs only the tree.
+        if phase != Phase::Revoke {
+            write.needs.push(Need::object(&Key::Config, Since::Marked));
+        }
+        if matches!(phase, Phase::Grant | Phase::Loosen) {
+            write.rests_on.extend(evidence::restrictions(model, lineage));
+        }
+        // A copy that is already here can lose a subject while its namespace's labels are unknown.
+        let from = self.wanted.as_ref().and_then(|wanted| wanted.from);
+        let only_follows = phase == Phase::Revoke
+            && from.is_some()
+            && from == self.present.and_then(Object::inherited_from);
+        let labels = evidence::of_labels(model, self.kind, lineage, &self.key.name).into_iter();
+        write.needs.extend(labels.filter(|n| !only_follows || model.is_synced(n.probe.stream())));
+        if let Some(from) =
+            self.present.and_then(Object::inherited_from).filter(|_| !lineage.is_whole())
+        {
+            let probe = Probe::Sources(Stream::Objects(self.key.kind), Some(from.clone()));
+            write.needs.push(Need { probe, since: Since::Marked });
+        }
+        // Quota counts an object as it is created, or not until much later.
+        if self.present.is_none() && self.kind.class != Class::Restriction {
+            let since = Since::Tick(lineage.changed_at());
+            write.is_premature |= quota::is_pending(model, lineage.node);
+            write.needs.extend(evidence::of_quotas(model, lineage.node, since));
+        }
+    }
+
+    fn finding(&self, namespace: &Name, reason: Reason, message: String) -> Finding {
+        let object = self.kind.objects.get(namespace, &self.key.name);
+        let subject = Subject {
+            resource: self.kind.api.resource.clone(),
+            name: self.key.name.clone(),
+            uid: object.map(|object| object.stamp.uid.clone()),
+        };
+        Finding { namespace: namespace.clone(), reason, subject: Some(subject), message }
+    }
+
+    /// Why the namespace's own object reaches no new namespace.
+    pub fn frozen(&self) -> Option<Finding> {
+        let (reason, why) = sources::frozen(self.kind, self.lineage.as_ref()?.node, self.present?)?;
+        Some(self.finding(&self.key.namespace, reason, why))
+    }
+
+    /// Tells both ends why the object is not as it should be.
+    pub fn findings(&self, [here, there]: [Reason; 2], cause: &str) -> Vec<Finding> {
+        let destination = &self.key.namespace;
+        let (verb, source) = match &self.wanted {
+            Some(wanted) => ("write", wanted.from),
+            None => ("remove", self.present.and_then(Object::inherited_from)),
+        };
+        let Some(source) = source else {
+            let purpose = self.provider().unwrap_or(Provider::Tenant).label();
+            let message = format!("Could not {verb} it for its {purpose}: {cause}");
+            return Vec::from_iter(self.home().map(|home| self.finding(home, here, message)));
+        };
+        let message = format!("Could not {verb} from source namespace {source:?}: {cause}");
+        let mut findings = vec![self.finding(destination, here, message)];
+        if self.kind.objects.source(source, &self.key.name).is_some() {
+            let message =
+                format!("Could not {verb} to destination namespace {destination:?}: {cause}");
+            findings.push(self.finding(source, there, message));
+        }
+        findings
+    }
+
+    /// The namespace that reports on a provided object.
+    fn home(&self) -> Option<&'a Name> {
+        match &self.lineage {
+            Some(lineage) => Some(&lineage.node.name),
+            None => Some(self.model.tenants.get(tenancy::tenant_named_in(&self.key.name)?)?.root()),
+        }
+    }
+}
+
+/// Rights in the cluster are safe only while admission confines them, so they go with the installation.
+fn installation(model: &Model) -> Option<Value> {
+    let (_, roles) = model.kinds.providing(ProvidedKind::ClusterRole)?;
+    let (role, kind) = (roles.objects.get("", keys::CONTROLLER_ROLE)?, Resource::cluster_roles());
+    let (name, uid) = (keys::CONTROLLER_ROLE, &role.stamp.uid);
+    Some(json!({"apiVersion": kind.api_version(), "kind": kind.kind, "name": name, "uid": uid}))
+}

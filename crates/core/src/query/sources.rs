@@ -1,0 +1,149 @@
+//! The producer of copies: the highest eligible source among a namespace's ancestors wins.
+
+use std::{borrow::Cow, cell::LazyCell};
+
+use coppice_api::{Mode, Name};
+
+use super::{tenancy, tree};
+use crate::{
+    state::{
+        Kind, Model,
+        forest::{Lineage, Node},
+        objects::{Class, Content, Exclusion, Freeze, Object, Offer, Provenance, Store},
+    },
+    types::conditions::Reason,
+};
+
+/// An object that a namespace should hold.
+pub(crate) struct Wanted<'a> {
+    pub content: Cow<'a, Content>,
+    /// The namespace of its source, if it is a copy.
+    pub from: Option<&'a Name>,
+    /// Whether it may take the place of a user's own object.
+    pub overwrite: bool,
+    /// Whether `content` is all of the source. If not, an existing copy stays as it is.
+    pub is_whole: bool,
+}
+
+/// What keeps a source from a descendant.
+#[derive(Clone, Copy)]
+pub(crate) enum Bar<'a> {
+    Excluded(Exclusion),
+    /// It is a package's object, or a tenant's of a kind that stays in the root.
+    Local,
+    Mode,
+    Frozen(&'a Freeze),
+    Selector,
+}
+
+/// One kind's sources under one mode. Admission asks about modes and sources that are not yet so.
+#[derive(Clone, Copy)]
+pub(crate) struct Sources<'a> {
+    pub mode: Mode,
+    pub objects: &'a Store,
+    /// What to take this namespace to hold, in place of what it does.
+    pub instead: Option<(&'a Name, &'a Object)>,
+}
+
+impl<'a> Sources<'a> {
+    pub fn of(kind: &'a Kind) -> Self {
+        Self { mode: kind.mode, objects: &kind.objects, instead: None }
+    }
+
+    /// The ancestors' objects of this name, highest first, each with its offer if that holds here.
+    pub fn candidates(
+        self,
+        model: &Model,
+        lineage: &Lineage<'a>,
+        name: &str,
+    ) -> impl Iterator<Item = (&'a Name, Result<&'a Offer, Bar<'a>>)> {
+        let labels = LazyCell::new(|| tree::metadata(model, lineage).labels);
+        let held_from = self.objects.get(&lineage.node.name, name).and_then(Object::inherited_from);
+        // Nothing from further up takes the place of a tenant's object.
+        let tenant = tenancy::tenant_named_in(name);
+        let root = lineage.ancestors.iter().position(|a| tenant.is_some() && a.root_of() == tenant);
+        let ancestors = lineage.ancestors.iter().take(root.map_or(usize::MAX, |root| root + 1));
+        ancestors.rev().filter_map(move |&ancestor| {
+            let source = match self.instead {
+                Some((namespace, source)) if *namespace == ancestor.name => source,
+                _ => self.objects.source(&ancestor.name, name)?,
+            };
+            let verdict = offer(self.mode, source).and_then(|offer| match &offer.freeze {
+                Some(freeze) if held_from != Some(&ancestor.name) => Err(Bar::Frozen(freeze)),
+                _ if offer.selector.selects_everything() || offer.selector.matches(&labels) => {
+                    Ok(offer)
+                }
+                _ => Err(Bar::Selector),
+            });
+            Some((&ancestor.name, verdict))
+        })
+    }
+
+    pub fn wanted(self, model: &Model, lineage: &Lineage<'a>, name: &str) -> Option<Wanted<'a>> {
+        let mut candidates = self.candidates(model, lineage, name);
+        let (from, offer) = candidates.find_map(|(from, verdict)| Some((from, verdict.ok()?)))?;
+        Some(Wanted {
+            content: Cow::Borrowed(&offer.content),
+            from: Some(from),
+            overwrite: offer.overwrite,
+            is_whole: offer.freeze != Some(Freeze::Unreadable),
+        })
+    }
+
+    /// Whether the namespace should hold a copy of this name.
+    pub fn reach(self, model: &Model, lineage: &Lineage<'a>, name: &str) -> bool {
+        self.wanted(model, lineage, name).is_some()
+    }
+
+    /// Whether a user's own object is in the way of a source that does not ask to replace it.
+    pub fn collides(self, model: &Model, lineage: &Lineage<'a>, name: &str) -> bool {
+        self.objects.source(&lineage.node.name, name).is_some()
+            && self.wanted(model, lineage, name).is_some_and(|wanted| !wanted.overwrite)
+    }
+
+    /// Whether `copy` is what the namespace should hold under this name.
+    pub fn would_write(
+        self,
+        model: &Model,
+        lineage: &Lineage<'a>,
+        name: &str,
+        copy: &Object,
+    ) -> bool {
+        self.wanted(model, lineage, name).is_some_and(|wanted| copy.is_copy_of(&wanted.content))
+    }
+}
+
+/// Why a namespace's own object reaches no new namespace, if its owner should hear of it.
+pub(crate) fn frozen(kind: &Kind, node: &Node, object: &Object) -> Option<(Reason, String)> {
+    match offer(kind.mode, object).ok()?.freeze.as_ref()? {
+        Freeze::InvalidSelector(why) => Some((Reason::InvalidSelector, why.clone())),
+        Freeze::Unreadable => {
+            Some((Reason::UnreadableSource, "It is nested too deeply to be copied".to_owned()))
+        }
+        // The label is common, and only a missing restriction would go unnoticed.
+        Freeze::Rancher if kind.class == Class::Restriction && !node.children.is_empty() => {
+            let why = "It has Rancher's label cattle.io/creator=norman";
+            Some((Reason::CreatedByRancher, why.to_owned()))
+        }
+        Freeze::Redundant | Freeze::Rancher => None,
+        // Finalizers are everywhere, and without children they cost nothing.
+        Freeze::Finalizer if node.children.is_empty() => None,
+        Freeze::Finalizer => {
+            let why = "Objects with finalizers cannot be propagated";
+            Some((Reason::HasFinalizer, why.to_owned()))
+        }
+    }
+}
+
+fn offer(mode: Mode, object: &Object) -> Result<&Offer, Bar<'_>> {
+    let offer = object.offer().ok_or(match object.provenance {
+        Provenance::Source(Err(exclusion)) => Bar::Excluded(exclusion),
+        _ => Bar::Local,
+    })?;
+    let is_allowed = match mode {
+        Mode::Propagate => true,
+        Mode::AllowPropagate => offer.opted_in,
+        Mode::Remove | Mode::Ignore => offer.is_provided,
+    };
+    is_allowed.then_some(offer).ok_or(Bar::Mode)
+}

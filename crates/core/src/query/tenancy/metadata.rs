@@ -1,0 +1,131 @@
+//! The labels and annotations that a namespace gets from the tenants around it.
+
+use std::borrow::Cow;
+
+use coppice_api::{
+    StringMap, keys, platforms,
+    tenant::{ExtraMetadata, SelectedMetadata, TenantSpec},
+};
+
+use super::Tenancy;
+use crate::{
+    guardrails,
+    state::{
+        Model, Namespace,
+        tenants::{FIXED, Tenant, fixed_keys},
+    },
+};
+
+/// `labels` are those that it has apart from any tenant. Selectors see them, and the tenant's name.
+pub(crate) fn metadata(
+    model: &Model,
+    tenancies: &[Tenancy<'_>],
+    name: &str,
+    labels: &StringMap,
+) -> ExtraMetadata {
+    let (mut all, mut labels) = (ExtraMetadata::default(), Cow::Borrowed(labels));
+    all.labels.extend(tenancies.first().map(|t| (keys::TENANT.into(), t.tenant.into())));
+    let mut specs = tenancies.iter().filter_map(|tenancy| Some(tenancy.object(model)?.spec));
+    if specs.any(|spec| !spec.namespace_options.additional_metadata_list.is_empty()) {
+        labels.to_mut().extend(all.labels.clone());
+    }
+    // An outer tenant's keys win.
+    for tenancy in tenancies {
+        let part = match tenancy.object(model) {
+            Some(tenant) => from_spec(tenant, name, &labels),
+            None => {
+                let witness = tenancy.witness.and_then(|node| node.namespace.as_deref());
+                let records = model.forest.namespace(name).into_iter().chain(witness);
+                records
+                    .filter_map(|record| as_last_written(record, tenancy.tenant))
+                    .next()
+                    .unwrap_or_default()
+            }
+        };
+        all.labels.extend(part.labels);
+        all.annotations.extend(part.annotations);
+        all.annotations
+            .insert(keys::guardrail(tenancy.tenant, keys::ROOT_RULE), tenancy.root.into());
+        if all.annotations.contains_key(&keys::guardrail(tenancy.tenant, guardrails::CORDONED)) {
+            all.labels.insert(keys::CORDONED.into(), "true".into());
+        }
+    }
+    all
+}
+
+/// What the spec itself asks to have on a namespace.
+pub(crate) fn own_metadata(
+    spec: &TenantSpec,
+    tenant: &str,
+    name: &str,
+    labels: &StringMap,
+) -> ExtraMetadata {
+    let options = &spec.namespace_options;
+    let selects = |entry: &&SelectedMetadata| {
+        entry.namespace_selector.compile().is_ok_and(|s| s.matches(labels))
+    };
+    let mut part = ExtraMetadata::default();
+    // An earlier entry beats a later one, and `additionalMetadata` beats them all.
+    for SelectedMetadata { metadata, .. } in
+        options.additional_metadata_list.iter().rev().filter(selects)
+    {
+        let expanded =
+            |(key, value): (&String, &String)| (key.clone(), expand(value, tenant, name));
+        part.labels.extend(metadata.labels.iter().map(expanded));
+        part.annotations.extend(metadata.annotations.iter().map(expanded));
+    }
+    part.labels.extend(options.additional_metadata.labels.clone());
+    part.annotations.extend(options.additional_metadata.annotations.clone());
+    part
+}
+
+fn from_spec(tenant: Tenant<'_>, name: &str, labels: &StringMap) -> ExtraMetadata {
+    let mut part = own_metadata(tenant.spec, tenant.name, name, labels);
+    part.labels.retain(|key, value| !platforms::exempts_from_webhooks(key, value));
+    let lists = [&mut part.labels, &mut part.annotations].map(|map| {
+        map.retain(|key, _| !keys::is_reserved(key));
+        Vec::from_iter(map.keys().map(String::as_str)).join(",")
+    });
+    for (rule, list) in FIXED.into_iter().zip(lists).filter(|(_, list)| !list.is_empty()) {
+        part.annotations.insert(keys::guardrail(tenant.name, rule), list);
+    }
+    part.annotations.extend(tenant.entry.guardrails.clone());
+    part
+}
+
+fn as_last_written(namespace: &Namespace, tenant: &str) -> Option<ExtraMetadata> {
+    let mut annotations = namespace.tenant_annotations.clone();
+    annotations.retain(|key, _| keys::guardrail_parts(key).is_some_and(|(of, _)| of == tenant));
+    let stored = |map: &StringMap, keys: Vec<&str>| -> StringMap {
+        keys.into_iter().filter_map(|key| Some((key.into(), map.get(key)?.clone()))).collect()
+    };
+    let [label_keys, annotation_keys] = fixed_keys(&annotations);
+    let labels = stored(&namespace.labels, label_keys);
+    annotations.extend(stored(&namespace.tenant_annotations, annotation_keys));
+    (!annotations.is_empty()).then_some(ExtraMetadata { labels, annotations })
+}
+
+/// Fills in `{{ tenant.name }}` and `{{ namespace }}`. Anything else in braces is text.
+pub(crate) fn expand(template: &str, tenant: &str, namespace: &str) -> String {
+    let mut parts = template.split("{{");
+    let mut text = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part.split_once("}}").map(|(variable, rest)| (variable.trim(), rest)) {
+            Some(("tenant.name", rest)) => text.extend([tenant, rest]),
+            Some(("namespace", rest)) => text.extend([namespace, rest]),
+            _ => text.extend(["{{", part]),
+        }
+    }
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::expand;
+
+    #[test]
+    fn only_the_two_variables_are_filled_in() {
+        let expanded = expand("{{ tenant.name }}/{{namespace}} {{ other }} {{ namespace", "t", "n");
+        assert_eq!(expanded, "t/n {{ other }} {{ namespace");
+    }
+}

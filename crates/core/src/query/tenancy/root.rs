@@ -1,0 +1,98 @@
+//! Whether a tenant holds the namespace that it names as its root.
+
+use coppice_api::{keys, tenant::DeletionPolicy};
+
+use super::{Tenancy, around_node};
+use crate::{
+    state::{Model, forest::Node, tenants::Tenant},
+    types::Stream,
+};
+
+/// How a tenant stands with the namespace that it names as its root.
+pub(crate) enum Standing<'a> {
+    Held(&'a Node),
+    Vacant,
+    Adoptable,
+    /// A condition's reason and message.
+    Refused(&'static str, String),
+}
+
+/// The root of a live tenant, once it is that tenant's and for as long as it can have children.
+pub(crate) fn root_of<'a>(model: &'a Model, tenant: &str) -> Option<&'a Node> {
+    let node = model.forest.node(model.tenants.live(tenant)?.root())?;
+    (node.is_active() && node.root_of() == Some(tenant)).then_some(node)
+}
+
+pub(crate) fn standing<'a>(model: &'a Model, tenant: Tenant<'a>) -> Standing<'a> {
+    let root = tenant.root();
+    if !model.settings.manages(root) {
+        let message =
+            format!("Coppice does not manage {root:?}; recreate the Tenant with another root");
+        return Standing::Refused("RootUnmanaged", message);
+    }
+    let node = model.forest.node(root).filter(|node| node.namespace.is_some());
+    if tenant.spec.retired && node.is_none_or(Node::terminating) {
+        let message = "Its team has left; delete it, or unset spec.retired for a new root".into();
+        return Standing::Refused("Retired", message);
+    }
+    if node.is_some_and(Node::terminating) {
+        let message = format!("Namespace {root:?} is being deleted, and will then be made again");
+        return Standing::Refused("RootTerminating", message);
+    }
+    if let Some(node) = node.filter(|node| node.root_of() == Some(tenant.name)) {
+        return Standing::Held(node);
+    }
+    if let Some(message) = missing_parent(model, tenant) {
+        return Standing::Refused("ParentMissing", message);
+    }
+    match node.map(|node| obstacle_to_adoption(model, tenant, node)) {
+        None => Standing::Vacant,
+        Some(None) => Standing::Adoptable,
+        Some(Some(why)) => Standing::Refused("RootTaken", format!("Namespace {root:?} {why}")),
+    }
+}
+
+pub(crate) fn missing_parent(model: &Model, tenant: Tenant<'_>) -> Option<String> {
+    let parent = tenant.spec.parent.as_ref().filter(|parent| root_of(model, parent).is_none())?;
+    Some(format!(
+        "Tenant {parent:?} does not exist or has no root; mend that, or change spec.parent"
+    ))
+}
+
+/// An adoption takes no namespace from another tenant, and no tenant into this one unasked.
+fn obstacle_to_adoption(model: &Model, tenant: Tenant<'_>, node: &Node) -> Option<String> {
+    if !tenant.spec.adopt_root {
+        return Some("already exists; set spec.adoptRoot to hand it to this tenant".into());
+    }
+    let is_parent = |name: &str| tenant.spec.parent.as_deref() == Some(name);
+    if let Some(other) = around_node(model, node).first()
+        && (other.root == &*node.name || !is_parent(other.tenant))
+    {
+        return Some(format!("belongs to tenant {:?}; release it from there first", other.tenant));
+    }
+    let nested = model.tenants.nested(tenant.name);
+    let subtree = model.forest.subtree(&node.name);
+    let mut inner = (subtree.iter().filter_map(|name| model.forest.node(name)?.root_of()))
+        .filter_map(|name| model.tenants.live(name));
+    let stranger = inner.find(|inner| !nested.contains(inner.name))?;
+    Some(format!("is above the root of tenant {:?}, whose spec.parent must say so", stranger.name))
+}
+
+/// Whether the tenant around a root is the one that `spec.parent` names.
+pub(crate) fn is_in_place(tenant: Tenant<'_>, around_root: &[Tenancy<'_>]) -> bool {
+    around_root.get(1).map(|outer| outer.tenant) == tenant.spec.parent.as_deref()
+}
+
+/// Whether the Tenant's deletion asks for that of its namespaces. That of its CRD never does.
+pub(crate) fn takes_namespaces_along(model: &Model, tenant: Tenant<'_>) -> bool {
+    let object = &tenant.entry.object;
+    tenant.spec.deletion_policy == DeletionPolicy::Delete
+        && object.has_finalizer(keys::TENANT_FINALIZER)
+        && object.was_deleted_under(model.definition(Stream::Tenants))
+}
+
+/// Only the nearest tenant has a say, so a nested one keeps its namespaces.
+pub(crate) fn is_being_deleted(model: &Model, node: &Node) -> bool {
+    let nearest = || around_node(model, node).first()?.object(model);
+    model.tenants.are_in_use() && nearest().is_some_and(|t| takes_namespaces_along(model, t))
+}

@@ -1,0 +1,120 @@
+//! The parts of Namespaces, CRDs and our own kinds that the model keeps.
+
+use coppice_api::{
+    AnchorSpec, AnchorStatus, ConfigSpec, ConfigStatus, HierarchySpec, HierarchyStatus, Metadata,
+    Name, StringMap, keys,
+};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+use super::tenants;
+use crate::{
+    json::field,
+    types::{Revision, Stamp},
+};
+
+#[derive(Debug)]
+pub(crate) struct Namespace {
+    pub stamp: Stamp,
+    pub terminating: bool,
+    pub labels: StringMap,
+    pub managed_annotations: StringMap,
+    /// The guardrails, and the annotations that they list as a tenant's.
+    pub tenant_annotations: StringMap,
+    pub subnamespace_of: Option<Name>,
+    pub expected_parent: Option<Name>,
+    pub initial_parent: Option<Name>,
+    pub external: bool,
+}
+
+impl Namespace {
+    pub fn root_of(&self) -> Option<&str> {
+        self.labels.get(keys::ROOT_OF).map(String::as_str)
+    }
+
+    /// The tenants that it was last known to be in, each with its root.
+    pub fn tenancies(&self) -> impl Iterator<Item = (&str, &str)> {
+        keys::tenancies(&self.tenant_annotations)
+    }
+
+    pub fn labels_apart_from_tenants(&self) -> impl Iterator<Item = (&String, &String)> {
+        let [mut theirs, _] = tenants::fixed_keys(&self.tenant_annotations);
+        theirs.extend([keys::TENANT, keys::CORDONED]);
+        self.labels.iter().filter(move |(key, _)| !theirs.contains(&key.as_str()))
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Definition {
+    pub revision: Revision,
+    pub created_at: Option<String>,
+    pub terminating: bool,
+    /// Whether it came from a Package.
+    pub is_packaged: bool,
+}
+
+pub(crate) type Hierarchy = Custom<HierarchySpec, HierarchyStatus>;
+pub(crate) type Anchor = Custom<AnchorSpec, AnchorStatus>;
+pub(crate) type Config = Custom<ConfigSpec, ConfigStatus>;
+
+/// An object of one of our own kinds.
+#[derive(Debug)]
+pub(crate) struct Custom<Spec, Status> {
+    pub stamp: Stamp,
+    pub generation: i64,
+    pub created_at: Option<String>,
+    pub deleted_at: Option<String>,
+    pub finalizers: Vec<String>,
+    /// The reason if it cannot be read, as when it was stored under another schema.
+    pub spec: Result<Spec, String>,
+    /// Empty if it cannot be read: it is ours to rewrite.
+    pub status: Status,
+}
+
+impl<Spec: Default + DeserializeOwned, Status: Default + DeserializeOwned> Custom<Spec, Status> {
+    pub fn read(json: &Value, metadata: Metadata, stamp: Stamp) -> Box<Self> {
+        Box::new(Self {
+            stamp,
+            generation: metadata.generation,
+            created_at: metadata.creation_timestamp,
+            deleted_at: metadata.deletion_timestamp,
+            finalizers: metadata.finalizers,
+            spec: field(json, "spec").map_err(|error| error.to_string()),
+            status: field(json, "status").unwrap_or_default(),
+        })
+    }
+}
+
+impl<Spec, Status> Custom<Spec, Status> {
+    pub fn terminating(&self) -> bool {
+        self.deleted_at.is_some()
+    }
+
+    /// Whether someone deleted it, and not its CRD. If a CRD is removed by force, its half-deleted
+    /// objects come back with the next one.
+    pub fn was_deleted_under(&self, definition: Option<&Definition>) -> bool {
+        self.terminating() && definition.is_some_and(|crd| self.deleted_at >= crd.created_at)
+    }
+
+    /// Whether two versions differ in nothing that we act on.
+    pub fn asks_the_same_as(&self, other: &Self) -> bool
+    where
+        Spec: PartialEq,
+    {
+        (&self.stamp.uid, &self.spec, &self.deleted_at, &self.finalizers)
+            == (&other.stamp.uid, &other.spec, &other.deleted_at, &other.finalizers)
+    }
+
+    pub fn has_finalizer(&self, finalizer: &str) -> bool {
+        self.finalizers.iter().any(|held| held == finalizer)
+    }
+
+    /// The finalizers with ours present or not, if that is a change that the server would allow.
+    pub fn finalizers_with(&self, finalizer: &'static str, wanted: bool) -> Option<Vec<&str>> {
+        if self.has_finalizer(finalizer) == wanted || wanted && self.terminating() {
+            return None;
+        }
+        let others = (self.finalizers.iter().map(String::as_str)).filter(|&f| f != finalizer);
+        Some(others.chain(wanted.then_some(finalizer)).collect())
+    }
+}

@@ -1,0 +1,136 @@
+//! The kinds that are watched because they propagate, or because Coppice provides objects of them.
+
+mod resolve;
+
+use std::{collections::BTreeMap, sync::Arc};
+
+use coppice_api::{ConfigEntry, Mode, Name};
+
+use super::objects::{Class, ProvidedKind, Store};
+use crate::types::{KindId, ObjectKey, Tick};
+pub use resolve::{ApiKind, Catalog};
+use resolve::{Mistake, Resolution};
+
+/// A kind that is watched.
+#[derive(Debug)]
+pub(crate) struct Kind {
+    pub api: Arc<ApiKind>,
+    /// With `Ignore`, only the objects that Coppice provides are watched.
+    pub mode: Mode,
+    pub class: Class,
+    pub provided: Option<ProvidedKind>,
+    pub objects: Store,
+}
+
+impl Kind {
+    /// Whether it propagates whatever the HNCConfiguration says, as Roles and RoleBindings do.
+    pub fn is_enforced(&self) -> bool {
+        self.class == Class::Access && self.api.namespaced
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Kinds {
+    watched: BTreeMap<KindId, Kind>,
+    pub ignored: Vec<Arc<ApiKind>>,
+    pub mistakes: Vec<Mistake>,
+    issued: u32,
+    pub catalog: Catalog,
+    /// Whether the server has been asked about every entry since the entries last changed.
+    pub catalog_is_current: bool,
+    /// When a mode last changed.
+    pub changed_at: Tick,
+}
+
+/// What a new configuration or catalog has changed.
+#[derive(Debug, Default)]
+pub(crate) struct Changes {
+    pub added: Vec<(KindId, Arc<ApiKind>, Mode)>,
+    pub removed: Vec<KindId>,
+    pub modes: bool,
+}
+
+impl Kinds {
+    /// No kinds, and none of the ids that these have had.
+    pub fn emptied(self) -> Self {
+        Self { issued: self.issued, ..Self::default() }
+    }
+
+    pub fn get(&self, id: KindId) -> Option<&Kind> {
+        self.watched.get(&id)
+    }
+
+    pub fn get_mut(&mut self, id: KindId) -> Option<&mut Kind> {
+        self.watched.get_mut(&id)
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = (KindId, &Kind)> {
+        self.watched.iter().map(|(&id, kind)| (id, kind))
+    }
+
+    pub fn providing(&self, provided: ProvidedKind) -> Option<(KindId, &Kind)> {
+        self.iter().find(|(_, kind)| kind.provided == Some(provided))
+    }
+
+    /// An object of this name in each cluster-scoped kind.
+    pub fn cluster_keys(&self, name: &Name) -> impl Iterator<Item = ObjectKey> {
+        let kinds = self.iter().filter(|(_, kind)| !kind.api.namespaced);
+        kinds.map(|(kind, _)| ObjectKey { kind, namespace: Name::default(), name: name.clone() })
+    }
+
+    /// Whether some entry names a kind that may yet appear.
+    pub fn await_a_kind(&self) -> bool {
+        self.mistakes.iter().any(Mistake::may_pass)
+    }
+
+    /// Whether we know which kinds there are.
+    pub fn are_resolved(&self) -> bool {
+        !self.watched.is_empty() && (self.catalog_is_current || !self.await_a_kind())
+    }
+
+    pub fn configure(
+        &mut self,
+        entries: &[ConfigEntry],
+        provided: &[ProvidedKind],
+        at: Tick,
+    ) -> Changes {
+        let Resolution { kinds, mistakes } = self.catalog.resolve(entries);
+        let (ignored, mut wanted): (Vec<_>, Vec<_>) =
+            (kinds.into_iter()).partition(|(_, mode)| *mode == Mode::Ignore);
+        self.ignored = ignored.into_iter().map(|(api, _)| api).collect();
+        self.mistakes = mistakes;
+        for &kind in provided {
+            if wanted.iter().all(|(api, _)| ProvidedKind::of(&api.resource) != Some(kind)) {
+                wanted.push((kind.api(), Mode::Ignore));
+            }
+        }
+
+        let mut changes = Changes::default();
+        self.watched.retain(|&id, kind| {
+            let same_watch = |(api, mode): &(Arc<ApiKind>, Mode)| {
+                *api == kind.api && (*mode == Mode::Ignore) == (kind.mode == Mode::Ignore)
+            };
+            let Some(index) = wanted.iter().position(same_watch) else {
+                changes.removed.push(id);
+                return false;
+            };
+            let (_, mode) = wanted.remove(index);
+            changes.modes |= std::mem::replace(&mut kind.mode, mode) != mode;
+            true
+        });
+        for (api, mode) in wanted {
+            self.issued += 1;
+            let id = KindId(self.issued);
+            changes.added.push((id, Arc::clone(&api), mode));
+            let (class, as_provided) = (Class::of(&api.resource), ProvidedKind::of(&api.resource));
+            // What should be provided has no source whose arrival would mark it.
+            changes.modes |= as_provided.is_some_and(|kind| provided.contains(&kind));
+            let kind = Kind { class, provided: as_provided, objects: Store::default(), api, mode };
+            self.watched.insert(id, kind);
+        }
+        if changes.modes {
+            self.changed_at = at;
+        }
+        changes
+    }
+}

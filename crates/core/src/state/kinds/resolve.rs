@@ -1,0 +1,140 @@
+//! Matches the configuration's entries with the kinds that the server has.
+
+use std::sync::Arc;
+
+use coppice_api::{ConfigEntry, Mode, Resource};
+
+use crate::types::conditions::quoted;
+
+/// A kind as discovery describes it, at its preferred version.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ApiKind {
+    pub resource: Arc<Resource>,
+    pub singular: String,
+    pub namespaced: bool,
+    /// Whether it can be listed, watched, created, updated and deleted.
+    pub is_stored: bool,
+    pub has_status_subresource: bool,
+}
+
+/// What discovery found.
+#[derive(Clone, Debug, Default)]
+pub struct Catalog {
+    /// In the server's order of preference, which has the core group first.
+    pub kinds: Vec<Arc<ApiKind>>,
+    /// Groups that did not answer. What they served before is assumed to be there still.
+    pub unavailable: Vec<String>,
+}
+
+/// An entry that has no effect.
+#[derive(Clone, Debug)]
+pub(crate) struct Mistake {
+    /// Its index.
+    pub entry: usize,
+    pub reason: MistakeReason,
+    pub message: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum MistakeReason {
+    ResourceNotFound,
+    ResourceNotNamespaced,
+    MultipleConfigurationsForType,
+    Unknown,
+}
+
+#[derive(Debug)]
+pub(crate) struct Resolution {
+    pub kinds: Vec<(Arc<ApiKind>, Mode)>,
+    pub mistakes: Vec<Mistake>,
+}
+
+impl Mistake {
+    pub fn may_pass(&self) -> bool {
+        self.reason == MistakeReason::ResourceNotFound
+    }
+}
+
+impl ApiKind {
+    /// Roles and RoleBindings, which always propagate.
+    fn enforced() -> [Arc<Self>; 2] {
+        [("roles", "Role"), ("rolebindings", "RoleBinding")].map(|(plural, kind)| {
+            Arc::new(Self {
+                resource: Resource::new("rbac.authorization.k8s.io", "v1", plural, kind).into(),
+                singular: kind.to_lowercase(),
+                namespaced: true,
+                is_stored: true,
+                has_status_subresource: false,
+            })
+        })
+    }
+
+    fn is_named_by(&self, entry: &ConfigEntry) -> bool {
+        let names = [&self.resource.plural, &self.singular];
+        (entry.group.is_empty() || entry.group == self.resource.group)
+            && (names.iter())
+                .any(|name| !name.is_empty() && name.eq_ignore_ascii_case(&entry.resource))
+    }
+
+    fn is_same_kind(&self, other: &Resource) -> bool {
+        self.resource.group_resource() == other.group_resource()
+    }
+}
+
+impl Catalog {
+    /// Takes the place of `earlier`, keeping its kinds for the groups that did not answer.
+    pub(crate) fn succeed(mut self, earlier: &Self) -> Self {
+        let silent = |kind: &Arc<ApiKind>| self.unavailable.contains(&kind.resource.group);
+        self.kinds.retain(|kind| !silent(kind));
+        (self.kinds).extend(earlier.kinds.iter().filter(|&kind| silent(kind)).cloned());
+        self
+    }
+
+    /// The kinds that these entries make propagate, with those that always do.
+    pub fn propagated(&self, entries: &[ConfigEntry]) -> Vec<(Arc<ApiKind>, Mode)> {
+        self.resolve(entries).kinds.into_iter().filter(|(_, mode)| mode.propagates()).collect()
+    }
+
+    pub(crate) fn resolve(&self, entries: &[ConfigEntry]) -> Resolution {
+        let enforced = ApiKind::enforced().map(|kind| (kind, Mode::Propagate));
+        let mut resolution = Resolution { kinds: enforced.into(), mistakes: Vec::new() };
+        for (index, entry) in entries.iter().enumerate() {
+            match self.resolve_entry(entry, &resolution.kinds) {
+                Ok(kind) => resolution.kinds.push((kind, entry.mode)),
+                Err((reason, what)) => {
+                    let (resource, group) = (quoted(&entry.resource), quoted(&entry.group));
+                    let message = format!("Resource {resource} of group {group} {what}");
+                    resolution.mistakes.push(Mistake { entry: index, reason, message });
+                }
+            }
+        }
+        resolution
+    }
+
+    fn resolve_entry(
+        &self,
+        entry: &ConfigEntry,
+        earlier: &[(Arc<ApiKind>, Mode)],
+    ) -> Result<Arc<ApiKind>, (MistakeReason, &'static str)> {
+        use MistakeReason::*;
+        let Some(kind) = self.kinds.iter().find(|kind| kind.is_named_by(entry)) else {
+            return Err(if self.unavailable.contains(&entry.group) {
+                (ResourceNotFound, "cannot be looked up while its API server is down")
+            } else {
+                (ResourceNotFound, "is not found; install its CRD, or remove the entry")
+            });
+        };
+        let is_tree = [Resource::hierarchies(), Resource::anchors()];
+        if !kind.namespaced {
+            Err((ResourceNotNamespaced, "is not namespaced; remove the entry"))
+        } else if (earlier.iter()).any(|(other, _)| kind.is_same_kind(&other.resource)) {
+            let what = "already has a mode, from an earlier entry or because it always \
+                        propagates; remove the entry";
+            Err((MultipleConfigurationsForType, what))
+        } else if !kind.is_stored || is_tree.iter().any(|tree| kind.is_same_kind(tree)) {
+            Err((Unknown, "cannot be copied; remove the entry"))
+        } else {
+            Ok(Arc::clone(kind))
+        }
+    }
+}

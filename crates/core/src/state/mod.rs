@@ -1,0 +1,18 @@
+//! The cache: what the watches have shown, decoded and indexed. Nothing here makes a decision.
+
+mod facts;
+pub(crate) mod forest;
+mod kinds;
+mod model;
+pub(crate) mod objects;
+mod observe;
+pub(crate) mod packages;
+pub(crate) mod quotas;
+pub(crate) mod tenants;
+
+pub(crate) use facts::{Anchor, Custom, Definition, Namespace};
+pub(crate) use kinds::Kind;
+pub use kinds::{ApiKind, Catalog};
+pub(crate) use model::{Health, Model, StreamState, TREE};
+pub use observe::{DecodeError, Observed, Watch};
+pub(crate) use observe::{Facts, is_narrowed, is_own_definition};

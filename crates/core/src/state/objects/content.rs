@@ -1,0 +1,171 @@
+//! What a copy holds, and how it is compared with its source.
+
+use std::{
+    collections::BTreeSet,
+    fmt,
+    sync::{Arc, OnceLock},
+};
+
+use bytes::Bytes;
+use coppice_api::{Metadata, Name, keys};
+use serde_json::{Map, Value};
+
+use super::{
+    eligibility::{self, Offer},
+    holders::Holders,
+    per_kind::{self, Class, Seal},
+    provided::{self, ProvidedKind, Provider},
+    store::{Object, Provenance},
+};
+use crate::{
+    state::kinds::ApiKind,
+    types::{CopyBody, Digest, Settings, Stamp, serialise},
+};
+
+/// A source as its copies look, held once and shared by all of them.
+#[derive(Clone)]
+pub(crate) struct Content {
+    /// The whole copy in JSON, but for its namespace. Most objects are never copied, so this is
+    /// empty until one is.
+    pub manifest: OnceLock<Bytes>,
+    pub digest: Digest,
+    /// Of a copy that also has the source's claims, as those that HNC made do. It need not change.
+    pub claimed: Digest,
+    pub seal: Seal,
+}
+
+impl PartialEq for Content {
+    fn eq(&self, other: &Self) -> bool {
+        (self.digest, self.claimed) == (other.digest, other.claimed)
+    }
+}
+
+/// Never shows the manifest, which may be a Secret.
+impl fmt::Debug for Content {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.digest)
+    }
+}
+
+impl Content {
+    /// The body that creates a copy, or updates `over`. It is empty while the manifest is not
+    /// loaded, and the write then waits to be planned again.
+    pub fn body(&self, over: Option<&Object>) -> CopyBody {
+        CopyBody {
+            manifest: self.manifest.get().cloned().unwrap_or_default(),
+            over: over.map(|object| (object.stamp.clone(), object.foreign.clone())),
+        }
+    }
+}
+
+/// Reduces an object of a propagated kind to what the model keeps.
+///
+/// Sources and copies go through the same steps, so a copy is right if the digests are equal.
+pub(crate) fn read(
+    kind: &ApiKind,
+    settings: &Settings,
+    mut json: Value,
+    metadata: Metadata,
+    stamp: Stamp,
+) -> Object {
+    let resource = &kind.resource;
+    let inherited_from =
+        (metadata.labels.get(keys::INHERITED_FROM)).map(|from| Name::from(&**from));
+    let exclusion = eligibility::exclusion(resource, settings, &metadata, &json);
+    let foreign = per_kind::take_foreign_fields(kind, &mut json);
+    let provider = Provider::of(resource, &metadata).filter(|_| inherited_from.is_none());
+    let as_provided = provider.map(|provider| (provider, provided::digest(settings, &json)));
+    let holders = Holders::read(resource, &json);
+
+    let mut carried = |field: &str, unpropagated: &BTreeSet<String>| -> Map<String, Value> {
+        let entries = json.get_mut("metadata").and_then(|metadata| metadata.get_mut(field));
+        let Some(Value::Object(mut entries)) = entries.map(Value::take) else { return Map::new() };
+        entries.retain(|key, value| {
+            value.is_string() && !keys::is_hnc_key(key) && !unpropagated.contains(key)
+        });
+        entries
+    };
+    let mut labels = carried("labels", &settings.unpropagated_labels);
+    let annotations = carried("annotations", &settings.unpropagated_annotations);
+    if inherited_from.is_none() || settings.unpropagated_labels.contains(keys::MANAGED_BY) {
+        labels.insert(keys::MANAGED_BY.into(), keys::GROUP.into());
+    }
+    let origin = inherited_from.as_ref().or(metadata.namespace.as_ref());
+    labels.extend(origin.map(|from| (keys::INHERITED_FROM.into(), from.as_str().into())));
+
+    if let Some(fields) = json.as_object_mut() {
+        let own = [
+            ("name", metadata.name.as_str().into()),
+            ("labels", Value::from(labels)),
+            ("annotations", annotations.into()),
+        ];
+        fields.remove("status");
+        fields.insert("apiVersion".into(), resource.api_version().into());
+        fields.insert("kind".into(), resource.kind.as_str().into());
+        fields.insert("metadata".into(), own.into_iter().collect());
+    }
+    json.sort_all_objects();
+    let ((manifest, digest), seal) = (serialise(&json), Seal::of(resource, &json));
+
+    let grants = json.get(per_kind::access_field(resource)).and_then(Value::as_array);
+    let grants_access =
+        Class::of(resource) == Class::Access && grants.is_some_and(|all| !all.is_empty());
+
+    let content = |json: &mut Value| {
+        let claimed = digest;
+        let (manifest, digest) =
+            if drop_claims(json) { serialise(json) } else { (manifest, digest) };
+        Content { manifest: Bytes::from(manifest.into_boxed_slice()).into(), digest, claimed, seal }
+    };
+
+    let provenance = match (inherited_from, as_provided) {
+        (Some(from), _) => Provenance::Copy { from, digest, stands_for: digest },
+        (None, Some((provider, digest))) => {
+            // The server fills in defaults. It has none for what grants access, so that must be exact.
+            let sent = metadata.annotations.get(keys::DIGEST).and_then(|text| Digest::parse(text));
+            let sent = sent.filter(|_| Class::of(resource) != Class::Access);
+            let descends = provider == Provider::Tenant
+                && metadata.deletion_timestamp.is_none()
+                && ProvidedKind::of(resource).is_some_and(ProvidedKind::descends);
+            let offer = descends.then(|| Box::new(Offer::provided(content(&mut json))));
+            Provenance::Provided { provider, digest, stands_for: sent.unwrap_or(digest), offer }
+        }
+        (None, None) => Provenance::Source(match exclusion {
+            Some(exclusion) => Err(exclusion),
+            None => {
+                let content = content(&mut json);
+                eligibility::offer(&metadata, &json, content).map(Box::new)
+            }
+        }),
+    };
+    Object {
+        stamp,
+        terminating: metadata.deletion_timestamp.is_some(),
+        seal,
+        grants_access,
+        holders,
+        foreign: foreign.map(Arc::new),
+        provenance,
+    }
+}
+
+/// Returns whether there were any.
+fn drop_claims(json: &mut Value) -> bool {
+    let mut found = false;
+    for field in ["/metadata/labels", "/metadata/annotations"] {
+        if let Some(Value::Object(entries)) = json.pointer_mut(field) {
+            found |= entries.keys().any(|key| is_claim(key));
+            entries.retain(|key, _| !is_claim(key));
+        }
+    }
+    found
+}
+
+/// The keys by which other tools claim an object. On a copy they would have it pruned or adopted.
+pub fn is_claim(key: &str) -> bool {
+    key == keys::LAST_APPLIED
+        || keys::prefix(key).is_some_and(|prefix| {
+            matches!(prefix, "argocd.argoproj.io" | "meta.helm.sh")
+                || prefix.ends_with(".toolkit.fluxcd.io")
+        })
+}

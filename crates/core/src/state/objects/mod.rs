@@ -1,0 +1,17 @@
+//! The objects of those kinds that propagate or are provided: sources, copies and provided objects.
+
+mod content;
+mod eligibility;
+mod holders;
+mod per_kind;
+mod provided;
+mod store;
+
+pub use content::is_claim;
+pub(crate) use content::{Content, read};
+pub(crate) use eligibility::{Exclusion, Freeze, Offer};
+pub(crate) use holders::Level;
+pub use per_kind::is_forbidden_update;
+pub(crate) use per_kind::{Class, Seal, access_field};
+pub(crate) use provided::{ProvidedKind, Provider, digest};
+pub(crate) use store::{Object, Provenance, Store};

@@ -1,0 +1,163 @@
+//! All that propagation knows about particular kinds.
+
+use coppice_api::{Resource, keys, platforms};
+use serde_json::{Map, Value, json};
+
+use crate::{
+    state::kinds::ApiKind,
+    types::{Digest, rbac::GROUP as RBAC},
+};
+
+const JOB_LABELS: [&str; 4] = [
+    "batch.kubernetes.io/controller-uid",
+    "batch.kubernetes.io/job-name",
+    "controller-uid",
+    "job-name",
+];
+
+/// What a kind's objects do to a namespace, which decides the order of writes there.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Class {
+    Restriction,
+    Access,
+    Other,
+}
+
+impl Class {
+    pub fn of(resource: &Resource) -> Self {
+        match identify(resource) {
+            ("networking.k8s.io", "networkpolicies")
+            | ("", "resourcequotas" | "limitranges")
+            | (keys::GROUP, "hierarchicalresourcequotas") => Self::Restriction,
+            (RBAC, _) => Self::Access,
+            _ => Self::Other,
+        }
+    }
+}
+
+/// The field without which an object of [`Class::Access`] grants nothing.
+pub(crate) fn access_field(resource: &Resource) -> &'static str {
+    if resource.plural.ends_with("roles") { "rules" } else { "subjects" }
+}
+
+/// The parts of an object that no update can change, where replacing it loses nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Seal {
+    fixed: Digest,
+    /// The data of a Secret or ConfigMap that is marked `immutable`.
+    data: Option<Digest>,
+}
+
+impl Seal {
+    pub fn of(resource: &Resource, json: &Value) -> Self {
+        match identify(resource) {
+            (RBAC, "rolebindings" | "clusterrolebindings") => {
+                Self { fixed: Digest::of(&json.get("roleRef")), data: None }
+            }
+            ("apps", "deployments") => {
+                let mut selector = json!({});
+                json_patch::merge(
+                    &mut selector,
+                    json.pointer("/spec/selector").unwrap_or(&json!({})),
+                );
+                if let Some(parts) = selector.as_object_mut() {
+                    parts.retain(|_, part| *part != json!({}) && *part != json!([]));
+                }
+                selector.sort_all_objects();
+                Self { fixed: Digest::of(&selector), data: None }
+            }
+            ("", "services") => {
+                let is_headless = json.pointer("/spec/clusterIP").is_some_and(|ip| ip == "None");
+                Self { fixed: Digest::of(&is_headless), data: None }
+            }
+            ("", "secrets" | "configmaps") => Self {
+                fixed: Digest::of(&json.get("type")),
+                data: (json.get("immutable") == Some(&Value::Bool(true)))
+                    .then(|| Digest::of(&[json.get("data"), json.get("binaryData")])),
+            },
+            _ => Self::default(),
+        }
+    }
+
+    /// Whether an update to `wanted` is bound to be refused.
+    ///
+    /// This is worked out and not learnt from a refusal, since a policy's refusal looks the same
+    /// and must not cost the copy.
+    pub fn forbids(&self, wanted: &Self) -> bool {
+        self.fixed != wanted.fixed || self.data.is_some() && self.data != wanted.data
+    }
+}
+
+/// Whether the server would refuse the update, since it changes a field that is fixed.
+pub fn is_forbidden_update(resource: &Resource, old: &Value, new: &Value) -> bool {
+    Seal::of(resource, old).forbids(&Seal::of(resource, new))
+}
+
+/// Takes out what the server and other controllers put on an object, so that it is neither copied
+/// nor compared. Returns the part that an update has to send back.
+pub(super) fn take_foreign_fields(kind: &ApiKind, json: &mut Value) -> Option<Value> {
+    let mut paths: Vec<Vec<&str>> =
+        vec![vec!["metadata", "finalizers"], vec!["metadata", "ownerReferences"]];
+    if !kind.has_status_subresource {
+        paths.push(vec!["status"]);
+    }
+    let annotation = |key: &'static str| vec!["metadata", "annotations", key];
+    match identify(&kind.resource) {
+        ("", "services") => drop_allocations(json),
+        ("", "serviceaccounts") => {
+            // OpenShift puts its references back after an update that leaves them out.
+            let linked = json.pointer("/metadata/annotations");
+            let linked = linked.and_then(|all| all.get(platforms::PULL_SECRET_REF)).cloned();
+            platforms::drop_pull_secret_references(json, linked.as_ref().and_then(Value::as_str));
+            paths.extend([vec!["secrets"], annotation(platforms::PULL_SECRET_REF)]);
+        }
+        ("apps", "deployments") => paths.push(annotation("deployment.kubernetes.io/revision")),
+        ("apps", "daemonsets") => {
+            paths.push(annotation("deprecated.daemonset.template.generation"))
+        }
+        ("batch", "jobs") if json.pointer("/spec/manualSelector") != Some(&json!(true)) => {
+            paths.push(vec!["spec", "selector"]);
+            for label in JOB_LABELS {
+                paths.push(vec!["metadata", "labels", label]);
+                paths.push(vec!["spec", "template", "metadata", "labels", label]);
+            }
+        }
+        _ => {}
+    }
+
+    let mut foreign = None;
+    for path in paths {
+        if let Some(value) = take(json, &path) {
+            let nest = |inner: Value, &key: &&str| json!({key: inner});
+            let nested = path.iter().rev().fold(value, nest);
+            json_patch::merge(foreign.get_or_insert(Value::Null), &nested);
+        }
+    }
+    foreign
+}
+
+/// A Service keeps its addresses and node ports through an update that leaves them out.
+fn drop_allocations(service: &mut Value) {
+    let Some(spec) = service.get_mut("spec").and_then(Value::as_object_mut) else {
+        return;
+    };
+    if spec.get("clusterIP").and_then(Value::as_str) != Some("None") {
+        spec.remove("clusterIP");
+        spec.remove("clusterIPs");
+    }
+    spec.remove("healthCheckNodePort");
+    let ports = spec.get_mut("ports").and_then(Value::as_array_mut);
+    for port in ports.into_iter().flatten().filter_map(Value::as_object_mut) {
+        port.remove("nodePort");
+    }
+}
+
+fn take(json: &mut Value, path: &[&str]) -> Option<Value> {
+    let (last, parents) = path.split_last()?;
+    let holder = parents.iter().try_fold(json, |at, key| at.get_mut(key))?;
+    Map::remove(holder.as_object_mut()?, *last)
+}
+
+fn identify(resource: &Resource) -> (&str, &str) {
+    (&resource.group, &resource.plural)
+}

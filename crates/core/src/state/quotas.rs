@@ -1,0 +1,192 @@
+//! The hierarchical quotas, and the ResourceQuotas that carry them out.
+
+use std::collections::BTreeMap;
+
+use coppice_api::{Ledger, Metadata, Name, QuotaSpec, QuotaStatus, Reservation, keys};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::facts::Custom;
+use crate::{
+    json::field,
+    types::{Fingerprint, ObjectId, Revision, Stamp},
+};
+
+/// A HierarchicalResourceQuota.
+pub(crate) type Limit = Custom<QuotaSpec, QuotaStatus>;
+
+/// A ResourceQuota with one of our names.
+#[derive(Debug)]
+pub(crate) struct Generated {
+    pub stamp: Stamp,
+    pub terminating: bool,
+    pub spec: QuotaSpec,
+    pub status: QuotaStatus,
+    /// Whether it has the label that admission looks for, and is kept from propagating.
+    pub is_marked: bool,
+    /// Whether it has the older `scopes` field, which we never write and no update can clear.
+    pub has_scopes: bool,
+    pub seen_at: Timestamp,
+}
+
+impl Generated {
+    pub fn read(json: &Value, metadata: &Metadata, stamp: Stamp) -> Self {
+        let is_true = |value: Option<&String>| value.is_some_and(|value| value == "true");
+        Self {
+            stamp,
+            terminating: metadata.deletion_timestamp.is_some(),
+            spec: field(json, "spec").unwrap_or_default(),
+            status: field(json, "status").unwrap_or_default(),
+            is_marked: is_true(metadata.labels.get(keys::GENERATED_QUOTA))
+                && is_true(metadata.annotations.get(keys::NONE)),
+            has_scopes: json.pointer("/spec/scopes").is_some(),
+            seen_at: Timestamp::UNIX_EPOCH,
+        }
+    }
+}
+
+impl Limit {
+    pub fn ledger(&self) -> Option<&Ledger> {
+        self.status.ledger.as_ref().filter(|ledger| *ledger.uid == *self.stamp.uid)
+    }
+
+    pub fn reservations(&self) -> &[Reservation] {
+        self.ledger().map_or(&[], |ledger| &ledger.reservations)
+    }
+}
+
+type ByNamespace<T> = BTreeMap<Name, BTreeMap<Name, Box<T>>>;
+
+#[derive(Debug, Default)]
+pub(crate) struct Quotas {
+    limits: ByNamespace<Limit>,
+    /// Of all the limits.
+    fingerprint: Fingerprint,
+    generated: ByNamespace<Generated>,
+    /// When we first saw a reservation on a version of a ResourceQuota. No two clocks are compared.
+    reserved_at: BTreeMap<(Name, Name), BTreeMap<Revision, Timestamp>>,
+}
+
+impl Quotas {
+    pub fn has_limits(&self) -> bool {
+        !self.limits.is_empty()
+    }
+
+    /// Whether one read of all the limits is about as quick as a read of one namespace's.
+    pub fn has_few_limits(&self) -> bool {
+        self.limits.len() <= 16
+    }
+
+    pub fn limit(&self, namespace: &str, name: &str) -> Option<&Limit> {
+        Some(self.limits.get(namespace)?.get(name)?)
+    }
+
+    pub fn limits(&self, namespace: &str) -> impl Iterator<Item = (&Name, &Limit)> + use<'_> {
+        self.limits.get(namespace).into_iter().flatten().map(|(name, limit)| (name, &**limit))
+    }
+
+    pub fn generated(&self, namespace: &str, name: &str) -> Option<&Generated> {
+        Some(self.generated.get(namespace)?.get(name)?)
+    }
+
+    pub fn all_generated(
+        &self,
+        namespace: &str,
+    ) -> impl Iterator<Item = (&Name, &Generated)> + use<'_> {
+        self.generated.get(namespace).into_iter().flatten().map(|(name, quota)| (name, &**quota))
+    }
+
+    pub fn limit_ids(&self) -> Vec<ObjectId> {
+        ids(&self.limits)
+    }
+
+    pub fn generated_ids(&self) -> Vec<ObjectId> {
+        ids(&self.generated)
+    }
+
+    /// Of the limits in one namespace, or in all.
+    pub fn fingerprint(&self, namespace: Option<&Name>) -> Fingerprint {
+        let revision = |limit: &Limit| limit.stamp.revision;
+        match namespace {
+            Some(namespace) => self.limits(namespace).map(|(_, limit)| revision(limit)).collect(),
+            None => self.fingerprint,
+        }
+    }
+
+    /// Since when a reservation has been waiting for this version of the ResourceQuota to change.
+    pub fn reserved_since(
+        &self,
+        namespace: &Name,
+        name: &Name,
+        revision: Revision,
+    ) -> Option<Timestamp> {
+        self.reserved_at.get(&(namespace.clone(), name.clone()))?.get(&revision).copied()
+    }
+
+    /// Returns whether the spec has changed.
+    pub fn set_limit(
+        &mut self,
+        namespace: &Name,
+        name: &Name,
+        to: Option<Box<Limit>>,
+        now: Timestamp,
+    ) -> bool {
+        let changed =
+            self.limit(namespace, name).map(|old| &old.spec) != to.as_ref().map(|new| &new.spec);
+        for Reservation { namespace, name, revision, .. } in
+            to.iter().flat_map(|new| new.reservations())
+        {
+            if self
+                .generated(namespace, name)
+                .is_none_or(|quota| quota.stamp.revision.0 <= *revision)
+            {
+                let versions = self.reserved_at.entry((namespace.clone(), name.clone()));
+                versions.or_default().entry(Revision(*revision)).or_insert(now);
+            }
+        }
+        let versions =
+            [self.limit(namespace, name), to.as_deref()].map(|l| l.map(|l| l.stamp.revision));
+        versions.into_iter().flatten().for_each(|revision| self.fingerprint.toggle(revision));
+        set(&mut self.limits, namespace, name, to);
+        changed
+    }
+
+    pub fn set_generated(
+        &mut self,
+        namespace: &Name,
+        name: &Name,
+        mut to: Option<Box<Generated>>,
+        now: Timestamp,
+    ) {
+        let key = (namespace.clone(), name.clone());
+        let reserved = self.reserved_at.remove(&key);
+        if let Some(new) = &mut to {
+            new.seen_at = now;
+            let still = reserved.map(|mut versions| versions.split_off(&new.stamp.revision));
+            self.reserved_at
+                .extend(still.filter(|still| !still.is_empty()).map(|still| (key, still)));
+        }
+        set(&mut self.generated, namespace, name, to);
+    }
+}
+
+fn set<T>(all: &mut ByNamespace<T>, namespace: &Name, name: &Name, to: Option<Box<T>>) {
+    let objects = all.entry(namespace.clone()).or_default();
+    match to {
+        Some(new) => objects.insert(name.clone(), new),
+        None => objects.remove(name),
+    };
+    if objects.is_empty() {
+        all.remove(namespace);
+    }
+}
+
+fn ids<T>(all: &ByNamespace<T>) -> Vec<ObjectId> {
+    let id = |namespace: &Name, name: &Name| ObjectId {
+        namespace: Some(namespace.clone()),
+        name: name.clone(),
+    };
+    all.iter()
+        .flat_map(|(namespace, objects)| objects.keys().map(move |name| id(namespace, name)))
+        .collect()
+}

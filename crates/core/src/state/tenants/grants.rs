@@ -1,0 +1,94 @@
+//! Who holds which role in a tenant.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use coppice_api::{
+    Name, keys,
+    tenant::{BindingSubject, ExtraMetadata, Owner, Subject, SubjectKind, TenantSpec},
+};
+
+use super::owner::OwnerObject;
+use crate::types::Digest;
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Grants {
+    pub owners: BTreeMap<Subject, Ownership>,
+    /// By the name of the RoleBinding.
+    pub bindings: BTreeMap<Name, Grant>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Ownership {
+    pub roles: BTreeSet<Name>,
+    /// The TenantOwner that it rests on, unless the spec names the subject.
+    pub via: Option<Name>,
+}
+
+/// One role for one subject. With a binding for each, to grant is always a create and to revoke
+/// always a delete, so each takes its proper turn and nobody else's access is touched.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Grant {
+    pub subject: BindingSubject,
+    pub role: Name,
+    pub metadata: ExtraMetadata,
+    pub via: Option<Name>,
+}
+
+impl Grants {
+    pub fn of(tenant: &Name, spec: &TenantSpec, picked: BTreeMap<&Name, &OwnerObject>) -> Self {
+        let mut grants = Self::default();
+        for binding in &spec.additional_role_bindings {
+            for subject in &binding.subjects {
+                let namespace = subject.namespace.clone();
+                let namespace = namespace.filter(|_| subject.kind == SubjectKind::ServiceAccount);
+                let subject = BindingSubject { namespace, ..subject.clone() };
+                let (role, metadata) =
+                    (binding.cluster_role_name.clone(), binding.metadata.clone());
+                grants.bind(tenant, Grant { subject, role, metadata, via: None });
+            }
+        }
+        let picked = (picked.into_iter())
+            .filter_map(|(name, owner)| Some((owner.object.spec.as_ref().ok()?, Some(name))));
+        for (owner, via) in spec.owners.iter().map(|owner| (owner, None)).chain(picked) {
+            grants.add_owner(tenant, owner, via);
+        }
+        grants
+    }
+
+    fn add_owner(&mut self, tenant: &Name, owner: &Owner, via: Option<&Name>) {
+        let Ok(subject) = owner.subject() else { return };
+        for role in &owner.cluster_roles {
+            let (subject, metadata) = (in_rbac(&subject), ExtraMetadata::default());
+            self.bind(tenant, Grant { subject, role: role.clone(), metadata, via: via.cloned() });
+        }
+        let first = || Ownership { roles: BTreeSet::new(), via: via.cloned() };
+        let ownership = self.owners.entry(subject).or_insert_with(first);
+        ownership.roles.extend(owner.cluster_roles.iter().cloned());
+    }
+
+    fn bind(&mut self, tenant: &Name, grant: Grant) {
+        let digest = Digest::of(&(&grant.subject, &grant.role));
+        let name = format!("{}{tenant}.{digest}", keys::TENANT_OBJECT_PREFIX);
+        self.bindings.entry(name.as_str().into()).or_insert(grant);
+    }
+
+    /// As `status.owners` shows them.
+    pub fn listed(&self) -> Vec<Owner> {
+        let list = |(subject, ownership): (&Subject, &Ownership)| Owner {
+            kind: subject.kind.to_string(),
+            name: subject.name.clone(),
+            cluster_roles: ownership.roles.iter().cloned().collect(),
+        };
+        self.owners.iter().map(list).collect()
+    }
+}
+
+pub(crate) fn in_rbac(subject: &Subject) -> BindingSubject {
+    let kind = subject.kind;
+    match subject.service_account().filter(|_| kind == SubjectKind::ServiceAccount) {
+        Some((namespace, name)) => {
+            BindingSubject { kind, name: name.into(), namespace: Some(namespace.into()) }
+        }
+        None => BindingSubject { kind, name: subject.name.clone(), namespace: None },
+    }
+}

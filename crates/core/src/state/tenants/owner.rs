@@ -1,0 +1,29 @@
+//! A TenantOwner, as the model keeps it.
+
+use coppice_api::{
+    Selector, StringMap,
+    tenant::{Owner, Subject, TenantOwnerStatus},
+};
+
+use crate::state::facts::Custom;
+
+#[derive(Debug)]
+pub(crate) struct OwnerObject {
+    pub object: Custom<Owner, TenantOwnerStatus>,
+    pub labels: StringMap,
+}
+
+impl OwnerObject {
+    pub fn subject(&self) -> Result<Subject, String> {
+        self.object.spec.as_ref().map_err(String::clone)?.subject().map_err(|e| e.to_string())
+    }
+
+    /// Not even an empty selector picks one without labels. Nor may a finalizer keep access alive.
+    pub fn is_picked_by(&self, selector: &Selector) -> bool {
+        !self.labels.is_empty() && !self.object.terminating() && selector.matches(&self.labels)
+    }
+
+    pub fn asks_the_same_as(&self, other: &Self) -> bool {
+        self.labels == other.labels && self.object.asks_the_same_as(&other.object)
+    }
+}

@@ -1,0 +1,270 @@
+//! The Tenants and TenantOwners, and who owns what.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use coppice_api::{
+    Name, Selector, StringMap, keys,
+    tenant::{NameReservation, Subject, SubjectKind, TenantSpec, TenantStatus},
+};
+use jiff::Timestamp;
+
+use super::{
+    Tenant,
+    grants::Grants,
+    index::{Index, Term},
+    owner::OwnerObject,
+};
+use crate::{
+    guardrails,
+    state::facts::{Custom, Namespace},
+};
+
+pub(crate) type TenantObject = Custom<TenantSpec, TenantStatus>;
+
+/// A Tenant, and what follows from it.
+#[derive(Debug)]
+pub(crate) struct Entry {
+    pub object: Box<TenantObject>,
+    pub guardrails: StringMap,
+    pub grants: Grants,
+    /// The RoleBindings that its spec has stopped giving while the TenantOwners were unknown.
+    pub withdrawn: BTreeSet<Name>,
+    /// When we first saw each reservation. No two clocks are compared.
+    pub reserved_at: BTreeMap<NameReservation, Timestamp>,
+    /// What picks its TenantOwners, and where that is filed.
+    selectors: Vec<Selector>,
+    terms: Vec<Term>,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Tenants {
+    tenants: BTreeMap<Name, Entry>,
+    owners: BTreeMap<Name, Box<OwnerObject>>,
+    /// Tenants, by `spec.root` and by `spec.parent`.
+    pub by_root: Index<Name>,
+    pub by_parent: Index<Name>,
+    /// Live Tenants, by their owners.
+    pub by_owner: Index<Subject>,
+    /// Namespaces, by the tenants that their annotations name.
+    members: Index<Name>,
+    by_term: Index<Term>,
+    owners_by_term: Index<Term>,
+    owners_by_subject: Index<Subject>,
+    /// The Tenants whose owners have yet to be worked out again.
+    unsettled: BTreeSet<Name>,
+}
+
+/// What [`Tenants::settle`] has found to be different.
+#[derive(Default)]
+pub(crate) struct Settled {
+    pub tenants: Vec<Name>,
+    pub owners: BTreeSet<Name>,
+}
+
+impl Tenants {
+    pub fn entry(&self, name: &str) -> Option<&Entry> {
+        self.tenants.get(name)
+    }
+
+    pub fn entries(&self) -> impl Iterator<Item = (&Name, &Entry)> {
+        self.tenants.iter()
+    }
+
+    pub fn get(&self, name: &str) -> Option<Tenant<'_>> {
+        let (name, entry) = self.tenants.get_key_value(name)?;
+        Some(Tenant { name, spec: entry.object.spec.as_ref().ok()?, entry })
+    }
+
+    pub fn live(&self, name: &str) -> Option<Tenant<'_>> {
+        self.get(name).filter(Tenant::is_live)
+    }
+
+    pub fn owner(&self, name: &str) -> Option<&OwnerObject> {
+        Some(self.owners.get(name)?)
+    }
+
+    pub fn owners(&self) -> impl Iterator<Item = (&Name, &OwnerObject)> {
+        self.owners.iter().map(|(name, owner)| (name, &**owner))
+    }
+
+    /// Whether there is a tenant, or what one has left behind.
+    pub fn are_in_use(&self) -> bool {
+        !self.tenants.is_empty() || !self.members.is_empty()
+    }
+
+    /// The namespaces that say that they are in a tenant of this name, at any depth, sorted.
+    pub fn members(&self, tenant: &str) -> impl Iterator<Item = &Name> + use<'_> {
+        self.members.get(tenant)
+    }
+
+    /// The Tenant and those around it, by `spec.parent`, nearest first and each once.
+    pub fn chain(&self, name: &str) -> Vec<Tenant<'_>> {
+        let (mut chain, mut seen, mut next) = (Vec::new(), BTreeSet::new(), self.get(name));
+        while let Some(tenant) = next.filter(|tenant| seen.insert(tenant.name)) {
+            chain.push(tenant);
+            next = tenant.spec.parent.as_ref().and_then(|parent| self.get(parent));
+        }
+        chain
+    }
+
+    /// The Tenants within this one, by `spec.parent`, sorted.
+    pub fn nested(&self, name: &Name) -> BTreeSet<&Name> {
+        let (mut found, mut open) = (BTreeSet::new(), Vec::from_iter(self.by_parent.get(name)));
+        while let Some(next) = open.pop() {
+            if next != name && found.insert(next) {
+                open.extend(self.by_parent.get(next));
+            }
+        }
+        found
+    }
+
+    /// The tenants that a service account of this namespace owns.
+    pub fn owned_from(&self, namespace: &str) -> impl Iterator<Item = &Name> {
+        let prefix = Name::from(&*format!("system:serviceaccount:{namespace}:"));
+        [SubjectKind::ServiceAccount, SubjectKind::User].into_iter().flat_map(move |kind| {
+            let prefix = prefix.clone();
+            (self.by_owner.onwards(Subject { kind, name: prefix.clone() }))
+                .take_while(move |(owner, _)| {
+                    owner.kind == kind && owner.name.starts_with(&*prefix)
+                })
+                .flat_map(|(_, tenants)| tenants)
+        })
+    }
+
+    /// The TenantOwners that a Tenant with this name and spec picks.
+    pub fn picked_by(&self, name: &Name, spec: &TenantSpec) -> BTreeMap<&Name, &OwnerObject> {
+        let mut picked = BTreeMap::new();
+        for selector in selectors(name, spec) {
+            let terms = self.owners_by_term.rarest(&selector);
+            let candidates = terms.iter().flat_map(|term| self.owners_by_term.get(term));
+            let candidates = candidates.filter_map(|name| Some((name, self.owner(name)?)));
+            picked.extend(candidates.filter(|(_, owner)| owner.is_picked_by(&selector)));
+        }
+        picked
+    }
+
+    /// Returns the tenants that the namespace has joined or left, or is leaving with its deletion.
+    pub fn set_member(
+        &mut self,
+        name: &Name,
+        old: Option<&Namespace>,
+        new: Option<&Namespace>,
+    ) -> BTreeSet<Name> {
+        let [before, after] = [old, new].map(|namespace| -> BTreeSet<Name> {
+            namespace.iter().flat_map(|ns| ns.tenancies()).map(|(t, _)| t.into()).collect()
+        });
+        self.members.refile(name, before.iter().cloned(), after.iter().cloned());
+        let is_going = new.is_some_and(|namespace| namespace.terminating);
+        if is_going { &before | &after } else { &before ^ &after }
+    }
+
+    /// Returns whether more than its status has changed.
+    pub fn set_tenant(
+        &mut self,
+        name: &Name,
+        to: Option<Box<TenantObject>>,
+        now: Timestamp,
+    ) -> bool {
+        let old = self.tenants.remove(name);
+        let reserved_at = (to.iter().flat_map(|object| &object.status.reservations))
+            .map(|new| {
+                (new.clone(), *old.as_ref().and_then(|o| o.reserved_at.get(new)).unwrap_or(&now))
+            })
+            .collect();
+        let (old, to) = match (old, to) {
+            (Some(old), Some(object)) if old.object.asks_the_same_as(&object) => {
+                self.tenants.insert(name.clone(), Entry { object, reserved_at, ..old });
+                return false;
+            }
+            different => different,
+        };
+
+        let [before, after] = [old.as_ref().map(|old| &old.object), to.as_ref()]
+            .map(|object| object.and_then(|object| object.spec.as_ref().ok()));
+        let [old_root, root] = [before, after].map(|spec| Some(spec?.root(name).clone()));
+        self.by_root.refile(name, old_root, root);
+        let [old_parent, parent] = [before, after].map(|spec| spec?.parent.clone());
+        self.by_parent.refile(name, old_parent, parent);
+
+        let selectors = after.map(|spec| selectors(name, spec)).unwrap_or_default();
+        let guardrails = after.map(|spec| guardrails::annotations(name, spec)).unwrap_or_default();
+        let (old_terms, grants, withdrawn) =
+            old.map(|old| (old.terms, old.grants, old.withdrawn)).unwrap_or_default();
+        self.by_term.refile(name, old_terms, []);
+        let terms: Vec<Term> = selectors.iter().flat_map(|s| self.by_term.rarest(s)).collect();
+        self.by_term.refile(name, [], terms.iter().cloned());
+
+        self.unsettled.insert(name.clone());
+        match to {
+            Some(object) => {
+                let entry =
+                    Entry { object, guardrails, grants, withdrawn, reserved_at, selectors, terms };
+                self.tenants.insert(name.clone(), entry);
+            }
+            None => self.by_owner.refile(name, grants.owners.into_keys(), []),
+        }
+        true
+    }
+
+    /// The TenantOwners that stand for any of a Tenant's owners.
+    pub fn owner_objects_of(&self, tenant: &str) -> Vec<Name> {
+        let subjects = self.entry(tenant).into_iter().flat_map(|entry| entry.grants.owners.keys());
+        subjects.flat_map(|subject| self.owners_by_subject.get(subject)).cloned().collect()
+    }
+
+    pub fn set_owner(&mut self, name: &Name, to: Option<Box<OwnerObject>>) {
+        let old = self.owners.remove(name);
+        if old.as_ref().zip(to.as_ref()).is_none_or(|(old, new)| !old.asks_the_same_as(new)) {
+            let [before, after] = [&old, &to].map(|owner| {
+                let terms = owner.as_ref().map(|o| Term::all_of(&o.labels)).unwrap_or_default();
+                let picks = |tenant: &&Name| {
+                    let mut selectors = self.entry(tenant).into_iter().flat_map(|e| &e.selectors);
+                    selectors.any(|s| owner.as_ref().is_some_and(|owner| owner.is_picked_by(s)))
+                };
+                let candidates = terms.iter().flat_map(|term| self.by_term.get(term));
+                let picking: Vec<Name> = candidates.filter(picks).cloned().collect();
+                self.unsettled.extend(picking);
+                terms
+            });
+            self.owners_by_term.refile(name, before, after);
+            let [before, after] = [&old, &to].map(|owner| owner.as_ref()?.subject().ok());
+            self.owners_by_subject.refile(name, before, after);
+        }
+        self.owners.extend(to.map(|owner| (name.clone(), owner)));
+    }
+
+    /// Works out the owners that may have changed. A list calls this once, and not for each item.
+    pub fn settle(&mut self, knows_owners: bool) -> Settled {
+        let mut settled = Settled::default();
+        for name in std::mem::take(&mut self.unsettled) {
+            let of = |tenant: Tenant<'_>| {
+                Grants::of(&name, tenant.spec, self.picked_by(&name, tenant.spec))
+            };
+            let new = self.live(&name).map(of).unwrap_or_default();
+            let Some(entry) = self.tenants.get_mut(&name).filter(|entry| entry.grants != new)
+            else {
+                continue;
+            };
+            let old = std::mem::replace(&mut entry.grants, new);
+            if !knows_owners {
+                entry.withdrawn.extend(old.bindings.keys().cloned());
+                entry.withdrawn.retain(|name| !entry.grants.bindings.contains_key(name));
+            }
+            let [before, after]: [BTreeSet<&Subject>; 2] =
+                [&old, &entry.grants].map(|grants| grants.owners.keys().collect());
+            let came_or_went = before.symmetric_difference(&after);
+            (settled.owners)
+                .extend(came_or_went.flat_map(|&s| self.owners_by_subject.get(s)).cloned());
+            self.by_owner.refile(&name, before.into_iter().cloned(), after.into_iter().cloned());
+            settled.tenants.push(name);
+        }
+        settled
+    }
+}
+
+/// One that Kubernetes would refuse picks nobody.
+fn selectors(name: &Name, spec: &TenantSpec) -> Vec<Selector> {
+    let by_label = Selector::parse(&format!("{}={name}", keys::TENANT));
+    let given = spec.permissions.match_owners.iter().map(|selector| selector.compile());
+    given.chain([by_label]).flatten().collect()
+}

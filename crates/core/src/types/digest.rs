@@ -1,0 +1,60 @@
+//! Hashes that stand in for content, and for sets of versions.
+
+use std::{
+    fmt,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use super::version::Revision;
+
+/// A hash of content, which is all that we keep of a copy's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Digest([u8; 16]);
+
+impl Digest {
+    pub fn of(value: &impl serde::Serialize) -> Self {
+        serialise(value).1
+    }
+
+    pub fn in_full(self) -> String {
+        format!("{:032x}", u128::from_be_bytes(self.0))
+    }
+
+    pub fn parse(text: &str) -> Option<Self> {
+        Some(Self(u128::from_str_radix(text, 16).ok()?.to_be_bytes()))
+    }
+}
+
+pub(crate) fn serialise(value: &impl serde::Serialize) -> (Vec<u8>, Digest) {
+    let json = serde_json::to_vec(value).unwrap_or_default();
+    let digest = Digest(blake3::hash(&json).as_bytes().first_chunk().copied().unwrap_or_default());
+    (json, digest)
+}
+
+/// Short enough for a name.
+impl fmt::Display for Digest {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.iter().take(8).try_for_each(|byte| write!(f, "{byte:02x}"))
+    }
+}
+
+/// Stands for a set of object versions. Every write has its own revision, so revisions are enough.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Fingerprint(u64);
+
+impl Fingerprint {
+    /// Adds the version, or removes it if it was added before.
+    pub fn toggle(&mut self, revision: Revision) {
+        let mut hasher = DefaultHasher::new();
+        revision.hash(&mut hasher);
+        self.0 ^= hasher.finish();
+    }
+}
+
+impl FromIterator<Revision> for Fingerprint {
+    fn from_iter<I: IntoIterator<Item = Revision>>(revisions: I) -> Self {
+        let mut fingerprint = Self::default();
+        revisions.into_iter().for_each(|r| fingerprint.toggle(r));
+        fingerprint
+    }
+}
