@@ -1,31 +1,22 @@
 //! The binaries `coppice` and `kubectl-hns`: arguments and output, and nothing else.
 
-mod connection;
-mod doctor;
-mod graph;
-mod hns;
-mod import;
-mod install;
-mod manifests;
-mod moving;
-mod package;
-mod plan;
-mod run;
-mod sandbox;
-mod tenant;
-mod uninstall;
-mod wait;
-mod why;
+mod cli;
+mod commands;
 
-use std::{env, ffi::OsString, io, path::Path, process::ExitCode, time::Duration};
+use std::{env, ffi::OsString, io, path::Path, process::ExitCode};
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
 
-const PLUGIN: &str = "kubectl-hns";
-/// What kubectl runs to complete the plugin's arguments.
-const COMPLETER: &str = "kubectl_complete-hns";
-const DEFAULT_NAMESPACE: &str = "coppice-system";
+use cli::{
+    COMPLETER, PLUGIN,
+    flags::{Switch, one_sentence, parse},
+    output,
+};
+use commands::{
+    doctor, graph, hns, import, install, moving, package, plan, run, sandbox, tenant, uninstall,
+    why,
+};
 
 /// Share Kubernetes clusters between teams: a team is a subtree of namespaces
 #[derive(Parser)]
@@ -114,10 +105,6 @@ fn all_commands() -> clap::Command {
     Cli::command().subcommands(hns::subcommands())
 }
 
-fn parse<T: FromArgMatches>(command: clap::Command, args: Vec<OsString>) -> Result<T, clap::Error> {
-    T::from_arg_matches(&command.try_get_matches_from(args)?)
-}
-
 fn execute<T>(
     parsed: Result<T, clap::Error>,
     on_misuse: ExitCode,
@@ -143,36 +130,10 @@ fn execute<T>(
         // As with `| head`, the reader has seen enough.
         let closed = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
         if !error.downcast_ref().is_some_and(closed) {
-            eprintln!("error: {}", hns::printable_lines(&format!("{error:#}")));
+            eprintln!("error: {}", output::printable_lines(&format!("{error:#}")));
         }
         ExitCode::FAILURE
     })
-}
-
-/// Keeps clap's complaint and its tip, and drops the usage.
-fn one_sentence(error: &clap::Error) -> String {
-    let text = error.to_string();
-    let paragraphs = text.split("\n\n").map(str::trim);
-    let wanted = paragraphs.filter(|p| p.starts_with("error:") || p.starts_with("tip: a similar"));
-    let joined = wanted.map(|p| p.trim_start_matches("tip: ")).collect::<Vec<_>>().join("; ");
-    joined.lines().map(str::trim).collect::<Vec<_>>().join(" ")
-}
-
-fn parse_namespace(text: &str) -> Result<coppice_api::Name, &'static str> {
-    let valid = coppice_api::is_dns_label(text);
-    valid.then(|| text.into()).ok_or("not a valid namespace name")
-}
-
-/// As kubectl takes them: `90s`, `1m30s`, or a bare number of seconds.
-fn parse_duration(text: &str) -> Result<Duration, &'static str> {
-    let with_units = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
-    let duration = text.parse().ok().map(Duration::from_secs).or_else(with_units);
-    duration.ok_or("not a duration such as 30s or 2m")
-}
-
-/// Go's switches also take a value, as in `--force=true`. Use it as `#[arg(switch())]`.
-trait Switch {
-    fn switch(self) -> Self;
 }
 
 impl Switch for clap::Arg {
@@ -184,18 +145,4 @@ impl Switch for clap::Arg {
             .hide_default_value(true)
             .value_parser(coppice_api::parse_bool)
     }
-}
-
-/// Resolves to the signal that asks us to stop. From this call on, those no longer kill us.
-fn stop_signals() -> Result<impl AsyncFnMut() -> rustix::process::Signal> {
-    use rustix::process::Signal;
-    use tokio::signal::unix::{SignalKind, signal};
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    Ok(async move || {
-        tokio::select! {
-            _ = interrupt.recv() => Signal::INT,
-            _ = terminate.recv() => Signal::TERM,
-        }
-    })
 }

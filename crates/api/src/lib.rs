@@ -3,6 +3,7 @@
 //! The tree's kinds are HNC's, in `hnc.x-k8s.io/v1alpha2`, and every field of HNC keeps its meaning.
 //! The rest are in `coppice.dev/v1alpha1`.
 
+pub mod json;
 pub mod keys;
 mod names;
 pub mod package;
@@ -30,3 +31,10 @@ pub use types::{
     ConfigStatus, Hierarchy, HierarchySpec, HierarchyStatus, KeyValue, Metadata, Mode,
     ResourceStatus, StringMap,
 };
+
+/// The CustomResourceDefinitions of these types. Each text is a YAML list of them.
+pub const DEFINITIONS: &[&str] = &[
+    include_str!("../crds/crds.yaml"),
+    include_str!("../crds/tenant-crds.yaml"),
+    include_str!("../crds/package-crds.yaml"),
+];

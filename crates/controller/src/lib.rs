@@ -1,53 +1,25 @@
-//! The edge: connects `coppice-core` and `coppice-mover` to API servers, and installs Coppice.
+//! The names that version 0.1.0 released, for the programs that use them.
 //!
-//! Nothing here decides what a cluster should hold.
+//! The code is in the crates that they come from, and nothing of ours depends on this one.
 
-mod admission;
-mod clock;
-mod cluster;
-mod connection;
-mod discovery;
-mod doctor;
-mod driver;
-mod install;
-mod items;
-mod json;
-mod lease;
-mod link;
-mod metrics;
-mod moving;
-mod path;
-mod probes;
-mod requests;
-mod retry_after;
-mod run;
-mod throttle;
-mod watch;
-
-pub use admission::{
-    CertificateSource, QuotaFailurePolicy, WebhookUrl, admission_rules, deployed_settings, hook_at,
+use anyhow::Result;
+pub use coppice_api::json::{elements, text};
+pub use coppice_client::{
+    ApiError, ChangeType, Changes, Cluster, Connection, Detail, Overrides, Path,
 };
-pub use cluster::{ApiError, Cluster, Connection, Detail, Path, elements, text};
-pub use connection::Overrides;
-pub use discovery::discover;
-pub use doctor::{Check, Finding, doctor};
-pub use install::{
-    Change, Effect, FlagParser, Installation, Placement, Report, Successor, Writer, deployed_image,
-    install, manifests, take_over, uninstall,
+pub use coppice_install::{
+    Change, Check, Effect, Finding, FlagParser, Installation, Placement, Report, Successor, Writer,
+    deployed_image, deployed_settings, doctor, install, manifests, take_over, uninstall,
 };
-pub use lease::Election;
-pub use metrics::ObjectTags;
-pub use moving::{Draft, Finished, Mover, Progress, Source, catalog};
-pub use run::{RunOptions, Webhooks, run};
-pub use watch::{ChangeType, Changes};
+pub use coppice_mover_io::{Draft, Finished, Mover, Progress, Source, catalog};
+pub use coppice_operator::{
+    CertificateSource, Election, LEASE, ObjectTags, RunOptions, Webhooks, discover,
+};
+pub use coppice_policy::{
+    QuotaFailurePolicy, SERVICE_ACCOUNT, WebhookUrl, admission_rules, controller_user, hook_at,
+};
 
-/// The name of the controller's ServiceAccount.
-pub const SERVICE_ACCOUNT: &str = "coppice";
-
-/// The name of the Lease, unless a flag gives another.
-pub const LEASE: &str = "coppice";
-
-/// The one user that admission exempts.
-pub fn controller_user(namespace: &str) -> String {
-    format!("system:serviceaccount:{namespace}:{SERVICE_ACCOUNT}")
+/// Runs the controller until `stop` resolves, the Lease is lost, or something fails for good.
+pub async fn run(options: RunOptions, stop: impl Future<Output = ()>) -> Result<()> {
+    coppice_operator::run(options, coppice_install::refuse_to_run_beside_hnc, stop).await
 }

@@ -10,7 +10,7 @@ use std::{
 };
 
 use coppice_api::is_dns_subdomain;
-use coppice_core::json::text;
+use coppice_api::json::text;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use coppice_api::json::{elements, text};
 use coppice_api::{Resource, keys};
-use coppice_core::json::{elements, text};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 

@@ -1,7 +1,7 @@
 //! Cluster API's names, and its rules for when a move is safe.
 
 use coppice_api::Name;
-use coppice_core::json::text;
+use coppice_api::json::text;
 use semver::Version;
 
 use crate::{Address, Object, object::KindId};

@@ -1,7 +1,7 @@
 //! What is never carried, since the target makes its own or has no use for it.
 
+use coppice_api::json::text;
 use coppice_api::{keys, platforms};
-use coppice_core::json::text;
 use serde_json::Value;
 
 use crate::{

@@ -2,8 +2,8 @@
 
 use std::{fmt, sync::Arc};
 
+use coppice_api::json::{elements, text};
 use coppice_api::{Name, Resource, is_path_segment, keys};
-use coppice_core::json::{elements, text};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 

@@ -1,7 +1,7 @@
 //! An object without what its cluster has given it.
 
+use coppice_api::json::{elements, text};
 use coppice_api::{keys, platforms};
-use coppice_core::json::{elements, text};
 use serde_json::{Map, Value, json};
 
 use crate::{Object, cluster_api, object::*};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use coppice_api::json::{elements, text};
 use coppice_api::{LabelSelector, Name, StringMap, keys};
-use coppice_core::json::{elements, text};
 use serde::Deserialize;
 use serde_json::Value;
 

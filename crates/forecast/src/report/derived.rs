@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use coppice_api::json::text;
 use coppice_api::{Name, keys};
-use coppice_core::json::text;
 use serde_json::Value;
 
 use super::{Action, Derived, Pair, Placement};

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeSet;
 
+use coppice_api::json::{elements, text};
 use coppice_api::keys;
-use coppice_core::json::{elements, text};
 
 use super::Breakage;
 use crate::{Id, stage::Stage, usage};

@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeSet, sync::Arc};
 
+use coppice_api::json::{elements, text};
 use coppice_api::{Quantity, ResourceList};
-use coppice_core::json::{elements, text};
 use serde_json::{Value, json};
 
 use super::Server;

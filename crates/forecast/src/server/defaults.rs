@@ -1,8 +1,8 @@
 //! The server's defaults, as far as a copy, a guardrail or a quota depends on them.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
+use coppice_api::json::{elements, text};
 use coppice_api::keys;
-use coppice_core::json::{elements, text};
 use serde_json::{Map, Value, json};
 
 use super::{Server, schema, set_metadata};

@@ -1,6 +1,6 @@
 //! The part of OpenAPI that Coppice's own CRDs use.
 
-use coppice_core::json::{elements, text};
+use coppice_api::json::{elements, text};
 use regex::Regex;
 use serde_json::Value;
 

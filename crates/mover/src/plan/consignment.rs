@@ -1,7 +1,7 @@
 //! The copy: what to send for each object, as the target hands out UIDs.
 
+use coppice_api::json::{elements, text};
 use coppice_api::{Name, keys};
-use coppice_core::json::{elements, text};
 use serde_json::{Value, json};
 
 use super::{Delivery, Plan, Target, target::is_preinstalled};

@@ -1,6 +1,6 @@
 //! What follows an object's create: the parts that a create cannot set, and waiting for Coppice.
 
-use coppice_core::json::text;
+use coppice_api::json::text;
 use serde_json::{Value, json};
 
 use super::{Consignment, Parcel, verification::shortfall};

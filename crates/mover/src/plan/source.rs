@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use coppice_api::json::text;
 use coppice_api::{Name, keys};
-use coppice_core::json::text;
 use serde_json::json;
 
 use super::{Blocker, Fate, Obstacle, Plan};

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use coppice_api::json::{elements, text};
 use coppice_api::{Name, Resource, keys};
-use coppice_core::json::{elements, text};
 use serde_json::json;
 
 use super::{Blocker, Consignment, Fate, Obstacle, Plan, mark_of};

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use coppice_api::json::text;
 use coppice_api::{LabelSelector, Name, Resource, StringMap, keys, package::Release};
-use coppice_core::json::text;
 use serde::Deserialize;
 use serde_json::json;
 

@@ -1,0 +1,118 @@
+//! The fields of Capsule's that we lack: when each has no effect, and what is lost when it has.
+
+use serde_json::Value;
+
+use crate::report::{
+    Remarks,
+    Severity::{self, Note, Unsupported},
+};
+
+#[rustfmt::skip]
+pub const OWNER: &[Gap] = &[
+    Gap(&["spec.aggregate"], Idle::True, Unsupported, "every owner can create namespaces"),
+];
+
+/// The ends of the paths that it is about, and what to say unless the value is idle.
+pub struct Gap(&'static [&'static str], Idle, Severity, &'static str);
+
+/// The value at which a field does nothing.
+enum Idle {
+    /// False or empty, all the way down.
+    Blank,
+    /// `{}`, since an empty allow list within it refuses everything.
+    Bare,
+    Text(&'static str),
+    True,
+    Always,
+    Never,
+}
+
+/// The part of `metadata` that belongs to one stored object, and not to what it describes.
+pub const BOOKKEEPING: [&str; 12] = [
+    "creationTimestamp",
+    "deletionGracePeriodSeconds",
+    "deletionTimestamp",
+    "finalizers",
+    "generateName",
+    "generation",
+    "managedFields",
+    "namespace",
+    "ownerReferences",
+    "resourceVersion",
+    "selfLink",
+    "uid",
+];
+
+#[rustfmt::skip]
+pub const TENANT: &[Gap] = &[
+    Gap(&["spec.rules"], Idle::Blank, Unsupported, "rules are not enforced, and their bindings are not made"),
+    Gap(&["spec.data"], Idle::Blank, Unsupported, "there are no templates to read it"),
+    Gap(&["].proxySettings"], Idle::Blank, Unsupported, "capsule-proxy does not read Coppice's Tenants"),
+    Gap(&["].labels", "].annotations"], Idle::Blank, Note, "left out; Capsule does not apply them either"),
+    // It defaults to true, and does nothing without the configuration's switch, which is reported.
+    Gap(&["permissions.allowOwnerPromotion"], Idle::Always, Note, ""),
+    Gap(&["namespaceOptions.managedMetadataOnly"], Idle::Blank, Unsupported, "other labels and annotations stay on the namespaces"),
+    Gap(&["Classes.default"], Idle::Blank, Unsupported, "the class is allowed, but is not filled in"),
+    Gap(&["Classes.matchLabels", "Classes.matchExpressions"], Idle::Blank, Unsupported, "classes are allowed by name alone, so those that only this selects are refused"),
+    Gap(&["spec.deviceClasses"], Idle::Never, Unsupported, "every device class is allowed"),
+    Gap(&["spec.gatewayOptions"], Idle::Bare, Unsupported, "every gateway class is allowed"),
+    Gap(&["ingressOptions.hostnameCollisionScope"], Idle::Text("Disabled"), Unsupported, "two Ingresses can claim one host and path"),
+    Gap(&["spec.podOptions", "serviceOptions.additionalMetadata"], Idle::Blank, Unsupported, "no metadata is added to Pods or Services"),
+];
+
+#[rustfmt::skip]
+pub const CONFIGURATION: &[Gap] = &[
+    Gap(&["spec.users", "spec.userNames", "spec.userGroups"], Idle::Blank, Note, "not needed, since being an owner is enough"),
+    Gap(&["spec.administrators"], Idle::Blank, Unsupported, "they do not become owners of every tenant"),
+    Gap(&["spec.ignoreUserWithGroups"], Idle::Blank, Unsupported, "an owner is one whatever their other groups"),
+    Gap(&["spec.allowServiceAccountPromotion"], Idle::Blank, Unsupported, "a label does not make a service account an owner"),
+    Gap(&["spec.protectedNamespaceRegex"], Idle::Blank, Unsupported, "owners can take these names"),
+    Gap(&["spec.nodeMetadata"], Idle::Blank, Unsupported, "changes to Nodes are not checked"),
+    // These only qualify `administrators` and the promotion switch.
+    Gap(&["rbac.administrationClusterRoles", "rbac.promotionClusterRoles"], Idle::Always, Note, ""),
+    Gap(
+        &["spec.admission", "spec.cacheInvalidation", "spec.enableTLSReconciler", "spec.events", "spec.impersonation", "spec.overrides"],
+        Idle::Blank, Note, "only says how Capsule itself runs",
+    ),
+];
+
+/// Says what is lost with a field that our schema lacks.
+pub fn report(gaps: &[Gap], path: &str, value: &Value, remarks: &mut Remarks) {
+    let gap = gaps.iter().find(|Gap(ends, ..)| ends.iter().any(|end| path.ends_with(end)));
+    match (gap, value) {
+        (None, _) => remarks.unsupported(path, "unknown field"),
+        (Some(Gap(_, idle, ..)), _) if idle.covers(value) => {}
+        (Some(Gap(_, _, severity, loss)), Value::Array(items)) if *severity == Unsupported => {
+            (0..items.len())
+                .for_each(|index| remarks.unsupported(&format!("{path}[{index}]"), *loss));
+        }
+        (Some(Gap(_, _, severity, loss)), _) => remarks.add(*severity, path, *loss),
+    }
+}
+
+impl Idle {
+    fn covers(&self, value: &Value) -> bool {
+        match self {
+            Self::Blank => is_blank(value),
+            Self::Bare => value.as_object().is_some_and(|map| map.values().all(Value::is_null)),
+            Self::Text(text) => value == text,
+            Self::True => value == true,
+            Self::Always => true,
+            Self::Never => false,
+        }
+    }
+}
+
+fn is_blank(value: &Value) -> bool {
+    match value {
+        Value::Null | Value::Bool(false) => true,
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        // A label with an empty value is still a label, but an empty `deniedRegex` is no expression.
+        Value::Object(fields) => fields.iter().all(|(key, field)| match field {
+            Value::String(text) => text.is_empty() && key == "deniedRegex",
+            _ => is_blank(field),
+        }),
+        _ => false,
+    }
+}

@@ -1,0 +1,417 @@
+//! A thin client: JSON in, JSON out, a deadline on every call, and errors that fit in a sentence.
+
+use std::{error::Error, sync::Arc, time::Duration};
+
+use anyhow::{Context, anyhow};
+use bytes::Bytes;
+use coppice_api::json::{elements, text};
+use http::{Method, Request, Response, header};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde_json::Value;
+use tokio::time::{Instant, sleep, timeout};
+
+use crate::{
+    connection::Connection,
+    fence::Fence,
+    items::Items,
+    json,
+    link::Link,
+    path::Path,
+    retry_after::{self, RetryAfter},
+    throttle::Throttle,
+};
+
+/// A little over the minute after which the server itself gives up on a request.
+const DEADLINE: Duration = Duration::from_secs(65);
+const FIRST_CONTACT_DEADLINE: Duration = Duration::from_secs(10);
+const PAGE_SIZE: &str = "500";
+const JSON: &str = "application/json";
+const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
+const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
+
+#[derive(Clone)]
+pub struct Cluster {
+    link: Arc<Link>,
+    url: Arc<str>,
+    deadline: Duration,
+    /// For how long a request may be sent again.
+    patience: Duration,
+    on_warning: Option<fn(&str)>,
+    throttle: Option<Arc<Throttle>>,
+    fence: Option<Fence>,
+    retry_after: RetryAfter,
+}
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum ApiError {
+    #[error("{message}")]
+    Refused { code: u16, message: String },
+    /// The request may or may not have been applied.
+    #[error("{0}")]
+    NoAnswer(String),
+}
+
+/// How much of each object the server should send back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    Whole,
+    Metadata,
+    /// The columns that kubectl prints.
+    Table,
+}
+
+impl Detail {
+    pub fn of_object(self) -> &'static str {
+        match self {
+            Self::Whole => JSON,
+            Self::Table => TABLE,
+            Self::Metadata => {
+                "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json"
+            }
+        }
+    }
+
+    pub fn of_list(self) -> &'static str {
+        match self {
+            Self::Whole => JSON,
+            Self::Table => TABLE,
+            Self::Metadata => {
+                "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json"
+            }
+        }
+    }
+}
+
+impl ApiError {
+    pub fn code(&self) -> Option<u16> {
+        match self {
+            Self::Refused { code, .. } => Some(*code),
+            Self::NoAnswer(_) => None,
+        }
+    }
+
+    /// From a Status object, or from whatever a proxy sent in its place.
+    pub fn refusal(code: u16, status: Option<&Value>) -> Self {
+        let message = status.and_then(|status| status.get("message")?.as_str());
+        let message = message.map_or_else(|| format!("the server answered {code}"), str::to_owned);
+        Self::Refused { code, message }
+    }
+
+    /// The outer layers of a transport error only repeat that there was one.
+    pub fn no_answer(error: &(dyn Error + 'static)) -> Self {
+        let causes = std::iter::successors(Some(error), |&error| error.source());
+        Self::NoAnswer(one_line(causes.last().unwrap_or(error)))
+    }
+}
+
+fn unusable_credentials(url: &str) -> String {
+    format!("cannot use the credentials for {url}")
+}
+
+fn one_line(error: &dyn Error) -> String {
+    error.to_string().lines().next().unwrap_or_default().to_owned()
+}
+
+impl Cluster {
+    /// Fails unless the server answers and knows who we are.
+    pub async fn connect(connection: &Connection) -> anyhow::Result<Self> {
+        let cluster = Self::without_contact(connection).await?;
+        let (url, route) = (&cluster.url, cluster.link.route());
+        cluster.link.log_in().await.with_context(|| unusable_credentials(url))?;
+        let deadline = connection.request_timeout.unwrap_or(FIRST_CONTACT_DEADLINE);
+        let hasty = Self { deadline, ..cluster.clone() };
+        match hasty.call(Method::GET, Path::raw("/api"), JSON, None).await {
+            Ok(_) => Ok(cluster),
+            Err(e @ ApiError::NoAnswer(_)) => {
+                Err(anyhow!("cannot reach the API server at {url}{route}: {e}"))
+            }
+            Err(refusal) => Err(anyhow!("the API server at {url} refuses us: {refusal}")),
+        }
+    }
+
+    /// For work that may never need the server.
+    pub async fn without_contact(connection: &Connection) -> anyhow::Result<Self> {
+        let target = connection.target()?;
+        let url: Arc<str> = target.config.cluster_url.to_string().trim_end_matches('/').into();
+        let deadline = connection.request_timeout.unwrap_or(DEADLINE);
+        Ok(Self {
+            link: Link::new(target).with_context(|| unusable_credentials(&url))?.into(),
+            url,
+            deadline,
+            patience: deadline,
+            on_warning: connection.on_warning,
+            throttle: (connection.requests_per_second).map(|rate| Arc::new(Throttle::new(rate))),
+            fence: None,
+            retry_after: RetryAfter::Resend,
+        })
+    }
+
+    /// A client that sends no write while the fence is closed.
+    pub fn behind(&self, fence: Option<Fence>) -> Self {
+        Self { fence, ..self.clone() }
+    }
+
+    /// A client that treats `Retry-After` in this way.
+    pub fn on_retry_after(&self, retry_after: RetryAfter) -> Self {
+        Self { retry_after, ..self.clone() }
+    }
+
+    /// A client whose requests never queue behind others.
+    pub fn unthrottled(&self) -> Self {
+        Self { throttle: None, ..self.clone() }
+    }
+
+    /// Replaces the connections that are older than `since`, which seem to be dead.
+    pub fn reconnect(&self, since: Instant) -> Result<(), ApiError> {
+        self.link.renew(since)
+    }
+
+    /// Every API group with its versions and resources, in the server's order of preference.
+    pub async fn api_groups(&self) -> Result<Vec<Value>, ApiError> {
+        let mut groups = Vec::new();
+        for root in ["/api", "/apis"] {
+            let list = self.call(Method::GET, Path::raw(root), DISCOVERY, None).await?;
+            groups.extend_from_slice(elements(&list, "/items"));
+        }
+        Ok(groups)
+    }
+
+    /// The namespace of the kubeconfig's context.
+    pub fn default_namespace(&self) -> &str {
+        self.link.default_namespace()
+    }
+
+    /// `None` if there is no such object.
+    pub async fn get(&self, path: Path) -> Result<Option<Value>, ApiError> {
+        match self.call(Method::GET, path, JSON, None).await {
+            Err(error) if error.code() == Some(404) => Ok(None),
+            result => result.map(Some),
+        }
+    }
+
+    pub async fn create(&self, path: Path, object: &Value) -> Result<Value, ApiError> {
+        self.call(Method::POST, path, JSON, Some((JSON, object))).await
+    }
+
+    pub async fn update(&self, path: Path, object: &Value) -> Result<Value, ApiError> {
+        self.call(Method::PUT, path, JSON, Some((JSON, object))).await
+    }
+
+    pub async fn merge_patch(&self, path: Path, patch: &Value) -> Result<Value, ApiError> {
+        self.call(Method::PATCH, path, JSON, Some(("application/merge-patch+json", patch))).await
+    }
+
+    pub async fn delete(&self, path: Path, options: &Value) -> Result<Value, ApiError> {
+        let accept = Detail::Metadata.of_object();
+        self.call(Method::DELETE, path, accept, Some((JSON, options))).await
+    }
+
+    /// A consistent list, an item at a time and without `managedFields`. Returns its resourceVersion.
+    pub async fn list(
+        &self,
+        path: Path,
+        detail: Detail,
+        mut each: impl FnMut(Value),
+    ) -> Result<String, ApiError> {
+        let mut pages = Pages::of(path);
+        loop {
+            let response = self.open(Method::GET, pages.next(), detail.of_list(), None).await?;
+            let envelope = within(self.deadline, read_items(response, &mut each)).await?;
+            if let Some(version) = pages.turn(&envelope) {
+                return Ok(version);
+            }
+        }
+    }
+
+    /// As [`Self::list`], but hands over whole pages.
+    pub async fn pages(
+        &self,
+        path: Path,
+        detail: Detail,
+        mut each: impl FnMut(Value),
+    ) -> Result<String, ApiError> {
+        let mut pages = Pages::of(path);
+        loop {
+            let page = self.call(Method::GET, pages.next(), detail.of_list(), None).await?;
+            let version = pages.turn(&page);
+            each(page);
+            if let Some(version) = version {
+                return Ok(version);
+            }
+        }
+    }
+
+    /// `body` is a content type and the content.
+    pub async fn call(
+        &self,
+        method: Method,
+        path: Path,
+        accept: &str,
+        body: Option<(&str, &Value)>,
+    ) -> Result<Value, ApiError> {
+        let body = body.map(|(content_type, json)| (content_type, json.to_string().into()));
+        parse(&self.exchange(method, path, accept, body).await?)
+    }
+
+    /// As [`Self::call`], for those who have the bytes already or want only a little of the answer.
+    pub async fn exchange(
+        &self,
+        method: Method,
+        path: Path,
+        accept: &str,
+        body: Option<(&str, Bytes)>,
+    ) -> Result<Bytes, ApiError> {
+        let response = self.open(method, path, accept, body).await?;
+        within(self.deadline, read(response)).await
+    }
+
+    /// Returns as soon as the server has said yes, with the body unread.
+    pub(crate) async fn open(
+        &self,
+        method: Method,
+        path: Path,
+        accept: &str,
+        body: Option<(&str, Bytes)>,
+    ) -> Result<Response<Body>, ApiError> {
+        let request = Request::builder()
+            .method(method)
+            .uri(String::from(path))
+            .header(header::USER_AGENT, concat!("coppice/", env!("CARGO_PKG_VERSION")))
+            .header(header::ACCEPT, accept);
+        let request = match body {
+            Some((content_type, content)) => {
+                request.header(header::CONTENT_TYPE, content_type).body(content)
+            }
+            None => request.body(Bytes::new()),
+        };
+        let request = request.map_err(|error| ApiError::no_answer(&error))?;
+        let (began, mut retries) = (Instant::now(), 0);
+        loop {
+            let (refusal, asked) = match self.attempt(request.clone()).await? {
+                Reply::Accepted(response) => return Ok(response),
+                Reply::Refused(refusal, asked) => (refusal, asked),
+            };
+            let left = self.patience.saturating_sub(began.elapsed());
+            let Some(pause) = asked.and_then(|asked| self.retry_after.pause(asked, retries, left))
+            else {
+                return Err(refusal);
+            };
+            sleep(pause).await;
+            if self.retry_after != RetryAfter::Resend {
+                return Err(refusal);
+            }
+            retries += 1;
+        }
+    }
+
+    async fn attempt(&self, request: Request<Bytes>) -> Result<Reply, ApiError> {
+        if let Some(throttle) = &self.throttle {
+            throttle.wait_for_turn().await;
+        }
+        let credential = within(DEADLINE, self.link.log_in()).await?;
+        if request.method() != Method::GET && self.fence.as_ref().is_some_and(|f| !f.is_open()) {
+            return Err(ApiError::NoAnswer("not sent, since this replica does not lead".into()));
+        }
+        let request =
+            request.map(|content| if content.is_empty() { Body::empty() } else { content.into() });
+        within(self.deadline, async {
+            let response = self.link.send(request, credential.as_deref()).await?;
+            if let Some(report) = self.on_warning {
+                let headers = response.headers().get_all(header::WARNING).iter();
+                (headers.flat_map(|value| warnings(&String::from_utf8_lossy(value.as_bytes()))))
+                    .for_each(|warning| report(&warning));
+            }
+            let status = response.status();
+            if status.is_success() {
+                return Ok(Reply::Accepted(response));
+            }
+            let asked = retry_after::asked(status, response.headers());
+            let explanation = read(response).await.and_then(|body| parse(&body)).ok();
+            Ok(Reply::Refused(ApiError::refusal(status.as_u16(), explanation.as_ref()), asked))
+        })
+        .await
+    }
+}
+
+enum Reply {
+    Accepted(Response<Body>),
+    /// With the pause that the server asks for.
+    Refused(ApiError, Option<Duration>),
+}
+
+/// The texts in a header like `299 - "one", 299 - "another"`.
+fn warnings(header: &str) -> Vec<String> {
+    let (mut found, mut rest) = (Vec::new(), header.chars());
+    while rest.any(|c| c == '"') {
+        let mut warning = String::new();
+        while let Some(c) = rest.next().filter(|&c| c != '"') {
+            warning.extend(if c == '\\' { rest.next() } else { Some(c) });
+        }
+        found.push(warning);
+    }
+    found
+}
+
+/// Where a list has got to.
+struct Pages {
+    first: Path,
+    token: String,
+}
+
+impl Pages {
+    fn of(list: Path) -> Self {
+        Self { first: list.with("limit", PAGE_SIZE), token: String::new() }
+    }
+
+    fn next(&self) -> Path {
+        match self.token.as_str() {
+            "" => self.first.clone(),
+            token => self.first.clone().with("continue", token),
+        }
+    }
+
+    /// The list's resourceVersion, if this page was its last.
+    fn turn(&mut self, page: &Value) -> Option<String> {
+        text(page, "/metadata/continue").clone_into(&mut self.token);
+        self.token.is_empty().then(|| text(page, "/metadata/resourceVersion").to_owned())
+    }
+}
+
+async fn read(response: Response<Body>) -> Result<Bytes, ApiError> {
+    let body = (response.into_body().collect().await).map_err(|e| ApiError::no_answer(&e))?;
+    Ok(body.to_bytes())
+}
+
+/// Returns the page without its items.
+async fn read_items(
+    response: Response<Body>,
+    mut each: impl FnMut(Value),
+) -> Result<Value, ApiError> {
+    let (mut body, mut items) = (response.into_body(), Items::default());
+    while let Some(frame) = body.frame().await {
+        let data = frame.map_err(|e| ApiError::no_answer(&e))?.into_data().unwrap_or_default();
+        items
+            .feed(&data, |item| {
+                json::parse_skipping(item, &["metadata", "managedFields"]).map(&mut each)
+            })
+            .map_err(not_json)?;
+    }
+    parse(items.envelope())
+}
+
+fn parse(bytes: &[u8]) -> Result<Value, ApiError> {
+    json::parse_json(bytes).map_err(not_json)
+}
+
+fn not_json(error: serde_json::Error) -> ApiError {
+    ApiError::NoAnswer(format!("the answer is not JSON: {error}"))
+}
+
+pub async fn within<T>(
+    deadline: Duration,
+    work: impl Future<Output = Result<T, ApiError>>,
+) -> Result<T, ApiError> {
+    let late = |_| Err(ApiError::NoAnswer(format!("no answer within {deadline:?}")));
+    timeout(deadline, work).await.unwrap_or_else(late)
+}

@@ -1,0 +1,57 @@
+//! The address of a request.
+
+use std::fmt;
+
+use coppice_api::Resource;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+
+/// The names of RBAC objects can hold `?`, `#` and spaces.
+const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b':');
+
+/// The path and query of a request, with every part escaped.
+#[derive(Clone, Debug)]
+pub struct Path(String);
+
+impl Path {
+    pub fn of(resource: &Resource, namespace: Option<&str>) -> Self {
+        let root = Self::raw(if resource.group.is_empty() { "/api" } else { "/apis" });
+        let version = [resource.group.as_str(), &resource.version];
+        let scope = namespace.into_iter().flat_map(|ns| ["namespaces", ns]);
+        let segments = version.into_iter().filter(|part| !part.is_empty()).chain(scope);
+        segments.fold(root, Self::join).join(&resource.plural)
+    }
+
+    pub fn raw(path: &'static str) -> Self {
+        Self(path.to_owned())
+    }
+
+    pub fn join(mut self, segment: &str) -> Self {
+        self.0.push('/');
+        self.0.extend(utf8_percent_encode(segment, SEGMENT));
+        self
+    }
+
+    pub fn with(self, parameter: &str, value: &str) -> Self {
+        let separator = if self.0.contains('?') { '&' } else { '?' };
+        let value = utf8_percent_encode(value, SEGMENT);
+        Self(format!("{}{separator}{parameter}={value}", self.0))
+    }
+
+    /// Narrows a list or a watch to one name.
+    pub fn only(self, name: &str) -> Self {
+        let name = (name.replace('\\', r"\\").replace(',', r"\,")).replace('=', r"\=");
+        self.with("fieldSelector", &format!("metadata.name={name}"))
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl From<Path> for String {
+    fn from(path: Path) -> Self {
+        path.0
+    }
+}

@@ -1,0 +1,117 @@
+//! One watch request, read an event at a time.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::Method;
+use http_body_util::BodyExt;
+use kube::client::Body;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::{
+    cluster::{ApiError, Cluster, Detail, within},
+    json,
+    path::Path,
+};
+
+/// The server ends each watch after its term, so a longer silence is a dead connection.
+const TERM: Duration = Duration::from_secs(60);
+/// How long after its term a watch may stay open before its connection counts as dead.
+pub const WATCH_GRACE: Duration = Duration::from_secs(5);
+
+#[derive(Deserialize)]
+#[serde(rename_all = "UPPERCASE")]
+pub enum ChangeType {
+    Added,
+    Modified,
+    Deleted,
+    Bookmark,
+    Error,
+}
+
+pub struct Change {
+    pub r#type: ChangeType,
+    pub object: Value,
+}
+
+impl Change {
+    fn parse(line: &[u8], skipped: &[&str]) -> serde_json::Result<Self> {
+        let mut json = json::parse_skipping(line, skipped)?;
+        let mut take = |field: &str| json.get_mut(field).map(Value::take).unwrap_or_default();
+        Ok(Self { r#type: serde_json::from_value(take("type"))?, object: take("object") })
+    }
+}
+
+/// One watch request.
+pub struct Changes {
+    body: Body,
+    patience: Duration,
+    /// The path of a field that is not worth reading.
+    skipped: &'static [&'static str],
+    partial: Vec<u8>,
+    unread: Bytes,
+}
+
+impl Changes {
+    pub async fn open(cluster: &Cluster, path: Path, detail: Detail) -> Result<Self, ApiError> {
+        Self::open_for(TERM, cluster, path, detail).await
+    }
+
+    /// As [`Self::open`], but the server ends the watch after `term`.
+    pub async fn open_for(
+        term: Duration,
+        cluster: &Cluster,
+        path: Path,
+        detail: Detail,
+    ) -> Result<Self, ApiError> {
+        let path = (path.with("watch", "true").with("allowWatchBookmarks", "true"))
+            .with("timeoutSeconds", &term.as_secs().to_string());
+        // Time spent in a queue would pass for a connection that has died while it was idle.
+        let (cluster, patience) = (cluster.unthrottled(), term + WATCH_GRACE);
+        let response = within(patience, cluster.open(Method::GET, path, detail.of_object(), None));
+        let body = response.await?.into_body();
+        Ok(Self { body, patience, skipped: &[], partial: Vec::new(), unread: Bytes::new() })
+    }
+
+    /// Spares the work of decoding each object's `managedFields`.
+    pub fn without_managed_fields(self) -> Self {
+        Self { skipped: &["object", "metadata", "managedFields"], ..self }
+    }
+
+    /// `None` when the server has ended the watch.
+    pub async fn next(&mut self) -> Result<Option<Change>, ApiError> {
+        loop {
+            if let Some(line) = self.take_line() {
+                let change =
+                    Change::parse(&line, self.skipped).map_err(|e| ApiError::no_answer(&e))?;
+                if let ChangeType::Error = change.r#type {
+                    let code = change.object.get("code").and_then(Value::as_u64);
+                    let code = code.and_then(|code| code.try_into().ok()).unwrap_or(500);
+                    return Err(ApiError::refusal(code, Some(&change.object)));
+                }
+                return Ok(Some(change));
+            }
+            let frame = async {
+                (self.body.frame().await.transpose()).map_err(|e| ApiError::no_answer(&e))
+            };
+            let Some(frame) = within(self.patience, frame).await? else {
+                return Ok(None);
+            };
+            self.unread = frame.into_data().unwrap_or_default();
+        }
+    }
+
+    fn take_line(&mut self) -> Option<Bytes> {
+        let Some(end) = memchr::memchr(b'\n', &self.unread) else {
+            self.partial.extend_from_slice(&std::mem::take(&mut self.unread));
+            return None;
+        };
+        let line = self.unread.split_to(end + 1);
+        if self.partial.is_empty() {
+            return Some(line);
+        }
+        self.partial.extend_from_slice(&line);
+        Some(std::mem::take(&mut self.partial).into())
+    }
+}

@@ -1,0 +1,283 @@
+//! Puts Coppice into a cluster, in HNC's place if need be, and takes it out again.
+//!
+//! Every step looks at the cluster first, so a command that was interrupted can be run again.
+
+mod definitions;
+mod deployed;
+mod doctor;
+mod flags;
+mod helm;
+mod hnc;
+mod home;
+mod manifests;
+mod record;
+mod takeover;
+mod traces;
+mod uninstall;
+mod writer;
+
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use coppice_api::{
+    ConfigSpec, Mode, Name, Resource,
+    json::{elements, text},
+    keys,
+};
+use coppice_client::{Cluster, Detail, Path};
+use coppice_core::ApiKind;
+use coppice_operator::{RunOptions, discover, read_all};
+use coppice_policy::{Inputs, Rule, TUNING, WebhookUrl};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+pub use deployed::deployed_settings;
+pub use doctor::{Check, Finding, doctor};
+use hnc::Hnc;
+pub use hnc::refuse_to_run_beside_hnc;
+use home::Release;
+pub use manifests::manifests;
+use record::Record;
+pub use takeover::take_over;
+pub use uninstall::{Successor, uninstall};
+pub use writer::{Change, Effect, Report, Writer};
+
+const DEPLOYMENT: &str = "coppice";
+const CONTAINER: &str = "/spec/template/spec/containers/0";
+
+#[derive(Clone, Debug)]
+pub struct Installation {
+    pub namespace: Name,
+    pub placement: Placement,
+}
+
+/// Where the controller runs.
+#[derive(Clone, Debug)]
+pub enum Placement {
+    Deployment { image: String },
+    Outside(WebhookUrl),
+}
+
+/// Reads flags as `coppice run` does.
+pub type FlagParser = fn(&[String]) -> Result<RunOptions>;
+
+/// Applies everything that the controller needs, and waits for nothing of it.
+///
+/// Returns the flags that the controller should run with.
+pub async fn install(
+    writer: &Writer<'_>,
+    installation: &Installation,
+    parse: FlagParser,
+) -> Result<Vec<String>> {
+    let cluster = writer.cluster;
+    let record = Record::read(cluster).await?;
+    let hnc = Hnc::find(cluster, &record).await?;
+    if let Some(obstacle) = unfinished_with(&hnc, &record) {
+        bail!("{obstacle}");
+    }
+    let release = home::confirm(cluster, &installation.namespace).await?;
+    home::check_is_no_teams(cluster, &installation.namespace).await?;
+    if record.takeover.is_none() && !hnc.deployments.is_empty() {
+        writer.note("HNC is stopped, and only --take-over carries its flags over");
+    }
+
+    let flags = deployed_flags(cluster, &installation.namespace).await?;
+    let flags = flags.or(record.flags).unwrap_or_default();
+    let mut rules = Rules::read(cluster, installation).await?;
+    if rules.are_new() {
+        let options = installation.options(&flags::sort(&flags).carried, parse)?;
+        rules.tune(&options, &propagated_kinds(cluster).await?);
+    }
+    let mut objects = installation.objects(&flags)?;
+    if let Some(Release { namespace, name }) = release {
+        objects.clear();
+        writer.note(&format!("Helm's release {name} in {namespace} holds the rest, and only the admission rules are restored"));
+    }
+    for object in &objects {
+        writer.apply(object).await?;
+    }
+    rules.apply(writer).await?;
+    definitions::wait_until_served(writer, &objects).await?;
+    Ok(flags)
+}
+
+fn unfinished_with(hnc: &Hnc, record: &Record) -> Option<String> {
+    if let Some(obstacle) = hnc.obstacle() {
+        return Some(obstacle);
+    }
+    let advice = "a takeover from HNC was interrupted; `coppice install --take-over` finishes it";
+    record.is_interrupted().then(|| advice.to_owned())
+}
+
+/// What is left to do before Coppice has the cluster to itself.
+pub(crate) async fn trouble_with_hnc(cluster: &Cluster) -> Result<Option<String>> {
+    let record = Record::read(cluster).await?;
+    Ok(unfinished_with(&Hnc::find(cluster, &record).await?, &record))
+}
+
+/// Why a controller must not start, if HNC is there to write the same objects.
+pub(crate) async fn running_hnc(cluster: &Cluster) -> Result<Option<String>> {
+    let hnc = Hnc::find(cluster, &Record::read(cluster).await?).await?;
+    Ok(hnc.obstacle().filter(|_| hnc.can_act()))
+}
+
+/// The image of Coppice's Deployment, if there is one.
+pub async fn deployed_image(cluster: &Cluster, namespace: &str) -> Result<Option<String>> {
+    let deployment =
+        read(cluster, &reference(&Resource::deployments(), namespace, DEPLOYMENT)).await?;
+    Ok(deployment.map(|deployment| text(&deployment, &format!("{CONTAINER}/image")).to_owned()))
+}
+
+impl Installation {
+    /// All but the admission rules.
+    fn objects(&self, flags: &[String]) -> Result<Vec<Value>> {
+        let mut objects = manifests::fixed(self)?;
+        let containers = objects.iter_mut().filter_map(|object| object.pointer_mut(CONTAINER));
+        for container in containers.filter(|_| !flags.is_empty()) {
+            json_patch::merge(container, &json!({"args": flags}));
+        }
+        Ok(objects)
+    }
+
+    fn options(&self, flags: &[String], parse: FlagParser) -> Result<RunOptions> {
+        parse(&[&[format!("--namespace={}", self.namespace)], flags].concat())
+    }
+}
+
+/// The admission rules that a cluster holds, and what they should be built from.
+struct Rules {
+    stored: Vec<(Rule, Value)>,
+    inputs: Inputs,
+}
+
+impl Rules {
+    async fn read(cluster: &Cluster, installation: &Installation) -> Result<Self> {
+        let stored = (read_all(cluster).await).context("cannot read the admission rules")?;
+        let mut inputs = Inputs::recover(&installation.namespace, &stored);
+        if let Placement::Outside(url) = &installation.placement {
+            inputs.url = Some(url.clone());
+        }
+        Ok(Self { stored, inputs })
+    }
+
+    /// Otherwise they hold what the controller wrote, which knows better than we do.
+    fn are_new(&self) -> bool {
+        !self.stored.iter().any(|(_, object)| key_of(object, "annotations", TUNING).is_some())
+    }
+
+    fn tune(&mut self, options: &RunOptions, kinds: &[(Arc<ApiKind>, Mode)]) {
+        self.inputs.tuning.set_flags(&options.settings, options.quota_failure_policy);
+        self.inputs.tuning.set_kinds(kinds.iter().map(|(kind, _)| kind.resource.group_resource()));
+    }
+
+    async fn apply(&self, writer: &Writer<'_>) -> Result<()> {
+        let Self { stored, inputs } = self;
+        for rule in Rule::all() {
+            let object = rule.object(inputs);
+            // Applying what `run` wrote would change nothing but the record of who wrote it.
+            if stored.iter().any(|(r, s)| *r == rule && rule.corrected(s, inputs).is_none()) {
+                writer.report(&object, Change::Unchanged);
+            } else {
+                writer.apply(&object).await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The `args` of Coppice's Deployment, if there is one.
+async fn deployed_flags(cluster: &Cluster, namespace: &str) -> Result<Option<Vec<String>>> {
+    let deployment =
+        read(cluster, &reference(&Resource::deployments(), namespace, DEPLOYMENT)).await?;
+    Ok(deployment.map(|deployment| strings(&deployment, &format!("{CONTAINER}/args"))))
+}
+
+async fn propagated_kinds(cluster: &Cluster) -> Result<Vec<(Arc<ApiKind>, Mode)>> {
+    let config = read(cluster, &reference(&Resource::config(), "", keys::CONFIG_NAME)).await?;
+    let spec = config.and_then(|config| ConfigSpec::deserialize(config.get("spec")?).ok());
+    let catalog = discover(cluster).await.context("cannot learn which kinds the server has")?;
+    Ok(catalog.propagated(&spec.unwrap_or_default().resources))
+}
+
+/// Enough of an object to address it. A cluster-scoped one has an empty namespace.
+fn reference(resource: &Resource, namespace: &str, name: &str) -> Value {
+    let metadata = json!({"namespace": Name::non_empty(namespace), "name": name});
+    json!({"apiVersion": resource.api_version(), "kind": resource.kind, "metadata": metadata})
+}
+
+/// The kinds that we handle all form their plurals regularly.
+fn path_of(object: &Value) -> Path {
+    let (api_version, kind) = (text(object, "/apiVersion"), text(object, "/kind"));
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    let singular = kind.to_lowercase();
+    let plural = match singular.strip_suffix('y') {
+        Some(stem) => format!("{stem}ies"),
+        None => format!("{singular}s"),
+    };
+    let namespace = Name::non_empty(namespace_of(object));
+    let resource = Resource::new(group, version, &plural, kind);
+    Path::of(&resource, namespace.as_deref()).join(name_of(object))
+}
+
+async fn read(cluster: &Cluster, object: &Value) -> Result<Option<Value>> {
+    (cluster.get(path_of(object)).await).with_context(|| format!("cannot read {}", title(object)))
+}
+
+/// The items say what they are, and a kind that is not served has none.
+async fn list(
+    cluster: &Cluster,
+    resource: &Resource,
+    namespace: Option<&str>,
+    detail: Detail,
+) -> Result<Vec<Value>> {
+    list_at(cluster, resource, Path::of(resource, namespace), detail).await
+}
+
+async fn list_at(
+    cluster: &Cluster,
+    resource: &Resource,
+    path: Path,
+    detail: Detail,
+) -> Result<Vec<Value>> {
+    let mut items = Vec::new();
+    let about = json!({
+        "apiVersion": resource.api_version(),
+        "kind": resource.kind,
+        "metadata": {"managedFields": null},
+    });
+    let keep = |mut item: Value| {
+        json_patch::merge(&mut item, &about);
+        items.push(item);
+    };
+    match cluster.list(path, detail, keep).await {
+        Err(error) if error.code() != Some(404) => {
+            Err(error).with_context(|| format!("cannot list {}", resource.group_resource()))
+        }
+        _ => Ok(items),
+    }
+}
+
+fn name_of(object: &Value) -> &str {
+    text(object, "/metadata/name")
+}
+
+fn namespace_of(object: &Value) -> &str {
+    text(object, "/metadata/namespace")
+}
+
+/// A label or an annotation.
+fn key_of<'a>(object: &'a Value, field: &str, key: &str) -> Option<&'a str> {
+    object.get("metadata")?.get(field)?.get(key)?.as_str()
+}
+
+fn strings(json: &Value, pointer: &str) -> Vec<String> {
+    elements(json, pointer).iter().filter_map(Value::as_str).map(str::to_owned).collect()
+}
+
+fn title(object: &Value) -> String {
+    let (kind, name) = (text(object, "/kind"), name_of(object));
+    match namespace_of(object) {
+        "" => format!("{kind} {name}"),
+        namespace => format!("{kind} {namespace}/{name}"),
+    }
+}

@@ -1,0 +1,85 @@
+//! Deleting, and only what is known to be safe elsewhere.
+
+use anyhow::{Context, Result, bail, ensure};
+use coppice_client::ApiError;
+use coppice_mover::{Clearance, Doom, Journal, Object, Removal};
+use serde_json::json;
+
+use crate::{
+    Mover, refuse,
+    side::{Side, back_off, concurrently, object, path, persist},
+};
+
+/// How often a delete may lose a race with someone who writes to the object.
+const ROUNDS: u32 = 10;
+
+impl Mover<'_> {
+    /// It looks again first, since any time may have passed.
+    pub(super) async fn clear(
+        &self,
+        side: Side<'_>,
+        journal: &Journal,
+        doom: Doom<'_>,
+    ) -> Result<()> {
+        self.progress.begin("Looking for what to delete", None);
+        let catalog = side.catalog(&journal.kinds).await?;
+        let snapshot = side.survey(&catalog, |_| Some(journal.namespaces.clone())).await?;
+        let clearance = match Clearance::plan(snapshot, doom, &journal.request.consent) {
+            Ok(clearance) => clearance,
+            Err(losses) => {
+                let advice =
+                    "save and delete them yourself, or give them up with --discard KIND/NAME";
+                return refuse(
+                    &format!("clearing the {} would lose these, so {advice}", side.role),
+                    losses,
+                );
+            }
+        };
+        let part = async |(place, patch): &(_, _)| {
+            let written = side.patch(path(place), patch).await;
+            written.with_context(|| format!("cannot change {place} in the {}", side.role))
+        };
+        concurrently(&clearance.partings, part).await?;
+
+        self.progress.begin("Deleting", Some(clearance.layers.iter().map(Vec::len).sum()));
+        for layer in &clearance.layers {
+            concurrently(layer, async |it| side.remove(it).await.map(|()| self.progress.advance()))
+                .await?;
+        }
+        Ok(())
+    }
+}
+
+impl Side<'_> {
+    pub(super) async fn remove(self, removal: &Removal) -> Result<()> {
+        let (place, mut current) = (removal.object.place(), removal.object.clone());
+        for round in 0..ROUNDS {
+            ensure!(!removal.would_lose(&current), "{place} has changed since it was copied");
+            let Err(error) = self.try_to_remove(removal, current).await else { return Ok(()) };
+            let latest = self.read(&removal.object.kind, &place).await?;
+            let Some(latest) = latest.filter(|it| it.uid == removal.object.uid) else {
+                return Ok(());
+            };
+            if error.downcast_ref().and_then(ApiError::code) != Some(409) {
+                return Err(error.context(format!("cannot delete {place} in the {}", self.role)));
+            }
+            current = latest;
+            back_off(round / 2).await;
+        }
+        bail!("{place} keeps changing in the {}; is its controller running?", self.role)
+    }
+
+    async fn try_to_remove(self, removal: &Removal, mut current: Object) -> Result<()> {
+        let path = path(&current.place());
+        if let Some(patch) = removal.preparation(&current) {
+            current = object(&current.kind, self.patch(path.clone(), &patch).await?)?;
+        }
+        if !current.is_terminating() {
+            let options = json!({"preconditions": removal.preconditions(&current), "propagationPolicy": "Background"});
+            // Admission may not yet have seen that the tree has been loosened.
+            let is_lag = |code: u16, message: &str| code == 403 && message.contains("subnamespace");
+            persist(is_lag, async || self.cluster.delete(path.clone(), &options).await).await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,214 @@
+//! Carries out what `coppice-mover` plans. Every step can be repeated, so any write may be the last.
+
+mod clear;
+mod copy;
+mod journals;
+mod phases;
+mod rights;
+mod side;
+
+use std::{collections::BTreeSet, time::Duration};
+
+use anyhow::{Context, Result, bail};
+use coppice_api::{Name, Resource, json::text};
+use coppice_client::{Cluster, Path};
+use coppice_mover::{
+    Catalog, Journal, Obstacle, Plan, Purpose, Reach, Request, Right, Selection, Snapshot, Target,
+};
+
+use journals::Journals;
+pub use phases::Finished;
+use side::Side;
+
+/// Hears how far a move has got.
+pub trait Progress {
+    fn begin(&self, step: &'static str, objects: Option<usize>);
+    fn advance(&self);
+    fn wait_for(&self, obstacle: &str);
+}
+
+pub enum Source {
+    Cluster(Cluster),
+    Backup(Snapshot),
+}
+
+pub struct Mover<'a> {
+    pub source: Source,
+    /// A backup has none, and a dry run need not.
+    pub target: Option<Cluster>,
+    pub journal_namespace: Name,
+    /// How long to wait for any one thing.
+    pub timeout: Duration,
+    pub progress: &'a dyn Progress,
+}
+
+/// A plan, with the target as it was then.
+pub struct Draft {
+    pub plan: Plan,
+    target: Option<Target>,
+    id: Name,
+}
+
+impl Mover<'_> {
+    fn source(&self) -> Option<Side<'_>> {
+        match &self.source {
+            Source::Cluster(cluster) => Some(Side { cluster, role: "source" }),
+            Source::Backup(_) => None,
+        }
+    }
+
+    fn target(&self) -> Result<Side<'_>> {
+        Ok(Side { cluster: self.target.as_ref().context("no target is given")?, role: "target" })
+    }
+
+    /// In the source, or for a restore on the target.
+    fn journals(&self) -> Result<Journals<'_>> {
+        let side = self.source().map_or_else(|| self.target(), Ok)?;
+        Ok(Journals { side, namespace: &self.journal_namespace })
+    }
+
+    pub async fn root_of(&self, tenant: &Name) -> Result<Name> {
+        let source = self.source().context("a backup has no tenants to look up")?;
+        let found = source.get(Path::of(&Resource::tenants(), None).join(tenant)).await?;
+        let found = found.with_context(|| format!("there is no Tenant {tenant:?}"))?;
+        Ok(Name::non_empty(text(&found, "/spec/root")).unwrap_or_else(|| tenant.clone()))
+    }
+
+    /// Reads both clusters, and writes to neither.
+    pub async fn plan(&self, request: Request) -> Result<Draft> {
+        let id = Name::from(&*format!("{:016x}", fastrand::u64(..)));
+        let mut plan = self.read_source(request, &BTreeSet::new()).await?;
+        if self.target.is_none() {
+            return Ok(Draft { plan, target: None, id });
+        }
+        if let Some(source) = self.source()
+            && source.identity().await? == self.target()?.identity().await?
+        {
+            plan.block(Obstacle::SameCluster, "the source and the target are one cluster".into());
+            return Ok(Draft { plan, target: None, id });
+        }
+        let target = self.read_target(&plan, &id).await?;
+        plan.check_target(&target);
+        self.check_rights(&mut plan).await?;
+        self.check_journal_namespace(&mut plan).await?;
+        self.check_rivals(&mut plan, &target, &id).await?;
+        Ok(Draft { plan, target: Some(target), id })
+    }
+
+    /// A plan for a backup, from a reading that a second one confirms. Returns what kept changing.
+    pub async fn plan_backup(&self, request: Request) -> Result<(Plan, Vec<String>)> {
+        let read = async || self.read_source(request.clone(), &BTreeSet::new()).await;
+        let (mut plan, mut changes) = (read().await?, Vec::new());
+        for _ in 0..3 {
+            let later = read().await?;
+            (changes, plan) = (plan.changes(&later), later);
+            if changes.is_empty() {
+                break;
+            }
+        }
+        Ok((plan, changes))
+    }
+
+    async fn read_source(&self, request: Request, kinds: &BTreeSet<Resource>) -> Result<Plan> {
+        self.progress.begin("Reading the source", None);
+        let snapshot = match &self.source {
+            Source::Backup(snapshot) => snapshot.clone(),
+            Source::Cluster(cluster) => {
+                let source = Side { cluster, role: "source" };
+                let catalog = source.catalog(kinds).await?;
+                source.survey(&catalog, |found| request.selection.namespaces(found)).await?
+            }
+        };
+        Ok(Plan::new(request, snapshot))
+    }
+
+    async fn read_target(&self, plan: &Plan, id: &Name) -> Result<Target> {
+        self.progress.begin("Reading the target", None);
+        let (target, mut namespaces) = (self.target()?, plan.namespaces());
+        namespaces.extend(plan.request.parent.clone());
+        let catalog: Catalog = target.catalog(&plan.kinds()).await?;
+        let mut snapshot = target.survey(&catalog, |_| Some(namespaces)).await?;
+        if plan.needs_node_ports() {
+            let services =
+                catalog.kinds(Reach::Selection).filter(|it| it.resource == Resource::services());
+            target.list_into(&mut snapshot, services.map(|kind| (kind, None))).await?;
+        }
+        Ok(Target::new(catalog, snapshot, id.clone()))
+    }
+
+    async fn check_rights(&self, plan: &mut Plan) -> Result<()> {
+        self.progress.begin("Checking rights", None);
+        let journal = ["list", "create", "update", "delete"]
+            .map(|verb| Right::new(verb, &Resource::config_maps(), &self.journal_namespace));
+        let mut needs = vec![
+            (self.target()?, plan.rights_on_target()),
+            (self.journals()?.side, journal.into()),
+        ];
+        needs.extend(self.source().map(|source| (source, plan.rights_in_source())));
+        for (side, rights) in needs {
+            for right in rights::lacking(side, rights).await? {
+                plan.block(
+                    Obstacle::MissingRights,
+                    format!("in the {}, you may not {right}", side.role),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    async fn check_journal_namespace(&self, plan: &mut Plan) -> Result<()> {
+        let Journals { side, namespace } = self.journals()?;
+        let stored = side.get(Path::of(&Resource::namespaces(), None).join(namespace)).await;
+        let is_subtree = matches!(plan.request.selection, Selection::Subtree { .. });
+        let why = match stored {
+            Ok(None) => "does not exist",
+            _ if is_subtree && plan.namespaces().contains(namespace) => "is part of the move",
+            _ => return Ok(()),
+        };
+        let message = format!("namespace {namespace:?} {why}; choose another --journal-namespace");
+        plan.block(Obstacle::Selection, message);
+        Ok(())
+    }
+
+    async fn check_rivals(&self, plan: &mut Plan, target: &Target, own: &Name) -> Result<()> {
+        let (name, namespaces) = (Journal::name(&plan.request), plan.namespaces());
+        let journals = match self.journals()?.all().await {
+            // The missing right is a blocker already.
+            Err(_) if !plan.blockers.is_empty() => return Ok(()),
+            journals => journals?,
+        };
+        let others = journals.iter().map(|it| &it.journal).filter(|it| it.id != *own);
+        for Journal { id, request, namespaces: theirs, .. } in others {
+            let shared = plan.borrowed_from(target, id).map(|at| format!(", and has created {at}"));
+            if Journal::name(request) == name
+                || !theirs.is_disjoint(&namespaces)
+                || shared.is_some()
+            {
+                let what = if request.purpose == Purpose::Restore { "restore" } else { "move" };
+                let message = format!(
+                    "a {what} of {} is under way{}; finish it with --resume, or undo it with --abort",
+                    request.selection,
+                    shared.unwrap_or_default()
+                );
+                plan.block(Obstacle::UnderWay, message);
+            }
+        }
+        Ok(())
+    }
+}
+
+pub async fn catalog(target: &Cluster) -> Result<Catalog> {
+    Side { cluster: target, role: "target" }.catalog(&BTreeSet::new()).await
+}
+
+/// Fails with a list, unless it is empty.
+fn refuse(heading: &str, items: impl IntoIterator<Item = String>) -> Result<()> {
+    const SHOWN: usize = 20;
+    let items: Vec<String> = items.into_iter().collect();
+    let mut lines: Vec<String> = items.iter().take(SHOWN).map(|item| format!("  {item}")).collect();
+    lines.extend((items.len() > SHOWN).then(|| format!("  and {} more", items.len() - SHOWN)));
+    if !lines.is_empty() {
+        bail!("{heading}:\n{}", lines.join("\n"));
+    }
+    Ok(())
+}

@@ -1,0 +1,249 @@
+//! A move from its journal's first write to its last.
+
+use std::collections::BTreeSet;
+
+use anyhow::{Context, Result, bail, ensure};
+use coppice_api::json::text;
+use coppice_mover::{Consent, Doom, Hold, Journal, Phase, Plan, Purpose, Request, Target};
+use tokio::time::Instant;
+
+use crate::{
+    Draft, Mover,
+    journals::Kept,
+    refuse,
+    side::{Side, back_off, concurrently, path},
+};
+
+pub struct Finished {
+    pub request: Request,
+    /// The one that was carried out. There is none if the move was resumed after its commit.
+    pub plan: Option<Plan>,
+}
+
+impl Mover<'_> {
+    pub async fn begin(&self, draft: Draft) -> Result<Finished> {
+        refuse(
+            "the plan cannot be carried out",
+            draft.plan.blockers.iter().map(|it| it.message.clone()),
+        )?;
+        let journal =
+            Journal::new(draft.id, draft.plan.request.clone(), self.target()?.identity().await?);
+        let kept = self.journals()?.begin(journal).await?;
+        self.advance(kept, draft.target.map(|target| (draft.plan, target))).await
+    }
+
+    pub async fn resume(
+        &self,
+        is_meant: impl Fn(&Request) -> bool,
+        consent: Consent,
+    ) -> Result<Finished> {
+        let mut kept = self.find(is_meant, consent).await?;
+        ensure!(
+            kept.journal.phase != Phase::Aborting,
+            "it is being undone; finish that with --abort"
+        );
+        self.check_identity(&kept.journal).await?;
+        self.journals()?.save(&mut kept).await?;
+        self.advance(kept, None).await
+    }
+
+    /// The source comes first, so that it runs again even if the target is out of reach.
+    pub async fn abort(
+        &self,
+        is_meant: impl Fn(&Request) -> bool,
+        consent: Consent,
+    ) -> Result<Request> {
+        let (journals, mut kept) = (self.journals()?, self.find(is_meant, consent).await?);
+        ensure!(
+            matches!(kept.journal.phase, Phase::Copying | Phase::Aborting),
+            "it has been committed, and the target has taken over; finish it with --resume"
+        );
+        kept.journal.phase = Phase::Aborting;
+        journals.save(&mut kept).await?;
+        self.release_source(&mut kept).await?;
+        self.check_identity(&kept.journal)
+            .await
+            .context("the source runs again, but the target is not cleared")?;
+        let doom = Doom::Created(&kept.journal.id);
+        self.clear(self.target()?, &kept.journal, doom).await?;
+        journals.close(&kept).await?;
+        Ok(kept.journal.request)
+    }
+
+    async fn find(&self, is_meant: impl Fn(&Request) -> bool, consent: Consent) -> Result<Kept> {
+        let journals = self.journals()?;
+        let (mut meant, others): (Vec<Kept>, Vec<Kept>) =
+            journals.all().await?.into_iter().partition(|kept| is_meant(&kept.journal.request));
+        let describe = |kept: &Kept| kept.journal.request.selection.to_string();
+        if meant.len() > 1 {
+            refuse("several are under way, so say which", meant.iter().map(describe))?;
+        }
+        let Some(mut kept) = meant.pop() else {
+            refuse(
+                "none with these arguments is under way, but these are",
+                others.iter().map(describe),
+            )?;
+            let (role, namespace) = (journals.side.role, journals.namespace);
+            bail!(
+                "none is under way: the {role} has no journal in {namespace:?}, so it has ended or never began"
+            );
+        };
+        kept.journal.request.consent.extend(consent);
+        Ok(kept)
+    }
+
+    async fn check_identity(&self, journal: &Journal) -> Result<()> {
+        let is_the_same = self.target()?.identity().await? == journal.target;
+        ensure!(
+            is_the_same,
+            "it was begun with another target, whose kube-system has the UID {}",
+            journal.target
+        );
+        Ok(())
+    }
+
+    async fn advance(&self, mut kept: Kept, fresh: Option<(Plan, Target)>) -> Result<Finished> {
+        let mut plan = None;
+        if kept.journal.phase == Phase::Copying {
+            let copied = self.copy_and_commit(&mut kept, fresh).await;
+            plan =
+                Some(copied.context(
+                    "nothing is deleted yet; go on with --resume, or undo it with --abort",
+                )?);
+        }
+        let finished = self.hand_over(&mut kept).await;
+        finished
+            .context("the target has everything, and only the clearing up is left for --resume")?;
+        Ok(Finished { request: kept.journal.request, plan })
+    }
+
+    async fn copy_and_commit(
+        &self,
+        kept: &mut Kept,
+        fresh: Option<(Plan, Target)>,
+    ) -> Result<Plan> {
+        let (plan, target) = self.settle(kept, fresh).await?;
+        let Journal { request, kinds, id, source_holds, .. } = &kept.journal;
+        let mut consignment = plan.consign(&target, source_holds);
+        self.copy(&mut consignment).await?;
+        let arrived = self.read_target(&plan, id).await?;
+        refuse("the target does not have all that was sent", consignment.discrepancies(&arrived))?;
+
+        let (target_holds, mut doomed) = (consignment.holds(), Default::default());
+        if request.purpose == Purpose::Move {
+            let later = self.read_source(request.clone(), kinds).await?;
+            let blockers = later.blockers.iter().map(|blocker| blocker.message.clone());
+            refuse(
+                "the source has changed since it was read",
+                blockers.chain(plan.changes(&later)),
+            )?;
+            doomed = later.doomed();
+        }
+        let journal = &mut kept.journal;
+        journal.source_holds.retain(|hold| !doomed.contains_key(&hold.uid));
+        (journal.phase, journal.target_holds, journal.doomed) =
+            (Phase::Starting, target_holds, doomed);
+        self.journals()?.save(kept).await?;
+        Ok(plan)
+    }
+
+    /// Pauses the source, and reads it until it is at rest.
+    async fn settle(
+        &self,
+        kept: &mut Kept,
+        fresh: Option<(Plan, Target)>,
+    ) -> Result<(Plan, Target)> {
+        let (mut first, mut surveyed) = fresh.unzip();
+        let began = Instant::now();
+        for attempt in 0.. {
+            let journal = &mut kept.journal;
+            let mut plan = match first.take() {
+                Some(plan) => plan,
+                None => self.read_source(journal.request.clone(), &journal.kinds).await?,
+            };
+            let blockers = |plan: &Plan| {
+                let messages = plan.blockers.iter().map(|blocker| blocker.message.clone());
+                refuse("the plan cannot be carried out", messages.collect::<BTreeSet<String>>())
+            };
+            blockers(&plan)?;
+            let (holds, before) = (plan.holds(), journal.clone());
+            journal.record(&plan, &holds);
+            if *journal != before {
+                self.journals()?.save(kept).await?;
+            }
+
+            let unpaused = holds.first().map(|hold| format!("{} does not stay paused", hold.place));
+            let Some(obstacle) = unpaused.or_else(|| plan.commotion()) else {
+                if let Some(target) = surveyed {
+                    return Ok((plan, target));
+                }
+                let target = self.read_target(&plan, &kept.journal.id).await?;
+                plan.check_target(&target);
+                self.check_rivals(&mut plan, &target, &kept.journal.id).await?;
+                return blockers(&plan).map(|()| (plan, target));
+            };
+            ensure!(
+                attempt == 0 || began.elapsed() < self.timeout,
+                "timed out after {:?}: {obstacle}",
+                self.timeout
+            );
+            match self.source().filter(|_| !holds.is_empty()) {
+                Some(source) => {
+                    self.patch_held(source, "Pausing the source", &holds, |it| vec![it.taking()])
+                        .await?
+                }
+                None => self.progress.wait_for(&obstacle),
+            }
+            back_off(attempt).await;
+            surveyed = None;
+        }
+        bail!("the source does not come to rest")
+    }
+
+    async fn hand_over(&self, kept: &mut Kept) -> Result<()> {
+        let journals = self.journals()?;
+        if kept.journal.phase == Phase::Starting {
+            let holds = std::mem::take(&mut kept.journal.target_holds);
+            self.patch_held(self.target()?, "Starting the target", &holds, Hold::lifting).await?;
+            kept.journal.phase = Phase::Clearing;
+            journals.save(kept).await?;
+        }
+        self.release_source(kept).await?;
+        if let Some(source) =
+            self.source().filter(|_| kept.journal.request.purpose == Purpose::Move)
+        {
+            self.clear(source, &kept.journal, Doom::Moved(&kept.journal.doomed)).await?;
+        }
+        journals.close(kept).await
+    }
+
+    /// Once only, or a second abort would undo what the team has done since the first.
+    async fn release_source(&self, kept: &mut Kept) -> Result<()> {
+        let holds = std::mem::take(&mut kept.journal.source_holds);
+        let Some(source) = self.source().filter(|_| !holds.is_empty()) else { return Ok(()) };
+        self.patch_held(source, "Resuming the source", &holds, Hold::lifting).await?;
+        self.journals()?.save(kept).await
+    }
+
+    async fn patch_held(
+        &self,
+        side: Side<'_>,
+        step: &'static str,
+        holds: &[Hold],
+        patches: fn(&Hold) -> Vec<serde_json::Value>,
+    ) -> Result<()> {
+        self.progress.begin(step, Some(holds.len()));
+        let send = async |hold: &Hold| {
+            for patch in patches(hold) {
+                if let Err(error) = side.patch(path(&hold.place), &patch).await {
+                    let current = side.get(path(&hold.place)).await?;
+                    let is_gone = current.is_none_or(|it| *text(&it, "/metadata/uid") != *hold.uid);
+                    ensure!(is_gone, "cannot change {} in the {}: {error}", hold.place, side.role);
+                }
+            }
+            self.progress.advance();
+            Ok(())
+        };
+        concurrently(holds, send).await.map(drop)
+    }
+}

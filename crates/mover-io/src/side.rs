@@ -1,0 +1,182 @@
+//! One of the two clusters: reading it, and trying again when it falters.
+
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
+
+use anyhow::{Context, Result, anyhow};
+use coppice_api::{Name, Resource, json::text};
+use coppice_client::{ApiError, Cluster, Detail, Path};
+use coppice_mover::{Catalog, Definition, Kind, Object, Place, Reach, Snapshot};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use serde_json::Value;
+use tokio::time::sleep;
+
+const LANES: usize = 32;
+/// With more namespaces than this, one list of the whole cluster is cheaper than one for each.
+const MAX_LISTED_SINGLY: usize = 16;
+/// The pauses add up to about half a minute.
+const ATTEMPTS: u32 = 11;
+const MANAGER: &str = "coppice-move";
+
+#[derive(Clone, Copy)]
+pub(crate) struct Side<'a> {
+    pub cluster: &'a Cluster,
+    pub role: &'static str,
+}
+
+pub(crate) fn collection(place: &Place) -> Path {
+    Path::of(&place.resource, place.namespace.as_deref())
+}
+
+pub(crate) fn path(place: &Place) -> Path {
+    collection(place).join(&place.name)
+}
+
+/// A field that the server does not know is an error, where it would otherwise be dropped.
+pub(crate) fn for_writing(path: Path) -> Path {
+    path.with("fieldManager", MANAGER).with("fieldValidation", "Strict")
+}
+
+pub(crate) async fn back_off(attempt: u32) {
+    let pause = Duration::from_millis(100 << attempt.min(6)).min(Duration::from_secs(5));
+    sleep(pause.mul_f64(0.75 + fastrand::f64() / 2.0)).await;
+}
+
+/// Repeats a request while its failure is transient, or one that `may_pass`.
+pub(crate) async fn persist<T>(
+    may_pass: fn(u16, &str) -> bool,
+    request: impl AsyncFn() -> Result<T, ApiError>,
+) -> Result<T, ApiError> {
+    for attempt in 0..ATTEMPTS - 1 {
+        match request().await {
+            Err(ApiError::NoAnswer(_) | ApiError::Refused { code: 408 | 429 | 500.., .. }) => {}
+            Err(ApiError::Refused { code, message }) if may_pass(code, &message) => {}
+            settled => return settled,
+        }
+        back_off(attempt).await;
+    }
+    request().await
+}
+
+pub(crate) fn never(_: u16, _: &str) -> bool {
+    false
+}
+
+/// Stops at the first failure. The results come in any order.
+pub(crate) async fn concurrently<T, R>(
+    items: impl IntoIterator<Item = T>,
+    work: impl AsyncFn(T) -> Result<R>,
+) -> Result<Vec<R>> {
+    stream::iter(items).map(|item| work(item)).buffer_unordered(LANES).try_collect().await
+}
+
+impl Side<'_> {
+    pub async fn get(self, path: Path) -> Result<Option<Value>> {
+        (persist(never, async || self.cluster.get(path.clone()).await).await)
+            .with_context(|| format!("cannot read {path} in the {}", self.role))
+    }
+
+    pub async fn read(self, kind: &Arc<Kind>, place: &Place) -> Result<Option<Object>> {
+        self.get(path(place)).await?.map(|json| object(kind, json)).transpose()
+    }
+
+    pub async fn patch(self, path: Path, patch: &Value) -> Result<Value, ApiError> {
+        let path = for_writing(path);
+        persist(never, async || self.cluster.merge_patch(path.clone(), patch).await).await
+    }
+
+    /// The same through every address that leads to the cluster.
+    pub async fn identity(self) -> Result<Name> {
+        let system = self.get(Path::of(&Resource::namespaces(), None).join("kube-system")).await?;
+        let system = system.with_context(|| format!("the {} has no kube-system", self.role))?;
+        Ok(text(&system, "/metadata/uid").into())
+    }
+
+    pub async fn catalog(self, preferred: &BTreeSet<Resource>) -> Result<Catalog> {
+        let read = async || {
+            let (mut definitions, all) = (Vec::new(), Path::of(&Resource::definitions(), None));
+            self.cluster
+                .list(all, Detail::Whole, |crd| definitions.push(Definition::read(&crd)))
+                .await?;
+            Ok(Catalog::new(&self.cluster.api_groups().await?, &definitions))
+        };
+        let mut catalog = (persist(never, read).await)
+            .with_context(|| format!("cannot find out which kinds the {} has", self.role))?;
+        catalog.prefer(preferred);
+        Ok(catalog)
+    }
+
+    /// `namespaces` sees the kinds that are listed everywhere, and says where to list the others.
+    pub async fn survey(
+        self,
+        catalog: &Catalog,
+        namespaces: impl FnOnce(&[Object]) -> Option<BTreeSet<Name>>,
+    ) -> Result<Snapshot> {
+        let mut snapshot =
+            Snapshot { unavailable: catalog.unavailable.clone(), ..Snapshot::default() };
+        self.list_into(&mut snapshot, catalog.kinds(Reach::Everywhere).map(|kind| (kind, None)))
+            .await?;
+        let (mut chosen, everywhere) = (namespaces(&snapshot.objects), snapshot.objects.len());
+        if let Some(chosen) = chosen.as_mut().filter(|_| snapshot.unlisted.is_empty()) {
+            let existing =
+                snapshot.objects.iter().filter(|it| it.kind.resource.plural == "namespaces");
+            *chosen =
+                existing.map(Object::name).filter(|name| chosen.contains(*name)).cloned().collect();
+        }
+        let scopes: Vec<Option<&Name>> = match &chosen {
+            Some(few) if few.len() <= MAX_LISTED_SINGLY => few.iter().map(Some).collect(),
+            _ => vec![None],
+        };
+        let lists = catalog
+            .kinds(Reach::Selection)
+            .flat_map(|kind| scopes.iter().map(move |&it| (kind, it)));
+        self.list_into(&mut snapshot, lists).await?;
+        if let Some(chosen) = &chosen {
+            let is_elsewhere = |object: &mut Object| !chosen.contains(&object.address.namespace);
+            snapshot.objects.extract_if(everywhere.., is_elsewhere).for_each(drop);
+        }
+        Ok(snapshot)
+    }
+
+    pub async fn list_into(
+        self,
+        snapshot: &mut Snapshot,
+        lists: impl Iterator<Item = (&Arc<Kind>, Option<&Name>)>,
+    ) -> Result<()> {
+        let list = async |(kind, namespace): (&Arc<Kind>, Option<&Name>)| {
+            let read = async || {
+                let (mut items, all) =
+                    (Vec::new(), Path::of(&kind.resource, namespace.map(Name::as_str)));
+                let take = |mut page: Value| {
+                    items.extend(
+                        page.get_mut("items").and_then(Value::as_array_mut).map(std::mem::take),
+                    );
+                };
+                self.cluster.pages(all, Detail::Whole, take).await.map(|_| items)
+            };
+            // A list that has taken too long expires.
+            (kind.clone(), persist(|code, _| code == 410, read).await)
+        };
+        let mut results = stream::iter(lists).map(list).buffered(LANES / 4);
+        while let Some((kind, result)) = results.next().await {
+            match result {
+                Ok(pages) => {
+                    for json in pages.into_iter().flatten() {
+                        snapshot.objects.push(object(&kind, json)?);
+                    }
+                }
+                Err(ApiError::Refused { code: 404, .. }) => {}
+                Err(ApiError::Refused { message, .. }) => {
+                    snapshot.unlisted.push((kind.resource.clone(), message))
+                }
+                Err(silence) => {
+                    return Err(anyhow!("the {} does not answer: {silence}", self.role));
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn object(kind: &Arc<Kind>, json: Value) -> Result<Object> {
+    Object::new(kind.clone(), json).map_err(|why| anyhow!(why))
+}

@@ -1,0 +1,179 @@
+//! Lists and watches one stream for as long as the core wants it.
+//!
+//! This drives the protocol itself because the core needs what kube's watcher hides: when a list
+//! began, its revision, and whether the stream is in trouble.
+
+use std::{sync::Arc, time::Duration};
+
+use coppice_api::json::text;
+use coppice_client::{ApiError, Change, ChangeType, Changes, Cluster, Detail, Path, WATCH_GRACE};
+use coppice_core::{Event, Observed, Outcome, Request, Revision, Stream, Verb, Watch};
+use http_body_util::BodyExt;
+use serde_json::Value;
+use tokio::{
+    sync::mpsc::Sender,
+    time::{Instant, sleep, sleep_until},
+};
+use tracing::{info, warn};
+
+use crate::requests::{self, revision};
+
+/// The model's watches have a shorter one, since a revocation waits for as long as one is dead.
+const MODEL_TERM: Duration = Duration::from_secs(10);
+/// How often a watch that hears nothing asks whether etcd has gone back to before its position.
+const ROLLBACK_CHECK: Duration = Duration::from_secs(25);
+const FIRST_RETRY: Duration = Duration::from_millis(200);
+const LAST_RETRY: Duration = Duration::from_secs(3);
+
+struct Follower {
+    cluster: Cluster,
+    watch: Watch,
+    events: Sender<Event>,
+    /// Where to go on from. `None` calls for a list.
+    position: Option<Revision>,
+    /// What the core was last told is wrong.
+    trouble: Option<String>,
+    retry_in: Duration,
+    /// When the server last showed that it has reached our position.
+    confirmed_at: Instant,
+}
+
+pub(crate) async fn follow(cluster: Cluster, watch: Watch, events: Sender<Event>) {
+    let (retry_in, confirmed_at) = (FIRST_RETRY, Instant::now());
+    let mut follower =
+        Follower { cluster, watch, events, position: None, trouble: None, retry_in, confirmed_at };
+    loop {
+        let (position, began) = (follower.position, Instant::now());
+        let result = match position {
+            None => follower.list().await,
+            Some(position) => follower.watch_from(position).await,
+        };
+        if let Err(error) = result {
+            if error.code().is_none() && began.elapsed() >= MODEL_TERM + WATCH_GRACE {
+                follower.went_silent(began);
+            }
+            follower.recover(error).await;
+        }
+    }
+}
+
+fn request(watch: &Watch) -> (Path, Detail) {
+    let detail = if watch.metadata_only() { Detail::Metadata } else { Detail::Whole };
+    let path = Path::of(&watch.resource, None);
+    match watch.required_label() {
+        Some(label) => (path.with("labelSelector", label), detail),
+        None => (path, detail),
+    }
+}
+
+fn read(watch: &Watch, object: Value) -> Result<Observed, ApiError> {
+    watch.read(object).map_err(|error| ApiError::NoAnswer(error.to_string()))
+}
+
+pub(crate) async fn list(
+    cluster: &Cluster,
+    watch: &Watch,
+) -> Result<(Vec<Observed>, Revision), ApiError> {
+    let ((path, detail), mut objects) = (request(watch), Vec::new());
+    let listed = cluster
+        .list(path, detail, |item| objects.push(read(watch, item).map(Observed::without_content)))
+        .await?;
+    Ok((objects.into_iter().collect::<Result<_, _>>()?, revision(&listed)?))
+}
+
+impl Follower {
+    async fn tell(&self, event: Event) {
+        // The driver outlives us, or is about to abort us.
+        let _ = self.events.send(event).await;
+    }
+
+    async fn list(&mut self) -> Result<(), ApiError> {
+        self.tell(Event::Listing(self.watch.stream)).await;
+        let (objects, position) = list(&self.cluster, &self.watch).await?;
+        info!(kind = %self.watch.resource.group_resource(), count = objects.len(), "listed");
+        (self.position, self.trouble, self.confirmed_at) = (Some(position), None, Instant::now());
+        self.tell(Event::Listed(self.watch.stream, objects, position)).await;
+        Ok(())
+    }
+
+    async fn watch_from(&mut self, position: Revision) -> Result<(), ApiError> {
+        let (stream, (path, detail), began) =
+            (self.watch.stream, request(&self.watch), Instant::now());
+        let path = path.with("resourceVersion", &position.to_string());
+        let opened = Changes::open_for(MODEL_TERM, &self.cluster, path, detail).await;
+        // While the server was away, etcd may have been restored and have passed our position
+        // again. A watch from there would be accepted, and would skip what happened in between.
+        if opened.as_ref().is_err_and(|error| error.code().is_none_or(|code| code >= 500)) {
+            self.position = None;
+        }
+        let mut changes = opened?.without_managed_fields();
+        if self.trouble.take().is_some() {
+            self.tell(Event::Resumed(stream)).await;
+        }
+        while let Some(Change { r#type, object }) = changes.next().await? {
+            let reached = revision(text(&object, "/metadata/resourceVersion"))?;
+            match r#type {
+                ChangeType::Added | ChangeType::Modified => {
+                    self.tell(Event::Changed(stream, read(&self.watch, object)?)).await;
+                }
+                ChangeType::Deleted => {
+                    self.tell(Event::Removed(stream, read(&self.watch, object)?)).await
+                }
+                ChangeType::Bookmark | ChangeType::Error => {}
+            }
+            (self.position, self.retry_in) = (Some(reached), FIRST_RETRY);
+            self.confirmed_at = Instant::now();
+        }
+        if self.confirmed_at.elapsed() >= ROLLBACK_CHECK {
+            self.check_for_rollback().await?;
+        }
+        // A server that ends every watch at once must not be asked in a tight loop.
+        sleep_until(began + FIRST_RETRY).await;
+        Ok(())
+    }
+
+    /// The server accepts a watch from a revision that etcd has not reached, and then sends nothing.
+    async fn check_for_rollback(&mut self) -> Result<(), ApiError> {
+        let resource = Arc::clone(&self.watch.resource);
+        let request = Request { resource, namespace: None, verb: Verb::ListOne };
+        match requests::send(&self.cluster.unthrottled(), request).await {
+            Outcome::Listed(current, _) if Some(current) < self.position => {
+                self.position = None;
+                return Err(ApiError::NoAnswer(format!(
+                    "etcd has gone back to revision {current}"
+                )));
+            }
+            Outcome::Listed(..) => self.confirmed_at = Instant::now(),
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// A propagated kind proves nothing, since it may be its aggregated API that hangs.
+    fn went_silent(&self, since: Instant) {
+        if !matches!(self.watch.stream, Stream::Objects(_))
+            && let Err(error) = self.cluster.reconnect(since)
+        {
+            warn!(%error, "cannot replace the connections");
+        }
+    }
+
+    async fn recover(&mut self, error: ApiError) {
+        let (stream, cause) = (self.watch.stream, error.to_string());
+        // 410: our position is too old. 504: a server's cache has not reached it.
+        if matches!(error.code(), Some(404 | 410 | 504)) {
+            self.position = None;
+        }
+        if error.code() != Some(410) && self.trouble.as_ref() != Some(&cause) {
+            warn!(kind = %self.watch.resource.group_resource(), %error, "cannot watch");
+            self.trouble = Some(cause.clone());
+            self.tell(match error.code() {
+                Some(404) => Event::Gone(stream),
+                _ => Event::Interrupted(stream, cause),
+            })
+            .await;
+        }
+        sleep(self.retry_in).await;
+        self.retry_in = LAST_RETRY.min(self.retry_in * 2);
+    }
+}

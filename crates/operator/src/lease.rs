@@ -1,0 +1,180 @@
+//! The Lease that picks the one replica that writes. Every write to it is a compare-and-swap.
+
+use std::time::Duration;
+
+use anyhow::{Error, anyhow};
+use coppice_api::{Name, Resource, json::text};
+use coppice_client::{ApiError, Cluster, Fence, Path, within};
+use coppice_core::election::{Candidate, LEASE_DURATION, RENEWAL_INTERVAL, TERM, Tenure};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+use tokio::time::{Instant, sleep, sleep_until};
+use tracing::{info, warn};
+
+use crate::clock::Clock;
+
+/// Polling, since a watch could die in silence just when it is needed.
+const POLL_INTERVAL: Duration = Duration::from_millis(400);
+/// Short enough that a dead connection does not use up a term.
+const DEADLINE: Duration = Duration::from_secs(4);
+
+/// The name of the Lease, unless a flag gives another.
+pub const LEASE: &str = "coppice";
+
+/// How replicas choose their leader.
+#[derive(Debug)]
+pub struct Election {
+    pub lease: Name,
+    pub pod: Option<String>,
+}
+
+pub(crate) struct Lease {
+    cluster: Cluster,
+    leases: Path,
+    name: Name,
+    candidate: Candidate,
+    pub fence: Fence,
+    /// The Lease as we last wrote it, unless something may have happened to it since.
+    written: Option<Value>,
+}
+
+pub fn leases(namespace: &str) -> Path {
+    Path::of(&Resource::leases(), Some(namespace))
+}
+
+pub fn tenure(lease: &Value) -> Tenure {
+    let [holder, renewed] =
+        ["/spec/holderIdentity", "/spec/renewTime"].map(|field| text(lease, field).to_owned());
+    Tenure { holder, renewed }
+}
+
+/// The server insists on six decimals.
+fn micro_time() -> String {
+    format!("{:.6}", Timestamp::now())
+}
+
+impl Lease {
+    pub fn new(cluster: &Cluster, namespace: &str, election: Election) -> Self {
+        Self {
+            cluster: cluster.unthrottled(),
+            leases: leases(namespace),
+            name: election.lease,
+            candidate: Candidate::new(election.pod.as_deref(), fastrand::u64(..)),
+            fence: Fence::default(),
+            written: None,
+        }
+    }
+
+    pub async fn acquire(&mut self) {
+        let (clock, mut complaint) = (Clock::start(), None);
+        loop {
+            match within(DEADLINE, self.try_to_acquire(&clock)).await {
+                Ok(true) => return info!(identity = self.candidate.identity(), "leading"),
+                Ok(false) => complaint = None,
+                Err(error) if error.code() == Some(409) => {}
+                Err(error) => {
+                    if complaint.replace(error.to_string()) != complaint {
+                        warn!(%error, "cannot stand for leader");
+                    }
+                }
+            }
+            sleep(POLL_INTERVAL).await;
+        }
+    }
+
+    async fn try_to_acquire(&mut self, clock: &Clock) -> Result<bool, ApiError> {
+        let stored = self.cluster.get(self.path()).await?;
+        if !self.candidate.may_claim(stored.as_ref().map(tenure), clock.now()) {
+            return Ok(false);
+        }
+        let transitions = (stored.as_ref())
+            .and_then(|lease| lease.pointer("/spec/leaseTransitions")?.as_u64())
+            .map_or(0, |count| count.saturating_add(1));
+        let mut lease = stored.unwrap_or_else(|| json!({"metadata": {"name": self.name}}));
+        let claim = json!({"spec": {
+            "holderIdentity": self.candidate.identity(),
+            "leaseDurationSeconds": LEASE_DURATION.as_secs(),
+            "acquireTime": micro_time(),
+            "leaseTransitions": transitions,
+        }});
+        json_patch::merge(&mut lease, &claim);
+        self.begin_term(lease).await.map(|()| true)
+    }
+
+    /// Renews the Lease, and returns only once it is lost.
+    pub async fn keep(&mut self) -> Error {
+        let (mut pause, mut cause) = (RENEWAL_INTERVAL, "this process was held up".to_owned());
+        loop {
+            let end = self.fence.closes_at().unwrap_or_else(Instant::now);
+            let renewal = async {
+                sleep(pause).await;
+                within(DEADLINE, self.renew()).await
+            };
+            let renewed = tokio::select! {
+                biased;
+                () = sleep_until(end) => break,
+                renewed = renewal => renewed,
+            };
+            match renewed {
+                Ok(true) => pause = RENEWAL_INTERVAL,
+                Ok(false) => {
+                    cause = "it was taken or deleted".to_owned();
+                    break;
+                }
+                Err(error) => (pause, cause) = (POLL_INTERVAL, error.to_string()),
+            }
+        }
+        self.fence.set(None);
+        anyhow!("lost the Lease {}: {cause}", self.name)
+    }
+
+    async fn renew(&mut self) -> Result<bool, ApiError> {
+        let Some(lease) = self.ours().await? else {
+            return Ok(false);
+        };
+        self.begin_term(lease).await.map(|()| true)
+    }
+
+    /// Lets the next leader begin at once. If that fails, the Lease runs out by itself.
+    pub async fn release(&mut self) {
+        self.fence.set(None);
+        let release = async {
+            while let Some(mut lease) = self.ours().await? {
+                json_patch::merge(&mut lease, &json!({"spec": {"holderIdentity": ""}}));
+                match self.cluster.update(self.path(), &lease).await {
+                    // A renewal that was cut short has landed after all.
+                    Err(error) if error.code() == Some(409) => {}
+                    released => return released.map(|_| info!("gave up the Lease")),
+                }
+            }
+            Ok(())
+        };
+        if let Err(error) = within(DEADLINE, release).await {
+            warn!(%error, "cannot give up the Lease");
+        }
+    }
+
+    async fn ours(&mut self) -> Result<Option<Value>, ApiError> {
+        let lease = match self.written.take() {
+            Some(lease) => Some(lease),
+            None => self.cluster.get(self.path()).await?,
+        };
+        Ok(lease.filter(|lease| tenure(lease).holder == self.candidate.identity()))
+    }
+
+    /// The term counts from before the request, since others may see it at any time after that.
+    async fn begin_term(&mut self, mut lease: Value) -> Result<(), ApiError> {
+        json_patch::merge(&mut lease, &json!({"spec": {"renewTime": micro_time()}}));
+        let sent_at = Instant::now();
+        self.written = Some(match text(&lease, "/metadata/uid") {
+            "" => self.cluster.create(self.leases.clone(), &lease).await?,
+            _ => self.cluster.update(self.path(), &lease).await?,
+        });
+        self.fence.set(Some(sent_at + TERM));
+        Ok(())
+    }
+
+    fn path(&self) -> Path {
+        self.leases.clone().join(&self.name)
+    }
+}

@@ -1,0 +1,20 @@
+//! Runs the controller: it feeds `coppice-core` from watches, sends its requests, and serves webhooks.
+//!
+//! Nothing here decides what a cluster should hold.
+
+mod clock;
+mod discovery;
+mod driver;
+mod informer;
+mod lease;
+mod metrics;
+mod probes;
+mod requests;
+mod run;
+mod webhooks;
+
+pub use discovery::discover;
+pub use lease::{Election, LEASE, leases, tenure};
+pub use metrics::ObjectTags;
+pub use run::{RunOptions, Webhooks, run};
+pub use webhooks::{CERTIFICATE_SECRET, Certificate, CertificateSource, read_all};

@@ -1,0 +1,276 @@
+//! The webhooks: each unpacks a review, asks the core, and finds out what the core still needs.
+
+use std::{
+    collections::BTreeMap,
+    hash::{BuildHasher, RandomState},
+    sync::Arc,
+    time::Duration,
+};
+
+use axum::{
+    Extension, Json, Router,
+    body::{Body, HttpBody, to_bytes},
+    http::StatusCode,
+    routing::post,
+};
+use axum_server::ConnectionShutdown;
+use base64::prelude::{BASE64_STANDARD, Engine as _};
+use coppice_api::GroupResource;
+use coppice_client::{ApiError, Cluster, Path, parse_json};
+use coppice_core::admission::{
+    Access, Admitted, Answer, Case, Denial, Hook, Question, Review, Verdict,
+};
+use coppice_policy::{HOOKS, QuotaFailurePolicy, USAGE_TIMEOUT, name_of, path_of};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::{
+    sync::Mutex,
+    time::{Instant, timeout},
+};
+
+use crate::{discovery::discover, driver::Shared, informer, requests};
+
+/// A review carries two objects, and the server takes up to 3 MiB for each.
+const MAX_BODY_MIB: usize = 7;
+/// Within the timeout of the webhooks that fail closed, so that the caller hears our reason.
+const PATIENCE: Duration = Duration::from_secs(8);
+/// Within the quota webhook's timeout, which under a policy of Ignore would count as consent.
+const USAGE_PATIENCE: Duration = USAGE_TIMEOUT.saturating_sub(Duration::from_millis(400));
+
+pub(crate) struct Judge {
+    cluster: Cluster,
+    shared: Arc<Shared>,
+    quota_failure_policy: QuotaFailurePolicy,
+    /// Cases that would race for one ledger take turns on one of these.
+    turns: [Mutex<()>; 32],
+    hasher: RandomState,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Request {
+    uid: String,
+    resource: RequestedResource,
+    user_info: User,
+    #[serde(default)]
+    object: Value,
+    #[serde(default)]
+    old_object: Value,
+    #[serde(default)]
+    dry_run: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct RequestedResource {
+    group: String,
+    resource: String,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct User {
+    username: String,
+    uid: String,
+    groups: Vec<String>,
+    extra: BTreeMap<String, Vec<String>>,
+}
+
+pub(crate) fn routes(
+    cluster: Cluster,
+    shared: Arc<Shared>,
+    quota_failure_policy: QuotaFailurePolicy,
+) -> Router {
+    let (turns, hasher) = (Default::default(), RandomState::new());
+    let judge = Arc::new(Judge { cluster, shared, quota_failure_policy, turns, hasher });
+    let route = |router: Router, hook: Hook| {
+        let judge = Arc::clone(&judge);
+        let handler = async move |Extension(connection): Extension<ConnectionShutdown>,
+                                  body: Body| {
+            let answer = judge.serve(hook, body).await;
+            // The API server would keep using this connection until we cut it, and lose a request.
+            if *judge.shared.stopping.borrow() {
+                connection.graceful_shutdown();
+            }
+            answer
+        };
+        router.route(path_of(hook), post(handler))
+    };
+    HOOKS.into_iter().fold(Router::new(), route)
+}
+
+/// Why a request gets no verdict.
+type Rejection = (StatusCode, String);
+
+async fn receive(body: Body) -> Result<impl AsRef<[u8]>, Rejection> {
+    let limit = MAX_BODY_MIB << 20;
+    let too_large = || {
+        let message = format!("an AdmissionReview must arrive whole and within {MAX_BODY_MIB} MiB");
+        (StatusCode::PAYLOAD_TOO_LARGE, message)
+    };
+    if body.size_hint().lower() > limit as u64 {
+        return Err(too_large());
+    }
+    let too_slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("no body within {PATIENCE:?}"));
+    timeout(PATIENCE, to_bytes(body, limit)).await.map_err(too_slow)?.map_err(|_| too_large())
+}
+
+fn unpack(body: &[u8]) -> Result<Request, Rejection> {
+    let request =
+        |mut review: Value| review.get_mut("request").map(Value::take).unwrap_or_default();
+    parse_json(body).map(request).and_then(serde_json::from_value).map_err(|error| {
+        // The error quotes the value at fault, however long that is.
+        (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {:.200}", error.to_string()))
+    })
+}
+
+/// The time that a review has spent waiting on the API server.
+#[derive(Default)]
+struct Waits {
+    over: Duration,
+    since: Option<Instant>,
+}
+
+impl Waits {
+    async fn on<T>(&mut self, wait: impl Future<Output = T>) -> T {
+        self.since = Some(Instant::now());
+        let result = wait.await;
+        (self.over, self.since) = (self.total(), None);
+        result
+    }
+
+    fn total(&self) -> Duration {
+        self.over + self.since.map_or(Duration::ZERO, |since| since.elapsed())
+    }
+}
+
+impl Judge {
+    async fn serve(&self, hook: Hook, body: Body) -> Result<Json<Value>, Rejection> {
+        let body = receive(body).await?;
+        let (began, mut waits) = (Instant::now(), Waits::default());
+        let Request { uid, resource, user_info: user, object, old_object, dry_run } =
+            unpack(body.as_ref())?;
+        let resource = GroupResource { group: resource.group, plural: resource.resource };
+        let case = Case::new(Review {
+            hook,
+            resource,
+            user: user.username.clone(),
+            object,
+            old_object,
+            dry_run,
+        })
+        .with_groups(user.groups.clone());
+
+        let mut if_late = Denial::new(503, "the request could not be checked in time; try again");
+        let patience = if hook == Hook::Usage { USAGE_PATIENCE } else { PATIENCE };
+        let decision = timeout(patience, self.decide(case, &user, &mut if_late, &mut waits)).await;
+        // With a broken watch we are as good as down. A review that is only late is still refused.
+        let fails_open = hook == Hook::Usage
+            && self.quota_failure_policy == QuotaFailurePolicy::Ignore
+            && matches!(decision, Ok(Err(Denial { code: 503, .. })));
+        let decision = decision.unwrap_or(Err(if_late));
+        let verdict = match &decision {
+            Ok(_) => "allowed",
+            Err(Denial { code: 500.., .. }) => "failed",
+            Err(_) => "denied",
+        };
+        self.shared.metrics.count_admission(name_of(hook), verdict, began.elapsed(), waits.total());
+        let mut response = match decision {
+            Err(_) if fails_open => json!({"allowed": true}),
+            Ok(Admitted { warnings, patch }) if patch.is_empty() => {
+                json!({"allowed": true, "warnings": warnings})
+            }
+            Ok(Admitted { warnings, patch }) => {
+                let patch = BASE64_STANDARD.encode(json!(patch).to_string());
+                json!({"allowed": true, "warnings": warnings, "patchType": "JSONPatch", "patch": patch})
+            }
+            Err(denial) => json!({"allowed": false, "status": status(denial)}),
+        };
+        json_patch::merge(&mut response, &json!({"uid": uid}));
+        Ok(Json(
+            json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response}),
+        ))
+    }
+
+    async fn decide(
+        &self,
+        mut case: Case,
+        user: &User,
+        if_late: &mut Denial,
+        waits: &mut Waits,
+    ) -> Result<Admitted, Denial> {
+        let contended = self.shared.engine.lock().await.contended_by(&case);
+        let turn = contended.and_then(|name| {
+            self.turns.get(self.hasher.hash_one(name) as usize % self.turns.len())
+        });
+        let _turn = match turn {
+            Some(turn) => Some(waits.on(turn.lock()).await),
+            None => None,
+        };
+        let mut progress = self.shared.progress.subscribe();
+        loop {
+            let verdict = self.shared.engine.lock().await.admit(&case);
+            match verdict {
+                Verdict::Allow(admitted) => return Ok(admitted),
+                Verdict::Deny(denial) => return Err(denial),
+                Verdict::Ask(topic, question) => {
+                    let unchecked = |error| {
+                        Denial::new(500, format!("the request could not be checked: {error}"))
+                    };
+                    let answer = waits.on(self.answer(question, user)).await;
+                    case.learn(topic, answer.map_err(unchecked)?);
+                }
+                Verdict::Wait(denial) => {
+                    *if_late = denial;
+                    // The sender lives as long as we do.
+                    let _ = waits.on(progress.changed()).await;
+                }
+            }
+        }
+    }
+
+    async fn answer(&self, question: Question, user: &User) -> Result<Answer, ApiError> {
+        Ok(match question {
+            Question::Access(access) => Answer::Access(self.review_access(access, user).await?),
+            Question::Send(request) => Answer::Sent(requests::send(&self.cluster, request).await),
+            Question::Discover => Answer::Discovered(discover(&self.cluster).await?),
+            Question::List(kind) => Answer::Listed(informer::list(&self.cluster, &kind).await?.0),
+        })
+    }
+
+    async fn review_access(&self, access: Access, user: &User) -> Result<bool, ApiError> {
+        let review = json!({"spec": {
+            "user": user.username,
+            "uid": user.uid,
+            "groups": user.groups,
+            "extra": user.extra,
+            "resourceAttributes": {
+                "verb": access.verb,
+                "group": access.resource.group,
+                "version": "*",
+                "resource": access.resource.plural,
+                "namespace": access.namespace,
+                "name": access.name,
+            },
+        }});
+        let path = Path::raw("/apis/authorization.k8s.io/v1/subjectaccessreviews");
+        let answer = self.cluster.create(path, &review).await?;
+        Ok(answer.pointer("/status/allowed") == Some(&Value::Bool(true)))
+    }
+}
+
+fn status(Denial { code, message, causes }: Denial) -> Value {
+    let reason = match code {
+        400 => "BadRequest",
+        401 => "Unauthorized",
+        403 => "Forbidden",
+        409 => "Conflict",
+        422 => "Invalid",
+        503 => "ServiceUnavailable",
+        _ => "InternalError",
+    };
+    let cause = |(field, why): &(String, String)| json!({"reason": "FieldValueInvalid", "field": field, "message": why});
+    let details = (!causes.is_empty())
+        .then(|| json!({"causes": causes.iter().map(cause).collect::<Value>()}));
+    json!({"code": code, "reason": reason, "message": message, "details": details})
+}

@@ -1,0 +1,194 @@
+//! Keeps the stored rules in step with the flags, the certificate and the propagated kinds.
+//!
+//! A binding or a webhook configuration that has been deleted stays deleted, since that is how an
+//! administrator gets past it in an emergency. `coppice install` brings it back.
+
+use std::{sync::Arc, time::Duration};
+
+use coppice_api::json::text;
+use coppice_client::{ApiError, Changes, Cluster, Detail, Path};
+use coppice_core::Settings;
+use coppice_policy::{Inputs, QuotaFailurePolicy, Rule, SELECTOR, WebhookUrl, are_filled_in};
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+use tokio::{
+    sync::{Notify, watch},
+    time::sleep,
+};
+use tracing::{debug, info, warn};
+
+use super::certificate::Trust;
+use crate::driver::{Shared, Status};
+
+const RETRY: Duration = Duration::from_secs(1);
+/// The longest pause between corrections of a rule that something else keeps changing.
+const MAX_BACKOFF: Duration = Duration::from_secs(60);
+
+pub(crate) struct Upkeep {
+    pub cluster: Cluster,
+    pub shared: Arc<Shared>,
+    pub settings: Arc<Settings>,
+    pub quota_failure_policy: QuotaFailurePolicy,
+    /// `None` leaves the webhook configurations to the process that serves them.
+    pub endpoint: Option<Endpoint>,
+    /// Replicas that elect a leader leave all rules to it, since in a rollout their flags differ.
+    pub is_candidate: bool,
+}
+
+pub(crate) struct Endpoint {
+    pub url: Option<WebhookUrl>,
+    pub trust: Arc<Trust>,
+}
+
+impl Upkeep {
+    /// Never returns.
+    pub async fn run(self) -> anyhow::Result<()> {
+        let mut status = self.shared.status.subscribe();
+        let edited = Notify::new();
+        let watches = join_all(Rule::KINDS.map(|rule| self.report_edits(rule, &edited)));
+        let no_endpoint = watch::Sender::default();
+        let mut bundle =
+            self.endpoint.as_ref().map_or(&no_endpoint, |e| &e.trust.wanted).subscribe();
+        let upkeep = async {
+            let mut backoff = Duration::ZERO;
+            loop {
+                let now = status.borrow_and_update().clone();
+                let ca_bundle = bundle.borrow_and_update().clone();
+                let wrote = match self.bring_in_step(now, ca_bundle).await {
+                    Ok(wrote) => wrote,
+                    Err(error) => {
+                        if error.code() != Some(409) {
+                            warn!(%error, "cannot update the admission rules");
+                        }
+                        sleep(RETRY).await;
+                        continue;
+                    }
+                };
+                // A platform or a process with other flags would undo our edit at once, and we its.
+                backoff =
+                    if wrote { (backoff * 2).clamp(RETRY, MAX_BACKOFF) } else { Duration::ZERO };
+                if backoff == MAX_BACKOFF {
+                    warn!("something else keeps changing the admission rules");
+                }
+                let edited = &edited;
+                let edited = async move {
+                    sleep(backoff).await;
+                    edited.notified().await;
+                };
+                tokio::select! {
+                    Ok(()) = status.changed() => backoff = Duration::ZERO,
+                    Ok(()) = bundle.changed() => backoff = Duration::ZERO,
+                    () = edited => {}
+                }
+            }
+        };
+        tokio::join!(watches, upkeep).1
+    }
+
+    /// Returns whether it changed a rule.
+    ///
+    /// Until the kinds are known the stored ones stay, so a restart never narrows the rules.
+    async fn bring_in_step(
+        &self,
+        status: Status,
+        ca_bundle: Option<String>,
+    ) -> Result<bool, ApiError> {
+        let stored = read_all(&self.cluster).await?;
+        let mut inputs = Inputs::recover(&self.settings.namespace, &stored);
+        inputs.tuning.set_flags(&self.settings, self.quota_failure_policy);
+        // A replica that is ready without the kinds cannot watch the HNCConfiguration.
+        let has_tried = status.propagated_kinds.is_some() || status.ready;
+        if let Some(kinds) = status.propagated_kinds {
+            inputs.tuning.set_kinds(kinds);
+        }
+        let is_standby = self.is_candidate && !status.is_writer;
+        let endpoint = self.endpoint.as_ref().filter(|_| !is_standby);
+        if let Some(endpoint) = endpoint {
+            inputs.url = endpoint.url.clone();
+            inputs.ca_bundle = ca_bundle.or(inputs.ca_bundle);
+        }
+
+        let mut wrote = false;
+        for rule in Rule::all() {
+            let is_ours = if rule.is_webhook() { endpoint.is_some() } else { status.is_writer };
+            if is_ours && self.correct(rule, &stored, &inputs).await? {
+                info!(rule = rule.name(), "updated an admission rule");
+                wrote = true;
+            }
+        }
+        if let Some(endpoint) = &self.endpoint {
+            endpoint.trust.published.send_replace(inputs.ca_bundle);
+        }
+        // A standby cannot ask for rules by its own flags, or no rollout that changes them would end.
+        let in_step = has_tried && (!is_standby || are_filled_in(&stored));
+        self.shared.rules_in_step.send_modify(|was| *was |= in_step);
+        Ok(wrote)
+    }
+
+    /// Returns whether it had to.
+    async fn correct(
+        &self,
+        rule: Rule,
+        stored: &[(Rule, Value)],
+        inputs: &Inputs,
+    ) -> Result<bool, ApiError> {
+        let find = |wanted: Rule| stored.iter().find(|(rule, _)| *rule == wanted).map(|(_, o)| o);
+        let path = Path::of(&rule.resource(), None);
+        if let Some(corrected) = find(rule).and_then(|object| rule.corrected(object, inputs)) {
+            self.cluster.update(path.join(rule.name()), &corrected).await?;
+        } else if let (None, Rule::Policy(policy)) = (find(rule), rule)
+            && let Some(binding) = find(Rule::Binding(policy))
+        {
+            // A chart holds only the binding, and the policy should go when that does.
+            let kind = Rule::Binding(policy).resource();
+            let owner = json!({
+                "apiVersion": kind.api_version(),
+                "kind": kind.kind,
+                "name": policy.name(),
+                "uid": text(binding, "/metadata/uid"),
+            });
+            let mut object = rule.object(inputs);
+            json_patch::merge(&mut object, &json!({"metadata": {"ownerReferences": [owner]}}));
+            self.cluster.create(path, &object).await?;
+        } else {
+            return Ok(false);
+        }
+        Ok(true)
+    }
+
+    async fn report_edits(&self, kind: Rule, edited: &Notify) {
+        let path = Path::of(&kind.resource(), None).with("labelSelector", SELECTOR);
+        // A watch without a resourceVersion would be a streamed list, which not every etcd allows.
+        let follow = async || -> Result<(), ApiError> {
+            let listed = self.cluster.list(path.clone(), Detail::Metadata, drop).await?;
+            edited.notify_one();
+            let path = path.clone().with("resourceVersion", &listed);
+            let mut changes = Changes::open(&self.cluster, path, Detail::Metadata).await?;
+            while changes.next().await?.is_some() {
+                edited.notify_one();
+            }
+            Ok(())
+        };
+        loop {
+            if let Err(error) = follow().await {
+                debug!(%path, %error, "cannot watch the admission rules");
+            }
+            sleep(RETRY).await;
+        }
+    }
+}
+
+/// The rules that a cluster holds.
+pub async fn read_all(cluster: &Cluster) -> Result<Vec<(Rule, Value)>, ApiError> {
+    let mut found = Vec::new();
+    for resource in Rule::KINDS.map(Rule::resource) {
+        let each = |object: Value| {
+            let is_it = |rule: &Rule| {
+                rule.resource() == resource && rule.name() == text(&object, "/metadata/name")
+            };
+            found.extend(Rule::all().find(is_it).map(|rule| (rule, object.clone())));
+        };
+        cluster.list(Path::of(&resource, None), Detail::Whole, each).await?;
+    }
+    Ok(found)
+}

@@ -1,0 +1,159 @@
+//! All that the admission objects depend on, which differs between installations.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use coppice_api::{GroupResource, Name, is_dns_label, keys};
+use coppice_core::{Pattern, Settings};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::{
+    cel::{condition, literal, rule},
+    endpoint::WebhookUrl,
+    identity::controller_user,
+    rule::{Rule, TUNING},
+};
+
+/// What happens to a create that a hierarchical quota counts while no replica answers.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum QuotaFailurePolicy {
+    /// Only each namespace's own limit holds.
+    #[default]
+    Ignore,
+    Fail,
+}
+
+/// All that varies between installations.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Inputs {
+    pub namespace: Name,
+    pub tuning: Tuning,
+    /// `None` for the Service.
+    pub url: Option<WebhookUrl>,
+    /// In base64. `None` until a controller has a certificate.
+    pub ca_bundle: Option<String>,
+}
+
+/// What the rules take from the controller's flags and from the HNCConfiguration.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Tuning {
+    excluded: BTreeSet<String>,
+    included: Option<String>,
+    pub(crate) unpropagated_labels: BTreeSet<String>,
+    pub(crate) unpropagated_annotations: BTreeSet<String>,
+    pub(crate) quota_failure_policy: QuotaFailurePolicy,
+    /// No rule needs these three. They are here for `coppice plan` to find.
+    managed_labels: Vec<String>,
+    managed_annotations: Vec<String>,
+    no_propagation_labels: Vec<(String, String)>,
+    /// The plurals of the propagated kinds, by group.
+    kinds: BTreeMap<String, BTreeSet<String>>,
+}
+
+impl Tuning {
+    /// Takes on the flags, and keeps the kinds.
+    pub fn set_flags(&mut self, settings: &Settings, quota_failure_policy: QuotaFailurePolicy) {
+        let written = |all: &[Pattern]| all.iter().map(|it| it.as_str().to_owned()).collect();
+        *self = Self {
+            // Any other name excludes nothing, and the server would refuse it in a selector.
+            excluded: settings
+                .excluded()
+                .filter(|name| is_dns_label(name))
+                .map(str::to_owned)
+                .collect(),
+            included: settings
+                .included_namespaces
+                .as_ref()
+                .map(|pattern| pattern.as_str().to_owned()),
+            unpropagated_labels: settings.unpropagated_labels.clone(),
+            unpropagated_annotations: settings.unpropagated_annotations.clone(),
+            quota_failure_policy,
+            managed_labels: written(&settings.managed_labels),
+            managed_annotations: written(&settings.managed_annotations),
+            no_propagation_labels: settings.no_propagation_labels.clone(),
+            kinds: std::mem::take(&mut self.kinds),
+        };
+    }
+
+    /// The inverse of [`Self::set_flags`].
+    pub fn settings(self, namespace: Name) -> Settings {
+        let pattern = |text: &String| text.strip_prefix('^')?.strip_suffix('$')?.parse().ok();
+        Settings {
+            excluded_namespaces: self.excluded.iter().map(|name| name.as_str().into()).collect(),
+            included_namespaces: self.included.as_ref().and_then(pattern),
+            managed_labels: self.managed_labels.iter().filter_map(pattern).collect(),
+            managed_annotations: self.managed_annotations.iter().filter_map(pattern).collect(),
+            unpropagated_labels: self.unpropagated_labels,
+            unpropagated_annotations: self.unpropagated_annotations,
+            no_propagation_labels: self.no_propagation_labels,
+            ..Settings::new(namespace)
+        }
+    }
+
+    pub fn set_kinds(&mut self, kinds: impl IntoIterator<Item = GroupResource>) {
+        self.kinds.clear();
+        for GroupResource { group, plural } in kinds {
+            self.kinds.entry(group).or_default().insert(plural);
+        }
+    }
+}
+
+impl Inputs {
+    /// For webhooks behind the Service, before there is a certificate.
+    pub fn new(namespace: Name, tuning: Tuning) -> Self {
+        Self { namespace, tuning, url: None, ca_bundle: None }
+    }
+
+    /// What was last written into the rules, or the defaults.
+    pub fn recover(namespace: &Name, stored: &[(Rule, Value)]) -> Self {
+        let first =
+            |pointer: &str| stored.iter().find_map(|(_, object)| object.pointer(pointer)?.as_str());
+        let annotation = format!("/metadata/annotations/{}", TUNING.replace('/', "~1"));
+        let tuning = first(&annotation).and_then(|json| serde_json::from_str(json).ok());
+        let tuning = tuning.unwrap_or_else(|| {
+            let mut tuning = Tuning::default();
+            tuning.set_flags(&Settings::new(namespace.clone()), QuotaFailurePolicy::default());
+            let group = "rbac.authorization.k8s.io";
+            tuning.set_kinds(
+                ["roles", "rolebindings"]
+                    .map(|p| GroupResource { group: group.into(), plural: p.into() }),
+            );
+            tuning
+        });
+        Self {
+            namespace: namespace.clone(),
+            tuning,
+            url: first("/webhooks/0/clientConfig/url")
+                .and_then(|url| url.rsplit_once('/')?.0.parse().ok()),
+            ca_bundle: first("/webhooks/0/clientConfig/caBundle").map(str::to_owned),
+        }
+    }
+
+    pub(crate) fn not_the_controller(&self) -> Value {
+        let user = literal(controller_user(&self.namespace));
+        condition("not-the-controller", &format!("request.userInfo.username != {user}"))
+    }
+
+    /// CEL for whether the namespace with this name is managed.
+    pub(crate) fn manages(&self, name: &str) -> String {
+        let Tuning { excluded, included, .. } = &self.tuning;
+        let matches =
+            included.as_ref().map(|pattern| format!(" && {name}.matches({})", literal(pattern)));
+        format!("!({name} in {}){}", literal(excluded), matches.unwrap_or_default())
+    }
+
+    pub(crate) fn in_managed_namespaces(&self) -> Value {
+        json!({
+            "matchLabels": {keys::INCLUDED_NAMESPACE: "true"},
+            "matchExpressions": [{"key": keys::NAMESPACE_NAME, "operator": "NotIn", "values": self.tuning.excluded}],
+        })
+    }
+
+    /// Each kind by name. With `*`, a copied Service would get no Endpoints, which inherit its labels.
+    pub(crate) fn propagated_kinds(&self, operations: &[&str]) -> Vec<Value> {
+        self.tuning.kinds.iter().map(|(group, plurals)| rule(group, plurals, operations)).collect()
+    }
+}

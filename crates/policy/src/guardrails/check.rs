@@ -1,0 +1,226 @@
+//! The shape that the guardrails share: for each tenant `t` that has a rule, each value `v` passes.
+//!
+//! `t` has the fields `name`, `items` (the names or the pairs) and `regex`. A tenant's text is only
+//! ever the value of one of those, and never part of an expression.
+
+use coppice_api::keys;
+use coppice_core::guardrails::REGEX;
+use serde_json::{Value, json};
+
+use super::{IS_NEW, in_a_tenant};
+use crate::{cel::condition, policies::require};
+
+/// CEL for whether the names or the expression of `t` take in `v`.
+pub const IS_LISTED: &str = "(v in t.items || t.regex != '' && v.matches(t.regex))";
+
+/// One rule. Each `String` is CEL.
+pub struct Check {
+    pub rule: &'static str,
+    pub items: Items,
+    pub values: String,
+    pub passes: String,
+    /// What follows the tenant's name in a refusal.
+    pub complaint: String,
+    /// Which callers may break the rule. It is kept out of `passes`, which the message repeats,
+    /// since a message cannot use the authorizer.
+    pub exemption: Option<&'static str>,
+}
+
+#[derive(Clone, Copy)]
+pub enum Items {
+    Names,
+    /// Each is a list of a key and a value.
+    Pairs,
+}
+
+impl Check {
+    /// Each of `values` must be on the rule's list. An empty one stands for "none", and never is.
+    pub fn allowed(rule: &'static str, noun: &str, values: &str) -> Self {
+        let what = format!(
+            "(v == '' ? 'requires a named {noun}' : 'does not allow the {noun} ' + {})",
+            quoted("v")
+        );
+        Self {
+            rule,
+            items: Items::Names,
+            values: values.into(),
+            passes: format!("v != '' && {IS_LISTED}"),
+            complaint: format!("{what} + '; it allows ' + {}", listing()),
+            exemption: None,
+        }
+    }
+
+    /// The map in the variable `map` must have each key of the rule, with a value that fits.
+    /// An update is asked only for the keys that it changes.
+    pub fn required(rule: &'static str, noun: &str, map: &str, fit: Fit) -> Self {
+        let (found, before) =
+            (format!("variables.{map}[?v[0]]"), format!("variables.{map}Before[?v[0]]"));
+        let wanted = "v[1].replace('%0A', '\\n').replace('%25', '%')";
+        let (fits, verb) = match fit {
+            Fit::Equal => (format!("{found}.value() == {wanted}"), "be"),
+            Fit::Match => (format!("{found}.value().matches({wanted})"), "match"),
+        };
+        Self {
+            rule,
+            items: Items::Pairs,
+            values: "t.items".into(),
+            passes: format!("!({IS_NEW}) && {found} == {before} || {found}.hasValue() && {fits}"),
+            complaint: format!(
+                "'requires the {noun} ' + {} + ' to {verb} ' + {} + '; it is ' + ({found}.hasValue() ? {} : 'missing')",
+                quoted("v[0]"),
+                quoted(wanted),
+                quoted(&format!("{found}.value()")),
+            ),
+            exemption: None,
+        }
+    }
+
+    /// Also lets a value pass for which this CEL holds.
+    pub fn unless(self, excuse: &str) -> Self {
+        Self { passes: format!("{} || {excuse}", self.passes), ..self }
+    }
+
+    /// For a check on a [`Policy::track`]ed list: what the object had already may stay.
+    pub fn sparing(self, list: &str) -> Self {
+        // The test for no change spares an update the cost of the rest, which could refuse it.
+        let values = format!("(variables.{list} == variables.{list}Before ? [] : {})", self.values);
+        Self { values, ..self }.unless(&format!("v in variables.{list}Before"))
+    }
+
+    fn variable(&self) -> String {
+        format!("{}_rules", self.rule.replace('-', "_"))
+    }
+
+    /// CEL for the list of each `t`.
+    fn tenants(&self) -> String {
+        let suffix = keys::guardrail("", self.rule);
+        let items = match self.items {
+            Items::Names => "split(',')",
+            Items::Pairs => "split('\\n').map(line, line.split('=', 2))",
+        };
+        format!(
+            "variables.guardrails.map(k, k.endsWith('{suffix}'), {{\
+             'name': dyn(k.replace('{suffix}', '')), \
+             'items': dyn(variables.carrier[k].{items}), \
+             'regex': dyn(variables.carrier[?k + '{REGEX}'].orValue(''))}})"
+        )
+    }
+
+    fn validation(&self) -> Value {
+        let Self { values, passes, complaint, .. } = self;
+        let tenants = format!("variables.{}", self.variable());
+        let is_content = format!("{values}.all(v, {passes})");
+        let first_fault = format!("[{values}.filter(v, !({passes}))[0]]");
+        let message = format!("'tenant \"' + t.name + '\" ' + {complaint}");
+        let or_exempt = self.exemption.map(|cel| format!(" || {cel}")).unwrap_or_default();
+        require(
+            &format!("{tenants}.all(t, {is_content}){or_exempt}"),
+            &format!("{tenants}.map(t, !{is_content}, {first_fault}.map(v, {message})[0])[0]"),
+        )
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Fit {
+    Equal,
+    Match,
+}
+
+/// CEL that shows a string. The server drops a message that has a line break or is over 5 KiB.
+pub fn quoted(text: &str) -> String {
+    format!("strings.quote({text}.size() > 400 ? {text}.substring(0, 400) + '...' : {text})")
+}
+
+/// CEL that shows the names and the expression of `t`.
+pub fn listing() -> String {
+    let (names, regex) = (quoted("t.items.join(', ')"), quoted("t.regex"));
+    format!(
+        "(t.items == [''] ? (t.regex == '' ? 'none' : '') : {names} + (t.regex == '' ? '' : ' and ')) \
+         + (t.regex == '' ? '' : 'whatever matches ' + {regex})"
+    )
+}
+
+/// A policy under construction. A variable costs nothing until a tenant's rule needs it.
+pub struct Policy {
+    spec: Value,
+    variables: Vec<Value>,
+    validations: Vec<Value>,
+}
+
+impl Policy {
+    /// For what anyone writes inside a tenant's namespaces.
+    pub fn inside(rules: &[Value]) -> Self {
+        let spec = json!({
+            "matchConstraints": {"resourceRules": rules, "namespaceSelector": in_a_tenant()},
+            "matchConditions": null,
+        });
+        Self::new(spec, "namespaceObject")
+    }
+
+    /// `namespace` is CEL for the Namespace that carries the rules.
+    pub fn new(spec: Value, namespace: &str) -> Self {
+        Self { spec, variables: Vec::new(), validations: Vec::new() }
+            .define("carrier", &format!("{namespace}.metadata.?annotations.orValue({{}})"))
+            .define(
+                "guardrails",
+                &format!("variables.carrier.filter(k, k.contains('{}'))", keys::GUARDRAILS),
+            )
+    }
+
+    pub fn define(mut self, name: &str, expression: &str) -> Self {
+        self.variables.push(condition(name, expression));
+        self
+    }
+
+    /// Defines `name` as a list that is read from the object, and `<name>Before` from the old one.
+    pub fn track(self, name: &str, read: impl Fn(&str) -> String) -> Self {
+        self.track_or(name, read, "[]")
+    }
+
+    /// The same for the map at a path such as `metadata.?labels`.
+    pub fn track_map(self, name: &str, path: &str) -> Self {
+        self.track_or(name, |object| format!("{object}.{path}.orValue({{}})"), "{}")
+    }
+
+    fn track_or(self, name: &str, read: impl Fn(&str) -> String, empty: &str) -> Self {
+        let before = format!("{IS_NEW} ? {empty} : ({})", read("oldObject"));
+        self.define(name, &read("object")).define(&format!("{name}Before"), &before)
+    }
+
+    pub fn check(self, check: Check) -> Self {
+        self.define(&check.variable(), &check.tenants()).validate(check.validation())
+    }
+
+    pub fn validate(mut self, validation: Value) -> Self {
+        self.validations.push(validation);
+        self
+    }
+
+    /// Each new value that `read` finds must be on the rule's list.
+    pub fn allow(self, rule: &'static str, noun: &str, read: impl Fn(&str) -> String) -> Self {
+        let list = rule.replace('-', "_");
+        let check = Check::allowed(rule, noun, &format!("variables.{list}"));
+        self.track(&list, read).check(check.sparing(&list))
+    }
+
+    pub fn finish(mut self) -> Value {
+        if let Some(spec) = self.spec.as_object_mut() {
+            spec.insert("variables".into(), self.variables.into());
+            spec.insert("validations".into(), self.validations.into());
+        }
+        self.spec
+    }
+}
+
+/// Reads the class that an object names in a field, in an older annotation, or in both, since
+/// controllers differ on which of the two wins.
+pub fn classes(field: &str, annotation: &str) -> impl Fn(&str) -> String {
+    move |object| {
+        let field = format!("{object}.spec.?{field}");
+        let annotation = format!("{object}.metadata.?annotations[?'{annotation}']");
+        format!(
+            "{field}.hasValue() && {annotation}.hasValue() ? [{field}.value(), {annotation}.value()] \
+             : [{field}.or({annotation}).orValue('')]"
+        )
+    }
+}

@@ -1,0 +1,73 @@
+//! A cordoned tenant's workloads keep running, and its team can change nothing.
+
+use coppice_api::keys;
+use coppice_core::guardrails::CORDONED;
+use serde_json::{Value, json};
+
+use super::is_tenant_administrator;
+use crate::{
+    cel::{EVERY_WRITE, NAMESPACES, condition, rule},
+    config::Inputs,
+    policies::{MAY_EVERYWHERE, equal_maps, require, unchanged, variables},
+};
+
+const IS_KUBERNETES: &str = "request.userInfo.username in \
+    ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] \
+    || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') \
+    || 'system:nodes' in request.userInfo.?groups.orValue([])";
+
+pub fn cordon(inputs: &Inputs) -> Value {
+    // A namespace selector matches every cluster-scoped object, hence the scope.
+    let mut everything = rule("*", ["*/*"], &EVERY_WRITE);
+    json_patch::merge(&mut everything, &json!({"scope": "Namespaced"}));
+
+    let same_metadata = ["labels", "annotations", "ownerReferences"]
+        .map(|field| unchanged(&format!("metadata.?{field}")))
+        .join(" && ");
+    // What running workloads do: report, renew a lease, and let go of what is being deleted.
+    let is_upkeep = format!(
+        "request.operation == 'UPDATE' && {same_metadata} && (variables.subresource == 'status' \
+         || request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases' \
+         || has(oldObject.metadata.deletionTimestamp) && {})",
+        equal_maps("dyn(object)", "dyn(oldObject)", "['metadata', 'status']")
+    );
+    let is_teardown = "has(variables.carrier.metadata.deletionTimestamp) \
+        || request.operation == 'DELETE' && has(oldObject.metadata.deletionTimestamp)";
+    let suffix = keys::guardrail("", CORDONED);
+    let tenants = format!(
+        "variables.carrier.metadata.?annotations.orValue({{}}).map(k, k.endsWith('{suffix}'), k.replace('{suffix}', ''))"
+    );
+
+    json!({
+        "matchConstraints": {
+            "resourceRules": [
+                everything,
+                rule("", NAMESPACES, &EVERY_WRITE),
+                rule("", ["pods/exec", "pods/attach"], &["CONNECT"]),
+            ],
+            "excludeResourceRules": [
+                rule("", ["events", "serviceaccounts/token"], &["*"]),
+                rule("events.k8s.io", ["events"], &["*"]),
+                rule("authorization.k8s.io", ["*"], &["*"]),
+            ],
+            "namespaceSelector": {"matchLabels": {keys::CORDONED: "true"}},
+        },
+        "matchConditions": [
+            inputs.not_the_controller(),
+            condition("not-kubernetes", &format!("!({IS_KUBERNETES})")),
+        ],
+        "variables": variables(&[
+            ("isNamespace", "request.resource.group == '' && request.resource.resource == 'namespaces'"),
+            ("carrier", "!variables.isNamespace ? dyn(namespaceObject) : request.operation == 'CREATE' ? dyn(object) : dyn(oldObject)"),
+            ("subresource", "request.?subResource.orValue('')"),
+            ("mayEverywhere", MAY_EVERYWHERE),
+            ("tenants", &tenants),
+        ]),
+        "validations": [require(
+            &format!("{is_teardown} || {is_upkeep} || variables.mayEverywhere || {}", is_tenant_administrator()),
+            "'tenant \"' + variables.tenants[0] + '\" is cordoned, so it does not allow ' + request.operation.lowerAscii() \
+             + ' on ' + request.resource.resource + (variables.subresource == '' ? '' : '/' + variables.subresource) \
+             + '; it allows only reading until it is uncordoned'",
+        )],
+    })
+}

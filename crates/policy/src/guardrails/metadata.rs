@@ -1,0 +1,106 @@
+//! Labels and annotations that a tenant forbids or requires.
+
+use coppice_api::keys;
+use coppice_core::guardrails::{
+    FORBIDDEN_ANNOTATIONS, FORBIDDEN_LABELS, REQUIRED_ANNOTATIONS, REQUIRED_LABELS, TEAMS_ROOM,
+};
+use serde_json::{Value, json};
+
+use super::{
+    CREATE_OR_UPDATE, IS_NEW,
+    check::{Check, Fit, IS_LISTED, Items, Policy, listing, quoted},
+    in_a_tenant, is_tenant_administrator,
+};
+use crate::{
+    cel::{NAMESPACES, condition, key_of, literal, rule},
+    config::Inputs,
+    identity::controller_user,
+    policies::{MAY_EVERYWHERE, require},
+};
+
+pub fn namespaces(inputs: &Inputs) -> Value {
+    let spec = json!({
+        "matchConstraints": {
+            "resourceRules": [rule("", NAMESPACES, &CREATE_OR_UPDATE)],
+            "objectSelector": in_a_tenant(),
+        },
+        // The controller's namespaces are judged when the team asks for them.
+        "matchConditions": [
+            inputs.not_the_controller(),
+            condition("not-a-tenant-administrator", &format!("!{}", is_tenant_administrator())),
+        ],
+    });
+    let policy = Policy::new(spec, &format!("({IS_NEW} ? object : oldObject)"));
+    let mut policy = exempt_the_platform(policy, inputs);
+    for (field, noun, forbids, requires) in [
+        ("labels", "namespace label", FORBIDDEN_LABELS, REQUIRED_LABELS),
+        ("annotations", "namespace annotation", FORBIDDEN_ANNOTATIONS, REQUIRED_ANNOTATIONS),
+    ] {
+        let suffix = keys::guardrail("", &format!("fixed-{field}"));
+        let lists = format!(
+            "variables.guardrails.map(k, k.endsWith('{suffix}'), variables.carrier[k].split(','))"
+        );
+        let is_fixed = |key: &str| format!("variables.{field}Fixed.exists(fixed, {key} in fixed)");
+        let required = Check::required(requires, noun, field, Fit::Match);
+        policy = policy
+            .track_map(field, &format!("metadata.?{field}"))
+            .define(&format!("{field}Fixed"), &lists)
+            .check(forbidden(forbids, noun, field).unless(&is_fixed("v")))
+            .check(required.unless(&is_reserved("v[0]")));
+    }
+    leave_room(policy).finish()
+}
+
+/// See [`TEAMS_ROOM`].
+fn leave_room(policy: Policy) -> Policy {
+    let size = |map: &str| {
+        format!(
+            "variables.{map}.map(k, !k.contains('{}'), size(k) + size(bytes(variables.{map}[k]))).sum()",
+            keys::GUARDRAILS
+        )
+    };
+    let same = "variables.annotations == variables.annotationsBefore";
+    policy.define("size", &format!("{same} ? 0 : {}", size("annotations"))).validate(require(
+        &format!(
+            "variables.size <= {TEAMS_ROOM} || variables.size <= {}",
+            size("annotationsBefore")
+        ),
+        &format!(
+            "'tenant \"' + {}.orValue('') + '\" does not allow ' + string(variables.size) \
+             + ' bytes of annotations; it allows {TEAMS_ROOM}, and keeps the rest for guardrails'",
+            key_of("object", "labels", keys::TENANT)
+        ),
+    ))
+}
+
+/// Defines the variable that [`forbidden`] needs. The platform's own controllers write the very keys
+/// that teams must not. Coppice has their rights too, but what it writes is a team's choice.
+pub fn exempt_the_platform(policy: Policy, inputs: &Inputs) -> Policy {
+    let controller = literal(controller_user(&inputs.namespace));
+    let is_platform = format!("request.userInfo.username != {controller} && {MAY_EVERYWHERE}");
+    policy.define("isPlatform", &is_platform)
+}
+
+/// No key that the rule lists may be added to the map in the variable `map`, or changed there.
+pub fn forbidden(rule: &'static str, noun: &str, map: &str) -> Check {
+    let (now, before) = (format!("variables.{map}"), format!("variables.{map}Before"));
+    Check {
+        rule,
+        items: Items::Names,
+        values: format!("({now} == {before} ? {{}} : {now})"),
+        passes: format!("{now}[?v] == {before}[?v] || !{IS_LISTED} || {}", is_reserved("v")),
+        exemption: Some("variables.isPlatform"),
+        complaint: format!(
+            "'does not allow the {noun} ' + {} + '; it allows any but ' + {}",
+            quoted("v"),
+            listing()
+        ),
+    }
+}
+
+/// CEL for [`keys::is_reserved`].
+fn is_reserved(key: &str) -> String {
+    let [hnc, own, name] =
+        [keys::GROUP, keys::OWN_GROUP, keys::NAMESPACE_NAME].map(|text| text.replace('.', "[.]"));
+    format!("{key}.matches({})", literal(format!("^([^/]*{hnc}/|([^/]*[.])?{own}/|{name}$)")))
+}

@@ -1,0 +1,47 @@
+//! The policies that keep what an install has made, and its record of that, as they are.
+
+use coppice_api::{Resource, keys};
+use serde_json::{Value, json};
+
+use crate::{
+    cel::{EVERY_WRITE, rule, rule_for},
+    config::Inputs,
+    policies::{TEARDOWN, authorizer, harmless_update, require},
+};
+
+/// The label also tells Coppice that it may delete an object, so no team can put it on one.
+pub(crate) fn objects(inputs: &Inputs) -> Value {
+    let kinds = [
+        Resource::roles(),
+        Resource::role_bindings(),
+        Resource::service_accounts(),
+        Resource::config_maps(),
+        Resource::services(),
+        Resource::deployments(),
+    ];
+    // Such as a restore, and Kubernetes' own controllers.
+    let may_everywhere = "authorizer.group(request.resource.group).resource(request.resource.resource)\
+        .check(request.operation.lowerAscii()).allowed()";
+    json!({
+        "matchConstraints": {
+            "resourceRules": kinds.map(|kind| rule_for(&kind, &EVERY_WRITE)),
+            "objectSelector": {"matchLabels": {keys::PROVIDER: "package"}},
+            "namespaceSelector": inputs.in_managed_namespaces(),
+        },
+        "validations": [require(
+            &format!("{TEARDOWN} || request.operation == 'UPDATE' && {} || {may_everywhere}", harmless_update(inputs)),
+            &format!("'objects labelled {}=package come from a PackageInstall; change or delete that'", keys::PROVIDER),
+        )],
+    })
+}
+
+/// `status.installed` is what grants, so writing it would be a way round a Package's selector.
+pub(crate) fn records() -> Value {
+    json!({
+        "matchConstraints": {"resourceRules": [rule(keys::OWN_GROUP, ["packageinstalls/status"], &["UPDATE"])]},
+        "validations": [require(
+            &format!("{}.check('update').allowed()", authorizer(&Resource::packages())),
+            "'only Coppice writes the status of a PackageInstall'",
+        )],
+    })
+}

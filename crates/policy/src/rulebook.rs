@@ -1,0 +1,24 @@
+//! The admission rules and the controller's flags, for a client that runs them itself.
+
+use coppice_api::GroupResource;
+use coppice_core::{Settings, admission::Hook};
+use serde_json::Value;
+
+use crate::{
+    config::{Inputs, QuotaFailurePolicy, Tuning},
+    rule::Rule,
+    webhooks::{HOOKS, path_of},
+};
+
+/// The objects that a controller with these flags keeps, in the order in which they judge.
+pub fn admission_rules(settings: &Settings, propagated: Vec<GroupResource>) -> Vec<Value> {
+    let mut tuning = Tuning::default();
+    tuning.set_flags(settings, QuotaFailurePolicy::default());
+    tuning.set_kinds(propagated);
+    let inputs = Inputs::new(settings.namespace.clone(), tuning);
+    Rule::all().map(|rule| rule.object(&inputs)).collect()
+}
+
+pub fn hook_at(path: &str) -> Option<Hook> {
+    HOOKS.into_iter().find(|&hook| path_of(hook) == path)
+}

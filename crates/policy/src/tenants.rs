@@ -1,0 +1,192 @@
+//! The policies that keep a tenant's namespaces in it, and its objects as they are.
+
+use coppice_api::{Resource, keys};
+use coppice_core::guardrails::RESTRICTION_COUNTS;
+use serde_json::{Value, json};
+
+use crate::{
+    cel::{EVERY_WRITE, NAMESPACES, condition, key_of, literal, rule, rule_for},
+    config::Inputs,
+    policies::{TEARDOWN, authorizer, harmless_update, namespace_variables, require, variables},
+};
+
+const LABELS: [&str; 3] = [keys::TENANT, keys::ROOT_OF, keys::CORDONED];
+
+pub(crate) fn administers_tenants() -> String {
+    format!("{}.check('update').allowed()", authorizer(&Resource::tenants()))
+}
+
+/// CEL for whether the caller's new namespaces belong in a tenant. One ClusterRole gives an owner
+/// both the right to create them and this verb, so there is no moment with only the first.
+pub(crate) fn is_confined() -> String {
+    format!(
+        "{}.check('{}').allowed() && !{}.check('update').allowed()",
+        authorizer(&Resource::tenants()),
+        keys::OWNER_VERB,
+        authorizer(&Resource::namespaces())
+    )
+}
+
+/// CEL for whether a Namespace has any key that says that it is a tenant's.
+pub(crate) fn claims_a_tenant(object: &str) -> String {
+    format!(
+        "({object}.metadata.?labels.orValue({{}}).exists(k, k in {}) || \
+         {object}.metadata.?annotations.orValue({{}}).exists(k, k == '{}' || k.contains('{}')))",
+        literal(LABELS),
+        keys::INITIAL_PARENT,
+        keys::GUARDRAILS
+    )
+}
+
+pub(crate) fn owners_namespaces() -> Value {
+    let is_placed = format!("{}.hasValue()", key_of("object", "labels", keys::TENANT));
+    json!({
+        "matchConstraints": {"resourceRules": [rule_for(&Resource::namespaces(), &["CREATE"])]},
+        "variables": variables(&[("isConfined", &is_confined()), ("administers", &administers_tenants())]),
+        "validations": [require(
+            &format!("{is_placed} || !variables.isConfined || variables.administers"),
+            "'an owner\\'s namespaces must be in a tenant, and Coppice has not put this one in any'",
+        )],
+    })
+}
+
+pub(crate) fn membership(inputs: &Inputs) -> Value {
+    let changed = |new: &str, old: &str, is_ours: String| {
+        let [new, old] = [new, old].map(|map| format!("variables.{map}"));
+        format!(
+            "{new}.filter(k, {new}[?k] != {old}[?k] && ({is_ours})) + {old}.filter(k, !(k in {new}) && ({is_ours}))"
+        )
+    };
+    let is_fixed = |list: &str| {
+        let (old, rule) = ("variables.oldAnnotations", keys::guardrail("", list));
+        format!("{old}.exists(a, a.endsWith('{rule}') && k in {old}[a].split(','))")
+    };
+    let labels = changed(
+        "labels",
+        "oldLabels",
+        format!("k in {} || {}", literal(LABELS), is_fixed("fixed-labels")),
+    );
+    let is_ours = format!("k == '{}' || k.contains('{}')", keys::INITIAL_PARENT, keys::GUARDRAILS);
+    let annotations = changed(
+        "annotations",
+        "oldAnnotations",
+        format!("{is_ours} || {}", is_fixed("fixed-annotations")),
+    );
+    let (root_of, places) = (keys::ROOT_OF, [keys::EXTERNAL_MANAGER, keys::EXPECTED_PARENT]);
+    let releases = format!(
+        "variables.changedLabels == ['{root_of}'] && !('{root_of}' in variables.labels) && variables.administers"
+    );
+    let mut all = namespace_variables();
+    all.extend(variables(&[
+        ("changedLabels", &labels),
+        ("changedAnnotations", &annotations),
+        ("moved", &changed("annotations", "oldAnnotations", format!("k in {}", literal(places)))),
+        ("administers", &administers_tenants()),
+    ]));
+    let is_member = format!("{} || {}", claims_a_tenant("oldObject"), claims_a_tenant("object"));
+    json!({
+        "matchConstraints": {"resourceRules": [rule("", NAMESPACES, &["UPDATE"])]},
+        "matchConditions": [inputs.not_the_controller(), condition("member", &is_member)],
+        "variables": all,
+        "validations": [
+            require(
+                &format!("variables.changedLabels.size() == 0 || {releases}"),
+                "'cannot change the label ' + variables.changedLabels[0] + ': it follows from the tenant'",
+            ),
+            require(
+                "variables.changedAnnotations.size() == 0",
+                "'cannot change the annotation ' + variables.changedAnnotations[0] + ': it follows from the tenant'",
+            ),
+            require(
+                "variables.moved.size() == 0 || variables.administers",
+                "'changing ' + variables.moved[0] + ' in a tenant needs the right to update every Tenant'",
+            ),
+        ],
+    })
+}
+
+/// The names are reserved too, or a team could be first to take that of a future restriction.
+pub(crate) fn objects(inputs: &Inputs) -> Value {
+    let kinds = [
+        Resource::role_bindings(),
+        Resource::limit_ranges(),
+        Resource::network_policies(),
+        Resource::resource_quotas(),
+        Resource::quotas(),
+    ];
+    let prefix = keys::TENANT_OBJECT_PREFIX;
+    let it = "(request.operation == 'DELETE' ? oldObject : object)";
+    let is_named = format!("{it}.metadata.name.startsWith('{prefix}')");
+    let is_labelled = format!("{}.orValue('') == 'tenant'", key_of(it, "labels", keys::PROVIDER));
+    json!({
+        "matchConstraints": {
+            "resourceRules": kinds.map(|kind| rule_for(&kind, &EVERY_WRITE)),
+            "namespaceSelector": inputs.in_managed_namespaces(),
+        },
+        "matchConditions": [inputs.not_the_controller(), condition("provided", &format!("{is_named} || {is_labelled}"))],
+        "validations": [
+            require(
+                &format!("request.operation == 'DELETE' || {is_named}"),
+                &format!("'the label {} is for the objects that Coppice makes'", keys::PROVIDER),
+            ),
+            require(
+                &format!("request.operation != 'UPDATE' || {}", harmless_update(inputs)),
+                "'cannot modify an object that comes from a Tenant; change the Tenant'",
+            ),
+            require(
+                &format!("request.operation == 'UPDATE' || {TEARDOWN} || {}", administers_tenants()),
+                &format!("'objects named {prefix}* come from a Tenant; change the Tenant'"),
+            ),
+        ],
+    })
+}
+
+/// The garbage collector has every right, so an owner reference is a deletion that nobody judges.
+pub(crate) fn lifetime() -> Value {
+    let kept = ["ownerReferences", "finalizers"].map(|field| {
+        let list = |object: &str| format!("{object}.metadata.?{field}.orValue([])");
+        format!(
+            "{} == (request.operation == 'CREATE' ? [] : {})",
+            list("object"),
+            list("oldObject")
+        )
+    });
+    json!({
+        "matchConstraints": {"resourceRules": [rule_for(&Resource::tenants(), &["CREATE", "UPDATE"])]},
+        "validations": [require(
+            &format!("{} || {}", kept.join(" && "), administers_tenants()),
+            "'changing the ownerReferences or finalizers of a Tenant needs the right to update every Tenant'",
+        )],
+    })
+}
+
+/// See [`RESTRICTION_COUNTS`].
+pub(crate) fn quotas() -> Value {
+    let kinds = [Resource::resource_quotas(), Resource::quotas()];
+    let counts = format!(
+        "{}.filter(k, dyn(object).?spec.?hard[?k].hasValue() && \
+         (request.operation == 'CREATE' || dyn(object).spec != dyn(oldObject).?spec.orValue({{}})))",
+        literal(RESTRICTION_COUNTS)
+    );
+    json!({
+        "matchConstraints": {
+            "resourceRules": kinds.map(|kind| rule_for(&kind, &["CREATE", "UPDATE"])),
+            "namespaceSelector": {"matchExpressions": [{"key": keys::TENANT, "operator": "Exists"}]},
+        },
+        "variables": variables(&[("counts", &counts)]),
+        "validations": [require(
+            &format!("variables.counts.size() == 0 || {}", administers_tenants()),
+            "'a limit on ' + variables.counts[0] + ' could keep the restrictions of a tenant out, and needs the right to update every Tenant'",
+        )],
+    })
+}
+
+pub(crate) fn deletion() -> Value {
+    json!({
+        "matchConstraints": {"resourceRules": [rule_for(&Resource::tenants(), &["DELETE"])]},
+        "validations": [require(
+            "has(oldObject.metadata.deletionTimestamp) || !oldObject.spec.?preventDeletion.orValue(false)",
+            "'cannot delete tenant \"' + oldObject.metadata.name + '\" while spec.preventDeletion is set'",
+        )],
+    })
+}

@@ -1,0 +1,48 @@
+//! The flags that name manifests.
+
+use std::{
+    fs,
+    io::Read,
+    path::{Path, PathBuf},
+};
+
+use anyhow::{Context, Result};
+use coppice_manifests::Manifest;
+
+#[derive(clap::Args, Debug)]
+pub struct FileArgs {
+    /// A file or a directory of manifests, or - for standard input (repeatable)
+    #[arg(short = 'f', long = "filename", value_name = "FILE|DIR|-", value_delimiter = ',')]
+    paths: Vec<PathBuf>,
+
+    /// Read the directories within a directory too
+    #[arg(short = 'R', long, requires = "paths")]
+    recursive: bool,
+}
+
+impl FileArgs {
+    pub fn of(path: &Path) -> Self {
+        Self { paths: vec![path.into()], recursive: false }
+    }
+
+    /// Another path, read in the same way.
+    pub fn alike(&self, path: &Path) -> Self {
+        Self { recursive: self.recursive, ..Self::of(path) }
+    }
+
+    pub fn is_given(&self) -> bool {
+        !self.paths.is_empty()
+    }
+
+    /// As [`Self::read`], but an empty directory is a state like any other.
+    pub fn read_state(&self) -> Result<Vec<Manifest>> {
+        let is_empty =
+            |path: &PathBuf| fs::read_dir(path).is_ok_and(|mut all| all.next().is_none());
+        if self.paths.iter().all(is_empty) { Ok(Vec::new()) } else { self.read() }
+    }
+
+    /// Every object, in the order in which kubectl would apply them.
+    pub fn read(&self) -> Result<Vec<Manifest>> {
+        coppice_manifests::read(&self.paths, self.recursive)
+    }
+}

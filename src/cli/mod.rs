@@ -1,0 +1,17 @@
+//! What the commands share: flags, output, and reading and writing with the caller's rights.
+
+pub(crate) mod connection;
+pub(crate) mod files;
+pub(crate) mod flags;
+pub(crate) mod kinds;
+pub(crate) mod output;
+pub(crate) mod read;
+pub(crate) mod retry;
+pub(crate) mod signals;
+pub(crate) mod wait;
+pub(crate) mod writer;
+
+pub(crate) const PLUGIN: &str = "kubectl-hns";
+/// What kubectl runs to complete the plugin's arguments.
+pub(crate) const COMPLETER: &str = "kubectl_complete-hns";
+pub(crate) const DEFAULT_NAMESPACE: &str = "coppice-system";

@@ -1,0 +1,57 @@
+//! Waiting for the controller, and trying again when it or another writer got in the way.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use coppice_client::ApiError;
+use tokio::time::{Instant, sleep};
+
+/// Far longer than a running controller takes to see a write.
+pub const CATCH_UP: Duration = Duration::from_secs(15);
+const FIRST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+
+pub struct Patience {
+    began: Instant,
+    limit: Duration,
+    pause: Duration,
+}
+
+impl Patience {
+    pub fn new(limit: Duration) -> Self {
+        Self { began: Instant::now(), limit, pause: FIRST_PAUSE }
+    }
+
+    /// Pauses before the next attempt, or returns false if time is up.
+    pub async fn lasts(&mut self) -> bool {
+        let left = self.limit.saturating_sub(self.began.elapsed());
+        sleep(self.pause.min(left)).await;
+        self.pause = LONGEST_PAUSE.min(self.pause * 3 / 2);
+        !left.is_zero()
+    }
+}
+
+/// Repeats `attempt` for a while, as long as the server's refusal is one that `may_pass`.
+pub async fn retrying<T>(
+    may_pass: impl Fn(u16, &str) -> bool,
+    mut attempt: impl AsyncFnMut() -> Result<T>,
+) -> Result<T> {
+    let mut patience = Patience::new(CATCH_UP);
+    loop {
+        let result = attempt().await;
+        let passing = match result.as_ref().err().and_then(|error| error.downcast_ref()) {
+            Some(ApiError::Refused { code, message }) => may_pass(*code, message),
+            _ => false,
+        };
+        if !passing || !patience.lasts().await {
+            return result;
+        }
+    }
+}
+
+/// Whether someone wrote between our read and our write. Admission also refuses with 409.
+pub fn lost_race(code: u16, message: &str) -> bool {
+    code == 409
+        && !message.starts_with("admission webhook")
+        && (message.contains("the object has been modified") || message.ends_with("already exists"))
+}

@@ -1,0 +1,70 @@
+//! Waiting for the controller to act on one of our objects.
+
+use std::{ops::ControlFlow, time::Duration};
+
+use anyhow::{Result, bail};
+use coppice_api::{Condition, Metadata, tenant::Tenant};
+
+use super::{
+    flags::{Switch, parse_duration},
+    retry::Patience,
+};
+
+pub const UNOBSERVED: &str = "the controller has not reported on it";
+
+#[derive(Clone, Copy, clap::Args)]
+pub struct WaitArgs {
+    /// Return only once the change is in force [default: true]
+    #[arg(long, switch(), default_value = "true")]
+    pub wait: bool,
+
+    /// How long to --wait
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_duration)]
+    timeout: Duration,
+}
+
+impl WaitArgs {
+    /// Repeats `look` for as long as it names an obstacle.
+    pub async fn until<T>(
+        self,
+        mut look: impl AsyncFnMut() -> Result<ControlFlow<T, String>>,
+    ) -> Result<T> {
+        let mut patience = Patience::new(self.timeout);
+        loop {
+            let obstacle = match look().await? {
+                ControlFlow::Break(result) => return Ok(result),
+                ControlFlow::Continue(obstacle) => obstacle,
+            };
+            if !patience.lasts().await {
+                bail!("timed out after {:?}: {obstacle}", self.timeout);
+            }
+        }
+    }
+}
+
+pub fn is_observed(tenant: &Tenant) -> bool {
+    tenant.status.observed_generation == tenant.metadata.generation
+}
+
+pub fn readiness(tenant: &Tenant) -> Option<&Condition> {
+    current_readiness(&tenant.metadata, &tenant.status.conditions)
+}
+
+/// The `Ready` condition, unless it is about an earlier spec.
+pub fn current_readiness<'a>(
+    metadata: &Metadata,
+    conditions: &'a [Condition],
+) -> Option<&'a Condition> {
+    conditions
+        .iter()
+        .find(|c| c.r#type == "Ready" && c.observed_generation == Some(metadata.generation))
+}
+
+/// For a column.
+pub fn summary(ready: Option<&Condition>) -> String {
+    match ready {
+        Some(ready) if ready.status == "True" => ready.status.clone(),
+        Some(ready) => format!("{} ({})", ready.status, ready.reason),
+        None => "Unknown".into(),
+    }
+}

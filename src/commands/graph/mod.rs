@@ -1,0 +1,67 @@
+//! `coppice graph`, and the drawings that `coppice move` shares with it.
+
+pub(crate) mod diagram;
+mod forest;
+mod formats;
+mod live;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use coppice_api::Name;
+use coppice_client::Cluster;
+
+use super::{plan, run::parse_flags};
+use crate::cli::{
+    connection::KubectlArgs,
+    files::FileArgs,
+    flags::parse_namespace,
+    output::{print, warn},
+};
+use forest::Forest;
+pub(crate) use formats::Drawing;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Draw only these subtrees [default: every managed namespace]
+    #[arg(value_name = "NAMESPACE", value_parser = parse_namespace)]
+    roots: Vec<Name>,
+
+    #[arg(short, long, value_name = "FORMAT", default_value = "mermaid")]
+    output: Drawing,
+
+    #[command(
+        flatten,
+        next_help_heading = "A new cluster with these manifests, in place of a live one"
+    )]
+    files: FileArgs,
+
+    /// The controller's flags
+    #[arg(last = true, value_name = "FLAGS", requires = "paths")]
+    flags: Vec<String>,
+
+    #[command(flatten)]
+    connection: KubectlArgs,
+}
+
+pub async fn main(args: Args) -> Result<ExitCode> {
+    let mut forest = Forest::default();
+    if args.files.is_given() {
+        let settings = parse_flags(&args.flags)?.settings;
+        let forecast =
+            plan::offline(settings, &"default".into(), Vec::new(), args.files.read()?, false)?;
+        forecast
+            .refused
+            .iter()
+            .for_each(|it| warn(&format!("{}: {} is refused: {}", it.origin, it.id, it.message)));
+        forecast
+            .outcome
+            .iter()
+            .for_each(|object| forest.add(coppice_api::json::text(object, "/kind"), object));
+    } else {
+        live::read(&Cluster::connect(&args.connection.into()).await?, &args.roots, &mut forest)
+            .await?;
+    }
+    print(&args.output.of(&forest.diagram(&args.roots)?)?)?;
+    Ok(ExitCode::SUCCESS)
+}

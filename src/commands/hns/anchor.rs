@@ -1,0 +1,131 @@
+//! `create` and `delete`
+
+use std::{process::ExitCode, time::Duration};
+
+use anyhow::{Context, Result, bail};
+use coppice_api::{Anchor, AnchorState, Name, json::text};
+use coppice_client::Cluster;
+use serde_json::{Value, json};
+
+use super::set::{self, Wishes};
+use crate::cli::{
+    flags::{Switch, parse_duration, parse_namespace},
+    read::{if_allowed, typed},
+    retry::{Patience, retrying},
+    writer::{Address, DryRun, WriteArgs, Writer},
+};
+
+#[derive(clap::Args)]
+pub struct CreateArgs {
+    /// The subnamespace's name
+    #[arg(value_parser = parse_namespace)]
+    child: Name,
+
+    /// Return only once the namespace has its labels and copies
+    #[arg(long, switch())]
+    wait: bool,
+
+    /// How long to --wait
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = parse_duration)]
+    timeout: Duration,
+
+    #[command(flatten)]
+    write: WriteArgs,
+}
+
+#[derive(clap::Args)]
+pub struct DeleteArgs {
+    /// The subnamespace's name
+    #[arg(value_parser = parse_namespace)]
+    child: Name,
+
+    /// First allow the subnamespace to be deleted with all of its own subnamespaces
+    #[arg(short, long = "allowCascadingDeletion", switch())]
+    allow_cascading_deletion: bool,
+
+    #[command(flatten)]
+    write: WriteArgs,
+}
+
+impl CreateArgs {
+    pub fn is_offline(&self) -> bool {
+        self.write.dry_run == DryRun::Client
+    }
+}
+
+pub async fn create(cluster: &Cluster, parent: &Name, args: CreateArgs) -> Result<ExitCode> {
+    let (writer, child) = (Writer::new(cluster, args.write), &args.child);
+    let address = Address::anchor(parent, child);
+    let mut anchor = match writer.save(&address, None, &json!({})).await {
+        Ok(anchor) => anchor,
+        Err(error) => return writer.fail("create subnamespace anchor", &error),
+    };
+    writer.say(&format!(
+        "Successfully created {child:?} subnamespace anchor in {parent:?} namespace"
+    ));
+    if args.wait && !writer.is_dry() {
+        let ready = until_ready(cluster, &address, args.timeout).await;
+        anchor = ready.with_context(|| format!("namespace {child:?} is not ready"))?;
+        writer.say(&format!("Namespace {child:?} is ready"));
+    }
+    writer.finish(&anchor)
+}
+
+async fn until_ready(cluster: &Cluster, address: &Address<'_>, limit: Duration) -> Result<Value> {
+    let mut patience = Patience::new(limit);
+    loop {
+        let object = cluster.get(address.path()).await?.context("its anchor was deleted")?;
+        let Anchor { metadata, status, .. } = typed(&object)?;
+        let ready = (status.conditions.iter())
+            .find(|c| c.r#type == "Ready" && c.observed_generation == Some(metadata.generation));
+        let is_final =
+            matches!(status.status, Some(AnchorState::Conflict | AnchorState::Forbidden));
+        let obstacle = match ready {
+            Some(ready) if ready.status == "True" => return Ok(object),
+            Some(ready) if is_final => bail!("{}: {}", ready.reason, ready.message),
+            Some(ready) => format!("{}: {}", ready.reason, ready.message),
+            None => "the controller has not reported on its anchor".to_owned(),
+        };
+        if !patience.lasts().await {
+            bail!("timed out after {limit:?}: {obstacle}");
+        }
+    }
+}
+
+pub async fn delete(cluster: &Cluster, parent: &Name, args: DeleteArgs) -> Result<ExitCode> {
+    let (writer, child) = (Writer::new(cluster, args.write), &args.child);
+    match remove(writer, parent, &args).await {
+        Ok(anchor) => {
+            writer.say(&format!(
+                "Successfully deleted {child:?} subnamespace anchor in {parent:?} namespace"
+            ));
+            writer.finish(&anchor)
+        }
+        Err(error) => writer.fail("delete subnamespace anchor", &error),
+    }
+}
+
+/// Returns the anchor as it was.
+async fn remove(writer: Writer<'_>, parent: &Name, args: &DeleteArgs) -> Result<Value> {
+    let child = &args.child;
+    let address = Address::anchor(parent, child);
+    let anchor = match writer.cluster.get(address.path()).await {
+        Ok(found) => found.with_context(|| format!("anchor {child:?} not found in {parent:?}"))?,
+        Err(error) if args.allow_cascading_deletion => return Err(error.into()),
+        // The right to delete is enough.
+        Err(error) => if_allowed(Err(error))?.unwrap_or_else(|| address.blank()),
+    };
+    let uid = Some(text(&anchor, "/metadata/uid")).filter(|uid| !uid.is_empty());
+
+    // In any other state, the namespace of that name is someone else's.
+    let owns_child = typed::<Anchor>(&anchor)?.status.status == Some(AnchorState::Ok);
+    if args.allow_cascading_deletion && owns_child {
+        writer.require("delete", &address).await?;
+        set::apply(writer, child, &Wishes { parent: None, cascading_deletion: Some(true) }).await?;
+        let not_seen_yet = |_, message: &str| message.contains("is not a leaf");
+        retrying(not_seen_yet, async || writer.dependent().delete(&address, uid).await).await?;
+    } else {
+        writer.delete(&address, uid).await?;
+    }
+    Ok(anchor)
+}

@@ -1,0 +1,63 @@
+//! Runs the user's command against the sandbox.
+
+use std::{
+    env,
+    ffi::{OsStr, OsString},
+    io::{self, IsTerminal},
+    os::unix::process::ExitStatusExt,
+    process::{Command, ExitCode},
+};
+
+use anyhow::Result;
+use rustix::process::{Pid, Signal, kill_process};
+use tokio::task::spawn_blocking;
+
+use super::setup::Sandbox;
+use crate::cli::signals::stop_signals;
+
+/// Exits as a shell would: with the command's status, 128 plus its signal, or 127 if there is none.
+pub async fn run(sandbox: &Sandbox, program: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
+    let warden = sandbox.plane.warden();
+    let inherited = env::var_os("PATH").unwrap_or_default();
+    let path =
+        env::join_paths([sandbox.tools.clone()].into_iter().chain(env::split_paths(&inherited)))?;
+    let mut command = Command::new(program);
+    command.args(arguments).env("PATH", path).env("KUBECONFIG", sandbox.plane.kubeconfig());
+    // Kubectl keeps what it has discovered per server, and this server will never be seen again.
+    command.env("KUBECACHEDIR", warden.dir().join("kubectl-cache"));
+
+    // Only the terminal's own group may read from it. Elsewhere, the command's children go with it.
+    let interactive = io::stdin().is_terminal();
+    if !interactive {
+        warden.enlist(&mut command);
+    }
+    let mut stopped = stop_signals()?;
+    let mut child = match command.spawn() {
+        Ok(child) => child,
+        Err(error) => {
+            eprintln!("error: cannot run {}: {error}", program.display());
+            return Ok(ExitCode::from(if error.kind() == io::ErrorKind::NotFound {
+                127
+            } else {
+                126
+            }));
+        }
+    };
+    warden.set_guest(Some(child.id()))?;
+
+    let pid = Pid::from_child(&child);
+    let mut exit = spawn_blocking(move || child.wait());
+    let status = loop {
+        tokio::select! {
+            biased;
+            status = &mut exit => break status??,
+            // The terminal has already sent Ctrl-C to both of us.
+            signal = stopped() => if !(interactive && signal == Signal::INT) {
+                let _ = kill_process(pid, signal);
+            }
+        }
+    };
+    warden.set_guest(None)?;
+    let code = (status.code()).or(status.signal().map(|signal| 128 + signal));
+    Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
+}

@@ -1,0 +1,90 @@
+//! `coppice why`
+
+mod look;
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use coppice_api::{Name, is_path_segment};
+use coppice_client::Cluster;
+use coppice_core::explain::Explanation;
+use coppice_forecast::observe;
+use jiff::Timestamp;
+use serde::Serialize;
+
+use super::plan::RULEBOOK;
+use crate::cli::{
+    connection::KubectlArgs,
+    flags::parse_namespace,
+    kinds,
+    output::{ReadArgs, printable},
+};
+use look::Sight;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Such as secret/registry, with the kind spelt as kubectl takes it
+    #[arg(value_name = "KIND/NAME", value_parser = parse_object)]
+    object: (String, Name),
+
+    /// [default: that of the kubeconfig's context]
+    #[arg(short, long, value_parser = parse_namespace)]
+    namespace: Option<Name>,
+
+    #[command(flatten)]
+    output: ReadArgs,
+
+    #[command(flatten)]
+    connection: KubectlArgs,
+}
+
+#[derive(Serialize)]
+struct Answer {
+    kind: String,
+    namespace: Name,
+    name: Name,
+    #[serde(flatten)]
+    explanation: Explanation,
+    /// What the asker may not read, and the answer could depend on.
+    unseen: Vec<String>,
+}
+
+fn parse_object(text: &str) -> Result<(String, Name), &'static str> {
+    let parts =
+        text.split_once('/').filter(|(kind, name)| !kind.is_empty() && is_path_segment(name));
+    parts
+        .map(|(kind, name)| (kind.into(), name.into()))
+        .ok_or("expected KIND/NAME, such as secret/registry")
+}
+
+pub async fn main(args: Args) -> Result<ExitCode> {
+    let cluster = Cluster::connect(&args.connection.into()).await?;
+    let namespace = args.namespace.unwrap_or_else(|| cluster.default_namespace().into());
+    let (resource, name) = (kinds::resolve(&cluster, &args.object.0).await?, args.object.1);
+    let Sight { snapshot, settings, inquiry, unseen } =
+        look::around(&cluster, &resource, &namespace, &name).await?;
+    let engine = observe(&snapshot, settings, RULEBOOK, Timestamp::now());
+    let explanation =
+        engine.explain(&inquiry).with_context(|| format!("namespace {namespace:?} not found"))?;
+    let answer = Answer { kind: resource.kind, namespace, name, explanation, unseen };
+    args.output.show(&answer, || text(&answer))
+}
+
+fn text(Answer { kind, namespace, name, explanation, unseen }: &Answer) -> String {
+    let Explanation { present, path, reasons, remedies, .. } = explanation;
+    let mut lines = vec![match present {
+        Some(true) => format!("{kind} {name:?} is in namespace {namespace:?}."),
+        Some(false) => format!("{kind} {name:?} is not in namespace {namespace:?}."),
+        None => format!("You may not see whether {kind} {name:?} is in namespace {namespace:?}."),
+    }];
+    lines.extend(reasons.iter().map(|reason| format!("  {reason}")));
+    let path: Vec<&str> = path.iter().map(Name::as_str).collect();
+    for (label, items, joiner) in [
+        ("Path", path, " > "),
+        ("To change that", remedies.iter().map(String::as_str).collect(), " "),
+        ("You may not read", unseen.iter().map(String::as_str).collect(), "; "),
+    ] {
+        lines.extend((!items.is_empty()).then(|| format!("{label}: {}", items.join(joiner))));
+    }
+    lines.iter().map(|line| printable(line) + "\n").collect()
+}
