@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use anyhow::Result;
-use coppice_client::ApiError;
+use coppice_client::{ApiError, Failure};
 use tokio::time::{Instant, sleep};
 
 /// Far longer than a running controller takes to see a write.
@@ -33,25 +33,23 @@ impl Patience {
 
 /// Repeats `attempt` for a while, as long as the server's refusal is one that `may_pass`.
 pub async fn retrying<T>(
-    may_pass: impl Fn(u16, &str) -> bool,
+    may_pass: impl Fn(&Failure) -> bool,
     mut attempt: impl AsyncFnMut() -> Result<T>,
 ) -> Result<T> {
     let mut patience = Patience::new(CATCH_UP);
     loop {
         let result = attempt().await;
-        let passing = match result.as_ref().err().and_then(|error| error.downcast_ref()) {
-            Some(ApiError::Refused { code, message }) => may_pass(*code, message),
-            _ => false,
-        };
+        let passing = result.as_ref().is_err_and(|error| match error.downcast_ref::<ApiError>() {
+            Some(error) => may_pass(&error.clone().into()),
+            None => error.downcast_ref().is_some_and(&may_pass),
+        });
         if !passing || !patience.lasts().await {
             return result;
         }
     }
 }
 
-/// Whether someone wrote between our read and our write. Admission also refuses with 409.
-pub fn lost_race(code: u16, message: &str) -> bool {
-    code == 409
-        && !message.starts_with("admission webhook")
-        && (message.contains("the object has been modified") || message.ends_with("already exists"))
+/// Whether someone wrote between our read and our write.
+pub fn lost_race(failure: &Failure) -> bool {
+    failure.is_stale_write() || failure.is_already_exists()
 }

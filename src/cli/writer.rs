@@ -4,7 +4,8 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use coppice_api::{Resource, json::text};
-use coppice_client::{Cluster, Path};
+use coppice_client::{Action, Cluster, Path};
+use http::Method;
 use serde_json::{Value, json};
 
 use super::output::{self, Format, print, printable, printable_lines};
@@ -137,8 +138,10 @@ impl<'a> Writer<'a> {
         let path = if stored.is_some() { address.path() } else { address.collection() };
         Ok(match self.target(path) {
             None => object,
-            Some(path) if stored.is_some() => self.cluster.update(path, &object).await?,
-            Some(path) => self.cluster.create(path, &object).await?,
+            Some(path) if stored.is_some() => {
+                self.cluster.write(Method::PUT, path, &object).await?
+            }
+            Some(path) => self.cluster.write(Method::POST, path, &object).await?,
         })
     }
 
@@ -153,7 +156,7 @@ impl<'a> Writer<'a> {
         let patch = json!({"metadata": {"resourceVersion": version, "annotations": annotations}});
         Ok(match self.target(address.path()) {
             None => merged(stored.clone(), &patch),
-            Some(path) => self.cluster.merge_patch(path, &patch).await?,
+            Some(path) => self.cluster.write(Method::PATCH, path, &patch).await?,
         })
     }
 
@@ -174,19 +177,11 @@ impl<'a> Writer<'a> {
         let Address { resource, name, .. } = address;
         // RBAC counts a Namespace as being in itself, and never sees the name of what is created.
         let namespace = address.namespace.unwrap_or(name);
-        let attributes = json!({
-            "verb": verb,
-            "group": resource.group,
-            "resource": resource.plural,
-            "namespace": namespace,
-            "name": if verb == "create" { "" } else { name },
-        });
-        let (plural, kind) = ("selfsubjectaccessreviews", "SelfSubjectAccessReview");
-        let reviews = Path::of(&Resource::new("authorization.k8s.io", "v1", plural, kind), None);
-        let review = json!({"spec": {"resourceAttributes": attributes}});
-        let verdict = self.cluster.create(reviews, &review).await?;
-        if verdict.pointer("/status/allowed") != Some(&Value::Bool(true)) {
-            let resource = resource.group_resource();
+        let resource = resource.group_resource();
+        let action = Action::new(verb, &resource)
+            .in_namespace(namespace)
+            .named(if verb == "create" { "" } else { name });
+        if !self.cluster.allows(None, action).await? {
             bail!("you may not {verb} {resource} in namespace {namespace:?}; nothing was changed");
         }
         Ok(())

@@ -3,6 +3,7 @@
 //! The tree's kinds are HNC's, in `hnc.x-k8s.io/v1alpha2`, and every field of HNC keeps its meaning.
 //! The rest are in `coppice.dev/v1alpha1`.
 
+pub mod discovery;
 pub mod json;
 pub mod keys;
 mod names;
@@ -11,6 +12,7 @@ pub mod package;
 pub mod platforms;
 mod quantity;
 mod quota;
+pub mod rbac;
 mod resource;
 mod selector;
 pub mod tenant;

@@ -7,7 +7,7 @@ use bytes::Bytes;
 use coppice_api::json::{elements, text};
 use http::{Method, Request, Response, header};
 use http_body_util::BodyExt;
-use kube::client::Body;
+use kube::{client::Body, core::Status};
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
@@ -50,6 +50,43 @@ pub enum ApiError {
     /// The request may or may not have been applied.
     #[error("{0}")]
     NoAnswer(String),
+}
+
+/// An [`ApiError`] with the Status that the server has sent, for callers that act on its reason.
+#[derive(Debug, thiserror::Error)]
+#[error("{error}")]
+#[non_exhaustive]
+pub struct Failure {
+    /// The status code and the message.
+    pub error: ApiError,
+    status: Option<Box<Status>>,
+}
+
+impl Failure {
+    /// Whether a create has found its name taken.
+    pub fn is_already_exists(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| status.is_already_exists())
+    }
+
+    /// Whether the object has changed since it was read. An admission webhook can answer `Conflict`
+    /// too, but only the storage names the object in the details.
+    pub fn is_stale_write(&self) -> bool {
+        self.status.as_ref().is_some_and(|status| {
+            status.is_conflict() && status.details.as_ref().is_some_and(|it| !it.kind.is_empty())
+        })
+    }
+}
+
+impl From<ApiError> for Failure {
+    fn from(error: ApiError) -> Self {
+        Self { error, status: None }
+    }
+}
+
+impl From<Failure> for ApiError {
+    fn from(failure: Failure) -> Self {
+        failure.error
+    }
 }
 
 /// How much of each object the server should send back.
@@ -190,16 +227,25 @@ impl Cluster {
         }
     }
 
+    /// Sends a POST, a PUT or a merge PATCH, and keeps the reason of a refusal.
+    pub async fn write(&self, method: Method, path: Path, body: &Value) -> Result<Value, Failure> {
+        let content_type =
+            if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
+        let body = Some((content_type, body.to_string().into()));
+        let response = self.open(method, path, JSON, body).await?;
+        Ok(parse(&within(self.deadline, read(response)).await?)?)
+    }
+
     pub async fn create(&self, path: Path, object: &Value) -> Result<Value, ApiError> {
-        self.call(Method::POST, path, JSON, Some((JSON, object))).await
+        Ok(self.write(Method::POST, path, object).await?)
     }
 
     pub async fn update(&self, path: Path, object: &Value) -> Result<Value, ApiError> {
-        self.call(Method::PUT, path, JSON, Some((JSON, object))).await
+        Ok(self.write(Method::PUT, path, object).await?)
     }
 
     pub async fn merge_patch(&self, path: Path, patch: &Value) -> Result<Value, ApiError> {
-        self.call(Method::PATCH, path, JSON, Some(("application/merge-patch+json", patch))).await
+        Ok(self.write(Method::PATCH, path, patch).await?)
     }
 
     pub async fn delete(&self, path: Path, options: &Value) -> Result<Value, ApiError> {
@@ -273,7 +319,7 @@ impl Cluster {
         path: Path,
         accept: &str,
         body: Option<(&str, Bytes)>,
-    ) -> Result<Response<Body>, ApiError> {
+    ) -> Result<Response<Body>, Failure> {
         let request = Request::builder()
             .method(method)
             .uri(String::from(path))
@@ -328,7 +374,9 @@ impl Cluster {
             }
             let asked = retry_after::asked(status, response.headers());
             let explanation = read(response).await.and_then(|body| parse(&body)).ok();
-            Ok(Reply::Refused(ApiError::refusal(status.as_u16(), explanation.as_ref()), asked))
+            let error = ApiError::refusal(status.as_u16(), explanation.as_ref());
+            let status = explanation.and_then(|json| serde_json::from_value(json).ok());
+            Ok(Reply::Refused(Failure { error, status }, asked))
         })
         .await
     }
@@ -337,7 +385,7 @@ impl Cluster {
 enum Reply {
     Accepted(Response<Body>),
     /// With the pause that the server asks for.
-    Refused(ApiError, Option<Duration>),
+    Refused(Failure, Option<Duration>),
 }
 
 /// The texts in a header like `299 - "one", 299 - "another"`.

@@ -1,5 +1,6 @@
 //! A thin client of the Kubernetes API. It connects as kubectl does, and sends and returns JSON.
 
+mod access;
 mod cluster;
 mod connection;
 mod fence;
@@ -11,7 +12,8 @@ mod retry_after;
 mod throttle;
 mod watch;
 
-pub use cluster::{ApiError, Cluster, Detail, within};
+pub use access::Action;
+pub use cluster::{ApiError, Cluster, Detail, Failure, within};
 pub use connection::{Connection, Overrides};
 pub use fence::Fence;
 pub use json::parse_json;

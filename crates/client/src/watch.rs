@@ -69,7 +69,9 @@ impl Changes {
             .with("timeoutSeconds", &term.as_secs().to_string());
         // Time spent in a queue would pass for a connection that has died while it was idle.
         let (cluster, patience) = (cluster.unthrottled(), term + WATCH_GRACE);
-        let response = within(patience, cluster.open(Method::GET, path, detail.of_object(), None));
+        let response = within(patience, async {
+            Ok(cluster.open(Method::GET, path, detail.of_object(), None).await?)
+        });
         let body = response.await?.into_body();
         Ok(Self { body, patience, skipped: &[], partial: Vec::new(), unread: Bytes::new() })
     }

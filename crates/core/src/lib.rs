@@ -42,6 +42,7 @@ pub use engine::{Action, Engine, Event, Next, NotReady, Role, StreamVitals, Vita
 pub use state::{
     ApiKind, Catalog, DecodeError, Observed, Watch,
     objects::{is_claim, is_forbidden_update},
+    watched_resources,
 };
 pub use types::{
     Body, KindId, Outcome, Pattern, Request, Revision, Settings, Stamp, Stream, Ticket, Verb,

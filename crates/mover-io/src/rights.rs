@@ -4,9 +4,8 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result};
 use coppice_api::{Name, Resource};
-use coppice_client::Path;
+use coppice_client::Action;
 use coppice_mover::Right;
-use serde_json::{Value, json};
 
 use crate::side::{Side, concurrently, never, persist};
 
@@ -25,18 +24,15 @@ async fn denied(
     side: Side<'_>,
     rights: impl IntoIterator<Item = Right>,
 ) -> Result<BTreeSet<Right>> {
-    let (plural, kind) = ("selfsubjectaccessreviews", "SelfSubjectAccessReview");
-    let reviews = Path::of(&Resource::new("authorization.k8s.io", "v1", plural, kind), None);
     let review = async |right: Right| {
         let Right { resource, subresource, verb, namespace } = &right;
-        let question = json!({"spec": {"resourceAttributes": {
-            "verb": verb, "namespace": namespace,
-            "group": resource.group, "resource": resource.plural, "subresource": subresource,
-        }}});
-        let answer =
-            (persist(never, async || side.cluster.create(reviews.clone(), &question).await).await)
-                .with_context(|| format!("cannot check your rights in the {}", side.role))?;
-        Ok((answer.pointer("/status/allowed") != Some(&Value::Bool(true))).then_some(right))
+        let action = Action::new(verb, &resource.group_resource())
+            .in_namespace(namespace)
+            .on_subresource(subresource);
+        let is_allowed = (persist(never, async || side.cluster.allows(None, action.clone()).await)
+            .await)
+            .with_context(|| format!("cannot check your rights in the {}", side.role))?;
+        Ok((!is_allowed).then_some(right))
     };
     Ok(concurrently(rights, review).await?.into_iter().flatten().collect())
 }

@@ -3,7 +3,11 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use coppice_api::json::{elements, text};
-use coppice_api::{Resource, keys};
+use coppice_api::{
+    Resource,
+    discovery::{self, ApiResource},
+    keys,
+};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -89,35 +93,31 @@ impl Catalog {
         let definitions: BTreeMap<&str, &Definition> =
             definitions.iter().map(|definition| (&*definition.name, definition)).collect();
         let mut catalog = Self::default();
-        for group in groups {
-            let name = text(group, "/metadata/name");
-            for served in elements(group, "/versions") {
-                let version = text(served, "/version");
-                if text(served, "/freshness") == "Stale" {
-                    catalog.unavailable.push(format!("{name}/{version}"));
-                    continue;
-                }
-                for entry in elements(served, "/resources").iter().filter(|it| is_stored(it)) {
-                    let [plural, kind] =
-                        ["/resource", "/responseKind/kind"].map(|at| text(entry, at));
-                    let definition = definitions.get(&*format!("{plural}.{name}")).copied();
-                    catalog.add(Resource::new(name, version, plural, kind), entry, definition);
-                }
+        for version in discovery::versions(groups) {
+            if version.is_stale {
+                catalog.unavailable.push(format!("{}/{}", version.group, version.version));
+                continue;
+            }
+            for served in
+                version.resources().filter(|it| it.supports(&["list", "create", "delete"]))
+            {
+                let name = served.resource.group_resource().to_string();
+                catalog.add(served, definitions.get(&*name).copied());
             }
         }
         catalog
     }
 
-    fn add(&mut self, resource: Resource, entry: &Value, definition: Option<&Definition>) {
+    fn add(&mut self, served: ApiResource<'_>, definition: Option<&Definition>) {
+        let ApiResource { resource, namespaced, has_status, .. } = served;
         let is_built_in = definition.is_none()
             && (!resource.group.contains('.') || resource.group.ends_with(".k8s.io"));
         // At any other version, a conversion could lose fields.
         let is_storage = definition.is_some_and(|it| it.storage_version == resource.version);
-        let mut subresources = elements(entry, "/subresources").iter();
         let mut kind = Kind {
             resource,
-            namespaced: text(entry, "/scope") == "Namespaced",
-            has_status: subresources.any(|it| text(it, "/subresource") == "status"),
+            namespaced,
+            has_status,
             is_custom: false,
             labels: definition.map(|it| it.labels.clone()).unwrap_or_default(),
         };
@@ -151,9 +151,4 @@ impl Catalog {
     pub fn kinds(&self, reach: Reach) -> impl Iterator<Item = &Arc<Kind>> {
         self.chosen.values().filter(move |kind| kind.reach() == Some(reach))
     }
-}
-
-fn is_stored(entry: &Value) -> bool {
-    let verbs = elements(entry, "/verbs");
-    ["list", "create", "delete"].iter().all(|needed| verbs.iter().any(|verb| verb == needed))
 }

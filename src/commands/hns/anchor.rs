@@ -4,7 +4,7 @@ use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use coppice_api::{Anchor, AnchorState, Name, json::text};
-use coppice_client::Cluster;
+use coppice_client::{Cluster, Failure};
 use serde_json::{Value, json};
 
 use super::set::{self, Wishes};
@@ -122,7 +122,7 @@ async fn remove(writer: Writer<'_>, parent: &Name, args: &DeleteArgs) -> Result<
     if args.allow_cascading_deletion && owns_child {
         writer.require("delete", &address).await?;
         set::apply(writer, child, &Wishes { parent: None, cascading_deletion: Some(true) }).await?;
-        let not_seen_yet = |_, message: &str| message.contains("is not a leaf");
+        let not_seen_yet = |failure: &Failure| failure.to_string().contains("is not a leaf");
         retrying(not_seen_yet, async || writer.dependent().delete(&address, uid).await).await?;
     } else {
         writer.delete(&address, uid).await?;

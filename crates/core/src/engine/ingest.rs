@@ -10,7 +10,7 @@ use crate::{
     plan::Key,
     query::tenancy,
     state::{
-        Facts, Health, Observed,
+        Facts, Health, Observed, WatchedKind,
         forest::{Impact, Reach},
         objects::{Object, Provider},
         packages::InstallId,
@@ -60,11 +60,24 @@ impl Engine {
 
     fn watched(&mut self, stream: Stream, object: Observed, now: Timestamp) {
         let Observed { id, revision, facts } = object;
-        let flow = match stream {
-            Stream::Namespaces | Stream::Anchors | Stream::Tenants | Stream::TenantOwners => {
-                Flow::from(&id.name)
-            }
-            _ => id.namespace.as_ref().map_or(Flow::Cluster, Flow::from),
+        let flow = match WatchedKind::of(stream) {
+            // These are named after the team or the namespace that they bear on.
+            Some(
+                WatchedKind::Namespace
+                | WatchedKind::Anchor
+                | WatchedKind::Tenant
+                | WatchedKind::TenantOwner,
+            ) => Flow::from(&id.name),
+            Some(
+                WatchedKind::Hierarchy
+                | WatchedKind::Config
+                | WatchedKind::Quota
+                | WatchedKind::GeneratedQuota
+                | WatchedKind::Package
+                | WatchedKind::Install
+                | WatchedKind::Definition,
+            )
+            | None => id.namespace.as_ref().map_or(Flow::Cluster, Flow::from),
         };
         self.apply(stream, id, facts, &flow, now);
         self.settle_owners(&flow);
@@ -105,7 +118,7 @@ impl Engine {
             state.live_until = Some(self.now);
         }
         let came_or_went = old == Health::Gone || state.health == Health::Gone;
-        if came_or_went && !matches!(stream, Stream::Objects(_)) {
+        if came_or_went && WatchedKind::of(stream).is_some() {
             self.sweep(Sweep::Everything, &Flow::Resync);
         }
         self.health_changed();
@@ -143,8 +156,15 @@ impl Engine {
             };
         }
         let (forest, tick) = (&mut self.model.forest, self.tick);
-        match (stream, id.namespace, id.name) {
-            (Stream::Namespaces, _, name) => {
+        let (namespace, name) = (id.namespace.unwrap_or_default(), id.name);
+        let Some(kind) = WatchedKind::of(stream) else {
+            if let Stream::Objects(kind) = stream {
+                self.set_object(kind, namespace, name, only!(Facts::Object), flow);
+            }
+            return;
+        };
+        match kind {
+            WatchedKind::Namespace => {
                 let namespace = only!(Facts::Namespace);
                 self.set_member(&name, namespace.as_deref(), flow);
                 let impact = self.model.forest.set_namespace(&name, namespace, tick);
@@ -157,7 +177,8 @@ impl Engine {
                 self.mark(Key::Namespace(name.clone()), Cause::Drift, flow);
                 self.spread(&name, impact, flow);
             }
-            (Stream::Hierarchies, Some(namespace), name) if &*name == keys::HIERARCHY_NAME => {
+            WatchedKind::Hierarchy if &*name != keys::HIERARCHY_NAME => {}
+            WatchedKind::Hierarchy => {
                 if facts.is_none()
                     && forest.node(&namespace).is_some_and(|n| n.awaited_parent().is_some())
                 {
@@ -176,7 +197,8 @@ impl Engine {
                 }
                 self.spread(&namespace, impact, flow);
             }
-            (Stream::Anchors, Some(parent), name) => {
+            WatchedKind::Anchor => {
+                let parent = namespace;
                 let impact = forest.set_anchor(&parent, &name, only!(Facts::Anchor), tick);
                 self.mark(Key::anchor(&parent, &name), Cause::Drift, flow);
                 self.mark(Key::Namespace(name.clone()), Cause::Input, flow);
@@ -184,35 +206,24 @@ impl Engine {
                 self.mark(Key::Hierarchy(parent), Cause::Report, flow);
                 self.spread(&name, impact, flow);
             }
-            (Stream::Config, _, name) if &*name == keys::CONFIG_NAME => {
+            WatchedKind::Config if &*name != keys::CONFIG_NAME => {}
+            WatchedKind::Config => {
                 self.model.config = only!(Facts::Config);
                 self.mark(Key::Config, Cause::Drift, &Flow::Cluster);
             }
-            (Stream::Quotas, Some(namespace), name) => {
-                self.set_quota(namespace, name, only!(Facts::Quota), flow, now)
-            }
-            (Stream::ResourceQuotas, Some(namespace), name) => {
+            WatchedKind::Quota => self.set_quota(namespace, name, only!(Facts::Quota), flow, now),
+            WatchedKind::GeneratedQuota => {
                 self.set_generated_quota(namespace, name, only!(Facts::GeneratedQuota), flow, now);
             }
-            (Stream::Tenants, _, name) => self.set_tenant(name, only!(Facts::Tenant), flow, now),
-            (Stream::TenantOwners, _, name) => {
+            WatchedKind::Tenant => self.set_tenant(name, only!(Facts::Tenant), flow, now),
+            WatchedKind::TenantOwner => {
                 self.set_tenant_owner(name, only!(Facts::TenantOwner), flow);
             }
-            (Stream::Packages, _, name) => self.set_package(name, only!(Facts::Package), flow),
-            (Stream::Installs, Some(namespace), name) => {
+            WatchedKind::Package => self.set_package(name, only!(Facts::Package), flow),
+            WatchedKind::Install => {
                 self.set_install(InstallId { namespace, name }, only!(Facts::Install), flow);
             }
-            (Stream::Definitions, _, name) => self.set_definition(name, only!(Facts::Definition)),
-            (Stream::Objects(kind), namespace, name) => {
-                self.set_object(
-                    kind,
-                    namespace.unwrap_or_default(),
-                    name,
-                    only!(Facts::Object),
-                    flow,
-                );
-            }
-            _ => {}
+            WatchedKind::Definition => self.set_definition(name, only!(Facts::Definition)),
         }
     }
 

@@ -22,8 +22,9 @@ use std::{
     time::Duration,
 };
 
-use coppice_api::{GroupResource, Name, Resource};
+use coppice_api::{GroupResource, Name};
 use jiff::Timestamp;
+use strum::VariantArray;
 
 use crate::{
     admission::{self, Case, Verdict},
@@ -33,17 +34,18 @@ use crate::{
         Key, Phase, Probe, Progress, Since, View, Write,
         findings::{Finding, Findings, Origin},
     },
-    state::{Health, Model, StreamState, Watch},
+    state::{Health, Model, StreamState, Watch, WatchedKind},
     types::{Digest, HashMap, Request, Settings, Stream, Tick, Ticket, Verb, after},
 };
 use discovery::Discovery;
 use pacing::{Fights, Window};
 use proofs::Proofs;
-pub use protocol::{Action, Event};
 use queue::{Flow, Size};
 use schedule::{Cause, Schedule, State};
 use sweeps::{Sweep, Sweeps};
 use vitals::Work;
+
+pub use protocol::{Action, Event};
 pub use vitals::{NotReady, StreamVitals, Vitals};
 
 /// How many small steps one call of [`Engine::next`] may take.
@@ -130,20 +132,8 @@ impl Engine {
             work: BTreeMap::new(),
             delays: Vec::new(),
         };
-        for (stream, resource) in [
-            (Stream::Namespaces, Resource::namespaces()),
-            (Stream::Hierarchies, Resource::hierarchies()),
-            (Stream::Anchors, Resource::anchors()),
-            (Stream::Config, Resource::config()),
-            (Stream::Quotas, Resource::quotas()),
-            (Stream::ResourceQuotas, Resource::resource_quotas()),
-            (Stream::Tenants, Resource::tenants()),
-            (Stream::TenantOwners, Resource::tenant_owners()),
-            (Stream::Packages, Resource::packages()),
-            (Stream::Installs, Resource::package_installs()),
-            (Stream::Definitions, Resource::definitions()),
-        ] {
-            engine.watch(Watch::new(stream, resource, &engine.model.settings));
+        for &kind in WatchedKind::VARIANTS {
+            engine.watch(Watch::new(kind, &engine.model.settings));
         }
         engine
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 use super::{COUNT_INTERVAL, Engine, Errand, Next, protocol::Action};
 use crate::{
     features::config,
-    state::{Health, StreamState},
+    state::{Health, StreamState, WatchedKind},
     types::{Revision, Stream, after},
 };
 
@@ -20,7 +20,7 @@ impl Engine {
     pub(super) fn first_lists_deadline(&self) -> Option<Timestamp> {
         let deadline = after(self.started_at?, FIRST_LISTS_TIMEOUT);
         let is_listing = |(stream, state): (&Stream, &StreamState)| {
-            !matches!(stream, Stream::Objects(_)) && state.health == Health::Syncing
+            WatchedKind::of(*stream).is_some() && state.health == Health::Syncing
         };
         (self.now < deadline && self.model.streams.iter().any(is_listing)).then_some(deadline)
     }
@@ -50,8 +50,7 @@ impl Engine {
     /// of its own, so a propagated kind says nothing about the others.
     pub(super) fn shows_rollback(&self, stream: Stream, listed: Revision) -> bool {
         let is_ahead = |state: &StreamState| listed < state.position;
-        !matches!(stream, Stream::Objects(_))
-            && self.model.streams.get(&stream).is_some_and(is_ahead)
+        WatchedKind::of(stream).is_some() && self.model.streams.get(&stream).is_some_and(is_ahead)
     }
 
     /// Forgets the cluster, and lists it again. A stream that is ahead of etcd passes every probe,

@@ -17,7 +17,7 @@ use serde_json::json;
 use super::{pacing::retry_at, queue::Size};
 use crate::{
     plan::{Key, Need, Probe, Write},
-    state::{Facts, Model, Watch, is_narrowed},
+    state::{Facts, Model, Watch, WatchedKind, is_narrowed},
     types::{
         Body, Fingerprint, HashMap, ObjectKey, Outcome, Request, Revision, Stream, Tick, Verb,
         after,
@@ -69,13 +69,7 @@ impl Probe {
         match self {
             Self::Marker(_) | Self::Content(_) => None,
             Self::Object(stream, id) => Some(model.revision_of(*stream, id).into_iter().collect()),
-            Self::Sources(Stream::Objects(kind), namespace) => {
-                Some(model.kinds.get(*kind)?.objects.fingerprint(namespace.as_ref()))
-            }
-            Self::Sources(Stream::Installs, namespace) => {
-                Some(model.packages.fingerprint(namespace.as_ref()))
-            }
-            Self::Sources(_, namespace) => Some(model.quotas.fingerprint(namespace.as_ref())),
+            Self::Sources(stream, namespace) => model.fingerprint(*stream, namespace.as_ref()),
         }
     }
 
@@ -86,7 +80,7 @@ impl Probe {
             Self::Content(source) => {
                 (Some(source.namespace.clone()), Verb::Read(source.name.clone()))
             }
-            Self::Sources(Stream::Quotas | Stream::Installs, namespace) => {
+            Self::Sources(stream, namespace) if WatchedKind::of(*stream).is_some() => {
                 (namespace.clone(), Verb::List)
             }
             Self::Sources(Stream::Objects(kind), namespace)
@@ -104,10 +98,7 @@ impl Probe {
 /// something gets a new revision, so the value must be new each time.
 fn marker(model: &Model, stream: Stream, value: &str) -> Option<Request> {
     let own = model.settings.namespace.clone();
-    let key = match stream {
-        Stream::Hierarchies => Key::Hierarchy(own),
-        _ => Key::Namespace(own),
-    };
+    let key = if stream == Stream::Hierarchies { Key::Hierarchy(own) } else { Key::Namespace(own) };
     let fields = json!({"metadata": {"annotations": {keys::MARKER: value}}});
     let write = match (&key, model.revision_of(stream, &key.id())) {
         (Key::Hierarchy(_), None) => Write::create(model, &key, fields),
@@ -161,7 +152,7 @@ impl Proofs {
             }
             let probe = match (probe, size) {
                 // Every namespace may hold one, so a fan-out would read as often as it writes.
-                (&Probe::Sources(stream @ (Stream::Quotas | Stream::Installs), _), Size::Bulk) => {
+                (&Probe::Sources(stream, _), Size::Bulk) if WatchedKind::of(stream).is_some() => {
                     &Probe::Sources(stream, None)
                 }
                 _ => probe,
@@ -215,7 +206,7 @@ impl Proofs {
         let result = match (outcome, &probe) {
             (Outcome::Written(revision), _) => Ok((revision, None)),
             (Outcome::Listed(revision, mut items), _) => {
-                if let Probe::Sources(Stream::Objects(_), _) = probe {
+                if matches!(probe, Probe::Sources(stream, _) if WatchedKind::of(stream).is_none()) {
                     items.retain(|(ns, _)| ns.as_ref().is_none_or(|ns| model.settings.manages(ns)));
                 }
                 Ok((revision, Some(items.into_iter().map(|(_, r)| r).collect())))

@@ -5,7 +5,7 @@ mod provided;
 
 use std::{collections::BTreeSet, sync::Arc};
 
-use coppice_api::{Condition, Mode, Name, keys};
+use coppice_api::{Condition, Mode, Name, keys, rbac::GROUP};
 use serde::Serialize;
 use serde_json::Value;
 
@@ -20,7 +20,6 @@ use crate::{
     types::{
         KindId,
         conditions::{Reason, Type},
-        rbac::GROUP,
     },
 };
 

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::{
     plan::{Key, Patch, View, Write},
-    state::{ApiKind, Health, Model, TREE, objects::Store},
+    state::{ApiKind, Health, Model, TREE, WatchedKind, objects::Store},
     types::{
         Stream,
         conditions::{self, examples},
@@ -110,7 +110,10 @@ fn out_of_sync(view: View<'_>) -> Option<Condition> {
             Health::Stale(cause) => Some(format!(
                 "{} are left alone until they can be watched again{}: {cause}",
                 state.resource.group_resource(),
-                consequence(stream).map(|it| format!(", and {it}")).unwrap_or_default()
+                WatchedKind::of(stream)
+                    .and_then(|kind| kind.spec().while_broken)
+                    .map(|it| format!(", and {it}"))
+                    .unwrap_or_default()
             )),
             _ => None,
         })
@@ -121,22 +124,6 @@ fn out_of_sync(view: View<'_>) -> Option<Condition> {
         format!("Nothing changes until Coppice can write its markers in {namespace:?}: {cause}")
     }));
     (!causes.is_empty()).then(|| conditions::holds(OUT_OF_SYNC, "Unknown", &causes.join("; ")))
-}
-
-/// What else waits while a stream cannot be watched.
-fn consequence(stream: Stream) -> Option<&'static str> {
-    Some(match stream {
-        Stream::Namespaces | Stream::Hierarchies | Stream::Definitions => {
-            "nothing is copied or revoked"
-        }
-        Stream::Anchors => "no subnamespace is created or deleted",
-        Stream::Quotas => "no new copy is made, since a quota may have to count it",
-        Stream::ResourceQuotas => "hierarchical quotas are not added up",
-        Stream::Tenants => "tenants get no new access and no new namespace",
-        Stream::TenantOwners => "tenants get no new namespace, and TenantOwners keep their roles",
-        Stream::Packages | Stream::Installs => "no package is installed, upgraded or removed",
-        Stream::Config | Stream::Objects(_) => return None,
-    })
 }
 
 /// One line for each kind of trouble that namespaces report. A halt sorts first and gives the reason.

@@ -9,10 +9,13 @@ mod observe;
 pub(crate) mod packages;
 pub(crate) mod quotas;
 pub(crate) mod tenants;
+mod watched;
 
 pub(crate) use facts::{Anchor, Custom, Definition, Namespace};
 pub(crate) use kinds::Kind;
 pub use kinds::{ApiKind, Catalog};
 pub(crate) use model::{Health, Model, StreamState, TREE};
 pub use observe::{DecodeError, Observed, Watch};
-pub(crate) use observe::{Facts, is_narrowed, is_own_definition};
+pub(crate) use observe::{is_narrowed, is_own_definition};
+pub use watched::watched_resources;
+pub(crate) use watched::{Facts, WatchedKind};

@@ -5,18 +5,20 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use coppice_api::{Name, Resource, keys};
+use coppice_api::{Name, Resource};
 use jiff::Timestamp;
 
 use super::{
     facts::{Config, Definition},
     forest::Forest,
     kinds::Kinds,
-    packages::{InstallId, Packages},
+    objects::Store,
+    packages::Packages,
     quotas::Quotas,
     tenants::Tenants,
+    watched::WatchedKind,
 };
-use crate::types::{ObjectId, Revision, Settings, Stream, after};
+use crate::types::{Fingerprint, ObjectId, Revision, Settings, Stream, after};
 
 /// The streams that give the tree. Its edges mean nothing unless their CRD is known to be there.
 pub(crate) const TREE: [Stream; 3] = [Stream::Namespaces, Stream::Hierarchies, Stream::Definitions];
@@ -154,63 +156,37 @@ impl Model {
         self.definition(Stream::Hierarchies).is_some()
     }
 
+    /// The resourceVersion at which the model holds an object.
     pub fn revision_of(&self, stream: Stream, id: &ObjectId) -> Option<Revision> {
-        let holder = || self.forest.node(id.namespace.as_ref()?);
-        Some(match stream {
-            Stream::Namespaces => self.forest.namespace(&id.name)?.stamp.revision,
-            Stream::Hierarchies => holder()?.hierarchy.as_ref()?.stamp.revision,
-            Stream::Anchors => holder()?.anchors.get(&id.name)?.stamp.revision,
-            Stream::Config => self.config.as_ref()?.stamp.revision,
-            Stream::Quotas => self.quotas.limit(id.namespace.as_ref()?, &id.name)?.stamp.revision,
-            Stream::ResourceQuotas => {
-                self.quotas.generated(id.namespace.as_ref()?, &id.name)?.stamp.revision
-            }
-            Stream::Tenants => self.tenants.entry(&id.name)?.object.stamp.revision,
-            Stream::TenantOwners => self.tenants.owner(&id.name)?.object.stamp.revision,
-            Stream::Packages => self.packages.package(&id.name)?.stamp.revision,
-            Stream::Installs => {
-                let id = InstallId { namespace: id.namespace.clone()?, name: id.name.clone() };
-                self.packages.install(&id)?.stamp.revision
-            }
-            Stream::Definitions => self.definitions.get(&id.name)?.revision,
-            Stream::Objects(kind) => {
-                let objects = &self.kinds.get(kind)?.objects;
-                objects.get(id.namespace.as_deref().unwrap_or_default(), &id.name)?.stamp.revision
-            }
-        })
+        let Some(objects) = self.objects(stream) else {
+            return (WatchedKind::of(stream)?.spec().version_of)(self, id);
+        };
+        Some(objects.get(id.namespace.as_deref().unwrap_or_default(), &id.name)?.stamp.revision)
     }
 
     /// Every object of the stream that the model holds.
     pub fn ids(&self, stream: Stream) -> Vec<ObjectId> {
-        let id = |namespace: Option<&Name>, name: &Name| ObjectId {
-            namespace: namespace.cloned(),
+        let Some(objects) = self.objects(stream) else {
+            return WatchedKind::of(stream).map_or_else(Vec::new, |kind| (kind.spec().ids)(self));
+        };
+        let id = |(namespace, name): (&Name, &Name)| ObjectId {
+            namespace: Name::non_empty(namespace),
             name: name.clone(),
         };
-        let nodes = self.forest.nodes();
-        match stream {
-            Stream::Namespaces => (nodes.filter(|node| node.namespace.is_some()))
-                .map(|node| id(None, &node.name))
-                .collect(),
-            Stream::Hierarchies => (nodes.filter(|node| node.hierarchy.is_some()))
-                .map(|node| id(Some(&node.name), &keys::HIERARCHY_NAME.into()))
-                .collect(),
-            Stream::Anchors => nodes
-                .flat_map(|node| node.anchors.keys().map(|name| id(Some(&node.name), name)))
-                .collect(),
-            Stream::Config => {
-                (self.config.iter()).map(|_| id(None, &keys::CONFIG_NAME.into())).collect()
-            }
-            Stream::Quotas => self.quotas.limit_ids(),
-            Stream::ResourceQuotas => self.quotas.generated_ids(),
-            Stream::Tenants => self.tenants.entries().map(|(name, _)| id(None, name)).collect(),
-            Stream::TenantOwners => self.tenants.owners().map(|(name, _)| id(None, name)).collect(),
-            Stream::Packages => self.packages.packages().map(|(name, _)| id(None, name)).collect(),
-            Stream::Installs => self.packages.install_ids(),
-            Stream::Definitions => self.definitions.keys().map(|name| id(None, name)).collect(),
-            Stream::Objects(kind) => (self.kinds.get(kind).into_iter())
-                .flat_map(|kind| kind.objects.all())
-                .map(|(namespace, name)| id(Some(namespace).filter(|ns| !ns.is_empty()), name))
-                .collect(),
+        objects.all().map(id).collect()
+    }
+
+    /// Sums up the sources, quotas or installs that the model holds in one namespace, or in all.
+    pub fn fingerprint(&self, stream: Stream, namespace: Option<&Name>) -> Option<Fingerprint> {
+        match self.objects(stream) {
+            Some(objects) => Some(objects.fingerprint(namespace)),
+            None => Some(WatchedKind::of(stream)?.spec().fingerprint?(self, namespace)),
         }
+    }
+
+    /// The objects of a kind that propagates or is provided.
+    fn objects(&self, stream: Stream) -> Option<&Store> {
+        let Stream::Objects(kind) = stream else { return None };
+        Some(&self.kinds.get(kind)?.objects)
     }
 }

@@ -2,16 +2,13 @@
 
 use std::sync::Arc;
 
-use coppice_api::{Metadata, Mode, Name, Resource, keys, package::PackageSpec};
+use coppice_api::{Metadata, Mode, Resource, keys};
 use serde_json::Value;
 
 use super::{
-    facts::{Anchor, Config, Custom, Definition, Hierarchy, Namespace},
     kinds::ApiKind,
-    objects::{self, Object, ProvidedKind},
-    packages::{Bundle, Install, PackageObject},
-    quotas::{Generated, Limit},
-    tenants::{self, OwnerObject, TenantObject},
+    objects::{self, ProvidedKind},
+    watched::{Facts, KindSpec, Raw, WatchedKind},
 };
 use crate::{
     json::field,
@@ -55,25 +52,10 @@ pub enum DecodeError {
     Revision(String),
 }
 
-#[derive(Debug)]
-pub(crate) enum Facts {
-    Namespace(Box<Namespace>),
-    Hierarchy(Box<Hierarchy>),
-    Anchor(Box<Anchor>),
-    Config(Box<Config>),
-    Quota(Box<Limit>),
-    GeneratedQuota(Box<Generated>),
-    Tenant(Box<TenantObject>),
-    TenantOwner(Box<OwnerObject>),
-    Package(Box<PackageObject>),
-    Install(Box<Install>),
-    Definition(Definition),
-    Object(Object),
-}
-
 impl Watch {
-    pub(crate) fn new(stream: Stream, resource: Resource, settings: &Arc<Settings>) -> Self {
-        Self { stream, resource: resource.into(), settings: Arc::clone(settings), kind: None }
+    pub(crate) fn new(kind: WatchedKind, settings: &Arc<Settings>) -> Self {
+        let KindSpec { stream, resource, .. } = *kind.spec();
+        Self { stream, resource: resource().into(), settings: Arc::clone(settings), kind: None }
     }
 
     pub(crate) fn of_kind(
@@ -99,7 +81,7 @@ impl Watch {
 
     /// Whether metadata alone is enough.
     pub fn metadata_only(&self) -> bool {
-        matches!(self.stream, Stream::Namespaces | Stream::Definitions)
+        WatchedKind::of(self.stream).is_some_and(|kind| kind.spec().metadata_only)
     }
 
     /// Fails only if the object has no identity. Anything else that is wrong with it is a fact.
@@ -114,80 +96,14 @@ impl Watch {
     }
 
     fn facts(&self, json: Value, metadata: Metadata, stamp: Stamp) -> Option<Facts> {
-        let name = metadata.name.as_str();
-        match self.stream {
-            Stream::Namespaces => Some(Facts::Namespace(self.namespace(metadata, stamp))),
-            Stream::Hierarchies => (name == keys::HIERARCHY_NAME)
-                .then(|| Facts::Hierarchy(Custom::read(&json, metadata, stamp))),
-            Stream::Anchors => Some(Facts::Anchor(Custom::read(&json, metadata, stamp))),
-            Stream::Config => (name == keys::CONFIG_NAME)
-                .then(|| Facts::Config(Custom::read(&json, metadata, stamp))),
-            Stream::Quotas => Some(Facts::Quota(Custom::read(&json, metadata, stamp))),
-            Stream::ResourceQuotas => (name.starts_with(keys::GENERATED_QUOTA_NAME))
-                .then(|| Facts::GeneratedQuota(Box::new(Generated::read(&json, &metadata, stamp)))),
-            Stream::Tenants => Some(Facts::Tenant(Custom::read(&json, metadata, stamp))),
-            Stream::TenantOwners => {
-                let labels = metadata.labels.clone();
-                let object = *Custom::read(&json, metadata, stamp);
-                Some(Facts::TenantOwner(Box::new(OwnerObject { object, labels })))
-            }
-            Stream::Packages => Some(Facts::Package(package(&json, metadata, stamp))),
-            Stream::Installs => Some(Facts::Install(Custom::read(&json, metadata, stamp))),
-            Stream::Definitions => Some(Facts::Definition(Definition {
-                revision: stamp.revision,
-                is_packaged: metadata.annotations.contains_key(keys::PACKAGE),
-                created_at: metadata.creation_timestamp,
-                terminating: metadata.deletion_timestamp.is_some(),
-            })),
-            Stream::Objects(_) => {
-                let (kind, _) = self.kind.as_ref()?;
-                let managed =
-                    metadata.namespace.as_ref().is_none_or(|ns| self.settings.manages(ns));
-                let read = || objects::read(kind, &self.settings, json, metadata, stamp);
-                managed.then(read).map(Facts::Object)
-            }
-        }
+        let Some((kind, _)) = &self.kind else {
+            let decode = WatchedKind::of(self.stream)?.spec().decode;
+            return decode(Raw { settings: &self.settings, json: &json, metadata, stamp });
+        };
+        let managed = metadata.namespace.as_ref().is_none_or(|ns| self.settings.manages(ns));
+        let read = || objects::read(kind, &self.settings, json, metadata, stamp);
+        managed.then(read).map(Facts::Object)
     }
-
-    fn namespace(&self, metadata: Metadata, stamp: Stamp) -> Box<Namespace> {
-        let mut annotations = metadata.annotations;
-        let annotation = |key: &str| Name::non_empty(annotations.get(key)?);
-        let subnamespace_of = annotation(keys::SUBNAMESPACE_OF);
-        let expected_parent = annotation(keys::EXPECTED_PARENT);
-        let initial_parent = annotation(keys::INITIAL_PARENT);
-        let external = keys::is_external(&annotations);
-        let [_, fixed] = tenants::fixed_keys(&annotations);
-        let tenant_annotations = (annotations.iter())
-            .filter(|(key, _)| {
-                keys::guardrail_parts(key).is_some() || fixed.contains(&key.as_str())
-            })
-            .map(|(key, value)| (key.clone(), value.clone()))
-            .collect();
-        annotations.retain(|key, _| self.settings.manages_annotation(key));
-        Box::new(Namespace {
-            stamp,
-            terminating: metadata.deletion_timestamp.is_some(),
-            labels: metadata.labels,
-            managed_annotations: annotations,
-            tenant_annotations,
-            subnamespace_of,
-            expected_parent,
-            initial_parent,
-            external,
-        })
-    }
-}
-
-fn package(json: &Value, metadata: Metadata, stamp: Stamp) -> Box<PackageObject> {
-    let name = metadata.name.clone();
-    let Custom { stamp, generation, created_at, deleted_at, finalizers, spec, status } =
-        *Custom::<PackageSpec, _>::read(json, metadata, stamp);
-    let spec = spec.and_then(|spec| match Bundle::read(spec) {
-        Ok(bundle) if bundle.record.package == name => Ok(bundle),
-        Ok(bundle) => Err(format!("it must be named {}", bundle.record.package)),
-        Err(error) => Err(error.to_string()),
-    });
-    Box::new(Custom { stamp, generation, created_at, deleted_at, finalizers, spec, status })
 }
 
 /// Whether only what Coppice provides is watched. Any ClusterRoleBinding may give a role everywhere.

@@ -2,7 +2,6 @@
 
 pub(crate) mod conditions;
 mod digest;
-pub(crate) mod rbac;
 mod request;
 mod settings;
 mod stream;

@@ -2,8 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use coppice_api::json::{elements, text};
-use coppice_api::{LabelSelector, Name, StringMap, keys};
+use coppice_api::{
+    LabelSelector, Name, StringMap,
+    json::elements,
+    keys,
+    rbac::RoleBinding,
+    tenant::{BindingSubject, SubjectKind},
+};
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -18,16 +23,15 @@ use crate::{
 type Grant = (Subject, Role, Name);
 
 fn grants<'a>(id: &'a Id, binding: &'a Value) -> impl Iterator<Item = Grant> {
-    let role = Role {
-        kind: text(binding, "/roleRef/kind").into(),
-        name: text(binding, "/roleRef/name").into(),
-    };
-    elements(binding, "/subjects").iter().map(move |subject| {
-        let [kind, namespace, name] = ["/kind", "/namespace", "/name"].map(|at| text(subject, at));
+    let binding = RoleBinding::read(binding);
+    let role = Role { kind: binding.role_kind.into(), name: binding.role.into() };
+    binding.subjects().map(move |BindingSubject { kind, name, namespace }| {
         // Without a namespace, it is the account of each namespace that the binding is copied to.
-        let home = if namespace.is_empty() { &id.namespace } else { namespace };
-        let name = if kind == "ServiceAccount" { &format!("{home}/{name}") } else { name };
-        (Subject { kind: kind.into(), name: name.into() }, role.clone(), id.namespace.clone())
+        let home = namespace.as_ref().filter(|it| !it.is_empty()).unwrap_or(&id.namespace);
+        let name =
+            if kind == SubjectKind::ServiceAccount { &format!("{home}/{name}") } else { &*name };
+        let subject = Subject { kind: kind.to_string().as_str().into(), name: name.into() };
+        (subject, role.clone(), id.namespace.clone())
     })
 }
 

@@ -4,9 +4,9 @@
 //! the object that it reports on.
 
 use coppice_api::Resource;
-use coppice_client::{ApiError, Cluster, Detail, Path};
+use coppice_client::{Action, ApiError, Cluster, Detail, Path};
 use coppice_policy::controller_user;
-use serde_json::{Value, json};
+use k8s_openapi::api::authentication::v1::UserInfo;
 
 pub(super) struct BrokenWatch {
     pub resource: Resource,
@@ -22,21 +22,7 @@ pub(super) enum Cause {
 
 pub(super) async fn broken(cluster: &Cluster, namespace: &str) -> Vec<BrokenWatch> {
     let mut found = Vec::new();
-    for resource in [
-        Resource::namespaces(),
-        Resource::definitions(),
-        Resource::hierarchies(),
-        Resource::anchors(),
-        Resource::config(),
-        Resource::quotas(),
-        Resource::resource_quotas(),
-        Resource::tenants(),
-        Resource::tenant_owners(),
-        Resource::packages(),
-        Resource::package_installs(),
-        Resource::roles(),
-        Resource::role_bindings(),
-    ] {
+    for resource in coppice_core::watched_resources() {
         let cause = cause(cluster, namespace, &resource).await;
         found.extend(cause.map(|cause| BrokenWatch { resource, cause }));
     }
@@ -44,23 +30,20 @@ pub(super) async fn broken(cluster: &Cluster, namespace: &str) -> Vec<BrokenWatc
 }
 
 async fn cause(cluster: &Cluster, namespace: &str, resource: &Resource) -> Option<Cause> {
+    let groups = vec![
+        "system:authenticated".to_owned(),
+        "system:serviceaccounts".to_owned(),
+        format!("system:serviceaccounts:{namespace}"),
+    ];
+    let controller = UserInfo {
+        username: Some(controller_user(namespace)),
+        groups: Some(groups),
+        ..UserInfo::default()
+    };
     for verb in ["list", "watch"] {
-        let groups = [
-            "system:authenticated".to_owned(),
-            "system:serviceaccounts".to_owned(),
-            format!("system:serviceaccounts:{namespace}"),
-        ];
-        let attributes =
-            json!({"verb": verb, "group": resource.group, "resource": resource.plural});
-        let review = json!({"spec": {
-            "user": controller_user(namespace),
-            "groups": groups,
-            "resourceAttributes": attributes,
-        }});
-        let path = Path::raw("/apis/authorization.k8s.io/v1/subjectaccessreviews");
-        // Whoever may only read cannot ask, and still has the controller's own report.
-        let answer = cluster.create(path, &review).await.unwrap_or_default();
-        if answer.pointer("/status/allowed") == Some(&Value::Bool(false)) {
+        let action = Action::new(verb, &resource.group_resource());
+        // A user who may only read cannot ask, and still has the controller's own report.
+        if !cluster.allows(Some(&controller), action).await.unwrap_or(true) {
             return Some(Cause::Forbidden(verb));
         }
     }

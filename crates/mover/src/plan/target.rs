@@ -2,8 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coppice_api::json::{elements, text};
-use coppice_api::{Name, Resource, keys};
+use coppice_api::{
+    Name, Resource,
+    json::{elements, text},
+    keys,
+    rbac::RoleBinding,
+};
 use serde_json::json;
 
 use super::{Blocker, Consignment, Fate, Obstacle, Plan, mark_of};
@@ -311,23 +315,22 @@ impl Plan {
     fn note_access(&mut self, target: &Target) {
         let arriving = self.namespaces();
         let waiting = target.others((RBAC, "ClusterRoleBinding")).filter_map(|binding| {
-            let mut homes = binding.elements("/subjects").iter().map(|it| text(it, "/namespace"));
-            let is_new =
-                |home: &&str| arriving.contains(*home) && target.get(NAMESPACE, "", home).is_none();
-            let (home, role) = (homes.find(is_new)?, binding.text("/roleRef/name"));
+            let read = RoleBinding::read(&binding.json);
+            let mut homes = read.subjects().filter_map(|subject| subject.namespace);
+            let is_new = |home: &Name| {
+                arriving.contains(&**home) && target.get(NAMESPACE, "", home).is_none()
+            };
+            let (home, role) = (homes.find(is_new)?, read.role);
             Some(format!(
                 "the target's {} will give {role:?} to a service account of {home:?}",
                 binding.address
             ))
         });
         let dangling = self.carried().filter_map(|(_, it)| {
-            let role = it.text("/roleRef/name");
-            (it.id() == BINDING
-                && it.text("/roleRef/kind") == "ClusterRole"
-                && target.get((RBAC, "ClusterRole"), "", role).is_none())
-            .then(|| {
-                format!("{} names the ClusterRole {role:?}, which the target lacks", it.address)
-            })
+            let role = RoleBinding::read(&it.json).cluster_role()?;
+            (it.id() == BINDING && target.get((RBAC, "ClusterRole"), "", role).is_none()).then(
+                || format!("{} names the ClusterRole {role:?}, which the target lacks", it.address),
+            )
         });
         let notes: Vec<String> = waiting.chain(dangling).collect();
         self.notes.extend(notes);

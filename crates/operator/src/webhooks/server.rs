@@ -1,7 +1,6 @@
 //! The webhooks: each unpacks a review, asks the core, and finds out what the core still needs.
 
 use std::{
-    collections::BTreeMap,
     hash::{BuildHasher, RandomState},
     sync::Arc,
     time::Duration,
@@ -16,11 +15,12 @@ use axum::{
 use axum_server::ConnectionShutdown;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use coppice_api::GroupResource;
-use coppice_client::{ApiError, Cluster, Path, parse_json};
+use coppice_client::{Action, ApiError, Cluster, parse_json};
 use coppice_core::admission::{
     Access, Admitted, Answer, Case, Denial, Hook, Question, Review, Verdict,
 };
 use coppice_policy::{HOOKS, QuotaFailurePolicy, USAGE_TIMEOUT, name_of, path_of};
+use k8s_openapi::api::authentication::v1::UserInfo;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::{
@@ -51,7 +51,7 @@ pub(crate) struct Judge {
 struct Request {
     uid: String,
     resource: RequestedResource,
-    user_info: User,
+    user_info: UserInfo,
     #[serde(default)]
     object: Value,
     #[serde(default)]
@@ -65,15 +65,6 @@ struct Request {
 struct RequestedResource {
     group: String,
     resource: String,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct User {
-    username: String,
-    uid: String,
-    groups: Vec<String>,
-    extra: BTreeMap<String, Vec<String>>,
 }
 
 pub(crate) fn routes(
@@ -154,12 +145,12 @@ impl Judge {
         let case = Case::new(Review {
             hook,
             resource,
-            user: user.username.clone(),
+            user: user.username.clone().unwrap_or_default(),
             object,
             old_object,
             dry_run,
         })
-        .with_groups(user.groups.clone());
+        .with_groups(user.groups.clone().unwrap_or_default());
 
         let mut if_late = Denial::new(503, "the request could not be checked in time; try again");
         let patience = if hook == Hook::Usage { USAGE_PATIENCE } else { PATIENCE };
@@ -195,7 +186,7 @@ impl Judge {
     async fn decide(
         &self,
         mut case: Case,
-        user: &User,
+        user: &UserInfo,
         if_late: &mut Denial,
         waits: &mut Waits,
     ) -> Result<Admitted, Denial> {
@@ -229,33 +220,18 @@ impl Judge {
         }
     }
 
-    async fn answer(&self, question: Question, user: &User) -> Result<Answer, ApiError> {
+    async fn answer(&self, question: Question, user: &UserInfo) -> Result<Answer, ApiError> {
         Ok(match question {
-            Question::Access(access) => Answer::Access(self.review_access(access, user).await?),
+            Question::Access(Access { verb, resource, namespace, name }) => {
+                let action = Action::new(verb, &resource)
+                    .in_namespace(&namespace)
+                    .named(&name.unwrap_or_default());
+                Answer::Access(self.cluster.allows(Some(user), action).await?)
+            }
             Question::Send(request) => Answer::Sent(requests::send(&self.cluster, request).await),
             Question::Discover => Answer::Discovered(discover(&self.cluster).await?),
             Question::List(kind) => Answer::Listed(informer::list(&self.cluster, &kind).await?.0),
         })
-    }
-
-    async fn review_access(&self, access: Access, user: &User) -> Result<bool, ApiError> {
-        let review = json!({"spec": {
-            "user": user.username,
-            "uid": user.uid,
-            "groups": user.groups,
-            "extra": user.extra,
-            "resourceAttributes": {
-                "verb": access.verb,
-                "group": access.resource.group,
-                "version": "*",
-                "resource": access.resource.plural,
-                "namespace": access.namespace,
-                "name": access.name,
-            },
-        }});
-        let path = Path::raw("/apis/authorization.k8s.io/v1/subjectaccessreviews");
-        let answer = self.cluster.create(path, &review).await?;
-        Ok(answer.pointer("/status/allowed") == Some(&Value::Bool(true)))
     }
 }
 

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use coppice_api::{AnchorSpec, KeyValue, Name, json::text, keys};
-use coppice_client::Cluster;
+use coppice_client::{Cluster, Failure};
 use serde_json::{Value, json};
 
 use crate::cli::{
@@ -79,10 +79,14 @@ async fn reach(cluster: &Cluster, goal: &Goal, args: Args) -> Result<ExitCode> {
 }
 
 /// Admission and RBAC follow the annotation a moment after it is stored.
-fn is_lagging(code: u16, message: &str) -> bool {
-    code == 503
-        || code == 403 && !message.contains("exceeded")
-        || code == 409 && !message.ends_with("already exists")
+fn is_lagging(failure: &Failure) -> bool {
+    match failure.error.code() {
+        Some(503) => true,
+        // An exceeded quota has the same reason as a missing permission.
+        Some(403) => !failure.to_string().contains("exceeded"),
+        Some(409) => !failure.is_already_exists(),
+        _ => false,
+    }
 }
 
 impl Handover {

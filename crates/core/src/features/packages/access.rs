@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use coppice_api::Name;
+use coppice_api::{Name, rbac};
 use serde_json::{Value, json};
 
 use crate::{
@@ -15,7 +15,7 @@ use crate::{
         forest::{Lineage, Node},
         objects::{Level, Object, ProvidedKind, Provider},
     },
-    types::{Stream, rbac},
+    types::Stream,
 };
 
 impl Level {

@@ -2,7 +2,11 @@
 
 use std::collections::BTreeSet;
 
-use coppice_api::{Name, Resource, keys, tenant::QuotaScope};
+use coppice_api::{
+    Name, Resource, keys,
+    rbac::{role_ref, subject},
+    tenant::QuotaScope,
+};
 use serde_json::{Value, json};
 
 use crate::{
@@ -14,10 +18,7 @@ use crate::{
         objects::{ProvidedKind, Provider},
         tenants::{Tenant, in_rbac},
     },
-    types::{
-        Stream,
-        rbac::{role_ref, subject},
-    },
+    types::Stream,
 };
 
 /// The specs of the objects of one kind.

@@ -1,13 +1,11 @@
 //! The subjects that hold `admin`, `edit` or `view`, whom access to a package's kinds mirrors.
 
-use coppice_api::{Resource, tenant::BindingSubject};
-use serde::Deserialize;
-use serde_json::Value;
-
-use crate::{
-    json::{elements, text},
-    types::rbac,
+use coppice_api::{
+    Resource,
+    rbac::{self, RoleBinding},
+    tenant::BindingSubject,
 };
+use serde_json::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Level {
@@ -41,13 +39,12 @@ pub(crate) struct Holders {
 
 impl Holders {
     pub fn read(resource: &Resource, json: &Value) -> Option<Box<Self>> {
-        let role = json.get("roleRef").filter(|_| resource.group == rbac::GROUP)?;
-        let level = match (text(role, "/kind"), text(role, "/name")) {
-            ("ClusterRole", "admin" | "edit") => Level::Edit,
-            ("ClusterRole", "view") => Level::View,
+        let binding = (resource.group == rbac::GROUP).then(|| RoleBinding::read(json))?;
+        let level = match binding.cluster_role()? {
+            "admin" | "edit" => Level::Edit,
+            "view" => Level::View,
             _ => return None,
         };
-        let subjects = elements(json, "/subjects").iter().flat_map(BindingSubject::deserialize);
-        Some(Box::new(Self { level, subjects: subjects.collect() }))
+        Some(Box::new(Self { level, subjects: binding.subjects().collect() }))
     }
 }

@@ -1,12 +1,9 @@
 //! All that propagation knows about particular kinds.
 
-use coppice_api::{Resource, keys, platforms};
+use coppice_api::{Resource, keys, platforms, rbac::GROUP as RBAC};
 use serde_json::{Map, Value, json};
 
-use crate::{
-    state::kinds::ApiKind,
-    types::{Digest, rbac::GROUP as RBAC},
-};
+use crate::{state::kinds::ApiKind, types::Digest};
 
 const JOB_LABELS: [&str; 4] = [
     "batch.kubernetes.io/controller-uid",

@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use coppice_api::{Resource, keys};
+use coppice_api::{Resource, keys, rbac};
 use serde_json::{Value, json};
 
 use crate::{
     json::{elements, text},
     state::objects::is_claim,
-    types::{conditions::quoted, rbac},
+    types::conditions::quoted,
 };
 
 /// The namespace that the manifests were rendered for, if they say.

@@ -1,0 +1,73 @@
+//! Asks the API server what a user may do. A review stores nothing.
+
+use coppice_api::{GroupResource, json::elements, rbac::PolicyRule};
+use k8s_openapi::api::{
+    authentication::v1::UserInfo,
+    authorization::v1::{ResourceAttributes, SubjectAccessReviewSpec},
+};
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use crate::{ApiError, Cluster, Path};
+
+const AUTHORIZATION: &str = "/apis/authorization.k8s.io/v1";
+
+/// An action that a user may or may not be allowed.
+#[derive(Clone, Debug)]
+pub struct Action(ResourceAttributes);
+
+impl Action {
+    /// The verb on every object of the resource, in every namespace.
+    pub fn new(verb: &str, resource: &GroupResource) -> Self {
+        Self(ResourceAttributes {
+            verb: Some(verb.to_owned()),
+            group: Some(resource.group.clone()),
+            version: Some("*".to_owned()),
+            resource: Some(resource.plural.clone()),
+            ..ResourceAttributes::default()
+        })
+    }
+
+    /// Narrows it to one namespace, unless that is empty.
+    pub fn in_namespace(self, namespace: &str) -> Self {
+        Self(ResourceAttributes { namespace: Some(namespace.to_owned()), ..self.0 })
+    }
+
+    /// Narrows it to the object of this name, unless that is empty.
+    pub fn named(self, name: &str) -> Self {
+        Self(ResourceAttributes { name: Some(name.to_owned()), ..self.0 })
+    }
+
+    /// Makes it about a subresource, unless that is empty.
+    pub fn on_subresource(self, subresource: &str) -> Self {
+        Self(ResourceAttributes { subresource: Some(subresource.to_owned()), ..self.0 })
+    }
+}
+
+impl Cluster {
+    /// Whether the server allows the action to `user`, or with `None` to this client.
+    pub async fn allows(&self, user: Option<&UserInfo>, action: Action) -> Result<bool, ApiError> {
+        let reviews =
+            if user.is_some() { "subjectaccessreviews" } else { "selfsubjectaccessreviews" };
+        let UserInfo { username, uid, groups, extra } = user.cloned().unwrap_or_default();
+        let spec = SubjectAccessReviewSpec {
+            user: username,
+            uid,
+            groups,
+            extra,
+            resource_attributes: Some(action.0),
+            non_resource_attributes: None,
+        };
+        let path = Path::raw(AUTHORIZATION).join(reviews);
+        let review = self.create(path, &json!({"spec": spec})).await?;
+        Ok(review.pointer("/status/allowed") == Some(&Value::Bool(true)))
+    }
+
+    /// The rules that this client holds in a namespace, which include the cluster-wide ones.
+    pub async fn rules_in(&self, namespace: &str) -> Result<Vec<PolicyRule>, ApiError> {
+        let path = Path::raw(AUTHORIZATION).join("selfsubjectrulesreviews");
+        let review = self.create(path, &json!({"spec": {"namespace": namespace}})).await?;
+        let rules = elements(&review, "/status/resourceRules").iter();
+        Ok(rules.flat_map(PolicyRule::deserialize).collect())
+    }
+}

@@ -1,0 +1,334 @@
+//! The kinds that are always watched, each described once.
+//!
+//! The kinds that propagate, or that Coppice provides objects of, come and go. They are in `kinds`.
+
+use coppice_api::{Metadata, Name, Resource, keys, package::PackageSpec};
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use strum::VariantArray;
+
+use super::{
+    facts::{Anchor, Config, Custom, Definition, Hierarchy, Namespace},
+    model::Model,
+    objects::Object,
+    packages::{Bundle, Install, InstallId, PackageObject},
+    quotas::{Generated, Limit},
+    tenants::{self, OwnerObject, TenantObject},
+};
+use crate::types::{Fingerprint, ObjectId, Revision, Settings, Stamp, Stream};
+
+const NOTHING_IS_COPIED: &str = "nothing is copied or revoked";
+const NO_PACKAGE_CHANGES: &str = "no package is installed, upgraded or removed";
+
+/// A kind that is always watched. A new variant does not build until it has a spec, and an arm in
+/// the engine that applies its events.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
+pub(crate) enum WatchedKind {
+    Namespace,
+    Hierarchy,
+    Anchor,
+    Config,
+    Quota,
+    GeneratedQuota,
+    Tenant,
+    TenantOwner,
+    Package,
+    Install,
+    Definition,
+}
+
+/// All that the cache needs to know about a watched kind.
+pub(crate) struct KindSpec {
+    /// [`Stream`] is released and cannot grow, so a new kind takes `Stream::Objects` with an id that
+    /// counts down from `u32::MAX`.
+    pub stream: Stream,
+    pub resource: fn() -> Resource,
+    pub metadata_only: bool,
+    /// Returns `None` for an object that plays no part.
+    pub decode: fn(Raw<'_>) -> Option<Facts>,
+    /// The resourceVersion at which the model holds an object.
+    pub version_of: fn(&Model, &ObjectId) -> Option<Revision>,
+    /// Every object that the model holds.
+    pub ids: fn(&Model) -> Vec<ObjectId>,
+    /// Only for a kind whose list a write can wait for.
+    pub fingerprint: Option<FingerprintOf>,
+    /// What else waits while the kind cannot be watched, in the words of the condition.
+    pub while_broken: Option<&'static str>,
+}
+
+/// Sums up the objects that the model holds in one namespace, or in all.
+type FingerprintOf = fn(&Model, Option<&Name>) -> Fingerprint;
+
+/// An object as the server has sent it.
+pub(crate) struct Raw<'a> {
+    pub settings: &'a Settings,
+    pub json: &'a Value,
+    pub metadata: Metadata,
+    pub stamp: Stamp,
+}
+
+/// What the model keeps of an object.
+#[derive(Debug)]
+pub(crate) enum Facts {
+    Namespace(Box<Namespace>),
+    Hierarchy(Box<Hierarchy>),
+    Anchor(Box<Anchor>),
+    Config(Box<Config>),
+    Quota(Box<Limit>),
+    GeneratedQuota(Box<Generated>),
+    Tenant(Box<TenantObject>),
+    TenantOwner(Box<OwnerObject>),
+    Package(Box<PackageObject>),
+    Install(Box<Install>),
+    Definition(Definition),
+    Object(Object),
+}
+
+/// The resources that the controller watches whatever its configuration.
+pub fn watched_resources() -> Vec<Resource> {
+    let fixed = WatchedKind::VARIANTS.iter().map(|kind| (kind.spec().resource)());
+    fixed.chain([Resource::roles(), Resource::role_bindings()]).collect()
+}
+
+impl WatchedKind {
+    /// Returns `None` for the stream of a kind that propagates or is provided.
+    pub fn of(stream: Stream) -> Option<Self> {
+        Self::VARIANTS.iter().copied().find(|kind| kind.spec().stream == stream)
+    }
+
+    pub fn spec(self) -> &'static KindSpec {
+        match self {
+            Self::Namespace => &KindSpec {
+                stream: Stream::Namespaces,
+                resource: Resource::namespaces,
+                metadata_only: true,
+                decode: |raw| Some(Facts::Namespace(namespace(raw))),
+                version_of: |model, id| Some(model.forest.namespace(&id.name)?.stamp.revision),
+                ids: |model| {
+                    let nodes = model.forest.nodes().filter(|node| node.namespace.is_some());
+                    nodes.map(|node| in_cluster(&node.name)).collect()
+                },
+                fingerprint: None,
+                while_broken: Some(NOTHING_IS_COPIED),
+            },
+            Self::Hierarchy => &KindSpec {
+                stream: Stream::Hierarchies,
+                resource: Resource::hierarchies,
+                metadata_only: false,
+                decode: |raw| {
+                    raw.is_named(keys::HIERARCHY_NAME).then(|| Facts::Hierarchy(raw.custom()))
+                },
+                version_of: |model, id| {
+                    Some(
+                        model
+                            .forest
+                            .node(id.namespace.as_ref()?)?
+                            .hierarchy
+                            .as_ref()?
+                            .stamp
+                            .revision,
+                    )
+                },
+                ids: |model| {
+                    let nodes = model.forest.nodes().filter(|node| node.hierarchy.is_some());
+                    nodes.map(|node| within(&node.name, &keys::HIERARCHY_NAME.into())).collect()
+                },
+                fingerprint: None,
+                while_broken: Some(NOTHING_IS_COPIED),
+            },
+            Self::Anchor => &KindSpec {
+                stream: Stream::Anchors,
+                resource: Resource::anchors,
+                metadata_only: false,
+                decode: |raw| Some(Facts::Anchor(raw.custom())),
+                version_of: |model, id| {
+                    Some(
+                        model
+                            .forest
+                            .node(id.namespace.as_ref()?)?
+                            .anchors
+                            .get(&id.name)?
+                            .stamp
+                            .revision,
+                    )
+                },
+                ids: |model| {
+                    let nodes = model.forest.nodes();
+                    nodes
+                        .flat_map(|node| node.anchors.keys().map(|name| within(&node.name, name)))
+                        .collect()
+                },
+                fingerprint: None,
+                while_broken: Some("no subnamespace is created or deleted"),
+            },
+            Self::Config => &KindSpec {
+                stream: Stream::Config,
+                resource: Resource::config,
+                metadata_only: false,
+                decode: |raw| raw.is_named(keys::CONFIG_NAME).then(|| Facts::Config(raw.custom())),
+                version_of: |model, _| Some(model.config.as_ref()?.stamp.revision),
+                ids: |model| {
+                    model.config.iter().map(|_| in_cluster(&keys::CONFIG_NAME.into())).collect()
+                },
+                fingerprint: None,
+                while_broken: None,
+            },
+            Self::Quota => &KindSpec {
+                stream: Stream::Quotas,
+                resource: Resource::quotas,
+                metadata_only: false,
+                decode: |raw| Some(Facts::Quota(raw.custom())),
+                version_of: |model, id| {
+                    Some(model.quotas.limit(id.namespace.as_ref()?, &id.name)?.stamp.revision)
+                },
+                ids: |model| model.quotas.limit_ids(),
+                fingerprint: Some(|model, namespace| model.quotas.fingerprint(namespace)),
+                while_broken: Some("no new copy is made, since a quota may have to count it"),
+            },
+            Self::GeneratedQuota => &KindSpec {
+                stream: Stream::ResourceQuotas,
+                resource: Resource::resource_quotas,
+                metadata_only: false,
+                decode: |raw| {
+                    let is_ours = raw.metadata.name.starts_with(keys::GENERATED_QUOTA_NAME);
+                    let read = || Box::new(Generated::read(raw.json, &raw.metadata, raw.stamp));
+                    is_ours.then(read).map(Facts::GeneratedQuota)
+                },
+                version_of: |model, id| {
+                    Some(model.quotas.generated(id.namespace.as_ref()?, &id.name)?.stamp.revision)
+                },
+                ids: |model| model.quotas.generated_ids(),
+                fingerprint: None,
+                while_broken: Some("hierarchical quotas are not added up"),
+            },
+            Self::Tenant => &KindSpec {
+                stream: Stream::Tenants,
+                resource: Resource::tenants,
+                metadata_only: false,
+                decode: |raw| Some(Facts::Tenant(raw.custom())),
+                version_of: |model, id| Some(model.tenants.entry(&id.name)?.object.stamp.revision),
+                ids: |model| model.tenants.entries().map(|(name, _)| in_cluster(name)).collect(),
+                fingerprint: None,
+                while_broken: Some("tenants get no new access and no new namespace"),
+            },
+            Self::TenantOwner => &KindSpec {
+                stream: Stream::TenantOwners,
+                resource: Resource::tenant_owners,
+                metadata_only: false,
+                decode: |raw| {
+                    let labels = raw.metadata.labels.clone();
+                    Some(Facts::TenantOwner(Box::new(OwnerObject {
+                        object: *raw.custom(),
+                        labels,
+                    })))
+                },
+                version_of: |model, id| Some(model.tenants.owner(&id.name)?.object.stamp.revision),
+                ids: |model| model.tenants.owners().map(|(name, _)| in_cluster(name)).collect(),
+                fingerprint: None,
+                while_broken: Some(
+                    "tenants get no new namespace, and TenantOwners keep their roles",
+                ),
+            },
+            Self::Package => &KindSpec {
+                stream: Stream::Packages,
+                resource: Resource::packages,
+                metadata_only: false,
+                decode: |raw| Some(Facts::Package(package(raw))),
+                version_of: |model, id| Some(model.packages.package(&id.name)?.stamp.revision),
+                ids: |model| model.packages.packages().map(|(name, _)| in_cluster(name)).collect(),
+                fingerprint: None,
+                while_broken: Some(NO_PACKAGE_CHANGES),
+            },
+            Self::Install => &KindSpec {
+                stream: Stream::Installs,
+                resource: Resource::package_installs,
+                metadata_only: false,
+                decode: |raw| Some(Facts::Install(raw.custom())),
+                version_of: |model, id| {
+                    let id = InstallId { namespace: id.namespace.clone()?, name: id.name.clone() };
+                    Some(model.packages.install(&id)?.stamp.revision)
+                },
+                ids: |model| model.packages.install_ids(),
+                fingerprint: Some(|model, namespace| model.packages.fingerprint(namespace)),
+                while_broken: Some(NO_PACKAGE_CHANGES),
+            },
+            Self::Definition => &KindSpec {
+                stream: Stream::Definitions,
+                resource: Resource::definitions,
+                metadata_only: true,
+                decode: |Raw { metadata, stamp, .. }| {
+                    Some(Facts::Definition(Definition {
+                        revision: stamp.revision,
+                        is_packaged: metadata.annotations.contains_key(keys::PACKAGE),
+                        created_at: metadata.creation_timestamp,
+                        terminating: metadata.deletion_timestamp.is_some(),
+                    }))
+                },
+                version_of: |model, id| Some(model.definitions.get(&id.name)?.revision),
+                ids: |model| model.definitions.keys().map(in_cluster).collect(),
+                fingerprint: None,
+                while_broken: Some(NOTHING_IS_COPIED),
+            },
+        }
+    }
+}
+
+impl Raw<'_> {
+    fn is_named(&self, name: &str) -> bool {
+        *self.metadata.name == *name
+    }
+
+    fn custom<Spec, Status>(self) -> Box<Custom<Spec, Status>>
+    where
+        Spec: Default + DeserializeOwned,
+        Status: Default + DeserializeOwned,
+    {
+        Custom::read(self.json, self.metadata, self.stamp)
+    }
+}
+
+fn in_cluster(name: &Name) -> ObjectId {
+    ObjectId { namespace: None, name: name.clone() }
+}
+
+fn within(namespace: &Name, name: &Name) -> ObjectId {
+    ObjectId { namespace: Some(namespace.clone()), name: name.clone() }
+}
+
+fn namespace(Raw { settings, metadata, stamp, .. }: Raw<'_>) -> Box<Namespace> {
+    let mut annotations = metadata.annotations;
+    let annotation = |key: &str| Name::non_empty(annotations.get(key)?);
+    let subnamespace_of = annotation(keys::SUBNAMESPACE_OF);
+    let expected_parent = annotation(keys::EXPECTED_PARENT);
+    let initial_parent = annotation(keys::INITIAL_PARENT);
+    let external = keys::is_external(&annotations);
+    let [_, fixed] = tenants::fixed_keys(&annotations);
+    let tenant_annotations = (annotations.iter())
+        .filter(|(key, _)| keys::guardrail_parts(key).is_some() || fixed.contains(&key.as_str()))
+        .map(|(key, value)| (key.clone(), value.clone()))
+        .collect();
+    annotations.retain(|key, _| settings.manages_annotation(key));
+    Box::new(Namespace {
+        stamp,
+        terminating: metadata.deletion_timestamp.is_some(),
+        labels: metadata.labels,
+        managed_annotations: annotations,
+        tenant_annotations,
+        subnamespace_of,
+        expected_parent,
+        initial_parent,
+        external,
+    })
+}
+
+fn package(raw: Raw<'_>) -> Box<PackageObject> {
+    let name = raw.metadata.name.clone();
+    let Custom { stamp, generation, created_at, deleted_at, finalizers, spec, status } =
+        *raw.custom::<PackageSpec, _>();
+    let spec = spec.and_then(|spec| match Bundle::read(spec) {
+        Ok(bundle) if bundle.record.package == name => Ok(bundle),
+        Ok(bundle) => Err(format!("it must be named {}", bundle.record.package)),
+        Err(error) => Err(error.to_string()),
+    });
+    Box::new(Custom { stamp, generation, created_at, deleted_at, finalizers, spec, status })
+}
