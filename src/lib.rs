@@ -102,7 +102,7 @@ fn is_named(program: &str) -> bool {
 /// For help and completions. The plugin's commands have a parser of their own, because their `-n`
 /// may come first, and means something else to `run` and `install`.
 fn all_commands() -> clap::Command {
-    Cli::command().subcommands(hns::subcommands())
+    cli::help::grouped(Cli::command().subcommands(hns::subcommands()))
 }
 
 fn execute<T>(

@@ -3,6 +3,8 @@
 //! The tree's kinds are HNC's, in `hnc.x-k8s.io/v1alpha2`, and every field of HNC keeps its meaning.
 //! The rest are in `coppice.dev/v1alpha1`.
 
+#[cfg(test)]
+mod crd_tests;
 pub mod discovery;
 pub mod json;
 pub mod keys;

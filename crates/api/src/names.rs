@@ -9,8 +9,9 @@ use smol_str::SmolStr;
 ///
 /// It need not be valid: a stored `spec.parent` can hold anything.
 #[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(transparent)]
-pub struct Name(SmolStr);
+pub struct Name(#[cfg_attr(test, schemars(with = "String"))] SmolStr);
 
 impl Name {
     pub fn as_str(&self) -> &str {

@@ -10,6 +10,7 @@ use crate::{Condition, LabelSelector, Metadata, Name, is_dns_label, is_dns_subdo
 
 /// One version of some CRDs and their controller, which namespaces may install.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Package {
     pub metadata: Metadata,
@@ -18,6 +19,7 @@ pub struct Package {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PackageSpec {
@@ -29,6 +31,7 @@ pub struct PackageSpec {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PackageStatus {
@@ -39,6 +42,7 @@ pub struct PackageStatus {
 
 /// What has become of one of a Package's CRDs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DefinitionStatus {
     pub name: Name,
     pub state: DefinitionState,
@@ -46,6 +50,7 @@ pub struct DefinitionStatus {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum DefinitionState {
     Absent,
@@ -59,6 +64,7 @@ pub enum DefinitionState {
 
 /// A namespace's request for a Package.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Install {
     pub metadata: Metadata,
@@ -67,6 +73,7 @@ pub struct Install {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct InstallSpec {
@@ -77,6 +84,7 @@ pub struct InstallSpec {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct InstallStatus {
@@ -87,6 +95,7 @@ pub struct InstallStatus {
 
 /// What an install holds. It outlasts the Package, and a change of spec that is refused.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Installed {
     /// The name of the Package.
@@ -99,6 +108,7 @@ pub struct Installed {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct UsedDefinition {
     pub name: Name,
@@ -107,6 +117,7 @@ pub struct UsedDefinition {
 
 /// One install, as a CRD's annotation records it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Claim {
     pub namespace: Name,
     pub name: Name,

@@ -10,6 +10,7 @@ pub type ResourceList = BTreeMap<String, Quantity>;
 
 /// A limit on what a namespace and its descendants use together.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Quota {
     pub metadata: Metadata,
@@ -19,6 +20,7 @@ pub struct Quota {
 
 /// Also the part of a ResourceQuota's spec that Coppice writes.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct QuotaSpec {
     pub hard: ResourceList,
@@ -28,12 +30,14 @@ pub struct QuotaSpec {
 
 /// Which objects count. Empty, all do.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct ScopeSelector {
     pub match_expressions: Vec<ScopeRequirement>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct ScopeRequirement {
     pub scope_name: String,
@@ -50,6 +54,7 @@ impl ScopeSelector {
 
 /// Also the status of a ResourceQuota, which has only the first two fields.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct QuotaStatus {
     pub hard: ResourceList,
@@ -62,6 +67,7 @@ pub struct QuotaStatus {
 
 /// Usage that has been admitted and may not be stored yet. Replicas agree by compare-and-swap on it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Ledger {
     /// The quota's own. A ledger that came from a backup means nothing here.
@@ -73,6 +79,7 @@ pub struct Ledger {
 
 /// What a ResourceQuota may come to hold, for as long as it stays at one resourceVersion.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Reservation {
     pub namespace: Name,

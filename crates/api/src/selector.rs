@@ -24,6 +24,7 @@ enum Test {
 
 /// A selector as Kubernetes objects hold one. Empty, it selects everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct LabelSelector {
     #[serde(skip_serializing_if = "StringMap::is_empty")]
@@ -33,6 +34,7 @@ pub struct LabelSelector {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 struct Expression {
     key: String,

@@ -11,6 +11,7 @@ use crate::{
 
 /// A team: the subtree under one root namespace, with its owners and its limits.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Tenant {
     pub metadata: Metadata,
@@ -19,6 +20,7 @@ pub struct Tenant {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TenantSpec {
@@ -56,10 +58,55 @@ impl TenantSpec {
     pub fn root<'a>(&'a self, tenant: &'a Name) -> &'a Name {
         self.root.as_ref().unwrap_or(tenant)
     }
+
+    /// The first field whose change from `old` only a tenant administrator may make, and not the
+    /// owner of the tenant that this one is nested in.
+    pub fn reserved_change(&self, old: &Self) -> Option<&'static str> {
+        // The pattern has no `..`, so that a new field does not build until it is in one group.
+        let Self {
+            // Only an administrator may ask for these.
+            adopt_root,
+            permissions: Permissions { match_owners },
+
+            // Admission checks these against what the owner could do without the nested Tenant.
+            root: _,
+            parent: _,
+            deletion_policy: _,
+            owners: _,
+            additional_role_bindings: _,
+            namespace_options: _,
+            resource_quotas: _,
+            network_policies: _,
+
+            // An owner may set these, since the outer tenant's own rules still hold beside them.
+            prevent_deletion: _,
+            cordoned: _,
+            retired: _,
+            force_tenant_prefix: _,
+            container_registries: _,
+            image_pull_policies: _,
+            node_selector: _,
+            storage_classes: _,
+            priority_classes: _,
+            runtime_classes: _,
+            ingress_options: _,
+            service_options: _,
+
+            // An owner may set this too, though `admin` cannot create a LimitRange.
+            limit_ranges: _,
+        } = self;
+        if *adopt_root && !old.adopt_root {
+            return Some("spec.adoptRoot");
+        }
+        // A TenantOwner brings roles of its own, and can be given more at any time.
+        let is_new = |selector: &LabelSelector| !old.permissions.match_owners.contains(selector);
+        match_owners.iter().any(is_new).then_some("spec.permissions.matchOwners")
+    }
 }
 
 /// What becomes of the namespaces when the Tenant is deleted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum DeletionPolicy {
     #[default]
     Retain,
@@ -68,6 +115,7 @@ pub enum DeletionPolicy {
 
 /// An entry of `spec.owners` or `status.owners`, and the spec of a TenantOwner.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Owner {
     /// As it was written. [`Owner::subject`] says whether it means anything.
@@ -92,6 +140,7 @@ pub struct Subject {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum SubjectKind {
     Group,
     ServiceAccount,
@@ -143,6 +192,7 @@ impl fmt::Display for SubjectKind {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Permissions {
     pub match_owners: Vec<LabelSelector>,
@@ -150,6 +200,7 @@ pub struct Permissions {
 
 /// A role for subjects who are not owners.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Binding {
     pub cluster_role_name: Name,
@@ -160,6 +211,7 @@ pub struct Binding {
 
 /// A subject as RBAC writes it.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct BindingSubject {
     pub kind: SubjectKind,
     pub name: Name,
@@ -168,6 +220,7 @@ pub struct BindingSubject {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ExtraMetadata {
     pub labels: StringMap,
@@ -175,6 +228,7 @@ pub struct ExtraMetadata {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct NamespaceOptions {
     /// The most namespaces in the subtree, the root included.
@@ -188,6 +242,7 @@ pub struct NamespaceOptions {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct SelectedMetadata {
     pub namespace_selector: LabelSelector,
@@ -196,6 +251,7 @@ pub struct SelectedMetadata {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ResourceQuotas {
     pub scope: QuotaScope,
@@ -203,6 +259,7 @@ pub struct ResourceQuotas {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum QuotaScope {
     /// The namespaces share each limit.
     #[default]
@@ -213,6 +270,7 @@ pub enum QuotaScope {
 
 /// The specs of objects that each namespace holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Items {
     pub items: Vec<Value>,
@@ -220,6 +278,7 @@ pub struct Items {
 
 /// A match on either is enough, and with neither nothing passes. The expression is not anchored.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct AllowList {
     pub allowed: Vec<String>,
@@ -227,6 +286,7 @@ pub struct AllowList {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct DenyList {
     pub denied: Vec<String>,
@@ -234,6 +294,7 @@ pub struct DenyList {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct IngressOptions {
     pub allowed_classes: Option<AllowList>,
@@ -242,6 +303,7 @@ pub struct IngressOptions {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct ServiceOptions {
     pub allowed_services: AllowedServices,
@@ -253,6 +315,7 @@ pub struct ServiceOptions {
 
 /// Only `false` bans a type.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct AllowedServices {
     pub node_port: Option<bool>,
@@ -261,6 +324,7 @@ pub struct AllowedServices {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ExternalIps {
     /// Addresses and CIDR ranges.
@@ -268,6 +332,7 @@ pub struct ExternalIps {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TenantStatus {
@@ -282,6 +347,7 @@ pub struct TenantStatus {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum TenantState {
     Active,
     Cordoned,
@@ -290,6 +356,7 @@ pub enum TenantState {
 
 /// A namespace that has been admitted and may not exist yet.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct NameReservation {
     pub name: Name,
@@ -298,6 +365,7 @@ pub struct NameReservation {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TenantOwnerStatus {

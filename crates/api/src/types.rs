@@ -13,6 +13,7 @@ pub type StringMap = BTreeMap<String, String>;
 
 /// The part of an object's metadata that Coppice reads.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Metadata {
     pub name: Name,
@@ -28,6 +29,7 @@ pub struct Metadata {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct KeyValue {
     pub key: String,
@@ -35,6 +37,7 @@ pub struct KeyValue {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct Condition {
     pub r#type: String,
@@ -48,6 +51,7 @@ pub struct Condition {
 
 /// A HierarchyConfiguration: a namespace's place in its tree.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Hierarchy {
     pub metadata: Metadata,
@@ -56,6 +60,7 @@ pub struct Hierarchy {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct HierarchySpec {
     #[serde(skip_serializing_if = "str::is_empty")]
@@ -69,6 +74,7 @@ pub struct HierarchySpec {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct HierarchyStatus {
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -79,6 +85,7 @@ pub struct HierarchyStatus {
 
 /// A SubnamespaceAnchor: a request for a child namespace of the same name.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Anchor {
     pub metadata: Metadata,
@@ -87,6 +94,7 @@ pub struct Anchor {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct AnchorSpec {
     pub labels: Vec<KeyValue>,
@@ -94,6 +102,7 @@ pub struct AnchorSpec {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct AnchorStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -105,6 +114,7 @@ pub struct AnchorStatus {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum AnchorState {
     /// The namespace does not exist yet.
     Missing,
@@ -121,12 +131,14 @@ pub enum AnchorState {
 
 /// The spec of the HNCConfiguration: which kinds propagate.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ConfigSpec {
     pub resources: Vec<ConfigEntry>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ConfigEntry {
     pub group: String,
@@ -135,6 +147,7 @@ pub struct ConfigEntry {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 pub enum Mode {
     /// Every source is copied unless a selector says otherwise.
     #[default]
@@ -155,6 +168,7 @@ impl Mode {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ConfigStatus {
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -164,6 +178,7 @@ pub struct ConfigStatus {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 pub struct ResourceStatus {
     pub group: String,

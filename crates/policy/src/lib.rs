@@ -23,4 +23,4 @@ pub use identity::{SERVICE_ACCOUNT, controller_user};
 pub use policies::Policy;
 pub use rule::{Rule, SELECTOR, TUNING, are_filled_in};
 pub use rulebook::{admission_rules, hook_at};
-pub use webhooks::{HOOKS, USAGE_TIMEOUT, name_of, path_of};
+pub use webhooks::{USAGE_TIMEOUT, WEBHOOKS, WebhookSpec};

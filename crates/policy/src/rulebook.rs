@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{
     config::{Inputs, QuotaFailurePolicy, Tuning},
     rule::Rule,
-    webhooks::{HOOKS, path_of},
+    webhooks::WEBHOOKS,
 };
 
 /// The objects that a controller with these flags keeps, in the order in which they judge.
@@ -20,5 +20,5 @@ pub fn admission_rules(settings: &Settings, propagated: Vec<GroupResource>) -> V
 }
 
 pub fn hook_at(path: &str) -> Option<Hook> {
-    HOOKS.into_iter().find(|&hook| path_of(hook) == path)
+    WEBHOOKS.iter().find(|spec| spec.path == path).map(|spec| spec.hook)
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use coppice_api::{Resource, keys};
 use coppice_core::admission::Hook;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
@@ -14,86 +15,238 @@ use crate::{
     tenants,
 };
 
-/// In order: the second undoes what the first makes of a namespace that only looks restored.
-const MUTATING: [Hook; 2] = [Hook::NamespaceLabels, Hook::Joining];
-
 /// The API server gives a create 10 s for its quota, queueing and up to four calls included. It has
 /// five workers for every namespace's creates, and a call holds one of them.
 pub const USAGE_TIMEOUT: Duration = Duration::from_secs(2);
 
-pub const HOOKS: [Hook; 11] = [
-    Hook::Hierarchy,
-    Hook::Anchor,
-    Hook::Namespace,
-    Hook::Config,
-    Hook::Source,
-    Hook::Copy,
-    Hook::Quota,
-    Hook::Usage,
-    Hook::Tenant,
-    Hook::NamespaceLabels,
-    Hook::Joining,
+/// One webhook: where it is served, and which requests the API server sends to it.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct WebhookSpec {
+    /// The rule in the core that decides.
+    pub hook: Hook,
+    /// Its name without the domain, which is also its label in the metrics.
+    pub name: &'static str,
+    /// The path that serves it.
+    pub path: &'static str,
+    domain: &'static str,
+    phase: Phase,
+    side_effects: SideEffects,
+    requests: fn(&Inputs) -> Requests,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Phase {
+    Mutating,
+    Validating,
+}
+
+#[derive(Clone, Copy, Debug, Serialize)]
+enum SideEffects {
+    None,
+    /// The rule writes a ledger, unless the request is a dry run.
+    NoneOnDryRun,
+}
+
+/// Which requests a webhook receives, as CEL, and the fields in which it differs from the default.
+type Requests = (String, Value);
+
+/// Every webhook, in the order of the calls. The names and paths are HNC's, where it has the webhook.
+pub const WEBHOOKS: &[WebhookSpec] = &[
+    WebhookSpec {
+        hook: Hook::Hierarchy,
+        name: "hierarchyconfigurations",
+        path: "/validate-hnc-x-k8s-io-v1alpha2-hierarchyconfigurations",
+        domain: keys::GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::None,
+        requests: |_| new_specs(&Resource::hierarchies()),
+    },
+    WebhookSpec {
+        hook: Hook::Anchor,
+        name: "subnamespaceanchors",
+        path: "/validate-hnc-x-k8s-io-v1alpha2-subnamespaceanchors",
+        domain: keys::GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::NoneOnDryRun,
+        requests: |_| new_specs(&Resource::anchors()),
+    },
+    WebhookSpec {
+        hook: Hook::Namespace,
+        name: "namespaces",
+        path: "/validate-v1-namespace",
+        domain: keys::GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::NoneOnDryRun,
+        requests: |inputs| {
+            (moves_or_deletes(inputs), json!({"rules": [rule("", NAMESPACES, &EVERY_WRITE)]}))
+        },
+    },
+    WebhookSpec {
+        hook: Hook::Config,
+        name: "hncconfigurations",
+        path: "/validate-hnc-x-k8s-io-v1alpha2-hncconfigurations",
+        domain: keys::GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::None,
+        requests: |_| new_specs(&Resource::config()),
+    },
+    // This one fails open: the controller copes with whatever it would have refused.
+    WebhookSpec {
+        hook: Hook::Source,
+        name: "objects",
+        path: "/validate-objects",
+        domain: keys::GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::None,
+        requests: |inputs| {
+            (
+                when("true", &changed(&["metadata.?labels", "metadata.?annotations"]), "false"),
+                json!({
+                    "rules": inputs.propagated_kinds(&["CREATE", "UPDATE"]),
+                    "namespaceSelector": inputs.in_managed_namespaces(),
+                    "objectSelector": copies("DoesNotExist"),
+                    "failurePolicy": "Ignore",
+                    "timeoutSeconds": 2,
+                }),
+            )
+        },
+    },
+    WebhookSpec {
+        hook: Hook::Copy,
+        name: "copies",
+        path: "/validate-copies",
+        domain: keys::GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::None,
+        requests: |inputs| {
+            (
+                "true".to_owned(),
+                json!({
+                    "rules": inputs.propagated_kinds(&["CREATE"]),
+                    "namespaceSelector": inputs.in_managed_namespaces(),
+                    "objectSelector": copies("Exists"),
+                }),
+            )
+        },
+    },
+    WebhookSpec {
+        hook: Hook::Quota,
+        name: "hrq",
+        path: "/validate-hnc-x-k8s-io-v1alpha2-hrq",
+        domain: keys::GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::None,
+        requests: |_| new_specs(&Resource::quotas()),
+    },
+    // Recounts must not need Coppice, or usage could not fall while it is down.
+    WebhookSpec {
+        hook: Hook::Usage,
+        name: "resourcesquotasstatus",
+        path: "/validate-hnc-x-k8s-io-v1alpha2-resourcequotasstatus",
+        domain: keys::GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::NoneOnDryRun,
+        requests: |inputs| {
+            (
+                "request.userInfo.username == 'system:apiserver'".to_owned(),
+                json!({
+                    "rules": [rule("", ["resourcequotas/status"], &["UPDATE"])],
+                    "namespaceSelector": inputs.in_managed_namespaces(),
+                    "objectSelector": {"matchLabels": {keys::GENERATED_QUOTA: "true"}},
+                    "failurePolicy": inputs.tuning.quota_failure_policy,
+                    "timeoutSeconds": USAGE_TIMEOUT.as_secs(),
+                }),
+            )
+        },
+    },
+    // An administrator can delete a Tenant while Coppice is down.
+    WebhookSpec {
+        hook: Hook::Tenant,
+        name: "tenants",
+        path: "/validate-tenants",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::NoneOnDryRun,
+        requests: |_| {
+            (
+                when("true", &changed(&["?spec"]), &format!("!{}", tenants::administers_tenants())),
+                json!({"rules": [rule_for(&Resource::tenants(), &EVERY_WRITE)]}),
+            )
+        },
+    },
+    WebhookSpec {
+        hook: Hook::NamespaceLabels,
+        name: "namespacelabel",
+        path: "/mutate-namespace",
+        domain: keys::GROUP,
+        phase: Phase::Mutating,
+        side_effects: SideEffects::None,
+        requests: |_| {
+            (
+                when("true", &changed(&["metadata.?labels", "metadata.?annotations"]), "false"),
+                json!({
+                    "rules": [rule("", ["namespaces"], &["CREATE", "UPDATE"])],
+                    "failurePolicy": "Ignore",
+                    "reinvocationPolicy": "Never",
+                    "timeoutSeconds": 2,
+                }),
+            )
+        },
+    },
+    // This comes second, to undo what the first makes of a namespace that only looks restored.
+    WebhookSpec {
+        hook: Hook::Joining,
+        name: "joining",
+        path: "/mutate-joining",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Mutating,
+        side_effects: SideEffects::None,
+        requests: |_| {
+            (
+                format!(
+                    "{}.hasValue() || {}.hasValue() || {}",
+                    key_of("object", "labels", keys::TENANT),
+                    key_of("object", "annotations", keys::SUBNAMESPACE_OF),
+                    tenants::is_confined()
+                ),
+                json!({"rules": [rule("", ["namespaces"], &["CREATE"])], "reinvocationPolicy": "Never"}),
+            )
+        },
+    },
 ];
 
-/// The names and paths are HNC's, where it has the webhook.
-fn identify(hook: Hook) -> (&'static str, &'static str) {
-    match hook {
-        Hook::Hierarchy => {
-            ("hierarchyconfigurations", "/validate-hnc-x-k8s-io-v1alpha2-hierarchyconfigurations")
-        }
-        Hook::Anchor => {
-            ("subnamespaceanchors", "/validate-hnc-x-k8s-io-v1alpha2-subnamespaceanchors")
-        }
-        Hook::Namespace => ("namespaces", "/validate-v1-namespace"),
-        Hook::NamespaceLabels => ("namespacelabel", "/mutate-namespace"),
-        Hook::Config => ("hncconfigurations", "/validate-hnc-x-k8s-io-v1alpha2-hncconfigurations"),
-        Hook::Source => ("objects", "/validate-objects"),
-        Hook::Copy => ("copies", "/validate-copies"),
-        Hook::Quota => ("hrq", "/validate-hnc-x-k8s-io-v1alpha2-hrq"),
-        Hook::Tenant => ("tenants", "/validate-tenants"),
-        Hook::Joining => ("joining", "/mutate-joining"),
-        Hook::Usage => {
-            ("resourcesquotasstatus", "/validate-hnc-x-k8s-io-v1alpha2-resourcequotasstatus")
-        }
-    }
+pub(super) fn validating(inputs: &Inputs) -> Value {
+    let deleted = [(Hook::Hierarchy, Resource::hierarchies()), (Hook::Anchor, Resource::anchors())];
+    let deletions = deleted.into_iter().filter_map(|(hook, resource)| {
+        let spec = WEBHOOKS.iter().find(|spec| spec.hook == hook)?;
+        Some(webhook(inputs, spec, deletions(&resource)))
+    });
+    in_phase(inputs, Phase::Validating).chain(deletions).collect()
 }
 
-pub fn name_of(hook: Hook) -> &'static str {
-    identify(hook).0
+pub(super) fn mutating(inputs: &Inputs) -> Value {
+    in_phase(inputs, Phase::Mutating).collect()
 }
 
-pub fn path_of(hook: Hook) -> &'static str {
-    identify(hook).1
+fn in_phase(inputs: &Inputs, phase: Phase) -> impl Iterator<Item = Value> {
+    let specs = WEBHOOKS.iter().filter(move |spec| spec.phase == phase);
+    specs.map(|spec| webhook(inputs, spec, (spec.requests)(inputs)))
 }
 
-pub(crate) fn validating(inputs: &Inputs) -> Value {
-    let hooks = HOOKS.into_iter().filter(|hook| !MUTATING.contains(hook));
-    let deletions =
-        [(Hook::Hierarchy, Resource::hierarchies()), (Hook::Anchor, Resource::anchors())]
-            .map(|(hook, resource)| webhook(inputs, hook, deletions(&resource)));
-    hooks.map(|hook| webhook(inputs, hook, particulars(inputs, hook))).chain(deletions).collect()
-}
-
-pub(crate) fn mutating(inputs: &Inputs) -> Value {
-    MUTATING.into_iter().map(|hook| webhook(inputs, hook, particulars(inputs, hook))).collect()
-}
-
-fn webhook(inputs: &Inputs, hook: Hook, (relevant, particulars): (String, Value)) -> Value {
-    let (name, path) = identify(hook);
-    let group =
-        if matches!(hook, Hook::Tenant | Hook::Joining) { keys::OWN_GROUP } else { keys::GROUP };
+fn webhook(inputs: &Inputs, spec: &WebhookSpec, (relevant, particulars): Requests) -> Value {
+    let WebhookSpec { name, path, domain, side_effects, .. } = spec;
     let client = match &inputs.url {
         Some(url) => json!({"url": format!("{url}{path}")}),
         None => {
             json!({"service": {"namespace": inputs.namespace, "name": SERVICE, "port": 443, "path": path}})
         }
     };
-    let writes = matches!(hook, Hook::Usage | Hook::Namespace | Hook::Anchor | Hook::Tenant);
     let mut webhook = json!({
-        "name": format!("{name}.{group}"),
+        "name": format!("{name}.{domain}"),
         "clientConfig": client,
         "admissionReviewVersions": ["v1"],
-        "sideEffects": if writes { "NoneOnDryRun" } else { "None" },
+        "sideEffects": side_effects,
         "matchPolicy": "Equivalent",
         "matchConditions": [inputs.not_the_controller(), condition("relevant", &relevant)],
         "namespaceSelector": {},
@@ -121,82 +274,20 @@ fn changed(paths: &[&str]) -> String {
         .join(" || ")
 }
 
-/// Which requests the webhook hears, as CEL, and the fields in which it differs from the default.
-fn particulars(inputs: &Inputs, hook: Hook) -> (String, Value) {
-    // Finalizers must come off in a halted namespace too, and while Coppice is down.
-    let new_spec = |resource: Resource| {
-        (
-            when("true", &changed(&["?spec"]), "false"),
-            json!({"rules": [rule_for(&resource, &["CREATE", "UPDATE"])]}),
-        )
-    };
-    let copies = |operator: &str| json!({"matchExpressions": [{"key": keys::INHERITED_FROM, "operator": operator}]});
-    match hook {
-        Hook::Hierarchy => new_spec(Resource::hierarchies()),
-        Hook::Anchor => new_spec(Resource::anchors()),
-        Hook::Namespace => {
-            (moves_or_deletes(inputs), json!({"rules": [rule("", NAMESPACES, &EVERY_WRITE)]}))
-        }
-        Hook::NamespaceLabels => (
-            when("true", &changed(&["metadata.?labels", "metadata.?annotations"]), "false"),
-            json!({
-                "rules": [rule("", ["namespaces"], &["CREATE", "UPDATE"])],
-                "failurePolicy": "Ignore",
-                "reinvocationPolicy": "Never",
-                "timeoutSeconds": 2,
-            }),
-        ),
-        Hook::Joining => (
-            format!(
-                "{}.hasValue() || {}.hasValue() || {}",
-                key_of("object", "labels", keys::TENANT),
-                key_of("object", "annotations", keys::SUBNAMESPACE_OF),
-                tenants::is_confined()
-            ),
-            json!({"rules": [rule("", ["namespaces"], &["CREATE"])], "reinvocationPolicy": "Never"}),
-        ),
-        // An administrator can delete one while Coppice is down.
-        Hook::Tenant => (
-            when("true", &changed(&["?spec"]), &format!("!{}", tenants::administers_tenants())),
-            json!({"rules": [rule_for(&Resource::tenants(), &EVERY_WRITE)]}),
-        ),
-        Hook::Config => new_spec(Resource::config()),
-        Hook::Quota => new_spec(Resource::quotas()),
-        // It fails open: the controller copes with whatever it would have refused.
-        Hook::Source => (
-            when("true", &changed(&["metadata.?labels", "metadata.?annotations"]), "false"),
-            json!({
-                "rules": inputs.propagated_kinds(&["CREATE", "UPDATE"]),
-                "namespaceSelector": inputs.in_managed_namespaces(),
-                "objectSelector": copies("DoesNotExist"),
-                "failurePolicy": "Ignore",
-                "timeoutSeconds": 2,
-            }),
-        ),
-        Hook::Copy => (
-            "true".to_owned(),
-            json!({
-                "rules": inputs.propagated_kinds(&["CREATE"]),
-                "namespaceSelector": inputs.in_managed_namespaces(),
-                "objectSelector": copies("Exists"),
-            }),
-        ),
-        // Recounts must not need us, or usage could not fall while we are down.
-        Hook::Usage => (
-            "request.userInfo.username == 'system:apiserver'".to_owned(),
-            json!({
-                "rules": [rule("", ["resourcequotas/status"], &["UPDATE"])],
-                "namespaceSelector": inputs.in_managed_namespaces(),
-                "objectSelector": {"matchLabels": {keys::GENERATED_QUOTA: "true"}},
-                "failurePolicy": inputs.tuning.quota_failure_policy,
-                "timeoutSeconds": USAGE_TIMEOUT.as_secs(),
-            }),
-        ),
-    }
+/// Only a change of the spec is sent. Finalizers must come off in a halted namespace too, and while
+/// Coppice is down.
+fn new_specs(resource: &Resource) -> Requests {
+    let rules = [rule_for(resource, &["CREATE", "UPDATE"])];
+    (when("true", &changed(&["?spec"]), "false"), json!({"rules": rules}))
+}
+
+/// Selects copies with `Exists`, and sources with `DoesNotExist`.
+fn copies(operator: &str) -> Value {
+    json!({"matchExpressions": [{"key": keys::INHERITED_FROM, "operator": operator}]})
 }
 
 /// A webhook of their own, since deletes alone are free in a terminating namespace.
-fn deletions(resource: &Resource) -> (String, Value) {
+fn deletions(resource: &Resource) -> Requests {
     // The label is for people. Kubernetes' own clean-up must not depend on our having written it.
     let on_its_own = "!has(oldObject.metadata.deletionTimestamp) && !(request.userInfo.username in \
         ['system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager'])";

@@ -189,6 +189,13 @@ pub(crate) fn contended_by(model: &Model, case: &Case) -> Option<Name> {
         _ if case.old.is_some() => None,
         Hook::Anchor => limited_tenant(new.namespace.as_ref()?),
         Hook::Namespace => limited_tenant(new.annotations.get(keys::INITIAL_PARENT)?),
-        _ => None,
+        Hook::Hierarchy
+        | Hook::NamespaceLabels
+        | Hook::Config
+        | Hook::Source
+        | Hook::Copy
+        | Hook::Quota
+        | Hook::Tenant
+        | Hook::Joining => None,
     }
 }

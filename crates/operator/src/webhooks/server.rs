@@ -19,7 +19,7 @@ use coppice_client::{Action, ApiError, Cluster, parse_json};
 use coppice_core::admission::{
     Access, Admitted, Answer, Case, Denial, Hook, Question, Review, Verdict,
 };
-use coppice_policy::{HOOKS, QuotaFailurePolicy, USAGE_TIMEOUT, name_of, path_of};
+use coppice_policy::{QuotaFailurePolicy, USAGE_TIMEOUT, WEBHOOKS, WebhookSpec};
 use k8s_openapi::api::authentication::v1::UserInfo;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -74,20 +74,20 @@ pub(crate) fn routes(
 ) -> Router {
     let (turns, hasher) = (Default::default(), RandomState::new());
     let judge = Arc::new(Judge { cluster, shared, quota_failure_policy, turns, hasher });
-    let route = |router: Router, hook: Hook| {
+    let route = |router: Router, spec: &'static WebhookSpec| {
         let judge = Arc::clone(&judge);
         let handler = async move |Extension(connection): Extension<ConnectionShutdown>,
                                   body: Body| {
-            let answer = judge.serve(hook, body).await;
+            let answer = judge.serve(spec, body).await;
             // The API server would keep using this connection until we cut it, and lose a request.
             if *judge.shared.stopping.borrow() {
                 connection.graceful_shutdown();
             }
             answer
         };
-        router.route(path_of(hook), post(handler))
+        router.route(spec.path, post(handler))
     };
-    HOOKS.into_iter().fold(Router::new(), route)
+    WEBHOOKS.iter().fold(Router::new(), route)
 }
 
 /// Why a request gets no verdict.
@@ -136,7 +136,8 @@ impl Waits {
 }
 
 impl Judge {
-    async fn serve(&self, hook: Hook, body: Body) -> Result<Json<Value>, Rejection> {
+    async fn serve(&self, spec: &WebhookSpec, body: Body) -> Result<Json<Value>, Rejection> {
+        let WebhookSpec { hook, name, .. } = *spec;
         let body = receive(body).await?;
         let (began, mut waits) = (Instant::now(), Waits::default());
         let Request { uid, resource, user_info: user, object, old_object, dry_run } =
@@ -165,7 +166,7 @@ impl Judge {
             Err(Denial { code: 500.., .. }) => "failed",
             Err(_) => "denied",
         };
-        self.shared.metrics.count_admission(name_of(hook), verdict, began.elapsed(), waits.total());
+        self.shared.metrics.count_admission(name, verdict, began.elapsed(), waits.total());
         let mut response = match decision {
             Err(_) if fails_open => json!({"allowed": true}),
             Ok(Admitted { warnings, patch }) if patch.is_empty() => {

@@ -127,12 +127,8 @@ impl<'a> Hearing<'a> {
                 "more than {MAX_BYTES} bytes of guardrails and additional metadata"
             ));
         }
-        if new.adopt_root && !old.adopt_root {
-            return reserved("spec.adoptRoot");
-        }
-        // A TenantOwner brings roles of its own, and can be given more at any time.
-        if new.permissions.match_owners.iter().any(|s| !old.permissions.match_owners.contains(s)) {
-            return reserved("spec.permissions.matchOwners");
+        if let Some(field) = new.reserved_change(old) {
+            return reserved(field);
         }
         let mut quotas =
             new.resource_quotas.items.iter().filter(|q| !old.resource_quotas.items.contains(q));
