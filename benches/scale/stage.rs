@@ -90,7 +90,7 @@ impl Stage {
     /// The controller runs once, so that the floor meets the same admission rules.
     fn install(&mut self) -> Result<()> {
         let mut install = self.command(COPPICE, &["install", "--webhook-url", &self.webhook_url]);
-        self.plane.warden().spawn("install", &mut install)?.finish()?;
+        self.plane.supervisor().spawn("install", &mut install)?.finish()?;
         let path = format!("{}/coppice/token", ACCOUNTS.path("coppice-system"));
         let issued = self.user.send(&Call::new(
             "POST",
@@ -98,7 +98,7 @@ impl Stage {
             json!({"spec": {"expirationSeconds": 86400}}),
         ))?;
         let account = self.plane.admin().with_token(field(&issued, "token").to_owned());
-        account.write_kubeconfig(&self.plane.warden().dir().join("coppice.kubeconfig"))?;
+        account.write_kubeconfig(&self.plane.supervisor().dir().join("coppice.kubeconfig"))?;
         self.direct = Client::new(account)?;
 
         let config =
@@ -126,7 +126,7 @@ impl Stage {
     pub fn command(&self, program: impl AsRef<OsStr>, args: &[&str]) -> Command {
         let mut command = Command::new(program);
         command.args(args).env("KUBECONFIG", self.plane.kubeconfig());
-        command.env("KUBECACHEDIR", self.plane.warden().dir().join("kubectl-cache"));
+        command.env("KUBECACHEDIR", self.plane.supervisor().dir().join("kubectl-cache"));
         command
     }
 
@@ -139,9 +139,9 @@ impl Stage {
     pub fn replica(&self, flags: &[&str]) -> Result<Replica> {
         let probe_port = free_port()?;
         let mut run = self.command(COPPICE, &["run", "--webhook-url", &self.webhook_url]);
-        run.env("KUBECONFIG", self.plane.warden().dir().join("coppice.kubeconfig"));
+        run.env("KUBECONFIG", self.plane.supervisor().dir().join("coppice.kubeconfig"));
         run.arg(format!("--health-probe-bind-address=127.0.0.1:{probe_port}")).args(flags);
-        Ok(Replica { process: self.plane.warden().spawn("coppice", &mut run)?, probe_port })
+        Ok(Replica { process: self.plane.supervisor().spawn("coppice", &mut run)?, probe_port })
     }
 
     pub fn restart(&mut self) -> Result<()> {

@@ -11,19 +11,19 @@ pub const CATCH_UP: Duration = Duration::from_secs(15);
 const FIRST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(500);
 
-pub struct Patience {
+pub struct Backoff {
     began: Instant,
     limit: Duration,
     pause: Duration,
 }
 
-impl Patience {
+impl Backoff {
     pub fn new(limit: Duration) -> Self {
         Self { began: Instant::now(), limit, pause: FIRST_PAUSE }
     }
 
     /// Pauses before the next attempt, or returns false if time is up.
-    pub async fn lasts(&mut self) -> bool {
+    pub async fn wait(&mut self) -> bool {
         let left = self.limit.saturating_sub(self.began.elapsed());
         sleep(self.pause.min(left)).await;
         self.pause = LONGEST_PAUSE.min(self.pause * 3 / 2);
@@ -36,14 +36,14 @@ pub async fn retrying<T>(
     may_pass: impl Fn(&Failure) -> bool,
     mut attempt: impl AsyncFnMut() -> Result<T>,
 ) -> Result<T> {
-    let mut patience = Patience::new(CATCH_UP);
+    let mut backoff = Backoff::new(CATCH_UP);
     loop {
         let result = attempt().await;
         let passing = result.as_ref().is_err_and(|error| match error.downcast_ref::<ApiError>() {
             Some(error) => may_pass(&error.clone().into()),
             None => error.downcast_ref().is_some_and(&may_pass),
         });
-        if !passing || !patience.lasts().await {
+        if !passing || !backoff.wait().await {
             return result;
         }
     }

@@ -7,7 +7,7 @@ use coppice_api::{Condition, Metadata, tenant::Tenant};
 
 use super::{
     flags::{Switch, parse_duration},
-    retry::Patience,
+    retry::Backoff,
 };
 
 pub const UNOBSERVED: &str = "the controller has not reported on it";
@@ -29,13 +29,13 @@ impl WaitArgs {
         self,
         mut look: impl AsyncFnMut() -> Result<ControlFlow<T, String>>,
     ) -> Result<T> {
-        let mut patience = Patience::new(self.timeout);
+        let mut backoff = Backoff::new(self.timeout);
         loop {
             let obstacle = match look().await? {
                 ControlFlow::Break(result) => return Ok(result),
                 ControlFlow::Continue(obstacle) => obstacle,
             };
-            if !patience.lasts().await {
+            if !backoff.wait().await {
                 bail!("timed out after {:?}: {obstacle}", self.timeout);
             }
         }

@@ -74,7 +74,7 @@ fn install_restores_what_is_missing_and_keeps_what_run_wrote() {
 
     // Without --webhook-url there is a Deployment, which Pod Security admits and which keeps its flags.
     let install = || output(&mut k.command(COPPICE, &["install", "--image", "mine:1"])).success();
-    let single = k.plane.warden().dir().join("single.yaml");
+    let single = k.plane.supervisor().dir().join("single.yaml");
     std::fs::write(&single, SINGLE_REPLICA).unwrap();
     let apply = "apply --server-side --field-manager=coppice-install -f";
     k.kubectl(&format!("{apply} {}", single.display())).success();

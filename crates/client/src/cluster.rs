@@ -36,7 +36,7 @@ pub struct Cluster {
     url: Arc<str>,
     deadline: Duration,
     /// For how long a request may be sent again.
-    patience: Duration,
+    time_limit: Duration,
     on_warning: Option<fn(&str)>,
     throttle: Option<Arc<Throttle>>,
     fence: Option<Fence>,
@@ -176,7 +176,7 @@ impl Cluster {
             link: Link::new(target).with_context(|| unusable_credentials(&url))?.into(),
             url,
             deadline,
-            patience: deadline,
+            time_limit: deadline,
             on_warning: connection.on_warning,
             throttle: (connection.requests_per_second).map(|rate| Arc::new(Throttle::new(rate))),
             fence: None,
@@ -338,7 +338,7 @@ impl Cluster {
                 Reply::Accepted(response) => return Ok(response),
                 Reply::Refused(refusal, asked) => (refusal, asked),
             };
-            let left = self.patience.saturating_sub(began.elapsed());
+            let left = self.time_limit.saturating_sub(began.elapsed());
             let Some(pause) = asked.and_then(|asked| self.retry_after.pause(asked, retries, left))
             else {
                 return Err(refusal);

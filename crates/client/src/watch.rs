@@ -46,7 +46,7 @@ impl Change {
 /// One watch request.
 pub struct Changes {
     body: Body,
-    patience: Duration,
+    time_limit: Duration,
     /// The path of a field that is not worth reading.
     skipped: &'static [&'static str],
     partial: Vec<u8>,
@@ -68,12 +68,12 @@ impl Changes {
         let path = (path.with("watch", "true").with("allowWatchBookmarks", "true"))
             .with("timeoutSeconds", &term.as_secs().to_string());
         // Time spent in a queue would pass for a connection that has died while it was idle.
-        let (cluster, patience) = (cluster.unthrottled(), term + WATCH_GRACE);
-        let response = within(patience, async {
+        let (cluster, time_limit) = (cluster.unthrottled(), term + WATCH_GRACE);
+        let response = within(time_limit, async {
             Ok(cluster.open(Method::GET, path, detail.of_object(), None).await?)
         });
         let body = response.await?.into_body();
-        Ok(Self { body, patience, skipped: &[], partial: Vec::new(), unread: Bytes::new() })
+        Ok(Self { body, time_limit, skipped: &[], partial: Vec::new(), unread: Bytes::new() })
     }
 
     /// Spares the work of decoding each object's `managedFields`.
@@ -97,7 +97,7 @@ impl Changes {
             let frame = async {
                 (self.body.frame().await.transpose()).map_err(|e| ApiError::no_answer(&e))
             };
-            let Some(frame) = within(self.patience, frame).await? else {
+            let Some(frame) = within(self.time_limit, frame).await? else {
                 return Ok(None);
             };
             self.unread = frame.into_data().unwrap_or_default();

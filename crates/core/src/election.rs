@@ -10,6 +10,10 @@ use jiff::Timestamp;
 
 use crate::types::after;
 
+// The names that version 0.1.0 released.
+#[doc(hidden)]
+pub use self::LeaseRecord as Tenure;
+
 /// Within this long of a leader's death, the next one writes.
 pub const LEASE_DURATION: Duration = Duration::from_secs(15);
 pub const RENEWAL_INTERVAL: Duration = Duration::from_secs(2);
@@ -20,7 +24,7 @@ const EXPIRY: Duration = Duration::from_secs(13);
 
 /// One version of the Lease.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Tenure {
+pub struct LeaseRecord {
     /// Empty if it was given up.
     pub holder: String,
     pub renewed: String,
@@ -33,7 +37,7 @@ pub struct Candidate {
     /// How the identities of this Pod's containers begin.
     pod_prefix: Option<String>,
     /// What the Lease has said, and since when.
-    seen: Option<(Option<Tenure>, Timestamp)>,
+    seen: Option<(Option<LeaseRecord>, Timestamp)>,
 }
 
 impl Candidate {
@@ -51,14 +55,16 @@ impl Candidate {
     }
 
     /// Whether to claim the Lease, which has just been read as `lease`.
-    pub fn may_claim(&mut self, lease: Option<Tenure>, now: Timestamp) -> bool {
+    pub fn may_claim(&mut self, lease: Option<LeaseRecord>, now: Timestamp) -> bool {
         let is_first_look = self.seen.is_none();
         let is_free = match &lease {
             // Whoever held a Lease that has been deleted may not know yet.
             None => is_first_look,
-            Some(Tenure { holder, .. }) if holder.is_empty() || *holder == self.identity => true,
+            Some(LeaseRecord { holder, .. }) if holder.is_empty() || *holder == self.identity => {
+                true
+            }
             // A Pod runs one of our containers at a time, so the holder is our own predecessor.
-            Some(Tenure { holder, .. }) => {
+            Some(LeaseRecord { holder, .. }) => {
                 is_first_look && self.pod_prefix.as_ref().is_some_and(|pod| holder.starts_with(pod))
             }
         };
@@ -73,8 +79,8 @@ impl Candidate {
 mod tests {
     use super::*;
 
-    fn held(holder: &str, renewed: &str) -> Option<Tenure> {
-        Some(Tenure { holder: holder.into(), renewed: renewed.into() })
+    fn held(holder: &str, renewed: &str) -> Option<LeaseRecord> {
+        Some(LeaseRecord { holder: holder.into(), renewed: renewed.into() })
     }
 
     fn at(second: i64) -> Timestamp {

@@ -38,12 +38,20 @@ pub mod packages {
     pub use crate::state::packages::{MAX_SIZE, PackageError, check, make_portable, reopening};
 }
 
-pub use engine::{Action, Engine, Event, Next, NotReady, Role, StreamVitals, Vitals};
+pub use engine::{Action, Engine, EngineMetrics, Event, Next, NotReady, Role, StreamMetrics};
 pub use state::{
     ApiKind, Catalog, DecodeError, Observed, Watch,
     objects::{is_claim, is_forbidden_update},
     watched_resources,
 };
 pub use types::{
-    Body, KindId, Outcome, Pattern, Request, Revision, Settings, Stamp, Stream, Ticket, Verb,
+    Body, KindId, Outcome, Pattern, Preconditions, Request, ResourceVersion, Settings, Stream,
+    Ticket, Verb,
+};
+
+// The names that version 0.1.0 released.
+#[doc(hidden)]
+pub use self::{
+    EngineMetrics as Vitals, Preconditions as Stamp, ResourceVersion as Revision,
+    StreamMetrics as StreamVitals,
 };

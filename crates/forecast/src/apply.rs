@@ -9,11 +9,11 @@ use serde_json::{Map, Value, json};
 
 use crate::{
     Id, Snapshot,
+    dry_run::DryRunResult,
     kinds::{self, POD, RBAC},
     merge::{Lists, changes, difference, is_added_by_a_tool},
     server::set_metadata,
     snapshot,
-    trial::Trial,
 };
 
 /// The field managers whose server-side apply would be the one to apply these manifests.
@@ -27,7 +27,7 @@ pub struct Manifest {
     pub(crate) origin: String,
     /// For an object that names none, if its kind turns out to be namespaced.
     pub(crate) default_namespace: Name,
-    pub(crate) trial: Option<Trial>,
+    pub(crate) dry_run_result: Option<DryRunResult>,
     /// What the last apply had in it, as the cluster has recorded that.
     pub(crate) applied: Value,
 }
@@ -56,7 +56,13 @@ pub(crate) fn bare(mut object: Value) -> Value {
 
 impl Manifest {
     pub fn new(object: Value, origin: String, default_namespace: Name) -> Self {
-        Self { object: bare(object), origin, default_namespace, trial: None, applied: Value::Null }
+        Self {
+            object: bare(object),
+            origin,
+            default_namespace,
+            dry_run_result: None,
+            applied: Value::Null,
+        }
     }
 
     /// Its kind at its own version, and its address. `None` while the kind is unknown.
@@ -127,11 +133,12 @@ impl Manifest {
 
     pub fn record_acceptance(&mut self, stored: Option<&Value>, result: Value) {
         let stored = stored.cloned().map_or(json!({}), bare);
-        self.trial = Some(Trial::Accepted(difference(&stored, &bare(result)).unwrap_or(json!({}))));
+        self.dry_run_result =
+            Some(DryRunResult::Accepted(difference(&stored, &bare(result)).unwrap_or(json!({}))));
     }
 
     pub fn record_refusal(&mut self, code: u16, message: String) {
-        self.trial = Some(Trial::Refused(code, message));
+        self.dry_run_result = Some(DryRunResult::Refused(code, message));
     }
 }
 

@@ -11,14 +11,14 @@
 
 mod admission;
 mod apply;
+mod dry_run;
 mod kinds;
 mod merge;
 mod rehearsal;
 mod report;
 mod server;
+mod simulator;
 mod snapshot;
-mod stage;
-mod trial;
 mod usage;
 mod writes;
 
@@ -28,5 +28,5 @@ pub use rehearsal::Scenario;
 pub use report::{
     Access, Action, Applied, Breakage, Derived, Excess, Forecast, Placement, Refused, Role, Subject,
 };
+pub use simulator::observe;
 pub use snapshot::{Id, Part, Scope, Snapshot};
-pub use stage::observe;

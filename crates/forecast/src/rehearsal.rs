@@ -15,12 +15,12 @@ use crate::{
     Action, Applied, Forecast, Id, Manifest, Refused, Rulebook, Scope, Snapshot,
     admission::Author,
     apply::{bare, last_applied},
+    dry_run::{self, DryRunResult},
     kinds::{self, NAMESPACE},
     merge::Lists,
     report::{self, State},
     server::{Refusal, label, revision_of},
-    stage::Stage,
-    trial::{self, Trial},
+    simulator::Simulator,
 };
 
 /// Long enough for what the next manifest may rest on.
@@ -40,7 +40,7 @@ pub struct Scenario {
 }
 
 struct Rehearsal<'a> {
-    stage: Stage<'a>,
+    simulator: Simulator<'a>,
     /// What each object was last given here.
     applied: BTreeMap<Id, Value>,
     /// Whether the cluster is no longer the one that has made the trials.
@@ -62,7 +62,7 @@ pub(crate) struct Round {
 impl Scenario {
     /// Fails with what has to be read first.
     pub fn forecast(&self, snapshot: &Snapshot) -> Result<Forecast, BTreeSet<Scope>> {
-        let stage = Stage::new(
+        let simulator = Simulator::new(
             snapshot,
             Arc::clone(&self.settings),
             self.rulebook,
@@ -70,14 +70,14 @@ impl Scenario {
             Role::Writer(None),
         );
         let mut rehearsal = Rehearsal {
-            stage,
+            simulator,
             applied: BTreeMap::new(),
             has_diverged: false,
             guessed: BTreeSet::new(),
             namespaced: BTreeSet::new(),
             notes: BTreeSet::new(),
         };
-        rehearsal.stage.settle(A_WHILE);
+        rehearsal.simulator.settle(A_WHILE);
         rehearsal.require_all()?;
         let base = rehearsal.apply_all(&self.base);
         let mut notes: BTreeSet<String> = base
@@ -86,7 +86,7 @@ impl Scenario {
             .map(|it| format!("{} of the base is refused, and left out: {}", it.id, it.message))
             .collect();
         rehearsal.notes.clear();
-        let before = State::of(&rehearsal.stage);
+        let before = State::of(&rehearsal.simulator);
         notes.extend(report::backlog(snapshot, &before));
 
         let mut round = rehearsal.apply_all(&self.manifests);
@@ -116,14 +116,14 @@ impl Scenario {
                 .iter()
                 .map(|it| format!("no file defines the kind {it}, so it is taken on trust")),
         );
-        let forecast = report::compare(&before, &rehearsal.stage, round, notes);
+        let forecast = report::compare(&before, &rehearsal.simulator, round, notes);
         rehearsal.require_all().map(|()| forecast)
     }
 }
 
 impl Rehearsal<'_> {
     fn require_all(&self) -> Result<(), BTreeSet<Scope>> {
-        let gaps = self.stage.server.gaps.take();
+        let gaps = self.simulator.server.gaps.take();
         if gaps.is_empty() { Ok(()) } else { Err(gaps) }
     }
 
@@ -140,10 +140,10 @@ impl Rehearsal<'_> {
             let tried = waiting.len();
             waiting.retain(|item| {
                 let result = attempt(self, item, is_retry);
-                self.stage.settle(A_MOMENT);
+                self.simulator.settle(A_MOMENT);
                 result.map(|it| round.applied.push(it)).map_err(|it| refused.push(*it)).is_err()
             });
-            self.stage.settle(A_WHILE);
+            self.simulator.settle(A_WHILE);
             if waiting.len() == tried && is_retry {
                 return round.refused.append(&mut refused);
             }
@@ -165,13 +165,13 @@ impl Rehearsal<'_> {
         dropped.reverse();
         let delete = |this: &mut Self, Applied { id, origin, .. }: &Applied, _| {
             let kind = this
-                .stage
+                .simulator
                 .server
                 .kind(id.kind_id())
                 .cloned()
-                .filter(|_| this.stage.stored(id).is_ok());
+                .filter(|_| this.simulator.stored(id).is_ok());
             let deleted = kind.map_or(Ok(()), |kind| {
-                this.stage.delete(Author::Administrator, id, &kind.resource, None)
+                this.simulator.delete(Author::Administrator, id, &kind.resource, None)
             });
             match (deleted, id.clone(), origin.clone()) {
                 (Ok(()), id, origin) => Ok(Applied { action: Action::Delete, id, origin }),
@@ -213,7 +213,7 @@ impl Rehearsal<'_> {
         manifest: &Manifest,
         is_retry: bool,
     ) -> Result<(Resource, Id), Box<Refused>> {
-        let server = &mut self.stage.server;
+        let server = &mut self.simulator.server;
         let [api_version, kind, namespace, name] =
             ["/apiVersion", "/kind", "/metadata/namespace", "/metadata/name"]
                 .map(|at| text(&manifest.object, at));
@@ -252,26 +252,30 @@ impl Rehearsal<'_> {
         resource: &Resource,
         id: &Id,
     ) -> Result<Action, Refusal> {
-        let (body, stored) = (manifest.body(id), self.stage.stored(id).ok());
-        let is_redefined = trial::is_redefined(&self.stage.server, resource);
+        let (body, stored) = (manifest.body(id), self.simulator.stored(id).ok());
+        let is_redefined = dry_run::is_redefined(&self.simulator.server, resource);
         if is_redefined {
             self.notes.insert(format!("the CRD of {} is new or changed, so its objects are not checked against it, and must be applied after it", id.kind));
         }
-        let is_outdated =
-            |message| self.has_diverged && trial::is_outdated(&self.stage.server, id, message);
-        let accepted = match manifest.trial.as_ref().filter(|_| !self.applied.contains_key(id)) {
-            Some(Trial::Refused(code, message)) if !is_redefined && !is_outdated(message) => {
-                return Err(trial::discreet(id, *code, message));
-            }
-            // Coppice has already changed that Namespace once, for the tree as it is now.
-            Some(Trial::Accepted(patch)) if !id.is(NAMESPACE) => Some(patch.clone()),
-            _ => None,
+        let is_outdated = |message| {
+            self.has_diverged && dry_run::is_outdated(&self.simulator.server, id, message)
         };
+        let accepted =
+            match manifest.dry_run_result.as_ref().filter(|_| !self.applied.contains_key(id)) {
+                Some(DryRunResult::Refused(code, message))
+                    if !is_redefined && !is_outdated(message) =>
+                {
+                    return Err(dry_run::discreet(id, *code, message));
+                }
+                // Coppice has already changed that Namespace once, for the tree as it is now.
+                Some(DryRunResult::Accepted(patch)) if !id.is(NAMESPACE) => Some(patch.clone()),
+                _ => None,
+            };
         let Some(stored) = stored else {
-            let is_whole = self.stage.server.snapshot.objects.get(id).is_none();
+            let is_whole = self.simulator.server.snapshot.objects.get(id).is_none();
             let body = accepted.filter(|_| is_whole).unwrap_or(body);
             return self
-                .stage
+                .simulator
                 .create(Author::Administrator, id, resource, body)
                 .map(|_| Action::Create);
         };
@@ -285,11 +289,11 @@ impl Rehearsal<'_> {
         });
         let mut patched = Value::clone(&stored);
         patch.into_iter().for_each(|patch| json_patch::merge(&mut patched, &patch));
-        self.stage.server.fill_in_defaults(id, &mut patched, Some(&stored));
+        self.simulator.server.fill_in_defaults(id, &mut patched, Some(&stored));
         if bare(patched.clone()) == bare(Value::clone(&stored)) {
             return Ok(Action::Keep);
         }
-        let revision = self.stage.update(Author::Administrator, id, resource, patched)?;
+        let revision = self.simulator.update(Author::Administrator, id, resource, patched)?;
         Ok(if revision == revision_of(&stored) { Action::Keep } else { Action::Update })
     }
 }

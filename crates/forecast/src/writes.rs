@@ -3,14 +3,14 @@
 use std::sync::Arc;
 
 use coppice_api::{Name, Resource};
-use coppice_core::Revision;
+use coppice_core::ResourceVersion;
 use serde_json::{Value, json};
 
 use crate::{
     Id,
     admission::Author,
     server::{Refusal, revision_of, set_metadata},
-    stage::Stage,
+    simulator::Simulator,
 };
 
 /// What no update changes.
@@ -24,12 +24,12 @@ const FIXED: [&str; 7] = [
     "deletionTimestamp",
 ];
 
-fn require_version(stored: &Value, seen: Revision) -> Result<(), Refusal> {
-    let is_current = [Revision::default(), revision_of(stored)].contains(&seen);
+fn require_version(stored: &Value, seen: ResourceVersion) -> Result<(), Refusal> {
+    let is_current = [ResourceVersion::default(), revision_of(stored)].contains(&seen);
     is_current.then_some(()).ok_or_else(|| Refusal::new(409, "the object has been modified"))
 }
 
-impl Stage<'_> {
+impl Simulator<'_> {
     pub fn stored(&self, id: &Id) -> Result<Arc<Value>, Refusal> {
         self.server.objects.get(id).cloned().ok_or_else(|| Refusal::new(404, "not found"))
     }
@@ -52,7 +52,7 @@ impl Stage<'_> {
         id: &Id,
         resource: &Resource,
         mut object: Value,
-    ) -> Result<Revision, Refusal> {
+    ) -> Result<ResourceVersion, Refusal> {
         self.server.check_namespace(id)?;
         if self.server.objects.get(id).is_some() {
             return Err(Refusal::new(
@@ -77,7 +77,7 @@ impl Stage<'_> {
         id: &Id,
         resource: &Resource,
         mut object: Value,
-    ) -> Result<Revision, Refusal> {
+    ) -> Result<ResourceVersion, Refusal> {
         let old = self.stored(id)?;
         require_version(&old, revision_of(&object))?;
         set_metadata(
@@ -101,13 +101,13 @@ impl Stage<'_> {
         id: &Id,
         resource: &Resource,
         patch: &Value,
-    ) -> Result<Revision, Refusal> {
+    ) -> Result<ResourceVersion, Refusal> {
         let mut object = Value::clone(&*self.stored(id)?);
         json_patch::merge(&mut object, patch);
         self.update(author, id, resource, object)
     }
 
-    pub fn patch_status(&mut self, id: &Id, patch: &Value) -> Result<Revision, Refusal> {
+    pub fn patch_status(&mut self, id: &Id, patch: &Value) -> Result<ResourceVersion, Refusal> {
         let old = self.stored(id)?;
         require_version(&old, revision_of(patch))?;
         let mut object = Value::clone(&old);
@@ -123,7 +123,7 @@ impl Stage<'_> {
         author: Author,
         id: &Id,
         resource: &Resource,
-        seen: Option<Revision>,
+        seen: Option<ResourceVersion>,
     ) -> Result<(), Refusal> {
         let old = self.stored(id)?;
         require_version(&old, seen.unwrap_or_default())?;

@@ -16,6 +16,6 @@ pub async fn deployed_settings(cluster: &Cluster) -> Result<Option<Settings>, Ap
         // The policy exempts the controller's account, and so names its namespace.
         let exemption = text(elements(&policy, "/spec/matchConditions").first()?, "/expression");
         let namespace = Name::from(exemption.split(':').nth(2)?);
-        Some(Inputs::recover(&namespace, &[(rule, policy)]).tuning.settings(namespace))
+        Some(Inputs::recover(&namespace, &[(rule, policy)]).config.settings(namespace))
     }))
 }

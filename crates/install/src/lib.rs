@@ -27,7 +27,7 @@ use coppice_api::{
 use coppice_client::{Cluster, Detail, Path};
 use coppice_core::ApiKind;
 use coppice_operator::{RunOptions, discover, read_all};
-use coppice_policy::{Inputs, Rule, TUNING, WebhookUrl};
+use coppice_policy::{CONFIG_ANNOTATION, Inputs, Rule, WebhookUrl};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -162,12 +162,15 @@ impl Rules {
 
     /// Otherwise they hold what the controller wrote, which knows better than we do.
     fn are_new(&self) -> bool {
-        !self.stored.iter().any(|(_, object)| key_of(object, "annotations", TUNING).is_some())
+        !self
+            .stored
+            .iter()
+            .any(|(_, object)| key_of(object, "annotations", CONFIG_ANNOTATION).is_some())
     }
 
     fn tune(&mut self, options: &RunOptions, kinds: &[(Arc<ApiKind>, Mode)]) {
-        self.inputs.tuning.set_flags(&options.settings, options.quota_failure_policy);
-        self.inputs.tuning.set_kinds(kinds.iter().map(|(kind, _)| kind.resource.group_resource()));
+        self.inputs.config.set_flags(&options.settings, options.quota_failure_policy);
+        self.inputs.config.set_kinds(kinds.iter().map(|(kind, _)| kind.resource.group_resource()));
     }
 
     async fn apply(&self, writer: &Writer<'_>) -> Result<()> {

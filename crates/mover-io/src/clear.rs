@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail, ensure};
 use coppice_client::ApiError;
-use coppice_mover::{Clearance, Doom, Journal, Object, Removal};
+use coppice_mover::{DeletionPlan, DeletionScope, Journal, Object, Removal};
 use serde_json::json;
 
 use crate::{
@@ -19,13 +19,13 @@ impl Mover<'_> {
         &self,
         side: Side<'_>,
         journal: &Journal,
-        doom: Doom<'_>,
+        scope: DeletionScope<'_>,
     ) -> Result<()> {
         self.progress.begin("Looking for what to delete", None);
         let catalog = side.catalog(&journal.kinds).await?;
         let snapshot = side.survey(&catalog, |_| Some(journal.namespaces.clone())).await?;
-        let clearance = match Clearance::plan(snapshot, doom, &journal.request.consent) {
-            Ok(clearance) => clearance,
+        let deletion = match DeletionPlan::plan(snapshot, scope, &journal.request.consent) {
+            Ok(deletion) => deletion,
             Err(losses) => {
                 let advice =
                     "save and delete them yourself, or give them up with --discard KIND/NAME";
@@ -39,10 +39,10 @@ impl Mover<'_> {
             let written = side.patch(path(place), patch).await;
             written.with_context(|| format!("cannot change {place} in the {}", side.role))
         };
-        concurrently(&clearance.partings, part).await?;
+        concurrently(&deletion.partings, part).await?;
 
-        self.progress.begin("Deleting", Some(clearance.layers.iter().map(Vec::len).sum()));
-        for layer in &clearance.layers {
+        self.progress.begin("Deleting", Some(deletion.layers.iter().map(Vec::len).sum()));
+        for layer in &deletion.layers {
             concurrently(layer, async |it| side.remove(it).await.map(|()| self.progress.advance()))
                 .await?;
         }

@@ -1,7 +1,7 @@
 //! Creating the objects on the target, a layer at a time.
 
 use anyhow::{Context, Result, bail, ensure};
-use coppice_mover::{Consignment, Delivery, Object, Parcel};
+use coppice_mover::{CopyBatch, CopyItem, Delivery, Object};
 use tokio::time::Instant;
 
 use crate::{
@@ -13,41 +13,39 @@ use crate::{
 const ROUNDS: u32 = 8;
 
 impl Mover<'_> {
-    pub(super) async fn copy(&self, consignment: &mut Consignment<'_>) -> Result<()> {
-        let (target, layers) = (self.target()?, consignment.layers());
+    pub(super) async fn copy(&self, batch: &mut CopyBatch<'_>) -> Result<()> {
+        let (target, layers) = (self.target()?, batch.layers());
         self.progress.begin("Copying", Some(layers.iter().map(Vec::len).sum()));
         let mut unfinished = Vec::new();
         for layer in layers {
-            let send = async |parcel| {
-                let stored = deliver(target, consignment, parcel).await?;
-                let is_unfinished = consignment.looks_ahead(parcel);
+            let send = async |copy_item| {
+                let stored = deliver(target, batch, copy_item).await?;
+                let is_unfinished = batch.looks_ahead(copy_item);
                 if !is_unfinished {
-                    finish(target, consignment, parcel, &stored).await?;
+                    finish(target, batch, copy_item, &stored).await?;
                 }
                 self.progress.advance();
-                Ok((parcel, stored.uid.clone(), is_unfinished.then_some(stored)))
+                Ok((copy_item, stored.uid.clone(), is_unfinished.then_some(stored)))
             };
-            for (parcel, uid, stored) in concurrently(layer.iter().copied(), send).await? {
-                consignment.record(parcel, uid);
-                unfinished.extend(stored.map(|stored| (parcel, stored)));
+            for (copy_item, uid, stored) in concurrently(layer.iter().copied(), send).await? {
+                batch.record(copy_item, uid);
+                unfinished.extend(stored.map(|stored| (copy_item, stored)));
             }
-            for parcel in layer.into_iter().filter(|parcel| parcel.must_be_ready()) {
-                self.await_readiness(target, parcel).await?;
+            for copy_item in layer.into_iter().filter(|copy_item| copy_item.must_be_ready()) {
+                self.await_readiness(target, copy_item).await?;
             }
         }
-        concurrently(&unfinished, async |(parcel, stored)| {
-            finish(target, consignment, *parcel, stored).await
+        concurrently(&unfinished, async |(copy_item, stored)| {
+            finish(target, batch, *copy_item, stored).await
         })
         .await?;
-        concurrently(&consignment.stale(), async |removal| target.remove(removal).await)
-            .await
-            .map(drop)
+        concurrently(&batch.stale(), async |removal| target.remove(removal).await).await.map(drop)
     }
 
-    async fn await_readiness(&self, target: Side<'_>, parcel: Parcel<'_>) -> Result<()> {
-        let (began, place) = (Instant::now(), parcel.object.place());
+    async fn await_readiness(&self, target: Side<'_>, copy_item: CopyItem<'_>) -> Result<()> {
+        let (began, place) = (Instant::now(), copy_item.object.place());
         for attempt in 0.. {
-            let stored = target.read(&parcel.object.kind, &place).await?;
+            let stored = target.read(&copy_item.object.kind, &place).await?;
             let stored = stored.with_context(|| format!("{place} has gone from the target"))?;
             let Some(obstacle) = stored.unreadiness() else { break };
             ensure!(
@@ -72,14 +70,13 @@ fn is_lag(code: u16, message: &str) -> bool {
 /// Returns the object as the target has it.
 async fn deliver(
     target: Side<'_>,
-    consignment: &Consignment<'_>,
-    parcel: Parcel<'_>,
+    batch: &CopyBatch<'_>,
+    copy_item: CopyItem<'_>,
 ) -> Result<Object> {
-    let (place, kind) = (consignment.place(parcel), &parcel.object.kind);
-    let mut theirs = consignment.surveyed(parcel).cloned();
+    let (place, kind) = (batch.place(copy_item), &copy_item.object.kind);
+    let mut theirs = batch.surveyed(copy_item).cloned();
     for _ in 0..ROUNDS {
-        let written = match theirs.as_ref().map(|theirs| (consignment.meet(parcel, theirs), theirs))
-        {
+        let written = match theirs.as_ref().map(|theirs| (batch.meet(copy_item, theirs), theirs)) {
             Some((Delivery::Done, stored)) => return Ok(stored.clone()),
             Some((Delivery::Taken, _)) => bail!("someone else has created {place} on the target"),
             Some((Delivery::Replace(manifest), _)) => {
@@ -89,8 +86,7 @@ async fn deliver(
                 .await
             }
             None => {
-                let (path, manifest) =
-                    (for_writing(collection(&place)), consignment.manifest(parcel));
+                let (path, manifest) = (for_writing(collection(&place)), batch.manifest(copy_item));
                 persist(is_lag, async || target.cluster.create(path.clone(), &manifest).await).await
             }
         };
@@ -99,8 +95,7 @@ async fn deliver(
             Err(error) => error,
         };
         let is_fixed = error.code() == Some(422);
-        if let Some(removal) =
-            theirs.as_ref().filter(|_| is_fixed).and_then(|it| consignment.remake(it))
+        if let Some(removal) = theirs.as_ref().filter(|_| is_fixed).and_then(|it| batch.remake(it))
         {
             target.remove(&removal).await?;
             theirs = None;
@@ -119,20 +114,20 @@ async fn deliver(
 
 async fn finish(
     target: Side<'_>,
-    consignment: &Consignment<'_>,
-    parcel: Parcel<'_>,
+    batch: &CopyBatch<'_>,
+    copy_item: CopyItem<'_>,
     stored: &Object,
 ) -> Result<()> {
-    let place = consignment.place(parcel);
+    let place = batch.place(copy_item);
     let steps = [
-        ("owners", path(&place), Consignment::owners_patch as fn(_, _, &Object) -> _),
-        ("references", path(&place), Consignment::references_patch),
-        ("status", path(&place).join("status"), Consignment::status_patch),
-        ("managedFields", path(&place), Consignment::managers_patch),
+        ("owners", path(&place), CopyBatch::owners_patch as fn(_, _, &Object) -> _),
+        ("references", path(&place), CopyBatch::references_patch),
+        ("status", path(&place).join("status"), CopyBatch::status_patch),
+        ("managedFields", path(&place), CopyBatch::managers_patch),
     ];
     let mut latest = None;
     for (part, path, patch) in steps {
-        if let Some(patch) = patch(consignment, parcel, latest.as_ref().unwrap_or(stored)) {
+        if let Some(patch) = patch(batch, copy_item, latest.as_ref().unwrap_or(stored)) {
             let written = (target.patch(path, &patch).await)
                 .with_context(|| format!("the target does not take the {part} of {place}"))?;
             latest = Some(object(&stored.kind, written)?);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 use coppice_api::json::text;
-use coppice_mover::{Consent, Doom, Hold, Journal, Phase, Plan, Purpose, Request, Target};
+use coppice_mover::{Consent, DeletionScope, Hold, Journal, Phase, Plan, Purpose, Request, Target};
 use tokio::time::Instant;
 
 use crate::{
@@ -64,8 +64,8 @@ impl Mover<'_> {
         self.check_identity(&kept.journal)
             .await
             .context("the source runs again, but the target is not cleared")?;
-        let doom = Doom::Created(&kept.journal.id);
-        self.clear(self.target()?, &kept.journal, doom).await?;
+        let scope = DeletionScope::Created(&kept.journal.id);
+        self.clear(self.target()?, &kept.journal, scope).await?;
         journals.close(&kept).await?;
         Ok(kept.journal.request)
     }
@@ -124,12 +124,12 @@ impl Mover<'_> {
     ) -> Result<Plan> {
         let (plan, target) = self.settle(kept, fresh).await?;
         let Journal { request, kinds, id, source_holds, .. } = &kept.journal;
-        let mut consignment = plan.consign(&target, source_holds);
-        self.copy(&mut consignment).await?;
+        let mut batch = plan.copy_batch(&target, source_holds);
+        self.copy(&mut batch).await?;
         let arrived = self.read_target(&plan, id).await?;
-        refuse("the target does not have all that was sent", consignment.discrepancies(&arrived))?;
+        refuse("the target does not have all that was sent", batch.discrepancies(&arrived))?;
 
-        let (target_holds, mut doomed) = (consignment.holds(), Default::default());
+        let (target_holds, mut to_delete) = (batch.holds(), Default::default());
         if request.purpose == Purpose::Move {
             let later = self.read_source(request.clone(), kinds).await?;
             let blockers = later.blockers.iter().map(|blocker| blocker.message.clone());
@@ -137,12 +137,12 @@ impl Mover<'_> {
                 "the source has changed since it was read",
                 blockers.chain(plan.changes(&later)),
             )?;
-            doomed = later.doomed();
+            to_delete = later.to_delete();
         }
         let journal = &mut kept.journal;
-        journal.source_holds.retain(|hold| !doomed.contains_key(&hold.uid));
-        (journal.phase, journal.target_holds, journal.doomed) =
-            (Phase::Starting, target_holds, doomed);
+        journal.source_holds.retain(|hold| !to_delete.contains_key(&hold.uid));
+        (journal.phase, journal.target_holds, journal.to_delete) =
+            (Phase::Starting, target_holds, to_delete);
         self.journals()?.save(kept).await?;
         Ok(plan)
     }
@@ -212,7 +212,8 @@ impl Mover<'_> {
         if let Some(source) =
             self.source().filter(|_| kept.journal.request.purpose == Purpose::Move)
         {
-            self.clear(source, &kept.journal, Doom::Moved(&kept.journal.doomed)).await?;
+            self.clear(source, &kept.journal, DeletionScope::Moved(&kept.journal.to_delete))
+                .await?;
         }
         journals.close(kept).await
     }

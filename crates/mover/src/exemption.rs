@@ -5,7 +5,7 @@ use coppice_api::{keys, platforms};
 use serde_json::Value;
 
 use crate::{
-    Address, Fate, HashSet, Object,
+    Address, Disposition, HashSet, Object,
     graph::{Graph, NodeId, PerNode},
     object::*,
     plan::Verdict,
@@ -32,14 +32,15 @@ pub(crate) fn exemptions(graph: &Graph) -> PerNode<Option<Verdict>> {
                 && (is_claim || graph[id].hard_owners().all(is_passing_pod))
         };
         exemption(object, &selecting).or_else(|| {
-            is_passing().then(|| Verdict::new(Fate::Regenerated, "it lasts only as long as a Pod"))
+            is_passing()
+                .then(|| Verdict::new(Disposition::Regenerated, "it lasts only as long as a Pod"))
         })
     })
 }
 
 fn exemption(object: &Object, selecting: &HashSet<&Address>) -> Option<Verdict> {
-    let left = |why: &'static str| Some(Verdict::new(Fate::Left, why));
-    let regenerated = |why: &'static str| Some(Verdict::new(Fate::Regenerated, why));
+    let left = |why: &'static str| Some(Verdict::new(Disposition::Left, why));
+    let regenerated = |why: &'static str| Some(Verdict::new(Disposition::Regenerated, why));
     let has_label = |key: &str| object.kind.namespaced && object.label(key).is_some();
     let service = || Address::new(SERVICE, object.namespace(), object.name());
     match object.id() {

@@ -9,8 +9,8 @@
 
 pub mod archive;
 mod catalog;
-mod clearance;
 mod cluster_api;
+mod deletion;
 mod exemption;
 mod graph;
 mod hold;
@@ -27,12 +27,19 @@ mod tests;
 use foldhash::{HashMap, HashSet};
 
 pub use catalog::{Catalog, Definition, Kind, Reach};
-pub use clearance::{Clearance, Doom, Removal};
+pub use deletion::{DeletionPlan, DeletionScope, Removal};
 pub use hold::Hold;
 pub use journal::{Journal, JournalError, Phase};
 pub use object::{Address, Digest, Object, Place, Snapshot};
 pub use plan::{
-    Blocker, Consignment, Delivery, Entry, Fate, Link, Obstacle, Parcel, Plan, Report, Right,
-    Target,
+    Blocker, CopyBatch, CopyItem, Delivery, Disposition, Entry, Link, Obstacle, Plan, Report,
+    Right, Target,
 };
 pub use request::{Consent, Pattern, Purpose, Request, Selection, Volumes};
+
+// The names that version 0.1.0 released.
+#[doc(hidden)]
+pub use self::{
+    CopyBatch as Consignment, CopyItem as Parcel, DeletionPlan as Clearance, DeletionScope as Doom,
+    Disposition as Fate,
+};

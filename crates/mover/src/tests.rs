@@ -47,7 +47,7 @@ fn subtree(objects: Vec<Object>) -> Plan {
     plan(Selection::Subtree { top: "team".into(), tenant: None }, objects)
 }
 
-fn named(plan: &Plan, fate: Fate) -> String {
+fn named(plan: &Plan, fate: Disposition) -> String {
     let entries =
         plan.report().objects.into_iter().filter(|it| it.fate == fate && **it.kind != *"Namespace");
     entries.map(|it| it.name.as_str()).collect::<Vec<_>>().join(" ")
@@ -110,9 +110,9 @@ fn only_what_kubernetes_can_make_again_is_regenerated() {
             json!({"metadata": {"deletionTimestamp": "2026-01-01T00:00:00Z"}}),
         ),
     ]);
-    assert_eq!(named(&plan, Fate::Moved), "written by-hand data selecting db");
-    assert_eq!(named(&plan, Fate::Regenerated), "scratch made selecting leader db-0");
-    assert_eq!(named(&plan, Fate::Left), "news done going");
+    assert_eq!(named(&plan, Disposition::Moved), "written by-hand data selecting db");
+    assert_eq!(named(&plan, Disposition::Regenerated), "scratch made selecting leader db-0");
+    assert_eq!(named(&plan, Disposition::Left), "news done going");
 }
 
 #[test]
@@ -134,9 +134,9 @@ fn nothing_is_deleted_that_would_take_along_what_stays() {
             object("/Secret/unlabelled", &["/Secret/labelled"], json!({})),
         ],
     );
-    assert_eq!(named(&plan, Fate::Moved), "set");
-    assert_eq!(named(&plan, Fate::Copied), "below labelled shared top");
-    assert_eq!(named(&plan, Fate::Left), "stays unlabelled");
+    assert_eq!(named(&plan, Disposition::Moved), "set");
+    assert_eq!(named(&plan, Disposition::Copied), "below labelled shared top");
+    assert_eq!(named(&plan, Disposition::Left), "stays unlabelled");
 }
 
 #[test]

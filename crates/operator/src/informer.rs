@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 use coppice_api::json::text;
 use coppice_client::{ApiError, Change, ChangeType, Changes, Cluster, Detail, Path, WATCH_GRACE};
-use coppice_core::{Event, Observed, Outcome, Request, Revision, Stream, Verb, Watch};
+use coppice_core::{Event, Observed, Outcome, Request, ResourceVersion, Stream, Verb, Watch};
 use http_body_util::BodyExt;
 use serde_json::Value;
 use tokio::{
@@ -25,12 +25,12 @@ const ROLLBACK_CHECK: Duration = Duration::from_secs(25);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LAST_RETRY: Duration = Duration::from_secs(3);
 
-struct Follower {
+struct Informer {
     cluster: Cluster,
     watch: Watch,
     events: Sender<Event>,
     /// Where to go on from. `None` calls for a list.
-    position: Option<Revision>,
+    position: Option<ResourceVersion>,
     /// What the core was last told is wrong.
     trouble: Option<String>,
     retry_in: Duration,
@@ -40,19 +40,19 @@ struct Follower {
 
 pub(crate) async fn follow(cluster: Cluster, watch: Watch, events: Sender<Event>) {
     let (retry_in, confirmed_at) = (FIRST_RETRY, Instant::now());
-    let mut follower =
-        Follower { cluster, watch, events, position: None, trouble: None, retry_in, confirmed_at };
+    let mut informer =
+        Informer { cluster, watch, events, position: None, trouble: None, retry_in, confirmed_at };
     loop {
-        let (position, began) = (follower.position, Instant::now());
+        let (position, began) = (informer.position, Instant::now());
         let result = match position {
-            None => follower.list().await,
-            Some(position) => follower.watch_from(position).await,
+            None => informer.list().await,
+            Some(position) => informer.watch_from(position).await,
         };
         if let Err(error) = result {
             if error.code().is_none() && began.elapsed() >= MODEL_TERM + WATCH_GRACE {
-                follower.went_silent(began);
+                informer.went_silent(began);
             }
-            follower.recover(error).await;
+            informer.recover(error).await;
         }
     }
 }
@@ -73,7 +73,7 @@ fn read(watch: &Watch, object: Value) -> Result<Observed, ApiError> {
 pub(crate) async fn list(
     cluster: &Cluster,
     watch: &Watch,
-) -> Result<(Vec<Observed>, Revision), ApiError> {
+) -> Result<(Vec<Observed>, ResourceVersion), ApiError> {
     let ((path, detail), mut objects) = (request(watch), Vec::new());
     let listed = cluster
         .list(path, detail, |item| objects.push(read(watch, item).map(Observed::without_content)))
@@ -81,7 +81,7 @@ pub(crate) async fn list(
     Ok((objects.into_iter().collect::<Result<_, _>>()?, revision(&listed)?))
 }
 
-impl Follower {
+impl Informer {
     async fn tell(&self, event: Event) {
         // The driver outlives us, or is about to abort us.
         let _ = self.events.send(event).await;
@@ -96,7 +96,7 @@ impl Follower {
         Ok(())
     }
 
-    async fn watch_from(&mut self, position: Revision) -> Result<(), ApiError> {
+    async fn watch_from(&mut self, position: ResourceVersion) -> Result<(), ApiError> {
         let (stream, (path, detail), began) =
             (self.watch.stream, request(&self.watch), Instant::now());
         let path = path.with("resourceVersion", &position.to_string());

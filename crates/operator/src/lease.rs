@@ -5,7 +5,7 @@ use std::time::Duration;
 use anyhow::{Error, anyhow};
 use coppice_api::{Name, Resource, json::text};
 use coppice_client::{ApiError, Cluster, Fence, Path, within};
-use coppice_core::election::{Candidate, LEASE_DURATION, RENEWAL_INTERVAL, TERM, Tenure};
+use coppice_core::election::{Candidate, LEASE_DURATION, LeaseRecord, RENEWAL_INTERVAL, TERM};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
@@ -42,10 +42,10 @@ pub fn leases(namespace: &str) -> Path {
     Path::of(&Resource::leases(), Some(namespace))
 }
 
-pub fn tenure(lease: &Value) -> Tenure {
+pub fn lease_record(lease: &Value) -> LeaseRecord {
     let [holder, renewed] =
         ["/spec/holderIdentity", "/spec/renewTime"].map(|field| text(lease, field).to_owned());
-    Tenure { holder, renewed }
+    LeaseRecord { holder, renewed }
 }
 
 /// The server insists on six decimals.
@@ -84,7 +84,7 @@ impl Lease {
 
     async fn try_to_acquire(&mut self, clock: &Clock) -> Result<bool, ApiError> {
         let stored = self.cluster.get(self.path()).await?;
-        if !self.candidate.may_claim(stored.as_ref().map(tenure), clock.now()) {
+        if !self.candidate.may_claim(stored.as_ref().map(lease_record), clock.now()) {
             return Ok(false);
         }
         let transitions = (stored.as_ref())
@@ -159,7 +159,7 @@ impl Lease {
             Some(lease) => Some(lease),
             None => self.cluster.get(self.path()).await?,
         };
-        Ok(lease.filter(|lease| tenure(lease).holder == self.candidate.identity()))
+        Ok(lease.filter(|lease| lease_record(lease).holder == self.candidate.identity()))
     }
 
     /// The term counts from before the request, since others may see it at any time after that.

@@ -14,7 +14,7 @@ mod run;
 mod webhooks;
 
 pub use discovery::discover;
-pub use lease::{Election, LEASE, leases, tenure};
+pub use lease::{Election, LEASE, lease_record, leases};
 pub use metrics::ObjectTags;
 pub use run::{RunOptions, Webhooks, run};
 pub use webhooks::{CERTIFICATE_SECRET, Certificate, CertificateSource, read_all};

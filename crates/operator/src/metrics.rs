@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, fmt, sync::atomic::AtomicU64, time::Duration};
 
 use coppice_api::Resource;
-use coppice_core::{NotReady, Outcome, Stream, StreamVitals, Vitals};
+use coppice_core::{EngineMetrics, NotReady, Outcome, Stream, StreamMetrics};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
@@ -78,15 +78,15 @@ impl Metrics {
 
     pub fn render(
         &self,
-        vitals: &Vitals,
+        engine_metrics: &EngineMetrics,
         not_ready: &[NotReady],
         is_leader: bool,
     ) -> Result<String, fmt::Error> {
         let mut page = Page::default();
         self.add_measured(&mut page.0);
-        page.add_engine(vitals, is_leader);
+        page.add_engine(engine_metrics, is_leader);
         page.add_not_ready(not_ready);
-        page.add_hnc(vitals, self.object_tags);
+        page.add_hnc(engine_metrics, self.object_tags);
         let mut text = String::new();
         encode(&mut text, &page.0)?;
         Ok(text)
@@ -128,16 +128,21 @@ impl Page {
         self.0.register(name, help, gauge);
     }
 
-    fn add_engine(&mut self, vitals: &Vitals, is_leader: bool) {
+    fn add_engine(&mut self, engine_metrics: &EngineMetrics, is_leader: bool) {
         self.gauge("coppice_leader", "1 if this replica writes", is_leader.into());
-        self.gauge("coppice_queue_depth", "Objects that await a write", vitals.queued as u64);
+        self.gauge(
+            "coppice_queue_depth",
+            "Objects that await a write",
+            engine_metrics.queued as u64,
+        );
         let help = "Writes and probes that await an answer";
-        self.gauge("coppice_requests_in_flight", help, vitals.in_flight as u64);
+        self.gauge("coppice_requests_in_flight", help, engine_metrics.in_flight as u64);
         let help = "How many writes and probes may be in flight";
-        self.gauge("coppice_request_window", help, vitals.window as u64);
-        for (kind, label, all) in
-            [("tenant", "tenant", &vitals.tenants), ("tenantowner", "name", &vitals.tenant_owners)]
-        {
+        self.gauge("coppice_request_window", help, engine_metrics.window as u64);
+        for (kind, label, all) in [
+            ("tenant", "tenant", &engine_metrics.tenants),
+            ("tenantowner", "name", &engine_metrics.tenant_owners),
+        ] {
             let series = all.iter().map(|(name, is_ready)| {
                 (
                     vec![(label, name.to_string()), ("condition", "Ready".into())],
@@ -146,7 +151,7 @@ impl Page {
             });
             self.gauges(&format!("coppice_{kind}_condition"), "1 if the condition is true", series);
         }
-        let staleness = vitals.streams.iter().map(|stream| {
+        let staleness = engine_metrics.streams.iter().map(|stream| {
             let resource = stream.resource.group_resource().to_string();
             (resource, stream.stale_for.as_secs_f64())
         });
@@ -172,13 +177,13 @@ impl Page {
     }
 
     /// All are gauges, whatever their suffix, as they are in HNC.
-    fn add_hnc(&mut self, vitals: &Vitals, tags: ObjectTags) {
-        let conditions = vitals.conditions.iter().map(|(r#type, reason, count)| {
+    fn add_hnc(&mut self, engine_metrics: &EngineMetrics, tags: ObjectTags) {
+        let conditions = engine_metrics.conditions.iter().map(|(r#type, reason, count)| {
             (vec![("Condition", r#type.clone()), ("Reason", reason.clone())], *count as f64)
         });
         self.gauges("hnc_namespace_conditions", "Namespaces that have a condition", conditions);
 
-        type Figure = fn(&StreamVitals) -> u64;
+        type Figure = fn(&StreamMetrics) -> u64;
         let [plans, peak, writes, overwrites]: [Figure; 4] =
             [|s| s.plans, |s| s.peak as u64, |s| s.writes, |s| s.overwrites];
         for (name, help, stream, figure) in [
@@ -187,7 +192,8 @@ impl Page {
             ("hierconfig_writes_total", "Writes of them", Stream::Hierarchies, writes),
             ("namespace_writes_total", "Writes of Namespaces", Stream::Namespaces, writes),
         ] {
-            let value = vitals.streams.iter().filter(|s| s.stream == stream).map(figure).sum();
+            let value =
+                engine_metrics.streams.iter().filter(|s| s.stream == stream).map(figure).sum();
             self.gauge(&format!("hnc_reconcilers_hierconfig_{name}"), help, value);
         }
         for (name, help, figure) in [
@@ -196,7 +202,8 @@ impl Page {
             ("writes_total", "Writes and deletes of copies", writes),
             ("overwrites_total", "Writes of copies over an existing object", overwrites),
         ] {
-            let kinds = vitals.streams.iter().filter(|s| matches!(s.stream, Stream::Objects(_)));
+            let kinds =
+                engine_metrics.streams.iter().filter(|s| matches!(s.stream, Stream::Objects(_)));
             let series = kinds.map(|kind| {
                 (vec![("GroupKind", group_kind(&kind.resource, tags))], figure(kind) as f64)
             });

@@ -6,7 +6,7 @@ use coppice_api::{
     keys,
 };
 use coppice_client::{ApiError, Cluster, Detail, Path};
-use coppice_core::{Body, Outcome, Request, Revision, Stamp, Verb};
+use coppice_core::{Body, Outcome, Preconditions, Request, ResourceVersion, Verb};
 use http::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -68,7 +68,7 @@ async fn perform(cluster: &Cluster, path: Path, verb: Verb) -> Result<Outcome, A
             // A misspelt field would otherwise be dropped, and a restriction with it.
             let path = path.with("dryRun", "All").with("fieldValidation", "Strict");
             let tried = cluster.create(path, &body.into_json()).await;
-            tried.map(|_| Outcome::Written(Revision::default()))
+            tried.map(|_| Outcome::Written(ResourceVersion::default()))
         }
         Verb::Read(name) => {
             let found = cluster.call(Method::GET, path.join(&name), JSON, None).await?;
@@ -83,9 +83,9 @@ async fn perform(cluster: &Cluster, path: Path, verb: Verb) -> Result<Outcome, A
             let items = elements(items, "").iter().map(version).collect::<Result<_, _>>()?;
             Ok(Outcome::Listed(revision(text(&page, "/metadata/resourceVersion"))?, items))
         }
-        Verb::Delete(name, stamp) => delete(cluster, path.join(&name), stamp).await,
-        Verb::Replace(name, stamp, body) => {
-            delete(cluster, path.clone().join(&name), stamp).await?;
+        Verb::Delete(name, preconditions) => delete(cluster, path.join(&name), preconditions).await,
+        Verb::Replace(name, preconditions, body) => {
+            delete(cluster, path.clone().join(&name), preconditions).await?;
             write(cluster, Method::POST, path, JSON, body).await
         }
         Verb::Find(name) => list(cluster, path.only(&name)).await,
@@ -124,9 +124,13 @@ async fn write(
     revision(stored.metadata.resource_version).map(Outcome::Written)
 }
 
-async fn delete(cluster: &Cluster, path: Path, stamp: Stamp) -> Result<Outcome, ApiError> {
+async fn delete(
+    cluster: &Cluster,
+    path: Path,
+    preconditions: Preconditions,
+) -> Result<Outcome, ApiError> {
     let options = json!({
-        "preconditions": stamp.preconditions(),
+        "preconditions": preconditions.to_json(),
         // Jobs would otherwise leave their Pods behind.
         "propagationPolicy": "Background",
     });
@@ -140,12 +144,12 @@ async fn list(cluster: &Cluster, path: Path) -> Result<Outcome, ApiError> {
     Ok(Outcome::Listed(at, items.into_iter().collect::<Result<_, _>>()?))
 }
 
-fn version(item: &Value) -> Result<(Option<Name>, Revision), ApiError> {
+fn version(item: &Value) -> Result<(Option<Name>, ResourceVersion), ApiError> {
     let namespace = Name::non_empty(text(item, "/metadata/namespace"));
     Ok((namespace, revision(text(item, "/metadata/resourceVersion"))?))
 }
 
-pub(crate) fn revision(text: &str) -> Result<Revision, ApiError> {
+pub(crate) fn revision(text: &str) -> Result<ResourceVersion, ApiError> {
     let unusable = |_| ApiError::NoAnswer(format!("the resourceVersion {text:?} is not a number"));
     text.parse().map_err(unusable)
 }

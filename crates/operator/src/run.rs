@@ -28,7 +28,7 @@ use crate::{
     lease::{Election, Lease},
     metrics::{Metrics, ObjectTags},
     probes,
-    webhooks::{self, CertificateSource, Endpoint, Keeper, Upkeep},
+    webhooks::{self, CertRotator, CertificateSource, Endpoint, PolicyReconciler},
 };
 
 /// How long a leader that stops waits for its writes. The next one copes with any that are late.
@@ -128,19 +128,20 @@ impl Replica {
             let listener = listen(address, "webhooks")?;
             let host = server_name(url.as_ref(), namespace);
             let expiry = shared.metrics.certificate_expiry.clone();
-            let keeper = Keeper::new(certificate, cluster.clone(), namespace, host, expiry).await?;
-            let (handle, tls) = (Handle::new(), RustlsAcceptor::new(keeper.tls.clone()));
+            let rotator =
+                CertRotator::new(certificate, cluster.clone(), namespace, host, expiry).await?;
+            let (handle, tls) = (Handle::new(), RustlsAcceptor::new(rotator.tls.clone()));
             let server = axum_server::from_tcp(listener)?.acceptor(tls.acceptor(NoDelayAcceptor));
             let routes =
                 webhooks::routes(cluster, Arc::clone(&shared), options.quota_failure_policy)
                     .merge(health);
             let serving = server.handle(handle.clone()).serve(routes.into_make_service());
             webhooks = Some((handle, tokio::spawn(serving)));
-            endpoint = Some(Endpoint { url, trust: Arc::clone(&keeper.trust) });
-            parts.spawn(keeper.run(lease.is_some()));
+            endpoint = Some(Endpoint { url, trust: Arc::clone(&rotator.trust) });
+            parts.spawn(rotator.run(lease.is_some()));
         }
 
-        let upkeep = Upkeep {
+        let reconciler = PolicyReconciler {
             cluster: as_leader.clone(),
             shared: Arc::clone(&shared),
             settings: Arc::clone(&settings),
@@ -148,7 +149,7 @@ impl Replica {
             endpoint,
             is_candidate: lease.is_some(),
         };
-        parts.spawn(upkeep.run());
+        parts.spawn(reconciler.run());
         parts.spawn(drive(as_leader, Arc::clone(&shared), inbox));
         let (role, shutdown_delay) = (options.role, options.shutdown_delay);
         Ok(Self { shared, role, lease, parts, webhooks, shutdown_delay })

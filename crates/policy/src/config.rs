@@ -11,7 +11,7 @@ use crate::{
     cel::{condition, literal, rule},
     endpoint::WebhookUrl,
     identity::controller_user,
-    rule::{Rule, TUNING},
+    rule::{CONFIG_ANNOTATION, Rule},
 };
 
 /// What happens to a create that a hierarchical quota counts while no replica answers.
@@ -28,7 +28,7 @@ pub enum QuotaFailurePolicy {
 #[non_exhaustive]
 pub struct Inputs {
     pub namespace: Name,
-    pub tuning: Tuning,
+    pub config: PolicyConfig,
     /// `None` for the Service.
     pub url: Option<WebhookUrl>,
     /// In base64. `None` until a controller has a certificate.
@@ -39,7 +39,7 @@ pub struct Inputs {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct Tuning {
+pub struct PolicyConfig {
     excluded: BTreeSet<String>,
     included: Option<String>,
     pub(crate) unpropagated_labels: BTreeSet<String>,
@@ -53,7 +53,7 @@ pub struct Tuning {
     kinds: BTreeMap<String, BTreeSet<String>>,
 }
 
-impl Tuning {
+impl PolicyConfig {
     /// Takes on the flags, and keeps the kinds.
     pub fn set_flags(&mut self, settings: &Settings, quota_failure_policy: QuotaFailurePolicy) {
         let written = |all: &[Pattern]| all.iter().map(|it| it.as_str().to_owned()).collect();
@@ -103,29 +103,29 @@ impl Tuning {
 
 impl Inputs {
     /// For webhooks behind the Service, before there is a certificate.
-    pub fn new(namespace: Name, tuning: Tuning) -> Self {
-        Self { namespace, tuning, url: None, ca_bundle: None }
+    pub fn new(namespace: Name, config: PolicyConfig) -> Self {
+        Self { namespace, config, url: None, ca_bundle: None }
     }
 
     /// What was last written into the rules, or the defaults.
     pub fn recover(namespace: &Name, stored: &[(Rule, Value)]) -> Self {
         let first =
             |pointer: &str| stored.iter().find_map(|(_, object)| object.pointer(pointer)?.as_str());
-        let annotation = format!("/metadata/annotations/{}", TUNING.replace('/', "~1"));
-        let tuning = first(&annotation).and_then(|json| serde_json::from_str(json).ok());
-        let tuning = tuning.unwrap_or_else(|| {
-            let mut tuning = Tuning::default();
-            tuning.set_flags(&Settings::new(namespace.clone()), QuotaFailurePolicy::default());
+        let annotation = format!("/metadata/annotations/{}", CONFIG_ANNOTATION.replace('/', "~1"));
+        let config = first(&annotation).and_then(|json| serde_json::from_str(json).ok());
+        let config = config.unwrap_or_else(|| {
+            let mut config = PolicyConfig::default();
+            config.set_flags(&Settings::new(namespace.clone()), QuotaFailurePolicy::default());
             let group = "rbac.authorization.k8s.io";
-            tuning.set_kinds(
+            config.set_kinds(
                 ["roles", "rolebindings"]
                     .map(|p| GroupResource { group: group.into(), plural: p.into() }),
             );
-            tuning
+            config
         });
         Self {
             namespace: namespace.clone(),
-            tuning,
+            config,
             url: first("/webhooks/0/clientConfig/url")
                 .and_then(|url| url.rsplit_once('/')?.0.parse().ok()),
             ca_bundle: first("/webhooks/0/clientConfig/caBundle").map(str::to_owned),
@@ -139,7 +139,7 @@ impl Inputs {
 
     /// CEL for whether the namespace with this name is managed.
     pub(crate) fn manages(&self, name: &str) -> String {
-        let Tuning { excluded, included, .. } = &self.tuning;
+        let PolicyConfig { excluded, included, .. } = &self.config;
         let matches =
             included.as_ref().map(|pattern| format!(" && {name}.matches({})", literal(pattern)));
         format!("!({name} in {}){}", literal(excluded), matches.unwrap_or_default())
@@ -148,12 +148,12 @@ impl Inputs {
     pub(crate) fn in_managed_namespaces(&self) -> Value {
         json!({
             "matchLabels": {keys::INCLUDED_NAMESPACE: "true"},
-            "matchExpressions": [{"key": keys::NAMESPACE_NAME, "operator": "NotIn", "values": self.tuning.excluded}],
+            "matchExpressions": [{"key": keys::NAMESPACE_NAME, "operator": "NotIn", "values": self.config.excluded}],
         })
     }
 
     /// Each kind by name. With `*`, a copied Service would get no Endpoints, which inherit its labels.
     pub(crate) fn propagated_kinds(&self, operations: &[&str]) -> Vec<Value> {
-        self.tuning.kinds.iter().map(|(group, plurals)| rule(group, plurals, operations)).collect()
+        self.config.kinds.iter().map(|(group, plurals)| rule(group, plurals, operations)).collect()
     }
 }

@@ -17,10 +17,10 @@ mod rulebook;
 mod tenants;
 mod webhooks;
 
-pub use config::{Inputs, QuotaFailurePolicy, Tuning};
+pub use config::{Inputs, PolicyConfig, QuotaFailurePolicy};
 pub use endpoint::{WebhookUrl, server_name};
 pub use identity::{SERVICE_ACCOUNT, controller_user};
 pub use policies::Policy;
-pub use rule::{Rule, SELECTOR, TUNING, are_filled_in};
+pub use rule::{CONFIG_ANNOTATION, Rule, SELECTOR, are_filled_in};
 pub use rulebook::{admission_rules, hook_at};
 pub use webhooks::{USAGE_TIMEOUT, WEBHOOKS, WebhookSpec};

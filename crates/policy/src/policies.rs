@@ -155,13 +155,13 @@ fn same_content_but(inputs: &Inputs, fields: &[&str], annotations: &[&str]) -> S
         equal_maps(&new, &old, &except)
     };
     // `kubectl apply` of a backup adds its note to copies that are already there.
-    let mut free_annotations = inputs.tuning.unpropagated_annotations.clone();
+    let mut free_annotations = inputs.config.unpropagated_annotations.clone();
     free_annotations.insert(keys::LAST_APPLIED.into());
     free_annotations.extend(annotations.iter().map(|&key| key.to_owned()));
     let free_fields = literal([&["metadata", "status"], fields].concat());
     [
         equal_maps("dyn(object)", "dyn(oldObject)", &free_fields),
-        same("labels", literal(&inputs.tuning.unpropagated_labels)),
+        same("labels", literal(&inputs.config.unpropagated_labels)),
         same("annotations", literal(free_annotations)),
     ]
     .join(" && ")

@@ -6,8 +6,8 @@ use serde_json::{Value, json};
 
 use crate::{config::Inputs, exclusions, policies::Policy, webhooks};
 
-/// Holds the [`Tuning`] that a rule was built with, so that `install` can build it again.
-pub const TUNING: &str = "coppice.dev/tuning";
+/// Holds the [`PolicyConfig`] that a rule was built with, so that `install` can build it again.
+pub const CONFIG_ANNOTATION: &str = "coppice.dev/tuning";
 /// Every rule has this label.
 pub const SELECTOR: &str = "app.kubernetes.io/part-of=coppice";
 
@@ -74,8 +74,11 @@ impl Rule {
         let mut object = self.identity();
         json_patch::merge(&mut object, &json!({field: content}));
         if self.is_webhook() || self == Self::Policy(Policy::Copies) {
-            let tuning = json!(inputs.tuning).to_string();
-            json_patch::merge(&mut object, &json!({"metadata": {"annotations": {TUNING: tuning}}}));
+            let config = json!(inputs.config).to_string();
+            json_patch::merge(
+                &mut object,
+                &json!({"metadata": {"annotations": {CONFIG_ANNOTATION: config}}}),
+            );
         }
         object
     }

@@ -5,17 +5,17 @@ use coppice_core::{Settings, admission::Hook};
 use serde_json::Value;
 
 use crate::{
-    config::{Inputs, QuotaFailurePolicy, Tuning},
+    config::{Inputs, PolicyConfig, QuotaFailurePolicy},
     rule::Rule,
     webhooks::WEBHOOKS,
 };
 
 /// The objects that a controller with these flags keeps, in the order in which they judge.
 pub fn admission_rules(settings: &Settings, propagated: Vec<GroupResource>) -> Vec<Value> {
-    let mut tuning = Tuning::default();
-    tuning.set_flags(settings, QuotaFailurePolicy::default());
-    tuning.set_kinds(propagated);
-    let inputs = Inputs::new(settings.namespace.clone(), tuning);
+    let mut config = PolicyConfig::default();
+    config.set_flags(settings, QuotaFailurePolicy::default());
+    config.set_kinds(propagated);
+    let inputs = Inputs::new(settings.namespace.clone(), config);
     Rule::all().map(|rule| rule.object(&inputs)).collect()
 }
 

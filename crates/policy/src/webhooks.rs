@@ -154,7 +154,7 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
                     "rules": [rule("", ["resourcequotas/status"], &["UPDATE"])],
                     "namespaceSelector": inputs.in_managed_namespaces(),
                     "objectSelector": {"matchLabels": {keys::GENERATED_QUOTA: "true"}},
-                    "failurePolicy": inputs.tuning.quota_failure_policy,
+                    "failurePolicy": inputs.config.quota_failure_policy,
                     "timeoutSeconds": USAGE_TIMEOUT.as_secs(),
                 }),
             )

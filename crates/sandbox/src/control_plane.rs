@@ -17,7 +17,7 @@ use ureq::{
 };
 
 use crate::{
-    Binaries, Process, Warden, free_port,
+    Binaries, Process, ProcessSupervisor, free_port,
     node::Node,
     pki,
     servers::{self, ETCD_DATA},
@@ -80,7 +80,7 @@ pub struct ControlPlane {
     nodes: Vec<Node>,
     // Dropped in this order: the processes are waited for before their folder goes.
     processes: Vec<Process>,
-    warden: Warden,
+    supervisor: ProcessSupervisor,
 }
 
 impl ControlPlane {
@@ -115,8 +115,8 @@ impl ControlPlane {
         apiserver_flags: &[String],
         manager_flags: &[&str],
     ) -> Result<Self> {
-        let warden = Warden::new(&env::temp_dir())?;
-        let dir = warden.dir();
+        let supervisor = ProcessSupervisor::new(&env::temp_dir())?;
+        let dir = supervisor.dir();
         let (etcd_port, peer_port, api_port) = (free_port()?, free_port()?, free_port()?);
         let admin = Credentials {
             url: servers::loopback_url(api_port),
@@ -159,12 +159,12 @@ impl ControlPlane {
             clients,
             nodes: Vec::new(),
             processes: Vec::new(),
-            warden,
+            supervisor,
         };
         plane.admin.write_kubeconfig(&plane.kubeconfig())?;
         plane.start_servers()?;
         for (name, credentials) in nodes {
-            plane.nodes.push(Node::start(name, credentials, plane.warden.dir())?);
+            plane.nodes.push(Node::start(name, credentials, plane.supervisor.dir())?);
         }
         plane.wait_for("/api/v1/namespaces/default/serviceaccounts/default", "uid")?;
         // The `admin` role is empty until the roles that it aggregates have been collected.
@@ -180,12 +180,17 @@ impl ControlPlane {
 
     /// The administrator's kubeconfig.
     pub fn kubeconfig(&self) -> PathBuf {
-        self.warden.dir().join("kubeconfig")
+        self.supervisor.dir().join("kubeconfig")
     }
 
     /// For further processes and files that should end with the control plane.
-    pub fn warden(&self) -> &Warden {
-        &self.warden
+    pub fn supervisor(&self) -> &ProcessSupervisor {
+        &self.supervisor
+    }
+
+    #[doc(hidden)]
+    pub fn warden(&self) -> &ProcessSupervisor {
+        self.supervisor()
     }
 
     /// Fails if one of the servers has exited.
@@ -203,7 +208,7 @@ impl ControlPlane {
     pub fn snapshot_etcd(&mut self) -> Result<()> {
         // The files agree with each other only while etcd is not writing to them.
         self.processes.retain(|process| process.name != ETCD);
-        let dir = self.warden.dir();
+        let dir = self.supervisor.dir();
         let saved = replace_folder(&dir.join(ETCD_DATA), &dir.join(ETCD_SNAPSHOT));
         self.start_etcd()?;
         // The API server caches its verdict on etcd's health, so only a read shows that it is back.
@@ -214,10 +219,10 @@ impl ControlPlane {
     /// Kills the servers and takes etcd back to the snapshot, so that its revision goes backwards.
     /// Returns once a new API server is ready at the same address.
     pub fn restore_etcd(&mut self) -> Result<()> {
-        let snapshot = self.warden.dir().join(ETCD_SNAPSHOT);
+        let snapshot = self.supervisor.dir().join(ETCD_SNAPSHOT);
         ensure!(snapshot.exists(), "there is no snapshot of etcd to restore");
         self.processes.clear();
-        replace_folder(&snapshot, &self.warden.dir().join(ETCD_DATA))?;
+        replace_folder(&snapshot, &self.supervisor.dir().join(ETCD_DATA))?;
         self.start_servers()
     }
 
@@ -225,18 +230,19 @@ impl ControlPlane {
         self.start_etcd()?;
         self.start_apiserver()?;
         for (name, command) in &mut self.clients {
-            self.processes.push(self.warden.spawn(name, command.current_dir(self.warden.dir()))?);
+            self.processes
+                .push(self.supervisor.spawn(name, command.current_dir(self.supervisor.dir()))?);
         }
         Ok(())
     }
 
     fn start_etcd(&mut self) -> Result<()> {
-        self.processes.push(self.warden.spawn(ETCD, &mut self.etcd)?);
+        self.processes.push(self.supervisor.spawn(ETCD, &mut self.etcd)?);
         Ok(())
     }
 
     fn start_apiserver(&mut self) -> Result<()> {
-        self.processes.push(self.warden.spawn(APISERVER, &mut self.apiserver)?);
+        self.processes.push(self.supervisor.spawn(APISERVER, &mut self.apiserver)?);
         self.wait_for("/readyz", "ok")
     }
 

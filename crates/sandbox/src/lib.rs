@@ -10,10 +10,14 @@ mod pki;
 mod ports;
 mod progress;
 mod servers;
-mod warden;
+mod supervisor;
 
 pub use binaries::{Binaries, Finder, Mirrors};
 pub use control_plane::{ControlPlane, Credentials};
 pub use ports::{free_port, is_ready};
 pub use progress::Progress;
-pub use warden::{Process, Warden};
+pub use supervisor::{Process, ProcessSupervisor};
+
+// The names that version 0.1.0 released.
+#[doc(hidden)]
+pub use self::ProcessSupervisor as Warden;

@@ -51,7 +51,7 @@ pub enum Topic {
     Owner,
     Quota,
     Package,
-    Fate,
+    Disposition,
     Problem,
 }
 

@@ -11,7 +11,7 @@ use super::set::{self, Wishes};
 use crate::cli::{
     flags::{Switch, parse_duration, parse_namespace},
     read::{if_allowed, typed},
-    retry::{Patience, retrying},
+    retry::{Backoff, retrying},
     writer::{Address, DryRun, WriteArgs, Writer},
 };
 
@@ -72,7 +72,7 @@ pub async fn create(cluster: &Cluster, parent: &Name, args: CreateArgs) -> Resul
 }
 
 async fn until_ready(cluster: &Cluster, address: &Address<'_>, limit: Duration) -> Result<Value> {
-    let mut patience = Patience::new(limit);
+    let mut backoff = Backoff::new(limit);
     loop {
         let object = cluster.get(address.path()).await?.context("its anchor was deleted")?;
         let Anchor { metadata, status, .. } = typed(&object)?;
@@ -86,7 +86,7 @@ async fn until_ready(cluster: &Cluster, address: &Address<'_>, limit: Duration) 
             Some(ready) => format!("{}: {}", ready.reason, ready.message),
             None => "the controller has not reported on its anchor".to_owned(),
         };
-        if !patience.lasts().await {
+        if !backoff.wait().await {
             bail!("timed out after {limit:?}: {obstacle}");
         }
     }

@@ -38,7 +38,8 @@ pub fn diagram(plan: &Plan) -> Diagram {
         let (parent, bond) =
             above.next().map_or((home, Bond::Loose), |it| (Some(it.from), it.bond));
         arrows.extend(above);
-        let facts = vec![Topic::Fate.says(format!("{}: {}", word(entry.fate), entry.reason))];
+        let facts =
+            vec![Topic::Disposition.says(format!("{}: {}", word(entry.fate), entry.reason))];
         nodes.push(Node { name: format!("{} {}", entry.kind, entry.name), parent, bond, facts });
     }
     let outsiders: BTreeMap<usize, String> =

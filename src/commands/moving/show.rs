@@ -6,7 +6,7 @@ use std::{
 };
 
 use anyhow::{Result, bail};
-use coppice_mover::{Entry, Fate, Plan, Purpose, Report, Request};
+use coppice_mover::{Disposition, Entry, Plan, Purpose, Report, Request};
 use serde::Serialize;
 
 use super::{drawing::diagram, progress::Bars};
@@ -118,12 +118,12 @@ impl Screen<'_> {
     }
 }
 
-pub fn word(fate: Fate) -> &'static str {
+pub fn word(fate: Disposition) -> &'static str {
     match fate {
-        Fate::Moved => "moved",
-        Fate::Copied => "copied",
-        Fate::Regenerated => "regenerated",
-        Fate::Left => "left",
+        Disposition::Moved => "moved",
+        Disposition::Copied => "copied",
+        Disposition::Regenerated => "regenerated",
+        Disposition::Left => "left",
     }
 }
 

@@ -17,19 +17,19 @@ use crate::cli::signals::stop_signals;
 
 /// Exits as a shell would: with the command's status, 128 plus its signal, or 127 if there is none.
 pub async fn run(sandbox: &Sandbox, program: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
-    let warden = sandbox.plane.warden();
+    let supervisor = sandbox.plane.supervisor();
     let inherited = env::var_os("PATH").unwrap_or_default();
     let path =
         env::join_paths([sandbox.tools.clone()].into_iter().chain(env::split_paths(&inherited)))?;
     let mut command = Command::new(program);
     command.args(arguments).env("PATH", path).env("KUBECONFIG", sandbox.plane.kubeconfig());
     // Kubectl keeps what it has discovered per server, and this server will never be seen again.
-    command.env("KUBECACHEDIR", warden.dir().join("kubectl-cache"));
+    command.env("KUBECACHEDIR", supervisor.dir().join("kubectl-cache"));
 
     // Only the terminal's own group may read from it. Elsewhere, the command's children go with it.
     let interactive = io::stdin().is_terminal();
     if !interactive {
-        warden.enlist(&mut command);
+        supervisor.enlist(&mut command);
     }
     let mut stopped = stop_signals()?;
     let mut child = match command.spawn() {
@@ -43,7 +43,7 @@ pub async fn run(sandbox: &Sandbox, program: &OsStr, arguments: &[OsString]) -> 
             }));
         }
     };
-    warden.set_guest(Some(child.id()))?;
+    supervisor.set_guest(Some(child.id()))?;
 
     let pid = Pid::from_child(&child);
     let mut exit = spawn_blocking(move || child.wait());
@@ -57,7 +57,7 @@ pub async fn run(sandbox: &Sandbox, program: &OsStr, arguments: &[OsString]) -> 
             }
         }
     };
-    warden.set_guest(None)?;
+    supervisor.set_guest(None)?;
     let code = (status.code()).or(status.signal().map(|signal| 128 + signal));
     Ok(code.and_then(|code| u8::try_from(code).ok()).map_or(ExitCode::FAILURE, ExitCode::from))
 }

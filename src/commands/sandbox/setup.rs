@@ -48,7 +48,7 @@ impl Sandbox {
         };
         install(&Writer::new(&cluster, Effect::Real, &|_| {}), &installation, parse_flags).await?;
 
-        let kubeconfig = plane.warden().dir().join("coppice.kubeconfig");
+        let kubeconfig = plane.supervisor().dir().join("coppice.kubeconfig");
         (plane.admin().with_token(controller_token(&cluster).await?))
             .write_kubeconfig(&kubeconfig)?;
         let probe_port = free_port()?;
@@ -56,7 +56,7 @@ impl Sandbox {
         run.args(["run", "--webhook-url", &url, "--kubeconfig"])
             .arg(kubeconfig)
             .arg(format!("--health-probe-bind-address=127.0.0.1:{probe_port}"));
-        let controller = plane.warden().spawn("coppice", &mut run)?;
+        let controller = plane.supervisor().spawn("coppice", &mut run)?;
 
         let mut sandbox = Self { cluster, tools, controller, plane };
         sandbox.wait_for("the controller", async |_| Ok(is_ready(probe_port))).await?;
@@ -88,7 +88,7 @@ impl Sandbox {
 
 /// This binary is also the plugin, so the plugin need not have been built.
 fn link_tools(plane: &ControlPlane, binaries: &Binaries) -> Result<PathBuf> {
-    let (tools, this) = (plane.warden().dir().join("bin"), env::current_exe()?);
+    let (tools, this) = (plane.supervisor().dir().join("bin"), env::current_exe()?);
     fs::create_dir(&tools)?;
     symlink(&binaries.kubectl, tools.join("kubectl"))?;
     symlink(&this, tools.join(PLUGIN))?;

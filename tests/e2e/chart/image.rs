@@ -126,7 +126,7 @@ fn the_controller_runs_from_what_the_image_holds() {
         ("KUBERNETES_SERVICE_PORT", port),
         ("POD_NAME", "coppice-0"),
     ]);
-    let mut pod = k.plane.warden().spawn("pod", &mut run).unwrap();
+    let mut pod = k.plane.supervisor().spawn("pod", &mut run).unwrap();
 
     let port = |name: &str| {
         let declared = items(&container["ports"]).iter().find(|port| port["name"] == name).unwrap();

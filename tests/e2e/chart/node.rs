@@ -71,7 +71,7 @@ impl Pod {
             assert_eq!(variable["valueFrom"]["fieldRef"]["fieldPath"], "metadata.name");
             run.env(text(&variable["name"]), name);
         }
-        let process = k.plane.warden().spawn(name, &mut run).unwrap();
+        let process = k.plane.supervisor().spawn(name, &mut run).unwrap();
 
         let mut pod = Self { template, ports: ports.into(), process, _root: root };
         for probe in ["startupProbe", "readinessProbe", "livenessProbe"] {

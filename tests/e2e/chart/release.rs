@@ -193,7 +193,7 @@ fn gitops_and_helm_adopt_an_installation_and_cert_managers_certificate_is_served
     let filled = site.rules();
 
     // As a GitOps tool would.
-    let file = k.plane.warden().dir().join("manifests.yaml");
+    let file = k.plane.supervisor().dir().join("manifests.yaml");
     let printed =
         output(&mut k.command(COPPICE, &["install", "--dry-run", "-o", "yaml"])).success();
     fs::write(&file, printed).unwrap();

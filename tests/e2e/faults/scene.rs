@@ -73,7 +73,7 @@ impl Scene {
         let rng = Rng::with_seed(test.bytes().fold(seed, |s, b| s.rotate_left(8) ^ u64::from(b)));
         let (k, prefix) = (plane.take_turn(), format!("{test}-"));
         let proxy = Proxy::to(k.plane.admin());
-        let kubeconfig = k.plane.warden().dir().join("proxied.kubeconfig");
+        let kubeconfig = k.plane.supervisor().dir().join("proxied.kubeconfig");
         let token = k.token("coppice-system", "coppice");
         let proxied = Credentials { url: proxy.url.clone(), ..k.plane.admin().with_token(token) };
         proxied.write_kubeconfig(&kubeconfig).unwrap();

@@ -146,7 +146,7 @@ fn the_server_stores_the_policies_as_they_are_and_finds_no_fault_with_their_type
     let only = "--controllers=validatingadmissionpolicy-status-controller";
     let flags = [&kubeconfig, only, "--leader-elect=false", "--secure-port=0"];
     let mut checker = k.command(&binaries().controller_manager, &flags);
-    let _checker = k.plane.warden().spawn("type-checker", &mut checker).unwrap();
+    let _checker = k.plane.supervisor().spawn("type-checker", &mut checker).unwrap();
 
     let report = output(&mut k.command(COPPICE, &["doctor"])).stdout;
     assert_contains(&report, "all are present and in step");

@@ -134,7 +134,7 @@ impl Cluster {
             webhook_url: format!("https://127.0.0.1:{}", free_port().unwrap()),
             probe_port: free_port().unwrap(),
             controller: None,
-            audit_log: plane.warden().dir().join(audit_log),
+            audit_log: plane.supervisor().dir().join(audit_log),
             plane,
             _audit_policy: scratch,
         }
@@ -144,7 +144,7 @@ impl Cluster {
     pub fn command(&self, program: impl AsRef<std::ffi::OsStr>, args: &[&str]) -> Command {
         let mut command = Command::new(program);
         command.args(args).env("KUBECONFIG", self.plane.kubeconfig());
-        command.env("KUBECACHEDIR", self.plane.warden().dir().join("kubectl-cache"));
+        command.env("KUBECACHEDIR", self.plane.supervisor().dir().join("kubectl-cache"));
         command
     }
 
@@ -167,7 +167,8 @@ impl Cluster {
 
     /// A kubeconfig for this token.
     pub fn kubeconfig(&self, token: &str) -> PathBuf {
-        let path = self.plane.warden().dir().join(format!("{}.kubeconfig", free_port().unwrap()));
+        let path =
+            self.plane.supervisor().dir().join(format!("{}.kubeconfig", free_port().unwrap()));
         self.plane.admin().with_token(token.into()).write_kubeconfig(&path).unwrap();
         path
     }
@@ -209,8 +210,8 @@ impl Cluster {
             COPPICE,
             &[&["run", "--webhook-url", &self.webhook_url, &probes], flags].concat(),
         );
-        let _ = fs::remove_file(self.plane.warden().dir().join("coppice.log"));
-        self.controller = Some(self.plane.warden().spawn("coppice", &mut run).unwrap());
+        let _ = fs::remove_file(self.plane.supervisor().dir().join("coppice.log"));
+        self.controller = Some(self.plane.supervisor().spawn("coppice", &mut run).unwrap());
     }
 
     /// A further process that admits. It and the first take turns to point the webhooks at themselves.
@@ -220,7 +221,7 @@ impl Cluster {
         let probes = format!("--health-probe-bind-address=127.0.0.1:{probe_port}");
         let mut run =
             self.command(COPPICE, &["run", "--webhooks-only", "--webhook-url", &url, &probes]);
-        let _process = self.plane.warden().spawn("replica", &mut run).unwrap();
+        let _process = self.plane.supervisor().spawn("replica", &mut run).unwrap();
         eventually(|| is_ready(probe_port), true);
         Replica { api: self.webhooks_at(&url), _process }
     }

@@ -61,7 +61,7 @@ impl Service {
             format!("--health-probe-bind-address=127.0.0.1:{probe_port}"),
         ]);
         let mut process =
-            k.plane.warden().spawn(&format!("{name}-{probe_port}"), &mut run).unwrap();
+            k.plane.supervisor().spawn(&format!("{name}-{probe_port}"), &mut run).unwrap();
         eventually(|| process.check().map(|()| is_ready(probe_port)).unwrap(), true);
         self.endpoints.lock().unwrap().push(webhook_port);
         Pod { name: name.into(), process, probe_port, webhook_port }

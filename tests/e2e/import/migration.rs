@@ -65,7 +65,7 @@ fn follow(cluster: &Cluster, steps: &[u8]) -> Output {
     let path = env::join_paths(folders.into_iter().chain(env::split_paths(&path))).unwrap();
     let mut shell =
         cluster.command("sh", &["-ec", &steps.iter().map(commands).collect::<String>()]);
-    output(shell.env("PATH", path).current_dir(cluster.plane.warden().dir()))
+    output(shell.env("PATH", path).current_dir(cluster.plane.supervisor().dir()))
 }
 
 #[test]

@@ -212,7 +212,7 @@ fn what_cannot_be_taken_over_is_refused_first_and_hncs_pods_are_waited_for() {
 #[test]
 fn without_its_deployment_hncs_flags_are_worked_out_and_helm_keeps_the_crds() {
     let (mut k, hnc) = (hnc::cluster(), Hnc::USUAL);
-    let chart = k.plane.warden().dir().join("hnc");
+    let chart = k.plane.supervisor().dir().join("hnc");
     fs::create_dir_all(chart.join("templates")).unwrap();
     fs::write(chart.join("Chart.yaml"), "{apiVersion: v2, name: hnc, version: 1.1.0}").unwrap();
     for (index, definition) in hnc::definitions().iter().enumerate() {

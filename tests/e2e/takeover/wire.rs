@@ -31,7 +31,7 @@ pub fn observe(k: &Cluster, args: &[&str], mut go_on: impl FnMut(&Request) -> bo
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let address = listener.local_addr().unwrap();
-    let kubeconfig = k.plane.warden().dir().join("proxy.kubeconfig");
+    let kubeconfig = k.plane.supervisor().dir().join("proxy.kubeconfig");
     let config = json!({
         "current-context": "proxy",
         "contexts": [{"name": "proxy", "context": {"cluster": "proxy", "user": "proxy"}}],

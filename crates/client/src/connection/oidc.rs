@@ -33,7 +33,7 @@ const REFRESH_TOKEN: &str = "refresh-token";
 const DEADLINE: Duration = Duration::from_secs(30);
 const LARGEST_ANSWER: usize = 1 << 20;
 /// kubectl holds its lock only while it writes, so one that lasts this long was left by a crash.
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
+const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 const LOCK_POLL: Duration = Duration::from_millis(20);
 
 /// The `config` of the auth provider.
@@ -124,7 +124,7 @@ impl Session {
             }
         };
         // The old refresh token is spent, so the new one is written even without the lock.
-        let taken = timeout(LOCK_PATIENCE, take_lock).await;
+        let taken = timeout(LOCK_TIMEOUT, take_lock).await;
         let saved = files::edit_user(file, user, |user| {
             if let Some(provider) = &mut user.auth_provider {
                 provider.config.extend(tokens);

@@ -4,7 +4,7 @@ use coppice_api::{AnchorSpec, is_dns_label};
 
 use super::{
     Admitted,
-    hearing::{Hearing, Ruling, deny, refuse_invalid},
+    context::{AdmissionContext, AdmissionResult, deny, refuse_invalid},
 };
 use crate::{
     plan::Key,
@@ -12,25 +12,25 @@ use crate::{
     types::{Stream, conditions::quoted},
 };
 
-pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
-    if hearing.is_delete() {
-        return judge_deletion(hearing).map(|()| Admitted::default());
+pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
+    if context.is_delete() {
+        return validate_deletion(context).map(|()| Admitted::default());
     }
-    let (forest, parent, name) = (&hearing.model.forest, hearing.namespace, &hearing.metadata.name);
-    if hearing.is_create() && !is_dns_label(name) {
+    let (forest, parent, name) = (&context.model.forest, context.namespace, &context.metadata.name);
+    if context.is_create() && !is_dns_label(name) {
         let why = format!("{} is not a valid namespace name", quoted(name));
         refuse_invalid(vec![("metadata.name".into(), why)])?;
     }
-    let specs: [AnchorSpec; 2] = hearing.specs();
+    let specs: [AnchorSpec; 2] = context.specs();
     let [old, new] = specs
         .each_ref()
         .map(|spec| Requested { labels: &spec.labels, annotations: &spec.annotations });
-    hearing.check_entries(old, new)?;
+    context.check_entries(old, new)?;
 
-    if hearing.is_create() {
-        hearing.require_managed(parent)?;
-        hearing.require_managed(name)?;
-        hearing.current(Key::Namespace(name.clone()))?;
+    if context.is_create() {
+        context.require_managed(parent)?;
+        context.require_managed(name)?;
+        context.current(Key::Namespace(name.clone()))?;
         match forest.namespace(name) {
             Some(existing) if existing.subnamespace_of.as_ref() == Some(parent) => {}
             Some(_) => {
@@ -40,19 +40,19 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
                 );
             }
             None => {
-                hearing.refuse_external_name(name)?;
-                hearing.judge_adoptions(name, parent)?;
-                hearing.judge_anchored(name, hearing.node()?, new)?;
+                context.refuse_external_name(name)?;
+                context.validate_adoptions(name, parent)?;
+                context.validate_anchored(name, context.node()?, new)?;
             }
         }
     }
     let ancestors = forest.node(parent).map(|parent| forest.declared_chain(parent));
-    let warnings = hearing.outranked(&ancestors.unwrap_or_default(), new);
+    let warnings = context.outranked(&ancestors.unwrap_or_default(), new);
     Ok(Admitted { warnings, ..Admitted::default() })
 }
 
-fn judge_deletion(hearing: &Hearing<'_>) -> Ruling<()> {
-    let (model, parent, name) = (hearing.model, hearing.namespace, &hearing.metadata.name);
+fn validate_deletion(context: &AdmissionContext<'_>) -> AdmissionResult<()> {
+    let (model, parent, name) = (context.model, context.namespace, &context.metadata.name);
     let is_installed = model.tree_is_defined() && model.definition(Stream::Anchors).is_some();
     let is_ours = |child: &&Node| child.managed && child.subnamespace_of() == Some(parent);
     let Some(child) = model.forest.node(name).filter(is_ours) else { return Ok(()) };
@@ -60,20 +60,20 @@ fn judge_deletion(hearing: &Hearing<'_>) -> Ruling<()> {
         return Ok(());
     }
     if child.children.is_empty() || model.forest.cascade_allowed(child) {
-        return hearing.judge_orphaning(child);
+        return context.validate_orphaning(child);
     }
     let message = format!(
         "subnamespace {name:?} is not a leaf; delete its children first, or set allowCascadingDeletion on it or an ancestor"
     );
     let namespaces = [parent, name].map(|namespace| Key::Namespace(namespace.clone()));
-    hearing.deny_confirmed(
-        namespaces.into_iter().chain(hearing.cascade_settings(child)),
+    context.deny_confirmed(
+        namespaces.into_iter().chain(context.cascade_settings(child)),
         403,
         message,
     )
 }
 
-impl Hearing<'_> {
+impl AdmissionContext<'_> {
     /// The objects that could allow a cascade from this namespace.
     pub fn cascade_settings(&self, node: &Node) -> Vec<Key> {
         let chain = self.model.forest.declared_chain(node);

@@ -6,14 +6,14 @@ use coppice_api::{ConfigSpec, Mode};
 
 use super::{
     Admitted,
-    hearing::{Hearing, Ruling, deny, refuse_invalid},
+    context::{AdmissionContext, AdmissionResult, deny, refuse_invalid},
     moves::overwrite_message,
 };
 use crate::{query::sources::Sources, state::ApiKind};
 
-pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
-    let [old, new]: [ConfigSpec; 2] = hearing.specs();
-    let catalog = hearing.catalog()?;
+pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
+    let [old, new]: [ConfigSpec; 2] = context.specs();
+    let catalog = context.catalog()?;
     let (before, after) = (catalog.resolve(&old.resources), catalog.resolve(&new.resources));
 
     // An entry that was already at fault, as when its CRD has gone, must not block other edits.
@@ -31,19 +31,19 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
         let earlier = before.kinds.iter().find(|(other, _)| other == kind);
         let earlier = earlier.map_or(Mode::Ignore, |(_, mode)| *mode);
         if mode.propagates() && earlier != *mode && earlier != Mode::Propagate {
-            refuse_collisions(hearing, kind, earlier, *mode)?;
+            refuse_collisions(context, kind, earlier, *mode)?;
         }
     }
     Ok(Admitted::default())
 }
 
 fn refuse_collisions(
-    hearing: &Hearing<'_>,
+    context: &AdmissionContext<'_>,
     kind: &Arc<ApiKind>,
     from: Mode,
     to: Mode,
-) -> Ruling<()> {
-    let (model, objects) = (hearing.model, hearing.objects(kind)?);
+) -> AdmissionResult<()> {
+    let (model, objects) = (context.model, context.objects(kind)?);
     let [before, after] = [from, to].map(|mode| Sources { mode, objects, instead: None });
     let resource = kind.resource.group_resource();
     let mut collisions = Vec::new();

@@ -5,47 +5,47 @@ use serde_json::json;
 
 use super::{
     Admitted,
-    hearing::{Hearing, Ruling, Subject, deny, refuse_invalid},
+    context::{AdmissionContext, AdmissionResult, Subject, deny, refuse_invalid},
 };
 use crate::{
     plan::Key,
     query::tree::{self, Fault, annotation_fault, label_fault},
     state::forest::{Node, Requested},
-    types::{Request, Revision, Verb, conditions::quoted},
+    types::{Request, ResourceVersion, Verb, conditions::quoted},
 };
 
-pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
-    let (model, namespace) = (hearing.model, hearing.namespace);
-    let [old, new]: [HierarchySpec; 2] = hearing.specs();
-    if hearing.is_delete() {
-        return judge_deletion(hearing).map(|()| Admitted::default());
+pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
+    let (model, namespace) = (context.model, context.namespace);
+    let [old, new]: [HierarchySpec; 2] = context.specs();
+    if context.is_delete() {
+        return validate_deletion(context).map(|()| Admitted::default());
     }
     let parent = Name::non_empty(&new.parent);
     let moves = old.parent != new.parent;
-    hearing.require_managed(namespace)?;
-    parent.iter().filter(|_| moves).try_for_each(|parent| hearing.require_managed(parent))?;
+    context.require_managed(namespace)?;
+    parent.iter().filter(|_| moves).try_for_each(|parent| context.require_managed(parent))?;
     let requested = Requested { labels: &new.labels, annotations: &new.annotations };
-    hearing.check_entries(
+    context.check_entries(
         Requested { labels: &old.labels, annotations: &old.annotations },
         requested,
     )?;
 
-    let node = hearing.node()?;
+    let node = context.node()?;
     if node.terminating() {
         return deny(
             403,
             format!("namespace {namespace:?} is being deleted, and its place in the tree is fixed"),
         );
     }
-    if moves && hearing.metadata.deletion_timestamp.is_some() && parent.is_some() {
+    if moves && context.metadata.deletion_timestamp.is_some() && parent.is_some() {
         return deny(
             409,
             "illegal parent: this HierarchyConfiguration is being deleted, and the parent would go with it",
         );
     }
     if moves {
-        hearing.current(Key::Namespace(namespace.clone()))?;
-        hearing.current(Key::Hierarchy(namespace.clone()))?;
+        context.current(Key::Namespace(namespace.clone()))?;
+        context.current(Key::Hierarchy(namespace.clone()))?;
     }
     // A namespace that is halted on its own account must stay open to repair.
     let lineage = model.forest.lineage(node);
@@ -54,7 +54,7 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
         let causes =
             [Some(Key::Hierarchy(top.clone())), lineage.top().parent.clone().map(Key::Namespace)];
         let message = format!("namespace {namespace:?} cannot be changed: {}", halt.message);
-        return hearing.deny_confirmed(causes.into_iter().flatten(), 403, message);
+        return context.deny_confirmed(causes.into_iter().flatten(), 403, message);
     }
     if moves && parent != node.parent {
         if let Some(owner) = node.subnamespace_of() {
@@ -63,13 +63,13 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
                 format!("illegal parent: {namespace:?} is a subnamespace of {}", quoted(owner)),
             );
         }
-        hearing.judge_move(node, parent.as_ref())?;
+        context.validate_move(node, parent.as_ref())?;
     }
     if old.allow_cascading_deletion && !new.allow_cascading_deletion {
-        hearing.refuse_to_strand(node)?;
+        context.refuse_to_strand(node)?;
     }
-    if hearing.is_create() && moves && !hearing.case.review.dry_run {
-        make_way(hearing, node)?;
+    if context.is_create() && moves && !context.pending.review.dry_run {
+        make_way(context, node)?;
     }
 
     let mut warnings = Vec::new();
@@ -78,7 +78,7 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
         if model.forest.anchor_of(node).is_some() && in_force != requested {
             warnings.push("the labels and annotations of a subnamespace come from its anchor; this edit will be undone".into());
         } else {
-            warnings = hearing.outranked(&lineage.ancestors, requested);
+            warnings = context.outranked(&lineage.ancestors, requested);
         }
     }
     Ok(Admitted { warnings, ..Admitted::default() })
@@ -86,51 +86,52 @@ pub(super) fn judge(hearing: &Hearing<'_>) -> Ruling {
 
 /// To say that a parent is awaited we had to create the very object that now brings it. Ours holds
 /// nothing of a user's, and would make a restore fail with "already exists".
-fn make_way(hearing: &Hearing<'_>, node: &Node) -> Ruling<()> {
+fn make_way(context: &AdmissionContext<'_>, node: &Node) -> AdmissionResult<()> {
     let is_blank = node.hierarchy.is_none() || node.spec() == Some(&HierarchySpec::default());
     if node.awaited_parent().is_none() || !is_blank {
         return Ok(());
     }
     let (key, resource) = (Key::Hierarchy(node.name.clone()), Resource::hierarchies());
     let (revision, verb) = match &node.hierarchy {
-        Some(stored) if stored.terminating() => return hearing.wait_unless(false),
-        Some(stored) => {
-            (stored.stamp.revision, Verb::Delete(keys::HIERARCHY_NAME.into(), stored.stamp.clone()))
-        }
-        None if hearing.has_deleted(&key) => return Ok(()),
+        Some(stored) if stored.terminating() => return context.wait_unless(false),
+        Some(stored) => (
+            stored.preconditions.revision,
+            Verb::Delete(keys::HIERARCHY_NAME.into(), stored.preconditions.clone()),
+        ),
+        None if context.has_deleted(&key) => return Ok(()),
         // The controller may be about to create it, and only a deletion makes it hold off.
         None => {
             let metadata = json!({"name": keys::HIERARCHY_NAME});
             let blank = json!({"apiVersion": resource.api_version(), "kind": resource.kind, "metadata": metadata});
-            (Revision::default(), Verb::Create(blank.into()))
+            (ResourceVersion::default(), Verb::Create(blank.into()))
         }
     };
     let request =
         || Request { resource: resource.into(), namespace: Some(node.name.clone()), verb };
-    hearing.send(Subject::Write(key, revision), request)?;
-    hearing.wait_unless(false)
+    context.send(Subject::Write(key, revision), request)?;
+    context.wait_unless(false)
 }
 
 /// Without its HierarchyConfiguration a namespace is a root. A subnamespace would not be, but it
 /// would be one edit from it.
-fn judge_deletion(hearing: &Hearing<'_>) -> Ruling<()> {
-    let (model, namespace) = (hearing.model, hearing.namespace);
+fn validate_deletion(context: &AdmissionContext<'_>) -> AdmissionResult<()> {
+    let (model, namespace) = (context.model, context.namespace);
     if !model.settings.manages(namespace) || !model.tree_is_defined() {
         return Ok(());
     }
-    hearing.current(Key::Namespace(namespace.clone()))?;
-    hearing.current(Key::Hierarchy(namespace.clone()))?;
+    context.current(Key::Namespace(namespace.clone()))?;
+    context.current(Key::Hierarchy(namespace.clone()))?;
     let node = model.forest.node(namespace);
     let Some(node) = node.filter(|node| node.is_active() && node.parent.is_some()) else {
         return Ok(());
     };
-    hearing.require_consent(node, &[])?;
-    hearing.judge_crossing(node, None)
+    context.require_consent(node, &[])?;
+    context.validate_crossing(node, None)
 }
 
-impl Hearing<'_> {
+impl AdmissionContext<'_> {
     /// Checks the managed labels and annotations that are new.
-    pub fn check_entries(&self, old: Requested<'_>, new: Requested<'_>) -> Ruling<()> {
+    pub fn check_entries(&self, old: Requested<'_>, new: Requested<'_>) -> AdmissionResult<()> {
         let mut causes = Vec::new();
         let lists = [
             ("labels", old.labels, new.labels, label_fault as Fault),
@@ -145,7 +146,7 @@ impl Hearing<'_> {
             }
         }
         refuse_invalid(causes)?;
-        self.judge_requested_keys(old, new)
+        self.validate_requested_keys(old, new)
     }
 
     /// A warning for each entry that an ancestor overrides with another value.

@@ -1,11 +1,11 @@
 //! The admission rules that need the tree. Those that need only the request are policies.
 //!
 //! A rule is a plain function. Where it needs something from outside, it stops with a question,
-//! and is run again from the start once the [`Case`] holds the answer.
+//! and is run again from the start once the [`PendingReview`] holds the answer.
 
 mod anchors;
 mod config;
-mod hearing;
+mod context;
 mod hierarchy;
 mod moves;
 mod namespaces;
@@ -23,7 +23,11 @@ use crate::{
     state::{Catalog, Model, Observed, TREE, Watch},
     types::{Outcome, Request},
 };
-use hearing::{Hearing, Known, Subject};
+use context::{AdmissionContext, Known, Subject};
+
+// The names that version 0.1.0 released.
+#[doc(hidden)]
+pub use self::{Decision as Verdict, PendingReview as Case};
 
 /// Which webhook was called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +63,7 @@ pub struct Review {
 
 /// A review, and all that has been found out for it.
 #[derive(Debug)]
-pub struct Case {
+pub struct PendingReview {
     review: Review,
     /// The caller's.
     groups: Vec<String>,
@@ -69,10 +73,10 @@ pub struct Case {
 }
 
 #[derive(Debug)]
-pub enum Verdict {
+pub enum Decision {
     Allow(Admitted),
     Deny(Denial),
-    /// Find out, tell the case with [`Case::learn`], and ask again.
+    /// Find out, tell the case with [`PendingReview::learn`], and ask again.
     Ask(Topic, Question),
     /// The model is behind. Ask again when it has moved on, or give this denial if time runs out.
     Wait(Denial),
@@ -130,7 +134,7 @@ impl Denial {
     }
 }
 
-impl Case {
+impl PendingReview {
     pub fn new(review: Review) -> Self {
         let metadata =
             |json: &Value| (!json.is_null()).then(|| field(json, "metadata").unwrap_or_default());
@@ -148,45 +152,45 @@ impl Case {
 }
 
 /// Runs the rule of the webhook that was called.
-pub(crate) fn admit(model: &Model, case: &Case, now: Timestamp) -> Verdict {
-    let Some(metadata) = case.new.as_ref().or(case.old.as_ref()) else {
-        return Verdict::Deny(Denial::new(400, "the review holds no object"));
+pub(crate) fn admit(model: &Model, pending: &PendingReview, now: Timestamp) -> Decision {
+    let Some(metadata) = pending.new.as_ref().or(pending.old.as_ref()) else {
+        return Decision::Deny(Denial::new(400, "the review holds no object"));
     };
-    let hearing = Hearing::new(model, case, metadata, now);
-    let rule = match case.review.hook {
+    let context = AdmissionContext::new(model, pending, metadata, now);
+    let rule = match pending.review.hook {
         Hook::NamespaceLabels => namespaces::mutate,
         // A team's own writes do not wait for a replica that is starting.
-        Hook::Source if !model.is_ready() => return Verdict::Allow(Admitted::default()),
+        Hook::Source if !model.is_ready() => return Decision::Allow(Admitted::default()),
         // It asks the API server, and not the model.
-        Hook::Quota => quota::judge_spec,
-        _ if let Err(stop) = hearing.require_synced(TREE) => return *stop,
-        Hook::Hierarchy => hierarchy::judge,
-        Hook::Anchor => anchors::judge,
-        Hook::Namespace => namespaces::judge,
-        Hook::Config => config::judge,
-        Hook::Source => objects::judge_source,
-        Hook::Copy => objects::judge_copy,
-        Hook::Usage => quota::judge_usage,
-        Hook::Tenant => tenants::judge,
+        Hook::Quota => quota::validate_spec,
+        _ if let Err(stop) = context.require_synced(TREE) => return *stop,
+        Hook::Hierarchy => hierarchy::validate,
+        Hook::Anchor => anchors::validate,
+        Hook::Namespace => namespaces::validate,
+        Hook::Config => config::validate,
+        Hook::Source => objects::validate_source,
+        Hook::Copy => objects::validate_copy,
+        Hook::Usage => quota::validate_usage,
+        Hook::Tenant => tenants::validate,
         Hook::Joining => tenants::place,
     };
-    rule(&hearing).map_or_else(|stop| *stop, Verdict::Allow)
+    rule(&context).map_or_else(|stop| *stop, Decision::Allow)
 }
 
 /// Returns a lock key. Reviews that share one update the same ledger.
-pub(crate) fn contended_by(model: &Model, case: &Case) -> Option<Name> {
-    let new = case.new.as_ref()?;
+pub(crate) fn contended_by(model: &Model, pending: &PendingReview) -> Option<Name> {
+    let new = pending.new.as_ref()?;
     let limited_tenant = |namespace: &str| {
         let around = tenancy::around_node(model, model.forest.node(namespace)?);
         let mut tenants = around.iter().rev().filter_map(|tenancy| tenancy.live(model));
         Some(tenants.find(|t| t.spec.namespace_options.quota.is_some())?.root().clone())
     };
-    match case.review.hook {
+    match pending.review.hook {
         Hook::Usage => {
             let node = model.forest.node(new.namespace.as_ref()?)?;
             Some(applicable(model, node).first()?.namespace.clone())
         }
-        _ if case.old.is_some() => None,
+        _ if pending.old.is_some() => None,
         Hook::Anchor => limited_tenant(new.namespace.as_ref()?),
         Hook::Namespace => limited_tenant(new.annotations.get(keys::INITIAL_PARENT)?),
         Hook::Hierarchy

@@ -6,7 +6,7 @@ use coppice_api::{Name, Resource, keys};
 
 use super::{
     Access,
-    hearing::{Hearing, Ruling, deny},
+    context::{AdmissionContext, AdmissionResult, deny},
 };
 use crate::{
     plan::Key,
@@ -18,9 +18,9 @@ use crate::{
     },
 };
 
-impl<'a> Hearing<'a> {
+impl<'a> AdmissionContext<'a> {
     /// Refuses unless the caller may give `node` this parent, and the tree can bear it.
-    pub fn judge_move(&self, node: &'a Node, parent: Option<&Name>) -> Ruling<()> {
+    pub fn validate_move(&self, node: &'a Node, parent: Option<&Name>) -> AdmissionResult<()> {
         if parent.is_some() && node.external().is_some() {
             let (name, manager) = (&node.name, keys::EXTERNAL_MANAGER);
             return deny(
@@ -39,7 +39,7 @@ impl<'a> Hearing<'a> {
         }
         // Consent comes first, or the refusal would tell a stranger the names of a team's objects.
         self.require_consent(node, &above)?;
-        self.judge_crossing(node, above.first().copied())?;
+        self.validate_crossing(node, above.first().copied())?;
         self.refuse_to_strand(node)?;
         if self.model.forest.declared_chain(node).len() == 1 {
             self.require_synced([Stream::Quotas])?;
@@ -51,7 +51,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// A root's quotas are for those with rights everywhere. With a parent, its admins could change them.
-    fn require_quota_rights(&self, root: &Node) -> Ruling<()> {
+    fn require_quota_rights(&self, root: &Node) -> AdmissionResult<()> {
         let resource = Resource::quotas().group_resource();
         if self.may(Access { verb: "update", resource, namespace: Name::default(), name: None })? {
             return Ok(());
@@ -66,7 +66,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// An orphan is out of its tree, so a deletion that makes one needs the consent of the root.
-    pub fn judge_orphaning(&self, deleted: &Node) -> Ruling<()> {
+    pub fn validate_orphaning(&self, deleted: &Node) -> AdmissionResult<()> {
         let forest = &self.model.forest;
         let subtree = forest.subtree(&deleted.name);
         self.require_synced((subtree.len() > 1).then_some(Stream::Anchors))?;
@@ -75,11 +75,11 @@ impl<'a> Hearing<'a> {
         if orphans {
             self.require_consent(deleted, &[])?;
         }
-        self.judge_tenants_loss(deleted, orphans)
+        self.validate_tenants_loss(deleted, orphans)
     }
 
     /// So does an edit that could stop a cascade halfway, and leave the rest as orphans.
-    pub fn refuse_to_strand(&self, node: &Node) -> Ruling<()> {
+    pub fn refuse_to_strand(&self, node: &Node) -> AdmissionResult<()> {
         let forest = &self.model.forest;
         let subtree = forest.subtree(&node.name);
         let nodes = subtree.iter().filter_map(|name| forest.node(name));
@@ -93,7 +93,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// A parent to be, and its ancestors.
-    pub fn ancestry(&self, parent: &Name) -> Ruling<Vec<&'a Node>> {
+    pub fn ancestry(&self, parent: &Name) -> AdmissionResult<Vec<&'a Node>> {
         self.require_managed(parent)?;
         let Some(node) = self.existing(parent)? else {
             return deny(403, format!("requested parent {} does not exist", quoted(parent)));
@@ -115,7 +115,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// Whoever makes a namespace under `parent` also takes in the orphans that wait for its name.
-    pub fn judge_adoptions(&self, name: &Name, parent: &Name) -> Ruling<()> {
+    pub fn validate_adoptions(&self, name: &Name, parent: &Name) -> AdmissionResult<()> {
         let Some(vacant) = self.model.forest.node(name) else { return Ok(()) };
         for orphan in vacant.children.iter().filter_map(|child| self.model.forest.node(child)) {
             self.require_admin(&orphan.name)?;
@@ -126,7 +126,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// Asks the admins of the smallest subtree that holds the whole move, or of both trees.
-    pub fn require_consent(&self, node: &Node, new: &[&Node]) -> Ruling<()> {
+    pub fn require_consent(&self, node: &Node, new: &[&Node]) -> AdmissionResult<()> {
         let forest = &self.model.forest;
         let mut old = forest.declared_chain(node);
         match forest.lineage(node).halt {
@@ -147,7 +147,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// Refuses if, below `above`, a copy would meet an object in the subtree that none meets now.
-    fn refuse_collisions(&self, top: &'a Node, above: &[&'a Node]) -> Ruling<()> {
+    fn refuse_collisions(&self, top: &'a Node, above: &[&'a Node]) -> AdmissionResult<()> {
         let (model, forest) = (self.model, &self.model.forest);
         let subtree = if above.is_empty() { Vec::new() } else { forest.subtree(&top.name) };
         let mut collisions = Vec::new();
@@ -178,7 +178,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// HNC would overwrite them. We would not, but the copy would be missing there.
-    pub fn refuse_overwrites(&self, what: &str, objects: Vec<ObjectKey>) -> Ruling<()> {
+    pub fn refuse_overwrites(&self, what: &str, objects: Vec<ObjectKey>) -> AdmissionResult<()> {
         if objects.is_empty() {
             return Ok(());
         }

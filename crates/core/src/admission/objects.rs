@@ -4,7 +4,7 @@ use coppice_api::{Metadata, Name, Selector, SelectorError, StringMap, keys, pars
 
 use super::{
     Access, Admitted,
-    hearing::{Hearing, Ruling, deny},
+    context::{AdmissionContext, AdmissionResult, deny},
 };
 use crate::{
     plan::Key,
@@ -14,48 +14,48 @@ use crate::{
         forest::Node,
         objects::{self, Object},
     },
-    types::{KindId, ObjectKey, Revision, Stamp, Stream, conditions::quoted},
+    types::{KindId, ObjectKey, Preconditions, ResourceVersion, Stream, conditions::quoted},
 };
 
 const SELECTORS: [&str; 4] = [keys::SELECT, keys::TREE_SELECT, keys::NONE, keys::ALL];
 
-impl<'a> Hearing<'a> {
+impl<'a> AdmissionContext<'a> {
     fn propagated_kind(&self) -> Option<(KindId, &'a Kind)> {
         let reviewed =
-            |kind: &Kind| kind.api.resource.group_resource() == self.case.review.resource;
+            |kind: &Kind| kind.api.resource.group_resource() == self.pending.review.resource;
         self.model.kinds.iter().find(|(_, kind)| reviewed(kind) && kind.mode.propagates())
     }
 
     /// The object under review, as the model would hold it.
     fn read(&self, kind: &Kind, metadata: Metadata) -> Object {
-        let mut json = self.case.review.object.clone();
+        let mut json = self.pending.review.object.clone();
         for (field, map) in [("labels", &metadata.labels), ("annotations", &metadata.annotations)] {
             if let Some(stored) = json.pointer_mut(&format!("/metadata/{field}")) {
                 *stored = serde_json::json!(map);
             }
         }
-        let stamp = Stamp { uid: "".into(), revision: Revision::default() };
-        objects::read(&kind.api, &self.model.settings, json, metadata, stamp)
+        let preconditions = Preconditions { uid: "".into(), revision: ResourceVersion::default() };
+        objects::read(&kind.api, &self.model.settings, json, metadata, preconditions)
     }
 }
 
-pub(super) fn judge_source(hearing: &Hearing<'_>) -> Ruling {
-    let (model, metadata) = (hearing.model, hearing.metadata);
-    let kind = hearing.propagated_kind().filter(|_| model.settings.manages(hearing.namespace));
+pub(super) fn validate_source(context: &AdmissionContext<'_>) -> AdmissionResult {
+    let (model, metadata) = (context.model, context.metadata);
+    let kind = context.propagated_kind().filter(|_| model.settings.manages(context.namespace));
     let Some((id, kind)) = kind.filter(|_| !metadata.labels.contains_key(keys::INHERITED_FROM))
     else {
         return Ok(Admitted::default());
     };
-    let warnings = check_selectors(hearing)?;
+    let warnings = check_selectors(context)?;
 
     let name = &metadata.name;
-    let descendants = model.forest.subtree(hearing.namespace).into_iter().skip(1);
+    let descendants = model.forest.subtree(context.namespace).into_iter().skip(1);
     let holders: Vec<Name> =
         descendants.filter(|ns| kind.objects.source(ns, name).is_some()).collect();
     if !holders.is_empty() {
-        let object = hearing.read(kind, metadata.clone());
+        let object = context.read(kind, metadata.clone());
         let before = Sources::of(kind);
-        let after = Sources { instead: Some((hearing.namespace, &object)), ..before };
+        let after = Sources { instead: Some((context.namespace, &object)), ..before };
         let collides_anew = |namespace: &Name| {
             let lineage = model.forest.node(namespace).map(|node| model.forest.lineage(node));
             lineage.is_some_and(|l| {
@@ -66,15 +66,15 @@ pub(super) fn judge_source(hearing: &Hearing<'_>) -> Ruling {
         let collisions =
             collisions.map(|namespace| ObjectKey { kind: id, namespace, name: name.clone() });
         let what = "this would overwrite objects in the following descendant namespaces";
-        hearing.refuse_overwrites(what, collisions.collect())?;
+        context.refuse_overwrites(what, collisions.collect())?;
     }
     Ok(Admitted { warnings, ..Admitted::default() })
 }
 
 /// Checks the annotations that have changed, and warns of selectors that name nothing.
-fn check_selectors(hearing: &Hearing<'_>) -> Ruling<Vec<String>> {
-    let (new, blank) = (&hearing.metadata.annotations, StringMap::new());
-    let old = hearing.case.old.as_ref().map_or(&blank, |old| &old.annotations);
+fn check_selectors(context: &AdmissionContext<'_>) -> AdmissionResult<Vec<String>> {
+    let (new, blank) = (&context.metadata.annotations, StringMap::new());
+    let old = context.pending.old.as_ref().map_or(&blank, |old| &old.annotations);
     let is_set = |key: &&&str| new.get(**key).is_some_and(|value| !value.is_empty());
     let mut warnings = Vec::new();
     for (key, value) in new.iter().filter(|&(key, value)| old.get(key) != Some(value)) {
@@ -100,8 +100,8 @@ fn check_selectors(hearing: &Hearing<'_>) -> Ruling<Vec<String>> {
             return deny(400, format!("an object can have only one of {}", SELECTORS.join(", ")));
         }
         for name in selector.namespaces().map(Name::from) {
-            if hearing.model.forest.external_root_naming(&name).is_none()
-                && hearing.existing(&name)?.is_none()
+            if context.model.forest.external_root_naming(&name).is_none()
+                && context.existing(&name)?.is_none()
             {
                 warnings.push(format!(
                     "{key} names the namespace {}, which does not exist",
@@ -114,36 +114,36 @@ fn check_selectors(hearing: &Hearing<'_>) -> Ruling<Vec<String>> {
 }
 
 /// A backup holds copies too. One may be restored if it is just what we would write there.
-pub(super) fn judge_copy(hearing: &Hearing<'_>) -> Ruling {
-    let (model, name) = (hearing.model, &hearing.metadata.name);
-    hearing.require_synced([Stream::Config])?;
-    hearing.wait_unless(model.kinds_have_settled())?;
-    let from = hearing.metadata.labels.get(keys::INHERITED_FROM).map(|from| Name::from(&**from));
-    let (Some((id, kind)), Some(from)) = (hearing.propagated_kind(), from) else {
+pub(super) fn validate_copy(context: &AdmissionContext<'_>) -> AdmissionResult {
+    let (model, name) = (context.model, &context.metadata.name);
+    context.require_synced([Stream::Config])?;
+    context.wait_unless(model.kinds_have_settled())?;
+    let from = context.metadata.labels.get(keys::INHERITED_FROM).map(|from| Name::from(&**from));
+    let (Some((id, kind)), Some(from)) = (context.propagated_kind(), from) else {
         return Ok(Admitted::default());
     };
-    let node = hearing.node()?;
+    let node = context.node()?;
     let chain = model.forest.declared_chain(node);
     let is_ancestor = chain.iter().skip(1).any(|ancestor| ancestor.name == from);
 
     // Before its parent is back nothing entitles the namespace to the source, so the caller must be.
     let awaited = chain.last().is_some_and(|top: &&Node| top.awaited_parent().is_some());
-    let resource = hearing.case.review.resource.clone();
+    let resource = context.pending.review.resource.clone();
     let access =
         Access { verb: "get", resource, namespace: from.clone(), name: Some(name.clone()) };
-    let entitled = is_ancestor || awaited && hearing.may(access)?;
+    let entitled = is_ancestor || awaited && context.may(access)?;
 
     // Whichever tool restores it adds its claim, which we will take off again.
-    let mut metadata = hearing.metadata.clone();
+    let mut metadata = context.metadata.clone();
     metadata.labels.retain(|key, _| !objects::is_claim(key));
     metadata.annotations.retain(|key, _| !objects::is_claim(key));
-    let copy = hearing.read(kind, metadata);
+    let copy = context.read(kind, metadata);
     let lineage = model.forest.lineage(node);
     let matches = match is_ancestor {
         true => Sources::of(kind).would_write(model, &lineage, name, &copy),
         false => kind.objects.source(&from, name).is_some_and(|source| copy.mirrors(source)),
     };
-    let has_owner = hearing.case.review.object.pointer("/metadata/ownerReferences/0").is_some();
+    let has_owner = context.pending.review.object.pointer("/metadata/ownerReferences/0").is_some();
     if entitled && matches && !has_owner {
         return Ok(Admitted::default());
     }
@@ -158,5 +158,5 @@ pub(super) fn judge_copy(hearing: &Hearing<'_>) -> Ruling {
     let message = format!(
         "cannot create objects with the label {label}, unless they match a source that propagates here"
     );
-    hearing.deny_confirmed(source.map(Key::Object).into_iter().chain(edges), 403, message)
+    context.deny_confirmed(source.map(Key::Object).into_iter().chain(edges), 403, message)
 }

@@ -7,23 +7,23 @@ use serde_json::{Value, json};
 
 use super::{
     Admitted,
-    hearing::{Hearing, Known, Ruling, Subject, deny, refuse_invalid, unchecked},
+    context::{AdmissionContext, AdmissionResult, Known, Subject, deny, refuse_invalid, unchecked},
 };
 use crate::{
     json::field,
     plan::Key,
     query::quota::{Applicable, Tally, applicable},
-    types::{Outcome, Request, Revision, Stream, Verb},
+    types::{Outcome, Request, ResourceVersion, Stream, Verb},
 };
 
 /// The server knows best what a quota can hold, so it is asked about a ResourceQuota like it.
-pub(super) fn judge_spec(hearing: &Hearing<'_>) -> Ruling {
-    let spec = hearing.case.review.object.get("spec").cloned().unwrap_or_default();
-    let unreadable = field::<QuotaSpec>(&hearing.case.review.object, "spec").err();
-    let cause = hearing.try_spec(&Resource::resource_quotas(), hearing.namespace, &spec)?;
+pub(super) fn validate_spec(context: &AdmissionContext<'_>) -> AdmissionResult {
+    let spec = context.pending.review.object.get("spec").cloned().unwrap_or_default();
+    let unreadable = field::<QuotaSpec>(&context.pending.review.object, "spec").err();
+    let cause = context.try_spec(&Resource::resource_quotas(), context.namespace, &spec)?;
     let cause = cause.or(unreadable.map(|error| error.to_string()));
     refuse_invalid(Vec::from_iter(cause.map(|cause| ("spec.hard".into(), cause))))?;
-    let is_inert = !hearing.model.settings.manages(hearing.namespace);
+    let is_inert = !context.model.settings.manages(context.namespace);
     let warning = is_inert
         .then(|| "this namespace is not managed by HNC, so the quota has no effect".to_owned());
     Ok(Admitted { warnings: Vec::from_iter(warning), ..Admitted::default() })
@@ -31,7 +31,7 @@ pub(super) fn judge_spec(hearing: &Hearing<'_>) -> Ruling {
 
 /// The update by which the API server charges a namespace for one or more new objects.
 struct Charge {
-    revision: Revision,
+    revision: ResourceVersion,
     before: ResourceList,
     after: ResourceList,
 }
@@ -81,28 +81,28 @@ impl Charge {
     }
 }
 
-pub(super) fn judge_usage(hearing: &Hearing<'_>) -> Ruling {
-    hearing.require_synced([Stream::Quotas, Stream::ResourceQuotas])?;
-    let review = &hearing.case.review;
+pub(super) fn validate_usage(context: &AdmissionContext<'_>) -> AdmissionResult {
+    context.require_synced([Stream::Quotas, Stream::ResourceQuotas])?;
+    let review = &context.pending.review;
     let used = |json: &Value| field::<QuotaStatus>(json, "status").unwrap_or_default().used;
-    let revision = hearing.case.old.as_ref().and_then(|old| old.resource_version.parse().ok());
+    let revision = context.pending.old.as_ref().and_then(|old| old.resource_version.parse().ok());
     let Some(revision) = revision else {
         return deny(400, "the ResourceQuota has no resourceVersion");
     };
     let charge = Charge { revision, before: used(&review.old_object), after: used(&review.object) };
 
-    if let Some(part) = narrowed(hearing, &charge)? {
+    if let Some(part) = narrowed(context, &charge)? {
         // The room is held for the retry, so that other namespaces do not all try for it too.
-        let exceeded = find_room(hearing, &part)?;
+        let exceeded = find_room(context, &part)?;
         return refuse(&exceeded);
     }
-    let exceeded = find_room(hearing, &charge)?;
+    let exceeded = find_room(context, &charge)?;
     let excesses: Vec<&Excess<'_>> = exceeded.iter().flat_map(|(_, excesses)| excesses).collect();
     if excesses.is_empty() {
         return Ok(Admitted::default());
     }
     if charge.is_batch() && !review.dry_run && excesses.iter().all(|e| e.used < e.limit) {
-        narrow(hearing, &charge, &excesses)?;
+        narrow(context, &charge, &excesses)?;
     }
     refuse(&exceeded)
 }
@@ -110,25 +110,25 @@ pub(super) fn judge_usage(hearing: &Hearing<'_>) -> Ruling {
 type Exceeded<'a> = Vec<(Applicable<'a>, Vec<Excess<'a>>)>;
 
 /// Reserves the charge with every quota above, or returns those that have no room, highest first.
-fn find_room<'a>(hearing: &Hearing<'a>, charge: &Charge) -> Ruling<Exceeded<'a>> {
-    let [_, QuotaSpec { scope_selector, .. }] = hearing.specs();
+fn find_room<'a>(context: &AdmissionContext<'a>, charge: &Charge) -> AdmissionResult<Exceeded<'a>> {
+    let [_, QuotaSpec { scope_selector, .. }] = context.specs();
     let (mut unreserved, mut exceeded) = (None, Vec::new());
-    for quota in applicable(hearing.model, hearing.node()?) {
+    for quota in applicable(context.model, context.node()?) {
         let grows = quota.spec.hard.keys().any(|resource| charge.growth(resource) > Quantity::ZERO);
         if !grows
             || quota.spec.scope_selector != scope_selector
-            || hearing.has_written(&key_of(quota))?
+            || context.has_written(&key_of(quota))?
         {
             continue;
         }
-        let tally = Tally::new(hearing.model, quota);
-        hearing.wait_unless(tally.is_complete())?;
-        let excesses = charge.excesses(quota, &tally.committed_outside(hearing.namespace));
+        let tally = Tally::new(context.model, quota);
+        context.wait_unless(tally.is_complete())?;
+        let excesses = charge.excesses(quota, &tally.committed_outside(context.namespace));
         exceeded.extend((!excesses.is_empty()).then_some((quota, excesses)));
         unreserved.get_or_insert((quota, tally));
     }
-    match unreserved.filter(|_| exceeded.is_empty() && !hearing.case.review.dry_run) {
-        Some((quota, tally)) => reserve(hearing, charge, quota, tally),
+    match unreserved.filter(|_| exceeded.is_empty() && !context.pending.review.dry_run) {
+        Some((quota, tally)) => reserve(context, charge, quota, tally),
         None => Ok(exceeded),
     }
 }
@@ -139,34 +139,35 @@ fn key_of(quota: Applicable<'_>) -> Key {
 
 /// Never allows. After the write the case is heard again, and goes on to the next quota.
 fn reserve<T>(
-    hearing: &Hearing<'_>,
+    context: &AdmissionContext<'_>,
     charge: &Charge,
     quota: Applicable<'_>,
     mut tally: Tally<'_>,
-) -> Ruling<T> {
-    let stamp = &quota.limit.stamp;
+) -> AdmissionResult<T> {
+    let preconditions = &quota.limit.preconditions;
     let write = || {
         tally.reserve(Reservation {
-            namespace: hearing.namespace.clone(),
-            name: hearing.metadata.name.clone(),
+            namespace: context.namespace.clone(),
+            name: context.metadata.name.clone(),
             revision: charge.revision.0,
             used: charge.after.clone(),
         });
-        let patch = json!({"metadata": stamp.preconditions(), "status": {"ledger": tally.ledger}});
+        let patch =
+            json!({"metadata": preconditions.to_json(), "status": {"ledger": tally.ledger}});
         Request {
             resource: Arc::new(Resource::quotas()),
             namespace: Some(quota.namespace.clone()),
             verb: Verb::Patch(quota.name.clone(), patch.into()),
         }
     };
-    match hearing.send(Subject::Write(key_of(quota), stamp.revision), write)? {
+    match context.send(Subject::Write(key_of(quota), preconditions.revision), write)? {
         // Someone else wrote first. The sums are done again once we have seen what.
-        Outcome::Refused(404 | 409, _) => Err(Box::new(hearing.behind())),
+        Outcome::Refused(404 | 409, _) => Err(Box::new(context.behind())),
         failure => unchecked(failure),
     }
 }
 
-fn refuse(exceeded: &Exceeded<'_>) -> Ruling {
+fn refuse(exceeded: &Exceeded<'_>) -> AdmissionResult {
     let Some((quota, excesses)) = exceeded.first() else {
         return deny(403, "exceeded hierarchical quota together with other requests; try again");
     };
@@ -182,8 +183,12 @@ fn refuse(exceeded: &Exceeded<'_>) -> Ruling {
 
 /// A refusal fails the whole batch, though part of it fits. But the API server then checks each
 /// object against `status.hard` again and retries, so we lower that to what is left, for a moment.
-fn narrow(hearing: &Hearing<'_>, charge: &Charge, excesses: &[&Excess<'_>]) -> Ruling<()> {
-    let (namespace, name) = (hearing.namespace, &hearing.metadata.name);
+fn narrow(
+    context: &AdmissionContext<'_>,
+    charge: &Charge,
+    excesses: &[&Excess<'_>],
+) -> AdmissionResult<()> {
+    let (namespace, name) = (context.namespace, &context.metadata.name);
     let write = || {
         let mut hard = ResourceList::new();
         for Excess { resource, used, limit, .. } in excesses {
@@ -200,23 +205,23 @@ fn narrow(hearing: &Hearing<'_>, charge: &Charge, excesses: &[&Excess<'_>]) -> R
             verb: Verb::PatchStatus(name.clone(), patch.into()),
         }
     };
-    hearing.send(narrowing(hearing, charge), write).map(drop)
+    context.send(narrowing(context, charge), write).map(drop)
 }
 
-fn narrowing(hearing: &Hearing<'_>, charge: &Charge) -> Subject {
-    let (namespace, name) = (hearing.namespace.clone(), hearing.metadata.name.clone());
+fn narrowing(context: &AdmissionContext<'_>, charge: &Charge) -> Subject {
+    let (namespace, name) = (context.namespace.clone(), context.metadata.name.clone());
     Subject::Write(Key::GeneratedQuota { namespace, name }, charge.revision)
 }
 
 /// What the API server's retry will ask for, if this case has narrowed the ResourceQuota.
-fn narrowed(hearing: &Hearing<'_>, charge: &Charge) -> Ruling<Option<Charge>> {
+fn narrowed(context: &AdmissionContext<'_>, charge: &Charge) -> AdmissionResult<Option<Charge>> {
     let Some(Known::Outcome(Outcome::Written(revision))) =
-        hearing.known(&narrowing(hearing, charge))
+        context.known(&narrowing(context, charge))
     else {
         return Ok(None);
     };
-    hearing.wait_unless(hearing.model.has_reached(Stream::ResourceQuotas, *revision))?;
-    let stored = hearing.model.quotas.generated(hearing.namespace, &hearing.metadata.name);
+    context.wait_unless(context.model.has_reached(Stream::ResourceQuotas, *revision))?;
+    let stored = context.model.quotas.generated(context.namespace, &context.metadata.name);
     let mut after = charge.after.clone();
     for (resource, &hard) in stored.iter().flat_map(|stored| &stored.status.hard) {
         after.entry(resource.clone()).and_modify(|amount| *amount = hard.min(*amount));

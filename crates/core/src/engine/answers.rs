@@ -5,10 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{
-    Engine, Errand,
+    Engine, RequestPurpose,
+    metrics::Work,
     pacing::retry_at,
-    schedule::{Echo, State},
-    vitals::Work,
+    schedule::{Expectation, State},
 };
 use crate::{
     plan::{Key, findings::Origin},
@@ -16,7 +16,7 @@ use crate::{
 };
 
 /// After this the job is planned again without its echo. Preconditions make that harmless.
-const ECHO_PATIENCE: Duration = Duration::from_secs(10);
+const EXPECTATION_TIMEOUT: Duration = Duration::from_secs(10);
 /// A failure that may pass by itself is reported once it has happened this often in a row.
 const FAILURES_TO_REPORT: u32 = 3;
 
@@ -37,8 +37,8 @@ impl Outcome {
 
 impl Engine {
     pub(super) fn answered(&mut self, ticket: Ticket, outcome: Outcome, now: Timestamp) {
-        let in_flight = self.errands.len();
-        let Some((errand, sent_at)) = self.errands.remove(&ticket) else { return };
+        let in_flight = self.in_flight.len();
+        let Some((purpose, sent_at)) = self.in_flight.remove(&ticket) else { return };
         match outcome {
             _ if outcome.shows_overload() => self.window.overloaded(),
             // Only writes that reached etcd are alike enough to compare.
@@ -47,27 +47,29 @@ impl Engine {
             }
             _ => {}
         }
-        if let Errand::Write { key, .. } = &errand {
+        if let RequestPurpose::Write { key, .. } = &purpose {
             self.work.entry(key.stream()).and_modify(Work::answered);
         }
-        match errand {
-            Errand::Probe(probe) => self.proofs.answer(&self.model, probe, outcome, now),
-            Errand::Write { key: Key::Question(question), .. } => {
+        match purpose {
+            RequestPurpose::SyncCheck(check) => {
+                self.barriers.answer(&self.model, check, outcome, now)
+            }
+            RequestPurpose::Write { key: Key::Question(question), .. } => {
                 self.learn(*question, outcome, now)
             }
-            Errand::Write { key, content, announcements, .. } => match &outcome {
+            RequestPurpose::Write { key, content, announcements, .. } => match &outcome {
                 Outcome::Refused(_, cause) | Outcome::Unknown(cause) => {
                     self.write_failed(&key, &outcome, cause, now);
                 }
                 _ => {
                     self.write_succeeded(&key, &outcome, content, now);
                     for request in announcements {
-                        let action = self.send(Errand::Announcement, request);
+                        let action = self.send(RequestPurpose::Announcement, request);
                         self.outbox.push_back(action);
                     }
                 }
             },
-            Errand::Announcement => {}
+            RequestPurpose::Announcement => {}
         }
     }
 
@@ -78,19 +80,19 @@ impl Engine {
         content: Option<Digest>,
         now: Timestamp,
     ) {
-        let give_up_at = after(now, ECHO_PATIENCE);
-        let echo = match *outcome {
-            Outcome::Written(revision) => Some(Echo { revision, content, give_up_at }),
+        let give_up_at = after(now, EXPECTATION_TIMEOUT);
+        let expectation = match *outcome {
+            Outcome::Written(revision) => Some(Expectation { revision, content, give_up_at }),
             _ => None,
         };
         let prompted_at = self.schedule.update(key, |job| {
-            (job.failures, job.echo) = (0, echo);
+            (job.failures, job.expectation) = (0, expectation);
             // A delete has no revision to wait for, but its event will mark the key.
-            job.land(echo.is_none().then_some(give_up_at));
+            job.land(expectation.is_none().then_some(give_up_at));
             job.prompted_at.take()
         });
         match (prompted_at, key) {
-            (Some(None), _) => self.fights.repaired(key, now),
+            (Some(None), _) => self.hot_loops.repaired(key, now),
             (Some(Some(at)), Key::Object(_)) => {
                 self.delays.push(now.duration_since(at).unsigned_abs())
             }
@@ -113,19 +115,21 @@ impl Engine {
     }
 
     /// Whether the model shows the job's last write. If not, the job rests until it does.
-    pub(super) fn has_echoed(&mut self, key: &Key, now: Timestamp) -> bool {
-        let Some(echo) = self.schedule.job(key).and_then(|job| job.echo) else {
+    pub(super) fn expectation_is_met(&mut self, key: &Key, now: Timestamp) -> bool {
+        let Some(expectation) = self.schedule.job(key).and_then(|job| job.expectation) else {
             return true;
         };
-        if !self.model.has_reached(key.stream(), echo.revision) && now < echo.give_up_at {
-            self.schedule.set_state(key, State::Resting(echo.give_up_at));
+        if !self.model.has_reached(key.stream(), expectation.revision)
+            && now < expectation.give_up_at
+        {
+            self.schedule.set_state(key, State::Resting(expectation.give_up_at));
             return false;
         }
-        self.schedule.update(key, |job| job.echo = None);
-        if let (Key::Object(key), Some(sent)) = (key, echo.content)
+        self.schedule.update(key, |job| job.expectation = None);
+        if let (Key::Object(key), Some(sent)) = (key, expectation.content)
             && let Some(kind) = self.model.kinds.get_mut(key.kind)
         {
-            (kind.objects).accept(&key.namespace, &key.name, echo.revision, sent);
+            (kind.objects).accept(&key.namespace, &key.name, expectation.revision, sent);
         }
         true
     }

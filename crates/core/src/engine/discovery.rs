@@ -6,7 +6,7 @@ use coppice_api::ConfigEntry;
 use jiff::Timestamp;
 
 use super::{
-    Engine, pacing::retry_at, protocol::Action, queue::Flow, schedule::Cause, sweeps::Sweep,
+    Engine, pacing::retry_at, protocol::Action, queue::Flow, requeues::Requeue, schedule::Cause,
 };
 use crate::{
     plan::Key,
@@ -107,7 +107,7 @@ impl Engine {
             self.watch(Watch::of_kind(kind, &api, mode, &self.model.settings));
         }
         if changes.modes {
-            self.sweep(Sweep::Everything, &Flow::Resync);
+            self.requeue(Requeue::Everything, &Flow::Resync);
         }
         self.health_changed();
     }

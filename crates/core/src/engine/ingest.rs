@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use coppice_api::{Name, keys};
 use jiff::Timestamp;
 
-use super::{Engine, protocol::Event, queue::Flow, schedule::Cause, sweeps::Sweep};
+use super::{Engine, protocol::Event, queue::Flow, requeues::Requeue, schedule::Cause};
 use crate::{
     plan::Key,
     query::tenancy,
@@ -15,7 +15,7 @@ use crate::{
         objects::{Object, Provider},
         packages::InstallId,
     },
-    types::{KindId, ObjectId, ObjectKey, Revision, Stream, conditions::is_ready},
+    types::{KindId, ObjectId, ObjectKey, ResourceVersion, Stream, conditions::is_ready},
 };
 
 impl Engine {
@@ -23,7 +23,7 @@ impl Engine {
         self.tick.0 += 1;
         self.now = now;
         match event {
-            Event::Listing(stream) => self.proofs.list_began(stream, self.tick),
+            Event::Listing(stream) => self.barriers.list_began(stream, self.tick),
             Event::Listed(stream, _, revision) if self.shows_rollback(stream, revision) => {
                 self.start_over();
             }
@@ -38,7 +38,7 @@ impl Engine {
                 self.replace_all(stream, objects, now);
                 self.advance(stream, revision, now);
                 self.set_health(stream, Health::Live);
-                self.proofs.list_ended(stream);
+                self.barriers.list_ended(stream);
             }
             Event::Changed(stream, object) => self.watched(stream, object, now),
             Event::Removed(stream, object) => {
@@ -100,7 +100,7 @@ impl Engine {
         self.settle_owners(&Flow::Resync);
     }
 
-    fn advance(&mut self, stream: Stream, revision: Revision, now: Timestamp) {
+    fn advance(&mut self, stream: Stream, revision: ResourceVersion, now: Timestamp) {
         if let Some(state) = self.model.streams.get_mut(&stream) {
             state.position = revision;
         }
@@ -119,7 +119,7 @@ impl Engine {
         }
         let came_or_went = old == Health::Gone || state.health == Health::Gone;
         if came_or_went && WatchedKind::of(stream).is_some() {
-            self.sweep(Sweep::Everything, &Flow::Resync);
+            self.requeue(Requeue::Everything, &Flow::Resync);
         }
         self.health_changed();
     }
@@ -169,7 +169,7 @@ impl Engine {
                 self.set_member(&name, namespace.as_deref(), flow);
                 let impact = self.model.forest.set_namespace(&name, namespace, tick);
                 if let Some(parent) = self.model.forest.node(&name).and_then(|n| n.parent.clone()) {
-                    self.mark_if_doomed(&parent, flow);
+                    self.mark_if_being_deleted(&parent, flow);
                 }
                 // Its parent is recorded there, and that may have waited for this.
                 self.mark(Key::Hierarchy(name.clone()), Cause::Report, flow);
@@ -230,16 +230,16 @@ impl Engine {
     fn spread(&mut self, name: &Name, impact: Impact, flow: &Flow) {
         match impact.reach {
             Reach::Nothing => {}
-            Reach::Namespace => self.sweep(Sweep::Namespace(name.clone()), flow),
-            Reach::Subtree => self.sweep(Sweep::Subtree(name.clone()), flow),
+            Reach::Namespace => self.requeue(Requeue::Namespace(name.clone()), flow),
+            Reach::Subtree => self.requeue(Requeue::Subtree(name.clone()), flow),
         }
         for parent in impact.parents {
             // Having any children at all matters to its anchor and to its frozen sources.
             if (self.model.forest.node(&parent)).is_some_and(|node| node.children.len() <= 1) {
-                self.sweep(Sweep::Namespace(parent.clone()), flow);
+                self.requeue(Requeue::Namespace(parent.clone()), flow);
             }
             self.mark_quotas_above(&parent, flow);
-            self.mark_if_doomed(&parent, flow);
+            self.mark_if_being_deleted(&parent, flow);
             self.mark(Key::Hierarchy(parent), Cause::Report, flow);
         }
     }
@@ -280,7 +280,7 @@ impl Engine {
         if counts != (objects.sources, objects.copies) {
             match self.schedule.job(&Key::Config) {
                 // It will count before it ends, and that write is no repair.
-                Some(_) => self.fights.forget(&Key::Config),
+                Some(_) => self.hot_loops.forget(&Key::Config),
                 None => self.mark(Key::Config, Cause::Report, &Flow::Cluster),
             }
         }
@@ -297,7 +297,7 @@ impl Engine {
         self.mark(Key::Object(key.clone()), Cause::Drift, flow);
         self.mark_installs(Some(&key.namespace), flow);
         if reoffered {
-            self.sweep(Sweep::Copies(key), flow);
+            self.requeue(Requeue::Copies(key), flow);
         }
     }
 }

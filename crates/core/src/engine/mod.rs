@@ -1,19 +1,19 @@
 //! The state machine around the planners: it hears events, and decides what to send and when.
 
 mod answers;
+mod barriers;
 mod discovery;
 mod ingest;
+mod metrics;
 mod outages;
 mod pacing;
 mod packages;
-mod proofs;
 mod protocol;
 mod queue;
 mod quotas;
+mod requeues;
 mod schedule;
-mod sweeps;
 mod tenants;
-mod vitals;
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -27,26 +27,26 @@ use jiff::Timestamp;
 use strum::VariantArray;
 
 use crate::{
-    admission::{self, Case, Verdict},
+    admission::{self, Decision, PendingReview},
     explain::{self, Explanation, Inquiry},
     features::{PRODUCERS, config},
     plan::{
-        Key, Phase, Probe, Progress, Since, View, Write,
+        Key, Phase, Progress, Since, SyncCheck, View, Write,
         findings::{Finding, Findings, Origin},
     },
     state::{Health, Model, StreamState, Watch, WatchedKind},
     types::{Digest, HashMap, Request, Settings, Stream, Tick, Ticket, Verb, after},
 };
+use barriers::SyncBarriers;
 use discovery::Discovery;
-use pacing::{Fights, Window};
-use proofs::Proofs;
+use metrics::Work;
+use pacing::{HotLoopDetector, Window};
 use queue::{Flow, Size};
+use requeues::{Requeue, Requeues};
 use schedule::{Cause, Schedule, State};
-use sweeps::{Sweep, Sweeps};
-use vitals::Work;
 
+pub use metrics::{EngineMetrics, NotReady, StreamMetrics};
 pub use protocol::{Action, Event};
-pub use vitals::{NotReady, StreamVitals, Vitals};
 
 /// How many small steps one call of [`Engine::next`] may take.
 const SLICE: usize = 64;
@@ -73,9 +73,9 @@ pub enum Next {
 
 /// Why a request was sent.
 #[derive(Debug)]
-enum Errand {
+enum RequestPurpose {
     Write { key: Key, size: Size, content: Option<Digest>, announcements: Vec<Request> },
-    Probe(Probe),
+    SyncCheck(SyncCheck),
     Announcement,
 }
 
@@ -90,19 +90,19 @@ pub struct Engine {
     started_at: Option<Timestamp>,
     now: Timestamp,
     findings: Findings,
-    sweeps: Sweeps,
+    requeues: Requeues,
     schedule: Schedule,
-    proofs: Proofs,
+    barriers: SyncBarriers,
     discovery: Discovery,
     window: Window,
-    fights: Fights,
+    hot_loops: HotLoopDetector,
     warming_up: bool,
     counted_at: Option<Timestamp>,
     /// When a reservation of each Tenant may be over, earliest first.
     expiries: VecDeque<(Timestamp, Name)>,
     outbox: VecDeque<Action>,
     /// Each with the time that it was sent.
-    errands: HashMap<Ticket, (Errand, Timestamp)>,
+    in_flight: HashMap<Ticket, (RequestPurpose, Timestamp)>,
     tickets_issued: u64,
     work: BTreeMap<Stream, Work>,
     delays: Vec<Duration>,
@@ -117,17 +117,17 @@ impl Engine {
             started_at: None,
             now: Timestamp::default(),
             findings: Findings::default(),
-            sweeps: Sweeps::default(),
+            requeues: Requeues::default(),
             schedule: Schedule::default(),
-            proofs: Proofs::default(),
+            barriers: SyncBarriers::default(),
             discovery: Discovery::default(),
             window: Window::new(role),
-            fights: Fights::default(),
+            hot_loops: HotLoopDetector::default(),
             warming_up: true,
             counted_at: None,
             expiries: VecDeque::new(),
             outbox: VecDeque::new(),
-            errands: HashMap::default(),
+            in_flight: HashMap::default(),
             tickets_issued: 0,
             work: BTreeMap::new(),
             delays: Vec::new(),
@@ -144,13 +144,13 @@ impl Engine {
     }
 
     /// Decides an admission request, or says what must be found out first.
-    pub fn admit(&self, case: &Case) -> Verdict {
-        admission::admit(&self.model, case, self.now)
+    pub fn admit(&self, pending: &PendingReview) -> Decision {
+        admission::admit(&self.model, pending, self.now)
     }
 
     /// Returns a lock key. Reviews that share one update the same ledger, and should take turns.
-    pub fn contended_by(&self, case: &Case) -> Option<Name> {
-        admission::contended_by(&self.model, case)
+    pub fn contended_by(&self, pending: &PendingReview) -> Option<Name> {
+        admission::contended_by(&self.model, pending)
     }
 
     /// Says why an object is in a namespace, or why it is not.
@@ -171,13 +171,13 @@ impl Engine {
 
     /// Whether it writes nothing more, and all that it wrote has been answered.
     pub fn has_stepped_down(&self) -> bool {
-        !self.is_writer() && self.errands.is_empty()
+        !self.is_writer() && self.in_flight.is_empty()
     }
 
     /// An observer keeps no jobs, so a new writer looks at everything, as after a restart.
     fn appoint(&mut self, role: Role) {
         (self.role, self.window) = (role, Window::new(role));
-        self.sweep(Sweep::Everything, &Flow::Resync);
+        self.requeue(Requeue::Everything, &Flow::Resync);
     }
 
     pub fn next(&mut self, now: Timestamp) -> Next {
@@ -199,22 +199,22 @@ impl Engine {
         }
 
         self.schedule.wake_due(now);
-        self.fights.forget_old(now);
-        self.review_proofs(now);
+        self.hot_loops.forget_old(now);
+        self.review_barriers(now);
         for _ in 0..SLICE {
             // Nothing is sent while an event has yet to reach every key that it bears on.
-            if self.expand_a_sweep()
+            if self.expand_a_requeue()
                 || self.resolve_packages()
                 || self.plan_a_job(now)
                 || self.end_warm_up()
             {
                 continue;
             }
-            if self.errands.len() >= self.window.size() {
+            if self.in_flight.len() >= self.window.size() {
                 return self.idle(None);
             }
-            if let Some((probe, request)) = self.proofs.ask(&self.model, self.tick, now) {
-                return Next::Act(self.send(Errand::Probe(probe), request));
+            if let Some((check, request)) = self.barriers.ask(&self.model, self.tick, now) {
+                return Next::Act(self.send(RequestPurpose::SyncCheck(check), request));
             }
             let bulk_waits_until = self.window.bulk_waits_until(|| self.bulk_in_flight(), now);
             let Some((key, size)) = self.schedule.pop_ready(bulk_waits_until.is_some()) else {
@@ -237,16 +237,18 @@ impl Engine {
     }
 
     fn bulk_in_flight(&self) -> usize {
-        let errands = self.errands.values();
-        errands
-            .filter(|(errand, _)| matches!(errand, Errand::Write { size: Size::Bulk, .. }))
+        let in_flight = self.in_flight.values();
+        in_flight
+            .filter(|(purpose, _)| {
+                matches!(purpose, RequestPurpose::Write { size: Size::Bulk, .. })
+            })
             .count()
     }
 
     fn idle(&self, at_most_until: Option<Timestamp>) -> Next {
         let expiry = self.expiries.front().map(|(at, _)| *at);
         let times =
-            [at_most_until, expiry, self.schedule.due(), self.proofs.due(), self.discovery.due()];
+            [at_most_until, expiry, self.schedule.due(), self.barriers.due(), self.discovery.due()];
         Next::Idle(times.into_iter().flatten().chain(self.next_watch_deadline()).min())
     }
 
@@ -257,10 +259,10 @@ impl Engine {
         self.outbox.push_back(Action::Watch(watch));
     }
 
-    fn send(&mut self, errand: Errand, request: Request) -> Action {
+    fn send(&mut self, purpose: RequestPurpose, request: Request) -> Action {
         self.tickets_issued += 1;
         let ticket = Ticket(self.tickets_issued);
-        self.errands.insert(ticket, (errand, self.now));
+        self.in_flight.insert(ticket, (purpose, self.now));
         Action::Send(ticket, request)
     }
 
@@ -269,7 +271,7 @@ impl Engine {
             return;
         }
         if cause != Cause::Drift {
-            self.fights.forget(&key);
+            self.hot_loops.forget(&key);
         }
         self.schedule.mark(key, cause, flow, self.tick, self.now);
     }
@@ -327,7 +329,7 @@ impl Engine {
         let Some(key) = self.schedule.pop_unplanned() else {
             return false;
         };
-        if self.has_echoed(&key, now)
+        if self.expectation_is_met(&key, now)
             && let Some(write) = self.plan(&key, now)
         {
             self.schedule.enqueue(&key, write.phase);
@@ -358,9 +360,13 @@ impl Engine {
         self.schedule.set_state(&key, State::InFlight);
         let overwrites = matches!(write.request.verb, Verb::Update(..) | Verb::Replace(..));
         self.work.entry(key.stream()).or_default().sent(overwrites, now);
-        let errand =
-            Errand::Write { key, size, content: write.content, announcements: write.announcements };
-        Some(self.send(errand, write.request))
+        let purpose = RequestPurpose::Write {
+            key,
+            size,
+            content: write.content,
+            announcements: write.announcements,
+        };
+        Some(self.send(purpose, write.request))
     }
 
     fn obstacle(&mut self, key: &Key, write: &Write, size: Size, now: Timestamp) -> Option<State> {
@@ -375,7 +381,7 @@ impl Engine {
         if let Some(until) = write.not_before.filter(|&until| now < until) {
             return Some(State::Resting(until));
         }
-        if let Some(until) = self.fights.truce(key, now) {
+        if let Some(until) = self.hot_loops.backoff_until(key, now) {
             let cause = "another controller keeps changing it";
             self.report(key, Origin::Write, key.complaints(self.view(now), cause));
             return Some(State::Resting(until));
@@ -390,15 +396,15 @@ impl Engine {
 
         let marked_at = self.schedule.marked_at(key);
         let needs = write.needs.iter().map(|need| match need.since {
-            Since::Marked => (&need.probe, marked_at),
-            Since::Tick(tick) => (&need.probe, tick),
+            Since::Marked => (&need.check, marked_at),
+            Since::Tick(tick) => (&need.check, tick),
         });
-        if !self.proofs.require(&self.model, key, needs, size) {
-            if let Some(cause) = self.proofs.content_failure(&write.needs) {
+        if !self.barriers.require(&self.model, key, needs, size) {
+            if let Some(cause) = self.barriers.content_failure(&write.needs) {
                 self.report(key, Origin::Write, key.complaints(self.view(now), &cause));
                 self.schedule.update(key, |job| job.failures = job.failures.max(1));
             }
-            return Some(State::AwaitingProof);
+            return Some(State::AwaitingSync);
         }
         self.schedule.is_out_of_turn(key).then_some(State::Held)
     }
@@ -412,12 +418,12 @@ impl Engine {
             })
     }
 
-    fn review_proofs(&mut self, now: Timestamp) {
-        let failure = self.proofs.marker_failure().map(str::to_owned);
-        for key in self.proofs.review(&self.model, now) {
-            self.schedule.proof_arrived(&key);
+    fn review_barriers(&mut self, now: Timestamp) {
+        let failure = self.barriers.marker_failure().map(str::to_owned);
+        for key in self.barriers.review(&self.model, now) {
+            self.schedule.barrier_passed(&key);
         }
-        if self.proofs.marker_failure() != failure.as_deref() {
+        if self.barriers.marker_failure() != failure.as_deref() {
             self.mark(Key::Config, Cause::Report, &Flow::Cluster);
         }
     }
@@ -433,6 +439,6 @@ impl Progress for Engine {
     }
 
     fn marker_failure(&self) -> Option<&str> {
-        self.proofs.marker_failure()
+        self.barriers.marker_failure()
     }
 }

@@ -4,11 +4,11 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{COUNT_INTERVAL, Engine, Errand, Next, protocol::Action};
+use super::{COUNT_INTERVAL, Engine, Next, RequestPurpose, protocol::Action};
 use crate::{
     features::config,
     state::{Health, StreamState, WatchedKind},
-    types::{Revision, Stream, after},
+    types::{ResourceVersion, Stream, after},
 };
 
 /// How long the first writes wait for lists that they may not need. Planning before those have
@@ -43,12 +43,12 @@ impl Engine {
             return Next::Idle(Some(deadline.map_or(again_at, |at| at.min(again_at))));
         }
         self.counted_at = Some(now);
-        Next::Act(self.send(Errand::Announcement, write.request))
+        Next::Act(self.send(RequestPurpose::Announcement, write.request))
     }
 
     /// Whether a list shows that etcd has gone back to a snapshot. An aggregated API has revisions
     /// of its own, so a propagated kind says nothing about the others.
-    pub(super) fn shows_rollback(&self, stream: Stream, listed: Revision) -> bool {
+    pub(super) fn shows_rollback(&self, stream: Stream, listed: ResourceVersion) -> bool {
         let is_ahead = |state: &StreamState| listed < state.position;
         WatchedKind::of(stream).is_some() && self.model.streams.get(&stream).is_some_and(is_ahead)
     }

@@ -101,12 +101,12 @@ impl Window {
 
 /// Counts the times that we had to write an object again though nothing it derives from had changed.
 #[derive(Debug, Default)]
-pub(super) struct Fights {
+pub(super) struct HotLoopDetector {
     repairs: HashMap<Key, (u32, Timestamp)>,
     tidied_at: Timestamp,
 }
 
-impl Fights {
+impl HotLoopDetector {
     /// This many repairs are made at once, as a person's stray edits would need.
     const PROMPT_REPAIRS: u32 = 5;
     const MEMORY: Duration = Duration::from_secs(60);
@@ -117,7 +117,7 @@ impl Fights {
     }
 
     /// Until when to leave the object as the other controller wants it.
-    pub fn truce(&self, key: &Key, now: Timestamp) -> Option<Timestamp> {
+    pub fn backoff_until(&self, key: &Key, now: Timestamp) -> Option<Timestamp> {
         let &(count, at) = self.repairs.get(key)?;
         Some(retry_at(at, count.checked_sub(Self::PROMPT_REPAIRS)?)).filter(|&until| now < until)
     }

@@ -3,7 +3,7 @@
 use coppice_api::Name;
 use jiff::Timestamp;
 
-use super::{Engine, pacing::retry_at, queue::Flow, schedule::Cause, sweeps::Sweep};
+use super::{Engine, pacing::retry_at, queue::Flow, requeues::Requeue, schedule::Cause};
 use crate::{
     features::packages,
     plan::Key,
@@ -20,7 +20,7 @@ impl Engine {
         if self.model.packages.set_package(&name, to) {
             let holds = |install: &Install| install.record().is_some_and(|r| r.package == name);
             for namespace in self.namespaces_with(holds) {
-                self.sweep(Sweep::Namespace(namespace), flow);
+                self.requeue(Requeue::Namespace(namespace), flow);
             }
         }
         self.mark(Key::Package(name), Cause::Drift, flow);
@@ -28,14 +28,14 @@ impl Engine {
 
     pub(super) fn set_install(&mut self, id: InstallId, to: Option<Box<Install>>, flow: &Flow) {
         if self.model.packages.set_install(&id, to) {
-            self.sweep(Sweep::Subtree(id.namespace.clone()), flow);
+            self.requeue(Requeue::Subtree(id.namespace.clone()), flow);
         }
         self.mark(id.key(), Cause::Drift, flow);
     }
 
     pub(super) fn set_definition(&mut self, name: Name, to: Option<Definition>) {
         if is_own_definition(&name) {
-            self.sweep(Sweep::Everything, &Flow::Resync);
+            self.requeue(Requeue::Everything, &Flow::Resync);
         }
         self.mark_packages_defining(&name);
         self.model.definitions.remove(&name);
@@ -106,13 +106,13 @@ impl Engine {
         let may_exist = is_unknown || self.model.packages.has_installs();
         let Some(kind) = bindings.filter(|_| may_exist) else { return };
         match namespace {
-            None if is_unknown => self.sweep(Sweep::Everything, flow),
+            None if is_unknown => self.requeue(Requeue::Everything, flow),
             Some(namespace) => access_keys(kind, namespace)
                 .into_iter()
                 .for_each(|key| self.mark(Key::Object(key), Cause::Input, flow)),
             None => (self.namespaces_with(|install| install.record().is_some()).iter())
                 .flat_map(|root| access_keys(kind, root))
-                .for_each(|key| self.sweep(Sweep::Copies(key), flow)),
+                .for_each(|key| self.requeue(Requeue::Copies(key), flow)),
         }
     }
 

@@ -3,7 +3,7 @@
 use super::Role;
 use crate::{
     state::{Catalog, Observed, Watch},
-    types::{Outcome, Request, Revision, Stream, Ticket},
+    types::{Outcome, Request, ResourceVersion, Stream, Ticket},
 };
 
 /// Something that happened. Events must be handed over in the order in which they were learnt.
@@ -12,7 +12,7 @@ pub enum Event {
     /// A consistent list of the stream is about to be requested.
     Listing(Stream),
     /// All of the stream's objects. Whatever is not among them is gone.
-    Listed(Stream, Vec<Observed>, Revision),
+    Listed(Stream, Vec<Observed>, ResourceVersion),
     Changed(Stream, Observed),
     Removed(Stream, Observed),
     /// The stream cannot be read, for this reason.

@@ -3,7 +3,7 @@
 use coppice_api::Name;
 use jiff::Timestamp;
 
-use super::{Engine, queue::Flow, schedule::Cause, sweeps::Sweep};
+use super::{Engine, queue::Flow, requeues::Requeue, schedule::Cause};
 use crate::{
     plan::Key,
     query::quota,
@@ -24,7 +24,7 @@ impl Engine {
             self.mark(Key::GeneratedQuota { namespace, name }, Cause::Report, flow);
         }
         if self.model.quotas.set_limit(&namespace, &name, to, now) {
-            self.sweep(Sweep::Subtree(namespace.clone()), flow);
+            self.requeue(Requeue::Subtree(namespace.clone()), flow);
         }
         // Admission writes to it all the time, and that is no fight.
         self.mark(Key::Quota { namespace, name }, Cause::Report, flow);
@@ -49,7 +49,7 @@ impl Engine {
         let came_or_went = to.is_some() != self.model.quotas.generated(&namespace, &name).is_some();
         self.model.quotas.set_generated(&namespace, &name, to, now);
         if came_or_went || was_pending && !is_pending(self) {
-            self.sweep(Sweep::Namespace(namespace.clone()), flow);
+            self.requeue(Requeue::Namespace(namespace.clone()), flow);
         }
         self.mark_quotas_above(&namespace, flow);
         // A limit comes back at once, however often it is removed.

@@ -14,7 +14,7 @@ use jiff::Timestamp;
 use super::queue::{FairQueue, Flow, Line, Size};
 use crate::{
     plan::{Key, Phase},
-    types::{Digest, HashMap, Revision, Tick},
+    types::{Digest, HashMap, ResourceVersion, Tick},
 };
 
 /// Why a key is marked.
@@ -32,7 +32,7 @@ pub(super) enum Cause {
 pub(super) enum State {
     Unplanned,
     Ready,
-    AwaitingProof,
+    AwaitingSync,
     /// Behind an earlier phase in its namespace.
     Held,
     /// Until it is marked, or a stream's health changes.
@@ -44,8 +44,8 @@ pub(super) enum State {
 
 /// A write that the watch has yet to show.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Echo {
-    pub revision: Revision,
+pub(super) struct Expectation {
+    pub revision: ResourceVersion,
     pub content: Option<Digest>,
     pub give_up_at: Timestamp,
 }
@@ -62,7 +62,7 @@ pub(super) struct Job {
     /// When anything but drift first marked it since its last write.
     pub prompted_at: Option<Timestamp>,
     pub failures: u32,
-    pub echo: Option<Echo>,
+    pub expectation: Option<Expectation>,
 }
 
 impl Job {
@@ -200,7 +200,7 @@ impl Schedule {
                 marked_in_flight: false,
                 prompted_at,
                 failures: 0,
-                echo: None,
+                expectation: None,
             };
             self.index.add(&key, &job);
             self.unplanned.push_back(key.clone());
@@ -275,8 +275,8 @@ impl Schedule {
         }
     }
 
-    pub fn proof_arrived(&mut self, key: &Key) {
-        if (self.jobs.get(key)).is_some_and(|job| job.state == State::AwaitingProof) {
+    pub fn barrier_passed(&mut self, key: &Key) {
+        if (self.jobs.get(key)).is_some_and(|job| job.state == State::AwaitingSync) {
             self.set_state(key, State::Ready);
         }
     }

@@ -3,7 +3,7 @@
 use coppice_api::Name;
 use jiff::Timestamp;
 
-use super::{Engine, queue::Flow, schedule::Cause, sweeps::Sweep};
+use super::{Engine, queue::Flow, requeues::Requeue, schedule::Cause};
 use crate::{
     features::tenants::RESERVATION_LIFE,
     plan::Key,
@@ -26,12 +26,12 @@ impl Engine {
         let (before, owners) = (self.ties(&name), self.model.tenants.owner_objects_of(&name));
         if self.model.tenants.set_tenant(&name, to, now) {
             for Ties { root, outer } in [before, self.ties(&name)].into_iter().flatten() {
-                self.sweep(Sweep::Subtree(root), flow);
+                self.requeue(Requeue::Subtree(root), flow);
                 outer.into_iter().for_each(|outer| self.mark_tenant(&outer, Cause::Input, flow));
             }
             // Those that a broken tree has cut off are in no subtree.
             let members: Vec<Name> = self.model.tenants.members(&name).cloned().collect();
-            members.into_iter().for_each(|member| self.sweep(Sweep::Namespace(member), flow));
+            members.into_iter().for_each(|member| self.requeue(Requeue::Namespace(member), flow));
             self.mark_nested(&name, flow);
             self.mark_tenant(&name, Cause::Input, flow);
             owners.into_iter().for_each(|o| self.mark(Key::TenantOwner(o), Cause::Report, flow));
@@ -66,7 +66,7 @@ impl Engine {
         let settled = self.model.tenants.settle(knows_owners);
         for name in settled.tenants {
             if let Some(root) = self.model.tenants.get(&name).map(|t| t.root().clone()) {
-                self.sweep(Sweep::Namespace(root), flow);
+                self.requeue(Requeue::Namespace(root), flow);
             }
             self.mark_tenant(&name, Cause::Input, flow);
         }
@@ -102,12 +102,12 @@ impl Engine {
         let store = &self.model.tenants;
         let nested = store.by_parent.get(name).filter_map(|name| store.get(name));
         for root in nested.map(Tenant::root).cloned().collect::<Vec<Name>>() {
-            self.sweep(Sweep::Namespace(root), flow);
+            self.requeue(Requeue::Namespace(root), flow);
         }
     }
 
     /// Marks a namespace that may have been waiting for a child to go, so as to follow it.
-    pub(super) fn mark_if_doomed(&mut self, name: &Name, flow: &Flow) {
+    pub(super) fn mark_if_being_deleted(&mut self, name: &Name, flow: &Flow) {
         if self.model.forest.node(name).is_some_and(|n| tenancy::is_being_deleted(&self.model, n)) {
             self.mark(Key::Namespace(name.clone()), Cause::Input, flow);
         }
@@ -125,7 +125,7 @@ impl Engine {
             self.mark(key, Cause::Input, flow);
         }
         tenants.iter().for_each(|name| self.mark_tenant(name, Cause::Input, flow));
-        roots.into_iter().for_each(|root| self.sweep(Sweep::Namespace(root), flow));
+        roots.into_iter().for_each(|root| self.requeue(Requeue::Namespace(root), flow));
     }
 
     /// Marks the Tenants that are waiting to become ready, or with `all` every one.

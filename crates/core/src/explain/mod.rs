@@ -146,7 +146,7 @@ impl Case<'_> {
             return Explanation::new(Cause::Unmanaged, reason)
                 .unless("Use another namespace, or change the controller's --excluded-namespace or --included-namespace-regex.");
         }
-        let found = self.of_the_tree().or_else(|| self.quota()).or_else(|| self.provision());
+        let found = self.of_the_tree().or_else(|| self.quota()).or_else(|| self.desired());
         let found = found.unwrap_or_else(|| self.hedged(self.inheritance()));
         if node.terminating() {
             let reason = format!(

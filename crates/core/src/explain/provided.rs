@@ -62,7 +62,7 @@ impl Case<'_> {
     }
 
     /// For a name that a producer has in this very namespace.
-    pub(super) fn provision(&self) -> Option<Explanation> {
+    pub(super) fn desired(&self) -> Option<Explanation> {
         let (model, node, name) = (self.model, self.lineage.node, &self.inquiry.name);
         let kind = ProvidedKind::of(&self.inquiry.kind.resource)?;
         let provider = match self.present.and_then(|present| present.provider()) {

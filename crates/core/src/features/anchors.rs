@@ -4,7 +4,7 @@ use coppice_api::{AnchorState, Condition, Mode, Name, is_dns_label, keys};
 use serde_json::json;
 
 use crate::{
-    plan::{Key, Need, Patch, Probe, Since, View, Write, evidence},
+    plan::{Key, Patch, Since, SyncCheck, SyncRequirement, View, Write, evidence},
     query::{
         quota, tenancy,
         tree::{self, Inherited},
@@ -33,7 +33,7 @@ struct Claim<'a> {
 
 /// What the deletion of an anchor means for its namespace.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Fate {
+enum CascadeAction {
     /// Nobody asked for this: a CRD is going. The namespace stays, whatever else is true.
     Uninstalled,
     Spared,
@@ -72,18 +72,18 @@ impl<'a> Claim<'a> {
         self.model.tree_is_defined() && definition.is_some() && is_intact
     }
 
-    fn fate(self) -> Fate {
+    fn cascade_action(self) -> CascadeAction {
         if !self.is_installed() || !self.parent.managed {
-            Fate::Uninstalled
+            CascadeAction::Uninstalled
         } else if self.state() == AnchorState::Ok
             && self.child.external().is_none()
             && (self.child.terminating()
                 || self.child.children.is_empty()
                 || self.model.forest.cascade_allowed(self.child))
         {
-            Fate::Deleted
+            CascadeAction::Deleted
         } else {
-            Fate::Spared
+            CascadeAction::Spared
         }
     }
 
@@ -116,7 +116,7 @@ pub(crate) fn create_namespace(model: &Model, child: &Node) -> Option<Write> {
     let tenancies = tenancy::around(&lineage);
     let write = (inherited.create_namespace(model, &child.name, &tenancies)?)
         .resting_on((!tenancies.is_empty()).then_some(Stream::Tenants));
-    Some(write.needing([Need::object(&claim.key(), Since::Marked)]))
+    Some(write.needing([SyncRequirement::object(&claim.key(), Since::Marked)]))
 }
 
 /// Deletes the namespace if its anchor is being deleted, after confirming every fact live.
@@ -124,14 +124,14 @@ pub(crate) fn delete_namespace(model: &Model, child: &Node) -> Option<Write> {
     let namespace = child.namespace.as_ref()?;
     let claim = Claim::find(model, namespace.subnamespace_of.as_ref()?, &child.name)?;
     let held = claim.anchor.terminating() && claim.anchor.has_finalizer(keys::ANCHOR_FINALIZER);
-    if !held || claim.fate() != Fate::Deleted {
+    if !held || claim.cascade_action() != CascadeAction::Deleted {
         return None;
     }
-    let verb = Verb::Delete(child.name.clone(), namespace.stamp.clone());
+    let verb = Verb::Delete(child.name.clone(), namespace.preconditions.clone());
     let write = Write::new(model, &Key::Namespace(child.name.clone()), verb)?
-        .needing(Need::tree(model, Since::Marked))
-        .needing(Need::definition(model, Stream::Anchors))
-        .needing([Need::object(&claim.key(), Since::Marked)]);
+        .needing(SyncRequirement::tree(model, Since::Marked))
+        .needing(SyncRequirement::definition(model, Stream::Anchors))
+        .needing([SyncRequirement::object(&claim.key(), Since::Marked)]);
     Some(write)
 }
 
@@ -144,13 +144,14 @@ pub(crate) fn plan(view: View<'_>, parent: &Name, name: &Name) -> Option<Write> 
     let mut needs = Vec::new();
 
     let hold = if anchor.terminating() {
-        let fate = claim.fate();
-        if fate == Fate::Spared {
-            needs.extend(Need::tree(model, Since::Marked));
+        let cascade_action = claim.cascade_action();
+        if cascade_action == CascadeAction::Spared {
+            needs.extend(SyncRequirement::tree(model, Since::Marked));
         }
         // While the namespace may be on its way, it is too early to say that there is none.
         let undecided = claim.state() == AnchorState::Missing && view.progress.is_busy(name);
-        fate == Fate::Deleted || fate == Fate::Spared && undecided
+        cascade_action == CascadeAction::Deleted
+            || cascade_action == CascadeAction::Spared && undecided
     } else {
         let defined = model.definition(Stream::Anchors).is_some();
         defined && claim.parent.managed && claim.state() != AnchorState::Forbidden
@@ -165,15 +166,23 @@ pub(crate) fn plan(view: View<'_>, parent: &Name, name: &Name) -> Option<Write> 
             patch.set("status", "status", json!(state));
             // A conflict is for good, so it must not come from a namespace that is already gone.
             if state == AnchorState::Conflict {
-                needs.push(Need { probe: Probe::Marker(Stream::Namespaces), since: Since::Marked });
+                needs.push(SyncRequirement {
+                    check: SyncCheck::Marker(Stream::Namespaces),
+                    since: Since::Marked,
+                });
             }
         }
         set_ready(view, claim, &mut patch, &mut needs);
     }
-    Some(Write::patch(model, &claim.key(), &anchor.stamp, patch)?.needing(needs))
+    Some(Write::patch(model, &claim.key(), &anchor.preconditions, patch)?.needing(needs))
 }
 
-fn set_ready(view: View<'_>, claim: Claim<'_>, patch: &mut Patch, needs: &mut Vec<Need>) {
+fn set_ready(
+    view: View<'_>,
+    claim: Claim<'_>,
+    patch: &mut Patch,
+    needs: &mut Vec<SyncRequirement>,
+) {
     let Claim { model, anchor, .. } = claim;
     let stored = &anchor.status.conditions;
     let current = (stored.iter())

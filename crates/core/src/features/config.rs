@@ -31,7 +31,7 @@ pub(crate) fn plan(view: View<'_>) -> Option<Write> {
     patch.set_list(("status", "resources"), &stored.resources, &resources(model));
     let conditions = conditions(view, &stored.conditions);
     patch.set_list(("status", "conditions"), &stored.conditions, &conditions);
-    let mut write = Write::patch(model, &Key::Config, &config.stamp, patch)?;
+    let mut write = Write::patch(model, &Key::Config, &config.preconditions, patch)?;
     if stored.conditions.iter().all(|condition| condition.r#type != OUT_OF_SYNC) {
         write.not_before = first_broken(model, model.streams.keys().copied());
     }
@@ -48,7 +48,7 @@ pub(crate) fn plan_out_of_sync(view: View<'_>) -> Option<Write> {
     wanted.retain(|condition| condition.r#type != OUT_OF_SYNC);
     wanted.extend(conditions::dated(vec![out_of_sync(view)?], stored, view.now));
     patch.set_list(("status", "conditions"), stored, &wanted);
-    Write::patch(model, &Key::Config, &config.stamp, patch)
+    Write::patch(model, &Key::Config, &config.preconditions, patch)
 }
 
 fn first_broken(model: &Model, streams: impl IntoIterator<Item = Stream>) -> Option<Timestamp> {

@@ -4,7 +4,7 @@ use coppice_api::Mode;
 
 use super::{
     key::Key,
-    sync::{Need, Probe, Since},
+    sync::{Since, SyncCheck, SyncRequirement},
 };
 use crate::{
     query::tenancy::{self, Tenancy},
@@ -17,11 +17,11 @@ use crate::{
 };
 
 /// What must be confirmed before "no copy is missing here" is more than "none is known to be".
-pub(crate) fn completeness(model: &Model, node: &Node) -> Vec<Need> {
+pub(crate) fn completeness(model: &Model, node: &Node) -> Vec<SyncRequirement> {
     let lineage = model.forest.lineage(node);
     let since = Since::Tick(lineage.changed_at());
     let mut needs = of_sources(model, &lineage, since, |_, _| true);
-    needs.push(Need::object(&Key::Config, since));
+    needs.push(SyncRequirement::object(&Key::Config, since));
     needs.extend(of_quotas(model, node, since));
     needs
 }
@@ -36,8 +36,8 @@ pub(super) fn of_sources(
     lineage: &Lineage<'_>,
     since: Since,
     matters: impl Fn(KindId, &Kind) -> bool,
-) -> Vec<Need> {
-    let mut needs: Vec<Need> = Need::tree(model, since).collect();
+) -> Vec<SyncRequirement> {
+    let mut needs: Vec<SyncRequirement> = SyncRequirement::tree(model, since).collect();
 
     let since = Since::Tick(lineage.changed_at().max(model.kinds.changed_at));
     for (id, kind) in model.kinds.iter() {
@@ -46,10 +46,10 @@ pub(super) fn of_sources(
             continue;
         }
         if kind.mode != Mode::Ignore {
-            needs.extend(Need::sources(stream, &lineage.ancestors, since));
+            needs.extend(SyncRequirement::sources(stream, &lineage.ancestors, since));
         } else if kind.provided.is_some_and(ProvidedKind::descends) {
             let roots = lineage.ancestors.iter().copied().filter(|node| node.root_of().is_some());
-            needs.extend(Need::sources(stream, &roots.collect::<Vec<&Node>>(), since));
+            needs.extend(SyncRequirement::sources(stream, &roots.collect::<Vec<&Node>>(), since));
         }
     }
     needs
@@ -71,7 +71,7 @@ pub(super) fn of_labels(
     kind: &Kind,
     lineage: &Lineage<'_>,
     name: &str,
-) -> Vec<Need> {
+) -> Vec<SyncRequirement> {
     let selects = |ancestor: &&Node| {
         let source = kind.objects.get(&ancestor.name, name);
         (source.and_then(Object::offer)).is_some_and(|o| !o.selector.tests_only_the_tree())
@@ -81,24 +81,25 @@ pub(super) fn of_labels(
     }
     (lineage.chain().filter(|_| !model.settings.managed_labels.is_empty()))
         .filter_map(|node| Some(Key::anchor(node.subnamespace_of()?, &node.name)))
-        .map(|anchor| Need::object(&anchor, Since::Marked))
+        .map(|anchor| SyncRequirement::object(&anchor, Since::Marked))
         .chain(of_tenants(&tenancy::around(lineage)))
         .collect()
 }
 
 /// What must be confirmed before "no other quota applies here" is more than "none is known to".
-pub(crate) fn of_quotas(model: &Model, node: &Node, since: Since) -> Vec<Need> {
+pub(crate) fn of_quotas(model: &Model, node: &Node, since: Since) -> Vec<SyncRequirement> {
     if *model.health(Stream::Quotas) == Health::Gone {
         return Vec::new();
     }
     if model.quotas.has_few_limits() {
-        return vec![Need { probe: Probe::Sources(Stream::Quotas, None), since }];
+        return vec![SyncRequirement { check: SyncCheck::Sources(Stream::Quotas, None), since }];
     }
-    Need::sources(Stream::Quotas, &model.forest.declared_chain(node), since)
+    SyncRequirement::sources(Stream::Quotas, &model.forest.declared_chain(node), since)
 }
 
 /// The Tenants are as we last saw them.
-pub(crate) fn of_tenants(tenancies: &[Tenancy<'_>]) -> Vec<Need> {
-    let current = |t: &Tenancy<'_>| Need::object(&Key::Tenant(t.tenant.into()), Since::Marked);
+pub(crate) fn of_tenants(tenancies: &[Tenancy<'_>]) -> Vec<SyncRequirement> {
+    let current =
+        |t: &Tenancy<'_>| SyncRequirement::object(&Key::Tenant(t.tenant.into()), Since::Marked);
     tenancies.iter().map(current).collect()
 }

@@ -11,6 +11,6 @@ mod write;
 
 pub(crate) use key::Key;
 pub(crate) use patch::{Patch, map_changes};
-pub(crate) use producer::{Producer, Provision};
-pub(crate) use sync::{Need, Probe, Since};
+pub(crate) use producer::{DesiredObject, Producer};
+pub(crate) use sync::{Since, SyncCheck, SyncRequirement};
 pub(crate) use write::{Phase, Plan, Progress, View, Write};

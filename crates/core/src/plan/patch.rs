@@ -6,7 +6,7 @@ use coppice_api::Condition;
 use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
-use crate::types::{Body, Stamp, conditions};
+use crate::types::{Body, Preconditions, conditions};
 
 /// The merge patch that turns one map into another.
 pub(crate) fn map_changes<T: PartialEq + serde::Serialize>(
@@ -64,11 +64,11 @@ impl Patch {
         self.0.is_empty()
     }
 
-    pub fn on(mut self, seen: &Stamp) -> Option<Body> {
+    pub fn on(mut self, seen: &Preconditions) -> Option<Body> {
         if self.is_empty() {
             return None;
         }
-        json_patch::merge(self.0.entry("metadata").or_insert(Value::Null), &seen.preconditions());
+        json_patch::merge(self.0.entry("metadata").or_insert(Value::Null), &seen.to_json());
         Some(Value::Object(self.0).into())
     }
 

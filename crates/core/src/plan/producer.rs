@@ -4,7 +4,7 @@ use bytes::Bytes;
 use coppice_api::{Name, Resource, keys};
 use serde_json::{Value, json};
 
-use super::sync::Need;
+use super::sync::SyncRequirement;
 use crate::{
     state::{
         Model,
@@ -29,17 +29,17 @@ pub(crate) trait Producer {
         kind: ProvidedKind,
         lineage: &Lineage<'_>,
         name: &str,
-    ) -> Option<Provision>;
+    ) -> Option<DesiredObject>;
 
     /// The same for a cluster-scoped kind, of which most producers have no objects.
-    fn desired_in_cluster(&self, _: &Model, _: ProvidedKind, _name: &str) -> Option<Provision> {
+    fn desired_in_cluster(&self, _: &Model, _: ProvidedKind, _name: &str) -> Option<DesiredObject> {
         None
     }
 }
 
 /// A producer's answer for one name.
 #[derive(Debug)]
-pub(crate) struct Provision {
+pub(crate) struct DesiredObject {
     pub provider: Provider,
     /// The object, which need not say what it is. `None` if there should be none.
     pub fields: Option<Value>,
@@ -48,12 +48,12 @@ pub(crate) struct Provision {
     /// Whether it must not be created yet.
     pub is_premature: bool,
     /// What must be confirmed before the answer is acted on.
-    pub needs: Vec<Need>,
+    pub needs: Vec<SyncRequirement>,
     /// The other streams that it rests on.
     pub rests_on: Vec<Stream>,
 }
 
-impl Provision {
+impl DesiredObject {
     pub fn nothing(provider: Provider) -> Self {
         let (needs, rests_on) = (Vec::new(), Vec::new());
         Self { provider, fields: None, stays: false, is_premature: false, needs, rests_on }

@@ -10,8 +10,8 @@ use crate::{
 
 /// A demand to know that the model lacks nothing that happened before some moment.
 #[derive(Clone, Debug)]
-pub(crate) struct Need {
-    pub probe: Probe,
+pub(crate) struct SyncRequirement {
+    pub check: SyncCheck,
     pub since: Since,
 }
 
@@ -24,7 +24,7 @@ pub(crate) enum Since {
 
 /// A question to the server whose answer tells whether a part of the model has caught up.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Probe {
+pub(crate) enum SyncCheck {
     /// Change our marker in the stream, and see the change arrive.
     Marker(Stream),
     /// Read one object.
@@ -35,7 +35,7 @@ pub(crate) enum Probe {
     Content(ObjectKey),
 }
 
-impl Probe {
+impl SyncCheck {
     pub fn stream(&self) -> Stream {
         match self {
             Self::Marker(stream) | Self::Object(stream, _) | Self::Sources(stream, _) => *stream,
@@ -44,18 +44,18 @@ impl Probe {
     }
 }
 
-impl Need {
+impl SyncRequirement {
     /// The edges and labels of the tree are current, and its CRD is not being deleted.
     pub fn tree(model: &Model, since: Since) -> impl Iterator<Item = Self> {
-        let markers = [Stream::Namespaces, Stream::Hierarchies].map(Probe::Marker);
-        let definition = Self::definition(model, Stream::Hierarchies).map(|need| need.probe);
-        (markers.into_iter().chain(definition)).map(move |probe| Self { probe, since })
+        let markers = [Stream::Namespaces, Stream::Hierarchies].map(SyncCheck::Marker);
+        let definition = Self::definition(model, Stream::Hierarchies).map(|need| need.check);
+        (markers.into_iter().chain(definition)).map(move |check| Self { check, since })
     }
 
     /// The CRD of one of our own kinds is as we last saw it.
     pub fn definition(model: &Model, stream: Stream) -> Option<Self> {
         let id = ObjectId { namespace: None, name: model.definition_name(stream)?.clone() };
-        Some(Self { probe: Probe::Object(Stream::Definitions, id), since: Since::Marked })
+        Some(Self { check: SyncCheck::Object(Stream::Definitions, id), since: Since::Marked })
     }
 
     /// What these namespaces hand down is as we last saw it.
@@ -63,7 +63,7 @@ impl Need {
         /// Above this many, one read of the whole kind replaces a read for each.
         const MAX_READS: usize = 16;
         let read =
-            |namespace: Option<Name>| Self { probe: Probe::Sources(stream, namespace), since };
+            |namespace: Option<Name>| Self { check: SyncCheck::Sources(stream, namespace), since };
         if namespaces.len() > MAX_READS {
             return vec![read(None)];
         }
@@ -72,7 +72,7 @@ impl Need {
 
     /// The key's object is as we last saw it.
     pub fn object(key: &Key, since: Since) -> Self {
-        let probe = Probe::Object(key.stream(), key.id());
-        Self { probe, since }
+        let check = SyncCheck::Object(key.stream(), key.id());
+        Self { check, since }
     }
 }

@@ -9,12 +9,12 @@ use super::{
     key::Key,
     patch::Patch,
     producer::Producer,
-    sync::Need,
+    sync::SyncRequirement,
 };
 use crate::{
     query::{tenancy::Tenancy, tree::Inherited},
     state::Model,
-    types::{Digest, Request, Stamp, Stream, Verb},
+    types::{Digest, Preconditions, Request, Stream, Verb},
 };
 
 /// All that a planner may look at.
@@ -48,7 +48,7 @@ pub(crate) struct Write {
     pub request: Request,
     pub phase: Phase,
     /// What must be confirmed first.
-    pub needs: Vec<Need>,
+    pub needs: Vec<SyncRequirement>,
     /// The streams that it rests on, besides the tree, its own and those that its needs probe.
     pub rests_on: Vec<Stream>,
     pub not_before: Option<Timestamp>,
@@ -103,16 +103,21 @@ impl Write {
     }
 
     /// Applies `patch` to exactly the version that we saw. `None` if it would change nothing.
-    pub fn patch(model: &Model, key: &Key, seen: &Stamp, patch: Patch) -> Option<Self> {
+    pub fn patch(model: &Model, key: &Key, seen: &Preconditions, patch: Patch) -> Option<Self> {
         Self::new(model, key, Verb::Patch(key.id().name, patch.on(seen)?))
     }
 
     /// The same, through the status subresource.
-    pub fn patch_status(model: &Model, key: &Key, seen: &Stamp, patch: Patch) -> Option<Self> {
+    pub fn patch_status(
+        model: &Model,
+        key: &Key,
+        seen: &Preconditions,
+        patch: Patch,
+    ) -> Option<Self> {
         Self::new(model, key, Verb::PatchStatus(key.id().name, patch.on(seen)?))
     }
 
-    pub fn needing(mut self, needs: impl IntoIterator<Item = Need>) -> Self {
+    pub fn needing(mut self, needs: impl IntoIterator<Item = SyncRequirement>) -> Self {
         self.needs.extend(needs);
         self
     }
@@ -124,7 +129,7 @@ impl Write {
 
     /// Whether every stream that it rests on is synced. A broken watch holds back nothing else.
     pub fn has_its_streams(&self, model: &Model) -> bool {
-        let probed = self.needs.iter().map(|need| need.probe.stream());
+        let probed = self.needs.iter().map(|need| need.check.stream());
         probed.chain(self.rests_on.iter().copied()).all(|stream| model.is_synced(stream))
     }
 }

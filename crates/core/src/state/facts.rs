@@ -10,12 +10,12 @@ use serde_json::Value;
 use super::tenants;
 use crate::{
     json::field,
-    types::{Revision, Stamp},
+    types::{Preconditions, ResourceVersion},
 };
 
 #[derive(Debug)]
 pub(crate) struct Namespace {
-    pub stamp: Stamp,
+    pub preconditions: Preconditions,
     pub terminating: bool,
     pub labels: StringMap,
     pub managed_annotations: StringMap,
@@ -46,7 +46,7 @@ impl Namespace {
 
 #[derive(Debug)]
 pub(crate) struct Definition {
-    pub revision: Revision,
+    pub revision: ResourceVersion,
     pub created_at: Option<String>,
     pub terminating: bool,
     /// Whether it came from a Package.
@@ -60,7 +60,7 @@ pub(crate) type Config = Custom<ConfigSpec, ConfigStatus>;
 /// An object of one of our own kinds.
 #[derive(Debug)]
 pub(crate) struct Custom<Spec, Status> {
-    pub stamp: Stamp,
+    pub preconditions: Preconditions,
     pub generation: i64,
     pub created_at: Option<String>,
     pub deleted_at: Option<String>,
@@ -72,9 +72,9 @@ pub(crate) struct Custom<Spec, Status> {
 }
 
 impl<Spec: Default + DeserializeOwned, Status: Default + DeserializeOwned> Custom<Spec, Status> {
-    pub fn read(json: &Value, metadata: Metadata, stamp: Stamp) -> Box<Self> {
+    pub fn read(json: &Value, metadata: Metadata, preconditions: Preconditions) -> Box<Self> {
         Box::new(Self {
-            stamp,
+            preconditions,
             generation: metadata.generation,
             created_at: metadata.creation_timestamp,
             deleted_at: metadata.deletion_timestamp,
@@ -101,8 +101,8 @@ impl<Spec, Status> Custom<Spec, Status> {
     where
         Spec: PartialEq,
     {
-        (&self.stamp.uid, &self.spec, &self.deleted_at, &self.finalizers)
-            == (&other.stamp.uid, &other.spec, &other.deleted_at, &other.finalizers)
+        (&self.preconditions.uid, &self.spec, &self.deleted_at, &self.finalizers)
+            == (&other.preconditions.uid, &other.spec, &other.deleted_at, &other.finalizers)
     }
 
     pub fn has_finalizer(&self, finalizer: &str) -> bool {

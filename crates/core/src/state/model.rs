@@ -18,7 +18,7 @@ use super::{
     tenants::Tenants,
     watched::WatchedKind,
 };
-use crate::types::{Fingerprint, ObjectId, Revision, Settings, Stream, after};
+use crate::types::{Fingerprint, ObjectId, ResourceVersion, Settings, Stream, after};
 
 /// The streams that give the tree. Its edges mean nothing unless their CRD is known to be there.
 pub(crate) const TREE: [Stream; 3] = [Stream::Namespaces, Stream::Hierarchies, Stream::Definitions];
@@ -41,7 +41,7 @@ pub(crate) struct StreamState {
     full_name: Name,
     pub health: Health,
     /// Every change up to here has been seen.
-    pub position: Revision,
+    pub position: ResourceVersion,
     /// When it was last live, or was first asked for if that was after the start.
     pub live_until: Option<Timestamp>,
 }
@@ -53,14 +53,14 @@ impl StreamState {
             resource,
             full_name,
             health: Health::Syncing,
-            position: Revision::default(),
+            position: ResourceVersion::default(),
             live_until: now,
         }
     }
 
     /// From when it counts as broken, if it is stale. One that has never worked is broken at once.
     pub fn broken_from(&self) -> Option<Timestamp> {
-        let has_worked = self.live_until.filter(|_| self.position > Revision::default());
+        let has_worked = self.live_until.filter(|_| self.position > ResourceVersion::default());
         matches!(self.health, Health::Stale(_))
             .then(|| has_worked.map_or(Timestamp::MIN, |at| after(at, BRIEF_INTERRUPTION)))
     }
@@ -105,13 +105,13 @@ impl Model {
         (self.streams.get(&stream)).map_or(&Health::Gone, |state| &state.health)
     }
 
-    pub fn has_reached(&self, stream: Stream, revision: Revision) -> bool {
+    pub fn has_reached(&self, stream: Stream, revision: ResourceVersion) -> bool {
         (self.streams.get(&stream)).is_some_and(|state| state.position >= revision)
     }
 
     /// A kind that is gone has no objects, which is as good as a list.
     pub fn has_been_listed(&self, stream: Stream) -> bool {
-        self.has_reached(stream, Revision(1)) || *self.health(stream) == Health::Gone
+        self.has_reached(stream, ResourceVersion(1)) || *self.health(stream) == Health::Gone
     }
 
     /// Whether the model follows the stream, or knows that its kind has no objects.
@@ -157,11 +157,16 @@ impl Model {
     }
 
     /// The resourceVersion at which the model holds an object.
-    pub fn revision_of(&self, stream: Stream, id: &ObjectId) -> Option<Revision> {
+    pub fn revision_of(&self, stream: Stream, id: &ObjectId) -> Option<ResourceVersion> {
         let Some(objects) = self.objects(stream) else {
             return (WatchedKind::of(stream)?.spec().version_of)(self, id);
         };
-        Some(objects.get(id.namespace.as_deref().unwrap_or_default(), &id.name)?.stamp.revision)
+        Some(
+            objects
+                .get(id.namespace.as_deref().unwrap_or_default(), &id.name)?
+                .preconditions
+                .revision,
+        )
     }
 
     /// Every object of the stream that the model holds.

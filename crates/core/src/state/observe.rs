@@ -12,7 +12,7 @@ use super::{
 };
 use crate::{
     json::field,
-    types::{KindId, ObjectId, Revision, Settings, Stamp, Stream},
+    types::{KindId, ObjectId, Preconditions, ResourceVersion, Settings, Stream},
 };
 
 /// What to watch, and how to read it. Reading needs no engine, so it runs outside any lock.
@@ -28,7 +28,7 @@ pub struct Watch {
 #[derive(Debug)]
 pub struct Observed {
     pub(crate) id: ObjectId,
-    pub(crate) revision: Revision,
+    pub(crate) revision: ResourceVersion,
     /// `None` for an object that plays no part.
     pub(crate) facts: Option<Facts>,
 }
@@ -90,18 +90,23 @@ impl Watch {
         let revision = (metadata.resource_version.parse())
             .map_err(|_| DecodeError::Revision(metadata.resource_version.clone()))?;
         let id = ObjectId { namespace: metadata.namespace.clone(), name: metadata.name.clone() };
-        let stamp = Stamp { uid: metadata.uid.as_str().into(), revision };
-        let facts = self.facts(json, metadata, stamp);
+        let preconditions = Preconditions { uid: metadata.uid.as_str().into(), revision };
+        let facts = self.facts(json, metadata, preconditions);
         Ok(Observed { id, revision, facts })
     }
 
-    fn facts(&self, json: Value, metadata: Metadata, stamp: Stamp) -> Option<Facts> {
+    fn facts(
+        &self,
+        json: Value,
+        metadata: Metadata,
+        preconditions: Preconditions,
+    ) -> Option<Facts> {
         let Some((kind, _)) = &self.kind else {
             let decode = WatchedKind::of(self.stream)?.spec().decode;
-            return decode(Raw { settings: &self.settings, json: &json, metadata, stamp });
+            return decode(Raw { settings: &self.settings, json: &json, metadata, preconditions });
         };
         let managed = metadata.namespace.as_ref().is_none_or(|ns| self.settings.manages(ns));
-        let read = || objects::read(kind, &self.settings, json, metadata, stamp);
+        let read = || objects::read(kind, &self.settings, json, metadata, preconditions);
         managed.then(read).map(Facts::Object)
     }
 }

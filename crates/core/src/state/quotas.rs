@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::facts::Custom;
 use crate::{
     json::field,
-    types::{Fingerprint, ObjectId, Revision, Stamp},
+    types::{Fingerprint, ObjectId, Preconditions, ResourceVersion},
 };
 
 /// A HierarchicalResourceQuota.
@@ -18,7 +18,7 @@ pub(crate) type Limit = Custom<QuotaSpec, QuotaStatus>;
 /// A ResourceQuota with one of our names.
 #[derive(Debug)]
 pub(crate) struct Generated {
-    pub stamp: Stamp,
+    pub preconditions: Preconditions,
     pub terminating: bool,
     pub spec: QuotaSpec,
     pub status: QuotaStatus,
@@ -30,10 +30,10 @@ pub(crate) struct Generated {
 }
 
 impl Generated {
-    pub fn read(json: &Value, metadata: &Metadata, stamp: Stamp) -> Self {
+    pub fn read(json: &Value, metadata: &Metadata, preconditions: Preconditions) -> Self {
         let is_true = |value: Option<&String>| value.is_some_and(|value| value == "true");
         Self {
-            stamp,
+            preconditions,
             terminating: metadata.deletion_timestamp.is_some(),
             spec: field(json, "spec").unwrap_or_default(),
             status: field(json, "status").unwrap_or_default(),
@@ -47,7 +47,7 @@ impl Generated {
 
 impl Limit {
     pub fn ledger(&self) -> Option<&Ledger> {
-        self.status.ledger.as_ref().filter(|ledger| *ledger.uid == *self.stamp.uid)
+        self.status.ledger.as_ref().filter(|ledger| *ledger.uid == *self.preconditions.uid)
     }
 
     pub fn reservations(&self) -> &[Reservation] {
@@ -64,7 +64,7 @@ pub(crate) struct Quotas {
     fingerprint: Fingerprint,
     generated: ByNamespace<Generated>,
     /// When we first saw a reservation on a version of a ResourceQuota. No two clocks are compared.
-    reserved_at: BTreeMap<(Name, Name), BTreeMap<Revision, Timestamp>>,
+    reserved_at: BTreeMap<(Name, Name), BTreeMap<ResourceVersion, Timestamp>>,
 }
 
 impl Quotas {
@@ -106,7 +106,7 @@ impl Quotas {
 
     /// Of the limits in one namespace, or in all.
     pub fn fingerprint(&self, namespace: Option<&Name>) -> Fingerprint {
-        let revision = |limit: &Limit| limit.stamp.revision;
+        let revision = |limit: &Limit| limit.preconditions.revision;
         match namespace {
             Some(namespace) => self.limits(namespace).map(|(_, limit)| revision(limit)).collect(),
             None => self.fingerprint,
@@ -118,7 +118,7 @@ impl Quotas {
         &self,
         namespace: &Name,
         name: &Name,
-        revision: Revision,
+        revision: ResourceVersion,
     ) -> Option<Timestamp> {
         self.reserved_at.get(&(namespace.clone(), name.clone()))?.get(&revision).copied()
     }
@@ -138,14 +138,14 @@ impl Quotas {
         {
             if self
                 .generated(namespace, name)
-                .is_none_or(|quota| quota.stamp.revision.0 <= *revision)
+                .is_none_or(|quota| quota.preconditions.revision.0 <= *revision)
             {
                 let versions = self.reserved_at.entry((namespace.clone(), name.clone()));
-                versions.or_default().entry(Revision(*revision)).or_insert(now);
+                versions.or_default().entry(ResourceVersion(*revision)).or_insert(now);
             }
         }
-        let versions =
-            [self.limit(namespace, name), to.as_deref()].map(|l| l.map(|l| l.stamp.revision));
+        let versions = [self.limit(namespace, name), to.as_deref()]
+            .map(|l| l.map(|l| l.preconditions.revision));
         versions.into_iter().flatten().for_each(|revision| self.fingerprint.toggle(revision));
         set(&mut self.limits, namespace, name, to);
         changed
@@ -162,7 +162,8 @@ impl Quotas {
         let reserved = self.reserved_at.remove(&key);
         if let Some(new) = &mut to {
             new.seen_at = now;
-            let still = reserved.map(|mut versions| versions.split_off(&new.stamp.revision));
+            let still =
+                reserved.map(|mut versions| versions.split_off(&new.preconditions.revision));
             self.reserved_at
                 .extend(still.filter(|still| !still.is_empty()).map(|still| (key, still)));
         }

@@ -15,7 +15,7 @@ use super::{
     quotas::{Generated, Limit},
     tenants::{self, OwnerObject, TenantObject},
 };
-use crate::types::{Fingerprint, ObjectId, Revision, Settings, Stamp, Stream};
+use crate::types::{Fingerprint, ObjectId, Preconditions, ResourceVersion, Settings, Stream};
 
 const NOTHING_IS_COPIED: &str = "nothing is copied or revoked";
 const NO_PACKAGE_CHANGES: &str = "no package is installed, upgraded or removed";
@@ -47,7 +47,7 @@ pub(crate) struct KindSpec {
     /// Returns `None` for an object that plays no part.
     pub decode: fn(Raw<'_>) -> Option<Facts>,
     /// The resourceVersion at which the model holds an object.
-    pub version_of: fn(&Model, &ObjectId) -> Option<Revision>,
+    pub version_of: fn(&Model, &ObjectId) -> Option<ResourceVersion>,
     /// Every object that the model holds.
     pub ids: fn(&Model) -> Vec<ObjectId>,
     /// Only for a kind whose list a write can wait for.
@@ -64,7 +64,7 @@ pub(crate) struct Raw<'a> {
     pub settings: &'a Settings,
     pub json: &'a Value,
     pub metadata: Metadata,
-    pub stamp: Stamp,
+    pub preconditions: Preconditions,
 }
 
 /// What the model keeps of an object.
@@ -103,7 +103,9 @@ impl WatchedKind {
                 resource: Resource::namespaces,
                 metadata_only: true,
                 decode: |raw| Some(Facts::Namespace(namespace(raw))),
-                version_of: |model, id| Some(model.forest.namespace(&id.name)?.stamp.revision),
+                version_of: |model, id| {
+                    Some(model.forest.namespace(&id.name)?.preconditions.revision)
+                },
                 ids: |model| {
                     let nodes = model.forest.nodes().filter(|node| node.namespace.is_some());
                     nodes.map(|node| in_cluster(&node.name)).collect()
@@ -125,7 +127,7 @@ impl WatchedKind {
                             .node(id.namespace.as_ref()?)?
                             .hierarchy
                             .as_ref()?
-                            .stamp
+                            .preconditions
                             .revision,
                     )
                 },
@@ -148,7 +150,7 @@ impl WatchedKind {
                             .node(id.namespace.as_ref()?)?
                             .anchors
                             .get(&id.name)?
-                            .stamp
+                            .preconditions
                             .revision,
                     )
                 },
@@ -166,7 +168,7 @@ impl WatchedKind {
                 resource: Resource::config,
                 metadata_only: false,
                 decode: |raw| raw.is_named(keys::CONFIG_NAME).then(|| Facts::Config(raw.custom())),
-                version_of: |model, _| Some(model.config.as_ref()?.stamp.revision),
+                version_of: |model, _| Some(model.config.as_ref()?.preconditions.revision),
                 ids: |model| {
                     model.config.iter().map(|_| in_cluster(&keys::CONFIG_NAME.into())).collect()
                 },
@@ -179,7 +181,13 @@ impl WatchedKind {
                 metadata_only: false,
                 decode: |raw| Some(Facts::Quota(raw.custom())),
                 version_of: |model, id| {
-                    Some(model.quotas.limit(id.namespace.as_ref()?, &id.name)?.stamp.revision)
+                    Some(
+                        model
+                            .quotas
+                            .limit(id.namespace.as_ref()?, &id.name)?
+                            .preconditions
+                            .revision,
+                    )
                 },
                 ids: |model| model.quotas.limit_ids(),
                 fingerprint: Some(|model, namespace| model.quotas.fingerprint(namespace)),
@@ -191,11 +199,18 @@ impl WatchedKind {
                 metadata_only: false,
                 decode: |raw| {
                     let is_ours = raw.metadata.name.starts_with(keys::GENERATED_QUOTA_NAME);
-                    let read = || Box::new(Generated::read(raw.json, &raw.metadata, raw.stamp));
+                    let read =
+                        || Box::new(Generated::read(raw.json, &raw.metadata, raw.preconditions));
                     is_ours.then(read).map(Facts::GeneratedQuota)
                 },
                 version_of: |model, id| {
-                    Some(model.quotas.generated(id.namespace.as_ref()?, &id.name)?.stamp.revision)
+                    Some(
+                        model
+                            .quotas
+                            .generated(id.namespace.as_ref()?, &id.name)?
+                            .preconditions
+                            .revision,
+                    )
                 },
                 ids: |model| model.quotas.generated_ids(),
                 fingerprint: None,
@@ -206,7 +221,9 @@ impl WatchedKind {
                 resource: Resource::tenants,
                 metadata_only: false,
                 decode: |raw| Some(Facts::Tenant(raw.custom())),
-                version_of: |model, id| Some(model.tenants.entry(&id.name)?.object.stamp.revision),
+                version_of: |model, id| {
+                    Some(model.tenants.entry(&id.name)?.object.preconditions.revision)
+                },
                 ids: |model| model.tenants.entries().map(|(name, _)| in_cluster(name)).collect(),
                 fingerprint: None,
                 while_broken: Some("tenants get no new access and no new namespace"),
@@ -222,7 +239,9 @@ impl WatchedKind {
                         labels,
                     })))
                 },
-                version_of: |model, id| Some(model.tenants.owner(&id.name)?.object.stamp.revision),
+                version_of: |model, id| {
+                    Some(model.tenants.owner(&id.name)?.object.preconditions.revision)
+                },
                 ids: |model| model.tenants.owners().map(|(name, _)| in_cluster(name)).collect(),
                 fingerprint: None,
                 while_broken: Some(
@@ -234,7 +253,9 @@ impl WatchedKind {
                 resource: Resource::packages,
                 metadata_only: false,
                 decode: |raw| Some(Facts::Package(package(raw))),
-                version_of: |model, id| Some(model.packages.package(&id.name)?.stamp.revision),
+                version_of: |model, id| {
+                    Some(model.packages.package(&id.name)?.preconditions.revision)
+                },
                 ids: |model| model.packages.packages().map(|(name, _)| in_cluster(name)).collect(),
                 fingerprint: None,
                 while_broken: Some(NO_PACKAGE_CHANGES),
@@ -246,7 +267,7 @@ impl WatchedKind {
                 decode: |raw| Some(Facts::Install(raw.custom())),
                 version_of: |model, id| {
                     let id = InstallId { namespace: id.namespace.clone()?, name: id.name.clone() };
-                    Some(model.packages.install(&id)?.stamp.revision)
+                    Some(model.packages.install(&id)?.preconditions.revision)
                 },
                 ids: |model| model.packages.install_ids(),
                 fingerprint: Some(|model, namespace| model.packages.fingerprint(namespace)),
@@ -256,9 +277,9 @@ impl WatchedKind {
                 stream: Stream::Definitions,
                 resource: Resource::definitions,
                 metadata_only: true,
-                decode: |Raw { metadata, stamp, .. }| {
+                decode: |Raw { metadata, preconditions, .. }| {
                     Some(Facts::Definition(Definition {
-                        revision: stamp.revision,
+                        revision: preconditions.revision,
                         is_packaged: metadata.annotations.contains_key(keys::PACKAGE),
                         created_at: metadata.creation_timestamp,
                         terminating: metadata.deletion_timestamp.is_some(),
@@ -283,7 +304,7 @@ impl Raw<'_> {
         Spec: Default + DeserializeOwned,
         Status: Default + DeserializeOwned,
     {
-        Custom::read(self.json, self.metadata, self.stamp)
+        Custom::read(self.json, self.metadata, self.preconditions)
     }
 }
 
@@ -295,7 +316,7 @@ fn within(namespace: &Name, name: &Name) -> ObjectId {
     ObjectId { namespace: Some(namespace.clone()), name: name.clone() }
 }
 
-fn namespace(Raw { settings, metadata, stamp, .. }: Raw<'_>) -> Box<Namespace> {
+fn namespace(Raw { settings, metadata, preconditions, .. }: Raw<'_>) -> Box<Namespace> {
     let mut annotations = metadata.annotations;
     let annotation = |key: &str| Name::non_empty(annotations.get(key)?);
     let subnamespace_of = annotation(keys::SUBNAMESPACE_OF);
@@ -309,7 +330,7 @@ fn namespace(Raw { settings, metadata, stamp, .. }: Raw<'_>) -> Box<Namespace> {
         .collect();
     annotations.retain(|key, _| settings.manages_annotation(key));
     Box::new(Namespace {
-        stamp,
+        preconditions,
         terminating: metadata.deletion_timestamp.is_some(),
         labels: metadata.labels,
         managed_annotations: annotations,
@@ -323,12 +344,12 @@ fn namespace(Raw { settings, metadata, stamp, .. }: Raw<'_>) -> Box<Namespace> {
 
 fn package(raw: Raw<'_>) -> Box<PackageObject> {
     let name = raw.metadata.name.clone();
-    let Custom { stamp, generation, created_at, deleted_at, finalizers, spec, status } =
+    let Custom { preconditions, generation, created_at, deleted_at, finalizers, spec, status } =
         *raw.custom::<PackageSpec, _>();
     let spec = spec.and_then(|spec| match Bundle::read(spec) {
         Ok(bundle) if bundle.record.package == name => Ok(bundle),
         Ok(bundle) => Err(format!("it must be named {}", bundle.record.package)),
         Err(error) => Err(error.to_string()),
     });
-    Box::new(Custom { stamp, generation, created_at, deleted_at, finalizers, spec, status })
+    Box::new(Custom { preconditions, generation, created_at, deleted_at, finalizers, spec, status })
 }

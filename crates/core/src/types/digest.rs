@@ -5,7 +5,7 @@ use std::{
     hash::{DefaultHasher, Hash, Hasher},
 };
 
-use super::version::Revision;
+use super::version::ResourceVersion;
 
 /// A hash of content, which is all that we keep of a copy's.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -44,15 +44,15 @@ pub(crate) struct Fingerprint(u64);
 
 impl Fingerprint {
     /// Adds the version, or removes it if it was added before.
-    pub fn toggle(&mut self, revision: Revision) {
+    pub fn toggle(&mut self, revision: ResourceVersion) {
         let mut hasher = DefaultHasher::new();
         revision.hash(&mut hasher);
         self.0 ^= hasher.finish();
     }
 }
 
-impl FromIterator<Revision> for Fingerprint {
-    fn from_iter<I: IntoIterator<Item = Revision>>(revisions: I) -> Self {
+impl FromIterator<ResourceVersion> for Fingerprint {
+    fn from_iter<I: IntoIterator<Item = ResourceVersion>>(revisions: I) -> Self {
         let mut fingerprint = Self::default();
         revisions.into_iter().for_each(|r| fingerprint.toggle(r));
         fingerprint

@@ -15,7 +15,7 @@ pub use settings::{Pattern, Settings};
 pub use stream::{KindId, Stream};
 pub(crate) use stream::{ObjectId, ObjectKey};
 pub(crate) use time::{Tick, after};
-pub use version::{Revision, Stamp};
+pub use version::{Preconditions, ResourceVersion};
 
 /// The maps on the hot path. Their hasher is seeded at random, as the standard one is, and faster.
 pub(crate) type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;

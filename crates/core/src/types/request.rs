@@ -6,7 +6,7 @@ use bytes::Bytes;
 use coppice_api::{Name, Resource};
 use serde_json::{Value, json};
 
-use super::version::{Revision, Stamp};
+use super::version::{Preconditions, ResourceVersion};
 
 /// Pairs an outcome with its request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,9 +31,9 @@ pub enum Verb {
     PatchStatus(Name, Body),
     /// A create that is only checked.
     TryCreate(Body),
-    Delete(Name, Stamp),
+    Delete(Name, Preconditions),
     /// A delete and, if that succeeds, a create.
-    Replace(Name, Stamp, Body),
+    Replace(Name, Preconditions, Body),
     /// GET.
     Read(Name),
     /// A consistent list of the object with this name.
@@ -98,11 +98,11 @@ impl fmt::Debug for Body {
 
 #[derive(Clone, Debug)]
 pub enum Outcome {
-    Written(Revision),
+    Written(ResourceVersion),
     Deleted,
     Read(Body),
     /// The revision of a list, then the namespace and revision of each item.
-    Listed(Revision, Vec<(Option<Name>, Revision)>),
+    Listed(ResourceVersion, Vec<(Option<Name>, ResourceVersion)>),
     /// The server's status code and message.
     Refused(u16, String),
     /// No answer came. The request may have been applied, or may yet be.
@@ -114,7 +114,7 @@ pub enum Outcome {
 pub(crate) struct CopyBody {
     pub manifest: Bytes,
     /// For an update, the version that it replaces and what it must not drop.
-    pub over: Option<(Stamp, Option<Arc<Value>>)>,
+    pub over: Option<(Preconditions, Option<Arc<Value>>)>,
 }
 
 impl CopyBody {
@@ -125,8 +125,8 @@ impl CopyBody {
 
     pub fn into_json(self) -> Value {
         let mut json = serde_json::from_slice(&self.manifest).unwrap_or_default();
-        if let Some((stamp, foreign)) = self.over {
-            json_patch::merge(&mut json, &json!({"metadata": stamp.preconditions()}));
+        if let Some((preconditions, foreign)) = self.over {
+            json_patch::merge(&mut json, &json!({"metadata": preconditions.to_json()}));
             if let Some(foreign) = foreign {
                 json_patch::merge(&mut json, &foreign);
             }

@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, sync::Arc};
 
 use coppice_api::{Name, Resource, keys};
-use coppice_core::{ApiKind, Catalog, Outcome, Request, Revision, Stamp, Verb};
+use coppice_core::{ApiKind, Catalog, Outcome, Preconditions, Request, ResourceVersion, Verb};
 use serde_json::{Value, json};
 
 pub const NAMESPACES: &str = "namespaces";
@@ -37,7 +37,7 @@ pub fn crd(plural: &str) -> Id {
     id(CRDS, "", &format!("{plural}.{}", keys::GROUP))
 }
 
-pub fn revision(object: &Value) -> Revision {
+pub fn revision(object: &Value) -> ResourceVersion {
     object["metadata"]["resourceVersion"].as_str().unwrap().parse().unwrap()
 }
 
@@ -61,7 +61,7 @@ fn is_held(object: &Value) -> bool {
 #[derive(Clone, Debug)]
 pub struct Change {
     pub id: Id,
-    pub revision: Revision,
+    pub revision: ResourceVersion,
     pub before: Option<Value>,
     pub after: Option<Value>,
 }
@@ -81,8 +81,8 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn revision(&self) -> Revision {
-        Revision(self.log.len() as u64)
+    pub fn revision(&self) -> ResourceVersion {
+        ResourceVersion(self.log.len() as u64)
     }
 
     pub fn serves(&self, plural: &str) -> bool {
@@ -112,8 +112,8 @@ impl Server {
         json!(format!("{:09}", self.log.len()))
     }
 
-    fn commit(&mut self, id: &Id, mut after: Option<Value>) -> Revision {
-        let revision = Revision(self.revision().0 + 1);
+    fn commit(&mut self, id: &Id, mut after: Option<Value>) -> ResourceVersion {
+        let revision = ResourceVersion(self.revision().0 + 1);
         let before = match &mut after {
             Some(object) => {
                 object["metadata"]["resourceVersion"] = json!(revision.to_string());
@@ -125,7 +125,7 @@ impl Server {
         revision
     }
 
-    pub fn create(&mut self, at: &Id, mut object: Value) -> Result<Revision, Refusal> {
+    pub fn create(&mut self, at: &Id, mut object: Value) -> Result<ResourceVersion, Refusal> {
         let holders = [
             (!at.namespace.is_empty()).then(|| id(NAMESPACES, "", &at.namespace)),
             OWN_KINDS.contains(&&*at.plural).then(|| crd(&at.plural)),
@@ -150,7 +150,7 @@ impl Server {
         Ok(self.commit(at, Some(object)))
     }
 
-    pub fn update(&mut self, id: &Id, mut new: Value) -> Result<Revision, Refusal> {
+    pub fn update(&mut self, id: &Id, mut new: Value) -> Result<ResourceVersion, Refusal> {
         let old = self.objects.get(id).ok_or((404, "not found"))?;
         if ["uid", "resourceVersion"].iter().any(|f| new["metadata"][f] != old["metadata"][f]) {
             return Err((409, "the object has been modified"));
@@ -181,13 +181,13 @@ impl Server {
         Ok(self.commit(id, Some(new)))
     }
 
-    pub fn patch(&mut self, id: &Id, patch: &Value) -> Result<Revision, Refusal> {
+    pub fn patch(&mut self, id: &Id, patch: &Value) -> Result<ResourceVersion, Refusal> {
         let mut object = self.objects.get(id).ok_or((404, "not found"))?.clone();
         json_patch::merge(&mut object, patch);
         self.update(id, object)
     }
 
-    pub fn delete(&mut self, id: &Id, seen: Option<&Stamp>) -> Result<(), Refusal> {
+    pub fn delete(&mut self, id: &Id, seen: Option<&Preconditions>) -> Result<(), Refusal> {
         let mut object = self.objects.get(id).ok_or((404, "not found"))?.clone();
         if seen
             .is_some_and(|s| object["metadata"]["uid"] != *s.uid || revision(&object) != s.revision)

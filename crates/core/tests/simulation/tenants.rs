@@ -210,7 +210,7 @@ fn simulate(changes: &[Change], seed: u64, faults: Faults) {
         world.settle();
     }
     assert_converged(&world.server);
-    assert_eq!(world.engine.vitals(world.now).queued, 0, "a job has been left behind");
+    assert_eq!(world.engine.metrics(world.now).queued, 0, "a job has been left behind");
     world.assert_restart_is_invisible();
 }
 
@@ -278,7 +278,7 @@ fn an_owners_label_costs_the_same_work_among_many_tenants_as_among_few() {
         world.settle();
         world.writes.clear();
         let planned = |world: &World| -> u64 {
-            world.engine.vitals(world.now).streams.iter().map(|s| s.plans).sum()
+            world.engine.metrics(world.now).streams.iter().map(|s| s.plans).sum()
         };
         let before = planned(&world);
         put(

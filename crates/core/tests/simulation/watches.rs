@@ -1,7 +1,7 @@
 //! Watches that are broken, that hang, or that are ahead of a restored etcd.
 
 use coppice_api::{Resource, keys};
-use coppice_core::admission::{Case, Hook, Review, Verdict};
+use coppice_core::admission::{Decision, Hook, PendingReview, Review};
 use serde_json::{Value, json};
 
 use crate::{
@@ -179,7 +179,7 @@ fn needed_by(hook: Hook, resource: Resource, old: Value, new: Value) -> Vec<&'st
         let mut world = World::with_a_tenant();
         world.restart_without(plural);
         assert!(world.engine.is_ready(), "{plural}");
-        let mut case = Case::new(Review {
+        let mut case = PendingReview::new(Review {
             hook,
             resource: resource.group_resource(),
             user: "ann".into(),
@@ -190,12 +190,14 @@ fn needed_by(hook: Hook, resource: Resource, old: Value, new: Value) -> Vec<&'st
         loop {
             use coppice_core::admission::{Answer, Question};
             match world.engine.admit(&case) {
-                Verdict::Allow(_) => return false,
-                Verdict::Ask(topic, Question::Access(_)) => case.learn(topic, Answer::Access(true)),
-                Verdict::Ask(topic, Question::Send(request)) => {
+                Decision::Allow(_) => return false,
+                Decision::Ask(topic, Question::Access(_)) => {
+                    case.learn(topic, Answer::Access(true))
+                }
+                Decision::Ask(topic, Question::Send(request)) => {
                     case.learn(topic, Answer::Sent(world.server.perform(request)));
                 }
-                Verdict::Deny(why) if why.message.contains(&format!("can watch {plural}")) => {
+                Decision::Deny(why) if why.message.contains(&format!("can watch {plural}")) => {
                     return true;
                 }
                 other => panic!("without {plural}: {other:?}"),

@@ -232,7 +232,7 @@ impl World {
     pub fn settle_and_check(&mut self) {
         self.settle();
         Oracle(&self.server.objects).assert_converged();
-        assert_eq!(self.engine.vitals(self.now).queued, 0, "a job has been left behind");
+        assert_eq!(self.engine.metrics(self.now).queued, 0, "a job has been left behind");
     }
 
     pub fn assert_restart_is_invisible(&mut self) {

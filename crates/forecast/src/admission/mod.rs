@@ -8,7 +8,7 @@ use std::{rc::Rc, sync::Arc};
 use coppice_api::{GroupResource, Quantity, Resource, keys};
 use coppice_core::{
     Settings,
-    admission::{Answer, Case, Hook, Question, Review, Verdict},
+    admission::{Answer, Decision, Hook, PendingReview, Question, Review},
 };
 use serde_json::{Value, json};
 
@@ -17,7 +17,7 @@ use crate::{
     Id, Part,
     kinds::{POD, RESOURCE_QUOTA},
     server::{Refusal, label},
-    stage::Stage,
+    simulator::Simulator,
     usage::{self, amounts},
 };
 pub(crate) use rules::Author;
@@ -46,7 +46,7 @@ impl Gate {
     }
 }
 
-impl Stage<'_> {
+impl Simulator<'_> {
     /// `new` is `None` for a delete.
     pub fn admit(
         &mut self,
@@ -111,7 +111,7 @@ impl Stage<'_> {
         new: Option<&Value>,
         old: Option<&Value>,
     ) -> Result<Vec<Value>, Refusal> {
-        let mut case = Case::new(Review {
+        let mut case = PendingReview::new(Review {
             hook,
             resource: resource.group_resource(),
             user: ADMINISTRATOR.into(),
@@ -122,11 +122,11 @@ impl Stage<'_> {
         });
         loop {
             let (topic, question) = match self.engine.admit(&case) {
-                Verdict::Allow(admitted) => return Ok(admitted.patch),
-                Verdict::Deny(denial) | Verdict::Wait(denial) => {
+                Decision::Allow(admitted) => return Ok(admitted.patch),
+                Decision::Deny(denial) | Decision::Wait(denial) => {
                     return Err(Refusal::new(denial.code, denial.message));
                 }
-                Verdict::Ask(topic, question) => (topic, question),
+                Decision::Ask(topic, question) => (topic, question),
             };
             let answer = match question {
                 Question::Access(_) => Answer::Access(true),
@@ -134,7 +134,7 @@ impl Stage<'_> {
                 Question::Discover => Answer::Discovered(self.server.catalog.clone()),
                 Question::List(watch) => {
                     self.server.consult(&watch.resource, Part::All);
-                    Answer::Listed(crate::stage::listing(&self.server.objects, &watch))
+                    Answer::Listed(crate::simulator::listing(&self.server.objects, &watch))
                 }
             };
             self.deliver();

@@ -11,7 +11,9 @@ use coppice_api::{Name, Quantity};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::{Id, Snapshot, kinds::DEFINITION, rehearsal::Round, snapshot::Objects, stage::Stage};
+use crate::{
+    Id, Snapshot, kinds::DEFINITION, rehearsal::Round, simulator::Simulator, snapshot::Objects,
+};
 
 #[derive(Debug, Serialize)]
 pub struct Forecast {
@@ -139,11 +141,11 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub fn of(stage: &Stage<'_>) -> Self {
+    pub fn of(simulator: &Simulator<'_>) -> Self {
         Self {
-            objects: stage.server.objects.clone(),
-            excesses: quotas::excesses(&stage.server),
-            breakages: trouble::breakages(stage),
+            objects: simulator.server.objects.clone(),
+            excesses: quotas::excesses(&simulator.server),
+            breakages: trouble::breakages(simulator),
         }
     }
 }
@@ -181,11 +183,11 @@ pub(crate) fn backlog(snapshot: &Snapshot, settled: &State) -> Option<String> {
 
 pub(crate) fn compare(
     before: &State,
-    stage: &Stage<'_>,
+    simulator: &Simulator<'_>,
     round: Round,
     notes: BTreeSet<String>,
 ) -> Forecast {
-    let after = State::of(stage);
+    let after = State::of(simulator);
     let pairs = written(&before.objects, &after.objects);
     let own: BTreeSet<&Id> =
         round.applied.iter().filter(|it| it.action != Action::Keep).map(|it| &it.id).collect();
@@ -203,7 +205,7 @@ pub(crate) fn compare(
         namespaces: derived::namespaces(&pairs, &before.objects, &after.objects, &own),
         copies: sorted(copies),
         provided: sorted(provided),
-        access: access::changes(&pairs, &before.objects, &stage.server),
+        access: access::changes(&pairs, &before.objects, &simulator.server),
         outcome: after.objects.0.values().cloned().collect(),
         quotas: quotas::worse(&before.excesses, after.excesses),
         broken: trouble::new(&before.breakages, after.breakages),

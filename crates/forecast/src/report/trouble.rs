@@ -6,10 +6,10 @@ use coppice_api::json::{elements, text};
 use coppice_api::keys;
 
 use super::Breakage;
-use crate::{Id, stage::Stage, usage};
+use crate::{Id, simulator::Simulator, usage};
 
-pub(super) fn breakages(stage: &Stage<'_>) -> Vec<Breakage> {
-    let server = &stage.server;
+pub(super) fn breakages(simulator: &Simulator<'_>) -> Vec<Breakage> {
+    let server = &simulator.server;
     let mut all = Vec::new();
     for (id, object) in &server.objects.0 {
         let conditions = if keys::is_our_group(&id.group) {
@@ -30,7 +30,7 @@ pub(super) fn breakages(stage: &Stage<'_>) -> Vec<Breakage> {
         }
         if let Some((mut pod, _)) = usage::pod_of(id.kind_id(), object) {
             server.complete_pod(&id.namespace, &mut pod, true);
-            let refusal = stage.refusal_of_pod(&id.namespace, &pod);
+            let refusal = simulator.refusal_of_pod(&id.namespace, &pod);
             all.extend(refusal.map(|message| Breakage {
                 id: id.clone(),
                 reason: "PodsRefused".into(),

@@ -13,7 +13,7 @@ use std::{
 
 use coppice_api::{Name, Resource, keys};
 use coppice_core::{
-    ApiKind, Catalog, Revision,
+    ApiKind, Catalog, ResourceVersion,
     json::{elements, text},
 };
 use jiff::Timestamp;
@@ -29,7 +29,7 @@ pub(crate) struct Server<'a> {
     pub snapshot: &'a Snapshot,
     pub objects: Objects,
     pub catalog: Catalog,
-    pub revision: Revision,
+    pub revision: ResourceVersion,
     pub now: Timestamp,
     /// What the watches have yet to show.
     pub log: VecDeque<Change>,
@@ -41,7 +41,7 @@ pub(crate) struct Server<'a> {
 
 pub(crate) struct Change {
     pub id: Id,
-    pub revision: Revision,
+    pub revision: ResourceVersion,
     pub before: Option<Arc<Value>>,
     pub after: Option<Arc<Value>>,
 }
@@ -58,7 +58,7 @@ impl Refusal {
     }
 }
 
-pub(crate) fn revision_of(object: &Value) -> Revision {
+pub(crate) fn revision_of(object: &Value) -> ResourceVersion {
     text(object, "/metadata/resourceVersion").parse().unwrap_or_default()
 }
 
@@ -88,13 +88,16 @@ impl<'a> Server<'a> {
             objects: snapshot.objects.clone(),
             catalog: snapshot.catalog.clone(),
             // Room to count on, whatever a file claims.
-            revision: latest.unwrap_or_default().clamp(Revision(1), Revision(u64::MAX / 2)),
+            revision: latest
+                .unwrap_or_default()
+                .clamp(ResourceVersion(1), ResourceVersion(u64::MAX / 2)),
             now,
             log: VecDeque::new(),
             gaps: RefCell::default(),
             emptying: BTreeSet::new(),
         };
-        let unstored = snapshot.objects.0.iter().filter(|(_, it)| revision_of(it) == Revision(0));
+        let unstored =
+            snapshot.objects.0.iter().filter(|(_, it)| revision_of(it) == ResourceVersion(0));
         for (id, object) in unstored {
             let mut object = Value::clone(object);
             server.fill_in_defaults(id, &mut object, None);
@@ -147,7 +150,12 @@ impl<'a> Server<'a> {
     }
 
     /// Stores what admission has let through.
-    pub fn store(&mut self, id: &Id, mut object: Value, old: Option<&Arc<Value>>) -> Revision {
+    pub fn store(
+        &mut self,
+        id: &Id,
+        mut object: Value,
+        old: Option<&Arc<Value>>,
+    ) -> ResourceVersion {
         let Some(old) = old else {
             let revision = self.commit(id, Some(object));
             self.furnish(id);
@@ -185,7 +193,7 @@ impl<'a> Server<'a> {
         self.commit(id, is_held(id, &object).then_some(object));
     }
 
-    fn commit(&mut self, id: &Id, after: Option<Value>) -> Revision {
+    fn commit(&mut self, id: &Id, after: Option<Value>) -> ResourceVersion {
         self.revision.0 += 1;
         let revision = self.revision;
         let after = after.map(|mut object| {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result};
 use coppice_api::{Name, Resource, json::text, keys};
 use coppice_client::{ApiError, Cluster, Detail, Path};
 use coppice_core::election::TERM;
-use coppice_operator::{CERTIFICATE_SECRET, Certificate, leases, read_all, tenure};
+use coppice_operator::{CERTIFICATE_SECRET, Certificate, lease_record, leases, read_all};
 use coppice_policy::Rule;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -135,7 +135,7 @@ async fn those(
 async fn observe_lease(cluster: &Cluster, path: Path) -> Result<Leadership, ApiError> {
     let (give_up_at, mut first) = (Instant::now() + TERM, None);
     loop {
-        let Some(now) = cluster.get(path.clone()).await?.as_ref().map(tenure) else {
+        let Some(now) = cluster.get(path.clone()).await?.as_ref().map(lease_record) else {
             return Ok(Leadership::NoLease);
         };
         if *first.get_or_insert_with(|| now.clone()) != now && !now.holder.is_empty() {

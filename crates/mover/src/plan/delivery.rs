@@ -3,7 +3,7 @@
 use coppice_api::json::text;
 use serde_json::{Value, json};
 
-use super::{Consignment, Parcel, verification::shortfall};
+use super::{CopyBatch, CopyItem, verification::shortfall};
 use crate::{
     Object,
     object::{CONFIG_MAP, INSTALL, SECRET, TENANT},
@@ -19,30 +19,31 @@ pub enum Delivery {
     Taken,
 }
 
-impl Consignment<'_> {
+impl CopyBatch<'_> {
     /// Whether it refers to an object that comes later, and so can be finished only at the end.
-    pub fn looks_ahead(&self, parcel: Parcel<'_>) -> bool {
-        let in_status = status(parcel.object).map(|mut status| self.redirect(&mut status));
-        let in_body =
-            parcel.may_refer().then(|| self.redirect_body(parcel, &mut portable(parcel.object)));
+    pub fn looks_ahead(&self, copy_item: CopyItem<'_>) -> bool {
+        let in_status = status(copy_item.object).map(|mut status| self.redirect(&mut status));
+        let in_body = copy_item
+            .may_refer()
+            .then(|| self.redirect_body(copy_item, &mut portable(copy_item.object)));
         let named = in_status.into_iter().chain(in_body).flatten();
-        let mut referents = self.plan.graph[parcel.id].hard_owners().chain(named);
+        let mut referents = self.plan.graph[copy_item.id].hard_owners().chain(named);
         referents.any(|id| self.plan.carries(id) && self.uids[id].is_none())
     }
 
     /// The merge patch that closes a cycle of owners.
-    pub fn owners_patch(&self, parcel: Parcel<'_>, stored: &Object) -> Option<Value> {
-        let owners = self.owners(parcel);
+    pub fn owners_patch(&self, copy_item: CopyItem<'_>, stored: &Object) -> Option<Value> {
+        let owners = self.owners(copy_item);
         (!owners.iter().all(|owner| stored.owners().contains(owner)))
             .then(|| json!({"metadata": {"uid": stored.uid, "ownerReferences": owners}}))
     }
 
     /// The merge patch that completes the references to objects which came later.
-    pub fn references_patch(&self, parcel: Parcel<'_>, stored: &Object) -> Option<Value> {
-        let original = parcel.may_refer().then(|| portable(parcel.object))?;
+    pub fn references_patch(&self, copy_item: CopyItem<'_>, stored: &Object) -> Option<Value> {
+        let original = copy_item.may_refer().then(|| portable(copy_item.object))?;
         let mut redirected = original.clone();
-        self.redirect_body(parcel, &mut redirected);
-        let mut manifest = (redirected != original).then(|| self.manifest(parcel))?;
+        self.redirect_body(copy_item, &mut redirected);
+        let mut manifest = (redirected != original).then(|| self.manifest(copy_item))?;
         let fields = manifest.as_object_mut()?;
         fields.retain(|field, sent| {
             redirected.get(field) != original.get(field)
@@ -54,12 +55,12 @@ impl Consignment<'_> {
     }
 
     /// The merge patch for the status subresource.
-    pub fn status_patch(&self, parcel: Parcel<'_>, stored: &Object) -> Option<Value> {
-        let mut status = status(parcel.object)?;
+    pub fn status_patch(&self, copy_item: CopyItem<'_>, stored: &Object) -> Option<Value> {
+        let mut status = status(copy_item.object)?;
         self.redirect(&mut status);
         // Generations start again, and a controller must not take a later one for observed.
         let [old, new] =
-            [parcel.object, stored].map(|it| it.metadata("generation").and_then(Value::as_i64));
+            [copy_item.object, stored].map(|it| it.metadata("generation").and_then(Value::as_i64));
         let restate = |holder: &mut Value| {
             if let (Some(observed), Some(new)) = (holder.get_mut("observedGeneration"), new) {
                 *observed = json!(if observed.as_i64() == old { new } else { new - 1 });
@@ -77,10 +78,10 @@ impl Consignment<'_> {
     }
 
     /// The merge patch that gives the fields back to their managers. Any other write takes some.
-    pub fn managers_patch(&self, parcel: Parcel<'_>, stored: &Object) -> Option<Value> {
-        let original = match self.hold(parcel) {
+    pub fn managers_patch(&self, copy_item: CopyItem<'_>, stored: &Object) -> Option<Value> {
+        let original = match self.hold(copy_item) {
             Some(hold) => hold.managed_fields,
-            None => parcel.object.metadata("managedFields")?.clone(),
+            None => copy_item.object.metadata("managedFields")?.clone(),
         };
         let managers = self.managers(&original);
         (managers.is_array() && stored.metadata("managedFields") != Some(&managers))
@@ -88,7 +89,7 @@ impl Consignment<'_> {
     }
 }
 
-impl Parcel<'_> {
+impl CopyItem<'_> {
     pub(super) fn may_refer(self) -> bool {
         ![CONFIG_MAP, SECRET].contains(&self.object.id())
     }

@@ -1,6 +1,6 @@
 //! What becomes of every object, and all that stands in the way.
 
-mod consignment;
+mod batch;
 mod delivery;
 mod report;
 mod rights;
@@ -25,8 +25,8 @@ use crate::{
     order::layers,
     select::select,
 };
-pub(crate) use consignment::mark_of;
-pub use consignment::{Consignment, Parcel};
+pub(crate) use batch::mark_of;
+pub use batch::{CopyBatch, CopyItem};
 pub use delivery::Delivery;
 pub use report::{Entry, Link, Report};
 pub use rights::Right;
@@ -51,7 +51,7 @@ pub struct Plan {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub enum Fate {
+pub enum Disposition {
     Moved,
     /// The source keeps it.
     Copied,
@@ -62,7 +62,7 @@ pub enum Fate {
 
 #[derive(Clone, Debug)]
 pub(crate) struct Verdict {
-    pub fate: Fate,
+    pub fate: Disposition,
     pub reason: Cow<'static, str>,
 }
 
@@ -96,17 +96,17 @@ impl Obstacle {
 }
 
 impl Verdict {
-    pub fn new(fate: Fate, reason: impl Into<Cow<'static, str>>) -> Self {
+    pub fn new(fate: Disposition, reason: impl Into<Cow<'static, str>>) -> Self {
         Self { fate, reason: reason.into() }
     }
 
     pub fn discarded() -> Self {
-        Self::new(Fate::Left, "it is discarded")
+        Self::new(Disposition::Left, "it is discarded")
     }
 }
 
 impl Plan {
-    /// All that the source alone can tell. [`Plan::consign`] adds what the target does.
+    /// All that the source alone can tell. [`Plan::copy_batch`] adds what the target does.
     pub fn new(request: Request, source: Snapshot) -> Self {
         let mut plan = select(request, source.objects);
         for api in source.unavailable {
@@ -149,12 +149,12 @@ impl Plan {
         self.edits.entry(id).or_default().push(patch);
     }
 
-    pub(crate) fn fate(&self, id: NodeId) -> Option<Fate> {
+    pub(crate) fn fate(&self, id: NodeId) -> Option<Disposition> {
         Some(self.verdicts[id].as_ref()?.fate)
     }
 
     pub(crate) fn carries(&self, id: NodeId) -> bool {
-        matches!(self.fate(id), Some(Fate::Moved | Fate::Copied))
+        matches!(self.fate(id), Some(Disposition::Moved | Disposition::Copied))
     }
 
     fn carried(&self) -> impl Iterator<Item = (NodeId, &Object)> {
@@ -162,7 +162,7 @@ impl Plan {
     }
 
     fn moved(&self) -> impl Iterator<Item = (NodeId, &Object)> {
-        self.graph.objects().filter(|&(id, _)| self.fate(id) == Some(Fate::Moved))
+        self.graph.objects().filter(|&(id, _)| self.fate(id) == Some(Disposition::Moved))
     }
 
     /// Where it goes on the target.
@@ -214,14 +214,15 @@ impl Plan {
             || object.id() == INSTALL && source::deployments(object).next().is_some();
         is_active
             && (self.request.purpose == Purpose::Copy
-                || self.request.purpose == Purpose::Move && self.fate(id) == Some(Fate::Copied))
+                || self.request.purpose == Purpose::Move
+                    && self.fate(id) == Some(Disposition::Copied))
     }
 
     /// What the commit condemns in the source.
-    pub fn doomed(&self) -> BTreeMap<Name, Digest> {
+    pub fn to_delete(&self) -> BTreeMap<Name, Digest> {
         let anchor = self.outer_anchor.and_then(|id| self.graph[id].object());
-        let doomed = self.moved().map(|(_, object)| object).chain(anchor);
-        let doomed = doomed.filter(|_| self.request.purpose == Purpose::Move);
-        doomed.map(|object| (object.uid.clone(), object.digest())).collect()
+        let to_delete = self.moved().map(|(_, object)| object).chain(anchor);
+        let to_delete = to_delete.filter(|_| self.request.purpose == Purpose::Move);
+        to_delete.map(|object| (object.uid.clone(), object.digest())).collect()
     }
 }

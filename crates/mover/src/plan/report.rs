@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use coppice_api::Name;
 use serde::Serialize;
 
-use super::{Blocker, Fate, Plan};
+use super::{Blocker, Disposition, Plan};
 use crate::{
     Object, Purpose,
     graph::{Bond, Edge, NodeId},
@@ -28,7 +28,7 @@ pub struct Entry<'a> {
     pub name: &'a Name,
     /// In the source.
     pub uid: &'a Name,
-    pub fate: Fate,
+    pub fate: Disposition,
     pub reason: &'a str,
     /// The UIDs of the nearest roots above it.
     pub roots: Vec<&'a Name>,
@@ -87,7 +87,7 @@ impl Plan {
             name: object.name(),
             uid: &object.uid,
             fate: match verdict.fate {
-                Fate::Moved if self.request.purpose != Purpose::Move => Fate::Copied,
+                Disposition::Moved if self.request.purpose != Purpose::Move => Disposition::Copied,
                 fate => fate,
             },
             reason: &verdict.reason,

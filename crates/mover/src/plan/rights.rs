@@ -44,7 +44,7 @@ impl Plan {
         let mut rights = BTreeSet::new();
         for (id, object) in self.carried().filter(|_| self.request.purpose == Purpose::Move) {
             let verbs: &[&'static str] = match object.id() {
-                _ if self.fate(id) == Some(super::Fate::Moved) => &["patch", "delete"],
+                _ if self.fate(id) == Some(super::Disposition::Moved) => &["patch", "delete"],
                 TENANT | VOLUME => &["patch"],
                 _ => &[],
             };

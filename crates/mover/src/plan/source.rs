@@ -6,7 +6,7 @@ use coppice_api::json::text;
 use coppice_api::{Name, keys};
 use serde_json::json;
 
-use super::{Blocker, Fate, Obstacle, Plan};
+use super::{Blocker, Disposition, Obstacle, Plan};
 use crate::{
     Address, Consent, Object, Pattern, Purpose, Volumes, cluster_api, graph::NodeId, object::*,
     portable::is_native, select::Tree,
@@ -43,13 +43,14 @@ impl Plan {
             Some(match object.id() {
                 _ if is_finalizing => Obstacle::NotReady
                     .because(format!("{at} is being deleted; wait until it is gone")),
-                NAMESPACE if fate == Fate::Moved && SYSTEM.contains(&&**object.name()) => {
+                NAMESPACE if fate == Disposition::Moved && SYSTEM.contains(&&**object.name()) => {
                     Obstacle::Selection.because(format!("{at} belongs to the cluster itself"))
                 }
-                INSTALL if fate == Fate::Moved && !has_package(id) => Obstacle::MissingDependency
-                    .because(format!(
+                INSTALL if fate == Disposition::Moved && !has_package(id) => {
+                    Obstacle::MissingDependency.because(format!(
                         "the Package of {at} is not published; publish it, or delete the install"
-                    )),
+                    ))
+                }
                 _ => {
                     let why =
                         cluster_api::unreadiness(object).filter(|_| is_live && self.carries(id))?;
@@ -89,9 +90,9 @@ impl Plan {
         {
             // What is left behind is deleted all the same, with its namespace or its owner.
             let goes = match self.fate(id) {
-                Some(Fate::Moved) => true,
-                Some(Fate::Left | Fate::Regenerated) => !self.roots[id].is_empty(),
-                Some(Fate::Copied) | None => false,
+                Some(Disposition::Moved) => true,
+                Some(Disposition::Left | Disposition::Regenerated) => !self.roots[id].is_empty(),
+                Some(Disposition::Copied) | None => false,
             };
             if !goes || object.finalizers().all(is_native) {
                 continue;
@@ -242,7 +243,7 @@ impl Plan {
     pub fn changes(&self, later: &Self) -> Vec<String> {
         let contents = |plan: &Self| -> BTreeMap<Address, _> {
             plan.moved()
-                .map(|(_, it)| (it.address.clone(), super::consignment::fingerprint(it)))
+                .map(|(_, it)| (it.address.clone(), super::batch::fingerprint(it)))
                 .collect()
         };
         let (before, after) = (contents(self), contents(later));

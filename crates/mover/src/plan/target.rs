@@ -10,7 +10,7 @@ use coppice_api::{
 };
 use serde_json::json;
 
-use super::{Blocker, Consignment, Fate, Obstacle, Plan, mark_of};
+use super::{Blocker, CopyBatch, Disposition, Obstacle, Plan, mark_of};
 use crate::{
     Address, Catalog, HashMap, Object, Purpose, Selection, Snapshot, cluster_api,
     graph::NodeId,
@@ -98,8 +98,13 @@ impl Plan {
         self.carried().map(|(_, object)| &object.address).find(is_theirs)
     }
 
-    pub fn consign<'a>(&'a self, target: &'a Target, holds: &'a [crate::Hold]) -> Consignment<'a> {
-        Consignment::new(self, target, holds)
+    pub fn copy_batch<'a>(&'a self, target: &'a Target, holds: &'a [crate::Hold]) -> CopyBatch<'a> {
+        CopyBatch::new(self, target, holds)
+    }
+
+    #[doc(hidden)]
+    pub fn consign<'a>(&'a self, target: &'a Target, holds: &'a [crate::Hold]) -> CopyBatch<'a> {
+        self.copy_batch(target, holds)
     }
 
     /// The outermost of the Tenants that are carried go into the new parent's tenant, if it has one.
@@ -175,7 +180,7 @@ impl Plan {
                     "exists on the target with other labels"
                 }
                 TENANT | VOLUME => "already exists on the target",
-                _ if self.fate(id) == Some(Fate::Copied) => return None,
+                _ if self.fate(id) == Some(Disposition::Copied) => return None,
                 _ => "already exists on the target",
             };
             Some(Obstacle::NameClash.because(format!("{at} {why}")))
@@ -338,7 +343,7 @@ impl Plan {
 
     fn note_underived_copies(&mut self, target: &Target) {
         let is_copy = |&(id, it): &(NodeId, &Object)| {
-            self.fate(id) == Some(Fate::Regenerated)
+            self.fate(id) == Some(Disposition::Regenerated)
                 && it.label(keys::INHERITED_FROM).is_some()
                 && it.label(keys::PROVIDER).is_none()
         };

@@ -2,14 +2,14 @@
 
 use serde_json::{Value, json};
 
-use super::{Consignment, Parcel, Target, target::is_preinstalled};
+use super::{CopyBatch, CopyItem, Target, target::is_preinstalled};
 use crate::object::NAMESPACE;
 
-impl Consignment<'_> {
+impl CopyBatch<'_> {
     /// What a later survey shows to be missing or altered, a sentence each.
     pub fn discrepancies(&self, later: &Target) -> Vec<String> {
         let sent: crate::HashSet<_> =
-            self.layers().into_iter().flatten().map(|parcel| parcel.id).collect();
+            self.layers().into_iter().flatten().map(|copy_item| copy_item.id).collect();
         let fault = |(id, object)| {
             let at = self.plan.destination(id);
             let stored = later.objects.get(&at);
@@ -23,7 +23,7 @@ impl Consignment<'_> {
             if !sent.contains(&id) || is_negotiated || self.plan.request.consent.accept_changes {
                 return None;
             }
-            let mut manifest = self.manifest(Parcel { id, object });
+            let mut manifest = self.manifest(CopyItem { id, object });
             let unchecked = json!({"metadata": {"finalizers": null}, "status": null});
             json_patch::merge(&mut manifest, &unchecked);
             let field = shortfall(&manifest, &stored.json)?;

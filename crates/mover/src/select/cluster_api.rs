@@ -6,7 +6,7 @@ use coppice_api::{Name, Resource};
 use serde_json::Value;
 
 use crate::{
-    Address, Fate, Object, Purpose,
+    Address, Disposition, Object, Purpose,
     cluster_api::*,
     exemption::exemptions,
     graph::{Bond, Graph, NodeId, PerNode},
@@ -71,12 +71,15 @@ pub(super) fn select(mut plan: Plan, chosen: Option<&Name>) -> Plan {
             (None, _) if !(is_inside(object) && is_looked_at(object)) => None,
             (_, Some(exemption)) => Some(exemption),
             _ if plan.request.consent.discards(object) => Some(Verdict::discarded()),
-            (Some((true, _)), _) => Some(Verdict::new(Fate::Moved, "it is a root")),
+            (Some((true, _)), _) => Some(Verdict::new(Disposition::Moved, "it is a root")),
             (Some((_, root)), _) => {
-                Some(Verdict::new(Fate::Moved, format!("it belongs to {root}")))
+                Some(Verdict::new(Disposition::Moved, format!("it belongs to {root}")))
             }
-            _ if is_labelled => Some(Verdict::new(Fate::Moved, "it has the move label")),
-            _ => Some(Verdict::new(Fate::Left, "it belongs to no root, and has no move label")),
+            _ if is_labelled => Some(Verdict::new(Disposition::Moved, "it has the move label")),
+            _ => Some(Verdict::new(
+                Disposition::Left,
+                "it belongs to no root, and has no move label",
+            )),
         };
     }
     if plan.request.purpose != Purpose::Backup {
@@ -144,7 +147,7 @@ fn keep_what_is_shared(
     is_inside: impl Fn(&Object) -> bool,
 ) {
     let graph = &plan.graph;
-    let moving = || graph.objects().filter(|&(id, _)| plan.fate(id) == Some(Fate::Moved));
+    let moving = || graph.objects().filter(|&(id, _)| plan.fate(id) == Some(Disposition::Moved));
     let exempt = exemptions(graph);
     let stays = |id: NodeId| {
         let is_kept = |it: &Object| exempt[id].is_none() && !plan.request.consent.discards(it);
@@ -177,7 +180,7 @@ fn keep_what_is_shared(
     ];
     for id in seeds(&|_, _| true) {
         if let Some(&(_, why)) = causes.iter().find(|(applies, _)| applies[id]) {
-            plan.verdicts[id] = Some(Verdict::new(Fate::Copied, why));
+            plan.verdicts[id] = Some(Verdict::new(Disposition::Copied, why));
         }
     }
 }
@@ -186,7 +189,8 @@ fn add_namespaces(plan: &mut Plan) {
     let directory = plan.graph.directory(&[NAMESPACE]);
     for name in plan.namespaces() {
         if let Some(&id) = directory.get(&Address::new(NAMESPACE, "", &name)) {
-            plan.verdicts[id] = Some(Verdict::new(Fate::Copied, "it holds some of these objects"));
+            plan.verdicts[id] =
+                Some(Verdict::new(Disposition::Copied, "it holds some of these objects"));
             let place = [coppice_api::keys::SUBNAMESPACE_OF, coppice_api::keys::ROOT_OF];
             let none = Value::from_iter(place.map(|key| (key, Value::Null)));
             plan.edit(id, serde_json::json!({"metadata": {"labels": none, "annotations": none}}));

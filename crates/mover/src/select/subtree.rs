@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use crate::{
-    Address, Fate, Object, Obstacle, Purpose, Request, Volumes,
+    Address, Disposition, Object, Obstacle, Purpose, Request, Volumes,
     exemption::exemptions,
     graph::{Bond, NodeId},
     object::*,
@@ -114,7 +114,7 @@ pub(super) fn select(mut plan: Plan, tree: &Tree, top: &Name, tenant: Option<&Na
         let is_attached = plan.request.parent.is_some() && object.namespace() == top;
         let verdict = match (exempt[id].take(), object.id()) {
             (Some(_), HIERARCHY) if is_attached => {
-                Verdict::new(Fate::Moved, "it names the new parent")
+                Verdict::new(Disposition::Moved, "it names the new parent")
             }
             (Some(exemption), _) => exemption,
             (None, NAMESPACE) if !members.contains(object.name()) => {
@@ -127,18 +127,18 @@ pub(super) fn select(mut plan: Plan, tree: &Tree, top: &Name, tenant: Option<&Na
             }
             (None, kind) if kind != NAMESPACE && consent.discards(object) => Verdict::discarded(),
             _ if object.kind.namespaced || object.id() == NAMESPACE => {
-                Verdict::new(Fate::Moved, "it is in the subtree")
+                Verdict::new(Disposition::Moved, "it is in the subtree")
             }
-            _ => Verdict::new(Fate::Moved, "it would be collected with its owner"),
+            _ => Verdict::new(Disposition::Moved, "it would be collected with its owner"),
         };
         match object.id() {
-            INSTALL if verdict.fate == Fate::Moved => {
+            INSTALL if verdict.fate == Disposition::Moved => {
                 let release =
                     Release::new(object.text("/spec/package"), object.text("/spec/version"));
                 let package = release.ok().and_then(|release| find(PACKAGE, &release.name()));
                 needs.extend(package.map(|package| (id, package, "an install needs it")));
             }
-            CLAIM if verdict.fate == Fate::Moved => {
+            CLAIM if verdict.fate == Disposition::Moved => {
                 let is_carried = consent.volumes == Some(Volumes::Rebind)
                     || plan.request.purpose == Purpose::Backup;
                 let volume = find(VOLUME, object.text("/spec/volumeName")).filter(|_| is_carried);
@@ -150,7 +150,7 @@ pub(super) fn select(mut plan: Plan, tree: &Tree, top: &Name, tenant: Option<&Na
     }
     for (id, needed, why) in needs {
         plan.graph.join(id, needed, Bond::Soft);
-        plan.verdicts[needed] = Some(Verdict::new(Fate::Copied, why));
+        plan.verdicts[needed] = Some(Verdict::new(Disposition::Copied, why));
     }
 
     let above = tree.parents.get(top).filter(|parent| !members.contains(*parent));
@@ -181,9 +181,10 @@ fn add_tenants(plan: &mut Plan, members: &BTreeSet<Name>, asked_for: Option<&Nam
             plan.blockers.push(Obstacle::Selection.because(message));
             continue;
         }
-        plan.verdicts[id] = Some(Verdict::new(Fate::Copied, "its root is in the subtree"));
+        plan.verdicts[id] = Some(Verdict::new(Disposition::Copied, "its root is in the subtree"));
         for (id, _) in of_kind(TENANT_OWNER).filter(|(_, owner)| picks(tenant, owner)) {
-            plan.verdicts[id] = Some(Verdict::new(Fate::Copied, format!("it owns tenant {name}")));
+            plan.verdicts[id] =
+                Some(Verdict::new(Disposition::Copied, format!("it owns tenant {name}")));
         }
         if plan.request.purpose == Purpose::Move {
             plan.notes.push(format!("Tenant {name} stays in the source with spec.retired and no root, until you delete it"));
@@ -220,9 +221,9 @@ fn detach(plan: &mut Plan, root: NodeId, anchor: Option<NodeId>) {
         plan.edit(id, json!({"metadata": {"namespace": parent}}));
         plan.verdicts[id] = Some(match parent {
             Some(parent) => {
-                Verdict::new(Fate::Moved, format!("it goes to the new parent, {parent}"))
+                Verdict::new(Disposition::Moved, format!("it goes to the new parent, {parent}"))
             }
-            None => Verdict::new(Fate::Left, "its subnamespace becomes a root"),
+            None => Verdict::new(Disposition::Left, "its subnamespace becomes a root"),
         });
         plan.outer_anchor = Some(id);
     }
@@ -237,8 +238,10 @@ fn note_inheritance(plan: &mut Plan, ancestors: BTreeSet<&Name>) {
         let origin =
             object.label(keys::INHERITED_FROM).filter(|&it| ancestors.contains(&Name::from(it)));
         if let (Some(origin), Some(verdict)) = (origin, verdict) {
-            *verdict =
-                Verdict::new(Fate::Left, format!("it is inherited from {origin}, which stays"));
+            *verdict = Verdict::new(
+                Disposition::Left,
+                format!("it is inherited from {origin}, which stays"),
+            );
             lost.insert(format!("{kind} {name}, from {origin:?}"));
         }
         match object.id() {

@@ -58,7 +58,7 @@ pub(crate) struct Trust {
 }
 
 /// Serves the current certificate, and moves to the next without a request failing.
-pub(crate) struct Keeper {
+pub(crate) struct CertRotator {
     source: CertificateSource,
     cluster: Cluster,
     namespace: String,
@@ -69,7 +69,7 @@ pub(crate) struct Keeper {
     pub trust: Arc<Trust>,
 }
 
-impl Keeper {
+impl CertRotator {
     pub async fn new(
         source: CertificateSource,
         cluster: Cluster,

@@ -1,11 +1,11 @@
 //! The webhook server, its certificate, and the upkeep of the admission objects in the cluster.
 
 mod certificate;
+mod reconciler;
 mod server;
-mod upkeep;
 
-pub(crate) use certificate::Keeper;
+pub(crate) use certificate::CertRotator;
 pub use certificate::{CERTIFICATE_SECRET, Certificate, CertificateSource};
+pub use reconciler::read_all;
+pub(crate) use reconciler::{Endpoint, PolicyReconciler};
 pub(crate) use server::routes;
-pub use upkeep::read_all;
-pub(crate) use upkeep::{Endpoint, Upkeep};

@@ -17,7 +17,7 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use coppice_api::GroupResource;
 use coppice_client::{Action, ApiError, Cluster, parse_json};
 use coppice_core::admission::{
-    Access, Admitted, Answer, Case, Denial, Hook, Question, Review, Verdict,
+    Access, Admitted, Answer, Decision, Denial, Hook, PendingReview, Question, Review,
 };
 use coppice_policy::{QuotaFailurePolicy, USAGE_TIMEOUT, WEBHOOKS, WebhookSpec};
 use k8s_openapi::api::authentication::v1::UserInfo;
@@ -33,11 +33,11 @@ use crate::{discovery::discover, driver::Shared, informer, requests};
 /// A review carries two objects, and the server takes up to 3 MiB for each.
 const MAX_BODY_MIB: usize = 7;
 /// Within the timeout of the webhooks that fail closed, so that the caller hears our reason.
-const PATIENCE: Duration = Duration::from_secs(8);
+const REVIEW_TIMEOUT: Duration = Duration::from_secs(8);
 /// Within the quota webhook's timeout, which under a policy of Ignore would count as consent.
-const USAGE_PATIENCE: Duration = USAGE_TIMEOUT.saturating_sub(Duration::from_millis(400));
+const USAGE_REVIEW_TIMEOUT: Duration = USAGE_TIMEOUT.saturating_sub(Duration::from_millis(400));
 
-pub(crate) struct Judge {
+pub(crate) struct WebhookHandler {
     cluster: Cluster,
     shared: Arc<Shared>,
     quota_failure_policy: QuotaFailurePolicy,
@@ -73,14 +73,14 @@ pub(crate) fn routes(
     quota_failure_policy: QuotaFailurePolicy,
 ) -> Router {
     let (turns, hasher) = (Default::default(), RandomState::new());
-    let judge = Arc::new(Judge { cluster, shared, quota_failure_policy, turns, hasher });
+    let webhook = Arc::new(WebhookHandler { cluster, shared, quota_failure_policy, turns, hasher });
     let route = |router: Router, spec: &'static WebhookSpec| {
-        let judge = Arc::clone(&judge);
+        let webhook = Arc::clone(&webhook);
         let handler = async move |Extension(connection): Extension<ConnectionShutdown>,
                                   body: Body| {
-            let answer = judge.serve(spec, body).await;
+            let answer = webhook.serve(spec, body).await;
             // The API server would keep using this connection until we cut it, and lose a request.
-            if *judge.shared.stopping.borrow() {
+            if *webhook.shared.stopping.borrow() {
                 connection.graceful_shutdown();
             }
             answer
@@ -102,8 +102,8 @@ async fn receive(body: Body) -> Result<impl AsRef<[u8]>, Rejection> {
     if body.size_hint().lower() > limit as u64 {
         return Err(too_large());
     }
-    let too_slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("no body within {PATIENCE:?}"));
-    timeout(PATIENCE, to_bytes(body, limit)).await.map_err(too_slow)?.map_err(|_| too_large())
+    let too_slow = |_| (StatusCode::REQUEST_TIMEOUT, format!("no body within {REVIEW_TIMEOUT:?}"));
+    timeout(REVIEW_TIMEOUT, to_bytes(body, limit)).await.map_err(too_slow)?.map_err(|_| too_large())
 }
 
 fn unpack(body: &[u8]) -> Result<Request, Rejection> {
@@ -135,7 +135,7 @@ impl Waits {
     }
 }
 
-impl Judge {
+impl WebhookHandler {
     async fn serve(&self, spec: &WebhookSpec, body: Body) -> Result<Json<Value>, Rejection> {
         let WebhookSpec { hook, name, .. } = *spec;
         let body = receive(body).await?;
@@ -143,7 +143,7 @@ impl Judge {
         let Request { uid, resource, user_info: user, object, old_object, dry_run } =
             unpack(body.as_ref())?;
         let resource = GroupResource { group: resource.group, plural: resource.resource };
-        let case = Case::new(Review {
+        let pending = PendingReview::new(Review {
             hook,
             resource,
             user: user.username.clone().unwrap_or_default(),
@@ -154,8 +154,9 @@ impl Judge {
         .with_groups(user.groups.clone().unwrap_or_default());
 
         let mut if_late = Denial::new(503, "the request could not be checked in time; try again");
-        let patience = if hook == Hook::Usage { USAGE_PATIENCE } else { PATIENCE };
-        let decision = timeout(patience, self.decide(case, &user, &mut if_late, &mut waits)).await;
+        let time_limit = if hook == Hook::Usage { USAGE_REVIEW_TIMEOUT } else { REVIEW_TIMEOUT };
+        let decision =
+            timeout(time_limit, self.decide(pending, &user, &mut if_late, &mut waits)).await;
         // With a broken watch we are as good as down. A review that is only late is still refused.
         let fails_open = hook == Hook::Usage
             && self.quota_failure_policy == QuotaFailurePolicy::Ignore
@@ -186,12 +187,12 @@ impl Judge {
 
     async fn decide(
         &self,
-        mut case: Case,
+        mut pending: PendingReview,
         user: &UserInfo,
         if_late: &mut Denial,
         waits: &mut Waits,
     ) -> Result<Admitted, Denial> {
-        let contended = self.shared.engine.lock().await.contended_by(&case);
+        let contended = self.shared.engine.lock().await.contended_by(&pending);
         let turn = contended.and_then(|name| {
             self.turns.get(self.hasher.hash_one(name) as usize % self.turns.len())
         });
@@ -201,18 +202,18 @@ impl Judge {
         };
         let mut progress = self.shared.progress.subscribe();
         loop {
-            let verdict = self.shared.engine.lock().await.admit(&case);
+            let verdict = self.shared.engine.lock().await.admit(&pending);
             match verdict {
-                Verdict::Allow(admitted) => return Ok(admitted),
-                Verdict::Deny(denial) => return Err(denial),
-                Verdict::Ask(topic, question) => {
+                Decision::Allow(admitted) => return Ok(admitted),
+                Decision::Deny(denial) => return Err(denial),
+                Decision::Ask(topic, question) => {
                     let unchecked = |error| {
                         Denial::new(500, format!("the request could not be checked: {error}"))
                     };
                     let answer = waits.on(self.answer(question, user)).await;
-                    case.learn(topic, answer.map_err(unchecked)?);
+                    pending.learn(topic, answer.map_err(unchecked)?);
                 }
-                Verdict::Wait(denial) => {
+                Decision::Wait(denial) => {
                     *if_late = denial;
                     // The sender lives as long as we do.
                     let _ = waits.on(progress.changed()).await;

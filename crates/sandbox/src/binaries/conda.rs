@@ -9,7 +9,7 @@ use std::{
 use anyhow::{Context, Result};
 
 use super::{Bundle, ETCD_VERSION, HELM_VERSION, KUBERNETES_VERSION};
-use crate::Warden;
+use crate::ProcessSupervisor;
 
 pub(super) const INSTALLERS: [&str; 3] = ["micromamba", "mamba", "conda"];
 
@@ -18,7 +18,7 @@ pub(super) fn install(
     bundle: Bundle,
     name: &str,
     installer: &Path,
-    scratch: &Warden,
+    scratch: &ProcessSupervisor,
 ) -> Result<PathBuf> {
     let prefix = scratch.dir().join(format!("{name}-environment"));
     let mut create = Command::new(installer);

@@ -12,7 +12,7 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-use crate::{Progress, Warden};
+use crate::{ProcessSupervisor, Progress};
 pub use releases::Mirrors;
 
 const KUBERNETES_VERSION: &str = "1.34.3";
@@ -162,7 +162,7 @@ impl Finder {
         }
 
         // The entry appears whole or not at all.
-        let scratch = Warden::new(&path::absolute(&self.cache)?)?;
+        let scratch = ProcessSupervisor::new(&path::absolute(&self.cache)?)?;
         let fetched = self.fetch(bundle, &scratch, progress)?;
         if entry.exists() {
             fs::remove_dir_all(&entry)?;
@@ -172,7 +172,12 @@ impl Finder {
     }
 
     /// Returns a folder inside `scratch` that holds the programs.
-    fn fetch(&self, bundle: Bundle, scratch: &Warden, progress: Progress) -> Result<PathBuf> {
+    fn fetch(
+        &self,
+        bundle: Bundle,
+        scratch: &ProcessSupervisor,
+        progress: Progress,
+    ) -> Result<PathBuf> {
         let ((title, version), mut failures) = (bundle.release(), String::new());
         for installer in conda::INSTALLERS {
             let Some(program) = which(installer, &self.path) else {

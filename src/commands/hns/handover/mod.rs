@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 use crate::cli::{
     flags::parse_namespace,
     output::object_list,
-    retry::{CATCH_UP, Patience, lost_race, retrying},
+    retry::{Backoff, CATCH_UP, lost_race, retrying},
     writer::{Address, WriteArgs, Writer},
 };
 use plan::{Goal, PREVIOUS_PARENT, Step, Subject};
@@ -201,9 +201,9 @@ async fn delete_and_wait(writer: Writer<'_>, anchor: &Address<'_>, uid: &str) ->
     if let Err(error) = writer.delete(anchor, Some(uid)).await {
         return if is_there().await? { Err(error) } else { Ok(()) };
     }
-    let mut patience = Patience::new(CATCH_UP);
+    let mut backoff = Backoff::new(CATCH_UP);
     while !writer.is_dry() && is_there().await? {
-        ensure!(patience.lasts().await, "a finalizer still holds the old anchor");
+        ensure!(backoff.wait().await, "a finalizer still holds the old anchor");
     }
     Ok(())
 }

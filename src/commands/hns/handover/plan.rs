@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::cli::{
     read::{self, Named, anchor_path, hierarchy_path, namespace_path, typed},
-    retry::{CATCH_UP, Patience},
+    retry::{Backoff, CATCH_UP},
 };
 
 /// Names the parent whose anchor is still to be deleted, so that a rerun can find it.
@@ -138,7 +138,7 @@ impl Subject {
         parent: &Name,
         anchor: Option<&Anchor>,
     ) -> Result<()> {
-        let mut patience = Patience::new(CATCH_UP);
+        let mut backoff = Backoff::new(CATCH_UP);
         loop {
             let HierarchySpec { parent: recorded, labels, annotations, .. } =
                 self.record(cluster).await?;
@@ -147,7 +147,7 @@ impl Subject {
                 return Ok(());
             }
             ensure!(
-                patience.lasts().await,
+                backoff.wait().await,
                 "the HierarchyConfiguration of {:?} does not match its anchor yet; is the controller running?",
                 self.name
             );

@@ -4,7 +4,7 @@
 use coppice_api::Name;
 
 use crate::{
-    admission::hearing::{Hearing, Ruling},
+    admission::context::{AdmissionContext, AdmissionResult},
     plan::Key,
     query::tenancy::{self, Tenancy},
     state::forest::Node,
@@ -15,7 +15,7 @@ fn nearest<'a>(tenancies: &[Tenancy<'a>]) -> Option<&'a str> {
     tenancies.first().map(|tenancy| tenancy.tenant)
 }
 
-impl<'a> Hearing<'a> {
+impl<'a> AdmissionContext<'a> {
     fn roots_in(&self, top: &Node) -> Vec<&'a Node> {
         let forest = &self.model.forest;
         let nodes = forest.subtree(&top.name).into_iter().filter_map(|name| forest.node(&name));
@@ -23,7 +23,11 @@ impl<'a> Hearing<'a> {
     }
 
     /// Refuses unless the caller may take `node` across whatever border lies on the way to `parent`.
-    pub fn judge_crossing(&self, node: &'a Node, parent: Option<&'a Node>) -> Ruling<()> {
+    pub fn validate_crossing(
+        &self,
+        node: &'a Node,
+        parent: Option<&'a Node>,
+    ) -> AdmissionResult<()> {
         let model = self.model;
         if !model.tenants.are_in_use() {
             return Ok(());
@@ -62,7 +66,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// `orphans` says whether the deletion leaves full namespaces without a parent.
-    pub fn judge_tenants_loss(&self, deleted: &Node, orphans: bool) -> Ruling<()> {
+    pub fn validate_tenants_loss(&self, deleted: &Node, orphans: bool) -> AdmissionResult<()> {
         let model = self.model;
         if !model.tenants.are_in_use() {
             return Ok(());
@@ -87,7 +91,11 @@ impl<'a> Hearing<'a> {
     }
 
     /// A namespace that takes the name of a missing parent decides which tenant its orphans are in.
-    pub fn judge_tenants_orphans(&self, name: &Name, tenant: Option<&str>) -> Ruling<()> {
+    pub fn validate_tenants_orphans(
+        &self,
+        name: &Name,
+        tenant: Option<&str>,
+    ) -> AdmissionResult<()> {
         let vacant = self.model.forest.node(name).filter(|node| node.namespace.is_none());
         let orphans = vacant.into_iter().flat_map(|vacant| &vacant.children);
         for orphan in orphans.filter_map(|orphan| self.model.forest.node(orphan)) {

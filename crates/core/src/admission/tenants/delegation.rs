@@ -9,9 +9,9 @@ use coppice_api::{
 };
 use serde_json::Value;
 
-use super::{OWNERSHIP, newcomers::Newcomer};
+use super::{OWNERSHIP, new_namespaces::NewNamespace};
 use crate::{
-    admission::hearing::{Hearing, Ruling, deny},
+    admission::context::{AdmissionContext, AdmissionResult, deny},
     guardrails::{self, RESTRICTION_COUNTS},
     plan::Key,
     query::{
@@ -38,13 +38,13 @@ struct Host<'a> {
     tenants: Vec<Tenant<'a>>,
 }
 
-fn reserved<T>(what: &str) -> Ruling<T> {
+fn reserved<T>(what: &str) -> AdmissionResult<T> {
     deny(403, format!("{what} needs the right to update every Tenant"))
 }
 
-impl<'a> Hearing<'a> {
+impl<'a> AdmissionContext<'a> {
     /// Refuses unless the caller owns the tenant or one around it, and it is open to change.
-    fn host(&self, parent: &Name) -> Ruling<Host<'a>> {
+    fn host(&self, parent: &Name) -> AdmissionResult<Host<'a>> {
         self.require_synced(OWNERSHIP)?;
         self.current(Key::Tenant(parent.clone()))?;
         let root = tenancy::root_of(self.model, parent);
@@ -64,7 +64,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// RBAC has said that the caller may delete it.
-    pub(super) fn judge_delegated_deletion(&self, spec: &TenantSpec) -> Ruling<()> {
+    pub(super) fn validate_delegated_deletion(&self, spec: &TenantSpec) -> AdmissionResult<()> {
         let outer = spec.parent.as_ref().map(|parent| self.model.tenants.chain(parent));
         if let Some(&tenant) = outer.iter().flatten().find(|tenant| tenant.spec.cordoned) {
             return self.refuse_for(tenant, "it is cordoned");
@@ -82,7 +82,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// RBAC lets every owner write a nested Tenant, even one whose role is only to look.
-    fn require_admin_of(&self, root: &Node) -> Ruling<()> {
+    fn require_admin_of(&self, root: &Node) -> AdmissionResult<()> {
         if self.may_in(&root.name, "update", &Resource::hierarchies())? {
             return Ok(());
         }
@@ -95,7 +95,7 @@ impl<'a> Hearing<'a> {
         verb: &'static str,
         resource: &Resource,
         field: &str,
-    ) -> Ruling<()> {
+    ) -> AdmissionResult<()> {
         if self.may_in(&root.name, verb, resource)? {
             return Ok(());
         }
@@ -105,12 +105,12 @@ impl<'a> Hearing<'a> {
         )
     }
 
-    pub(super) fn judge_delegated(
+    pub(super) fn validate_delegated(
         &self,
         parent: &Name,
         old: &TenantSpec,
         new: &TenantSpec,
-    ) -> Ruling<()> {
+    ) -> AdmissionResult<()> {
         if !self.is_create() && old.parent != new.parent {
             return reserved("changing spec.parent");
         }
@@ -153,7 +153,7 @@ impl<'a> Hearing<'a> {
         {
             self.require_in(host.root, "delete", &Resource::namespaces(), "spec.deletionPolicy")?;
         }
-        self.judge_grants(&host, old, new)?;
+        self.validate_grants(&host, old, new)?;
 
         let set = chosen_keys(new);
         let [before, after] = [old, new].map(|spec| {
@@ -179,10 +179,15 @@ impl<'a> Hearing<'a> {
                 }
             }
         }
-        if self.is_create() { self.judge_founding(&host, new, &set) } else { Ok(()) }
+        if self.is_create() { self.validate_new_tenant(&host, new, &set) } else { Ok(()) }
     }
 
-    fn judge_grants(&self, host: &Host<'a>, old: &TenantSpec, new: &TenantSpec) -> Ruling<()> {
+    fn validate_grants(
+        &self,
+        host: &Host<'a>,
+        old: &TenantSpec,
+        new: &TenantSpec,
+    ) -> AdmissionResult<()> {
         let (name, store) = (&self.metadata.name, &self.model.tenants);
         let grants = |spec: &TenantSpec| Grants::of(name, spec, store.picked_by(name, spec));
         let (before, after) =
@@ -213,12 +218,12 @@ impl<'a> Hearing<'a> {
         around.iter().any(|tenancy| *tenancy.root == *host.root.name)
     }
 
-    fn judge_founding(
+    fn validate_new_tenant(
         &self,
         host: &Host<'a>,
         spec: &TenantSpec,
         set: &ExtraMetadata,
-    ) -> Ruling<()> {
+    ) -> AdmissionResult<()> {
         let (model, name) = (self.model, &self.metadata.name);
         // The server is about to say that it exists.
         self.current(Key::Tenant(name.clone()))?;
@@ -251,7 +256,7 @@ impl<'a> Hearing<'a> {
             };
         }
         self.refuse_external_name(root)?;
-        self.judge_adoptions(root, &host.root.name)?;
+        self.validate_adoptions(root, &host.root.name)?;
 
         let mut born = Inherited::default();
         born.add_lineage(model, &model.forest.lineage(host.root));
@@ -260,7 +265,7 @@ impl<'a> Hearing<'a> {
         born.annotations.extend(own.annotations);
         born.add_tenants(model, root, &host.tenancies);
         let all = ExtraMetadata { labels: born.labels, annotations: born.annotations };
-        self.judge_newcomer(&Newcomer {
+        self.validate_new_namespace(&NewNamespace {
             name: root,
             tenancies: &host.tenancies,
             keys: Some([set, &all]),

@@ -2,11 +2,11 @@
 
 use coppice_api::{Metadata, Name, Resource, keys};
 
-use super::{OWNERSHIP, newcomers::Newcomer};
+use super::{OWNERSHIP, new_namespaces::NewNamespace};
 use crate::{
     admission::{
         Admitted,
-        hearing::{Hearing, Ruling, deny},
+        context::{AdmissionContext, AdmissionResult, deny},
         namespaces::{replace_metadata, subnamespace_of},
     },
     plan::Key,
@@ -28,20 +28,20 @@ fn is_named_after(name: &str, tenant: &str) -> bool {
 }
 
 /// Gives a new namespace its tenant, its parent and its guardrails, so that it is never without them.
-pub(crate) fn place(hearing: &Hearing<'_>) -> Ruling {
-    let (model, metadata) = (hearing.model, hearing.metadata);
+pub(crate) fn place(context: &AdmissionContext<'_>) -> AdmissionResult {
+    let (model, metadata) = (context.model, context.metadata);
     let (mut labels, mut annotations) = (metadata.labels.clone(), metadata.annotations.clone());
     let is_restore = labels.contains_key(keys::ROOT_OF)
         || annotations.keys().any(|key| keys::guardrail_parts(key).is_some());
-    if is_restore && hearing.administers_tenants()? {
+    if is_restore && context.administers_tenants()? {
         return Ok(Admitted::default());
     }
     if labels.contains_key(keys::ROOT_OF) {
-        hearing.require_tenant_rights(&format!("the label {}", keys::ROOT_OF))?;
+        context.require_tenant_rights(&format!("the label {}", keys::ROOT_OF))?;
     }
     let parent = match subnamespace_of(metadata) {
-        Some(parent) => hearing.existing(&parent)?,
-        None => hearing.chosen_root()?,
+        Some(parent) => context.existing(&parent)?,
+        None => context.chosen_root()?,
     };
     let tenancies = parent.map(|parent| tenancy::around_node(model, parent)).unwrap_or_default();
     let Some((parent, tenancy)) = parent.zip(tenancies.first()) else {
@@ -52,29 +52,29 @@ pub(crate) fn place(hearing: &Hearing<'_>) -> Ruling {
         return deny(409, format!("the parent {parent:?} is not in tenant {named}"));
     }
 
-    hearing.require_synced([Stream::Tenants])?;
+    context.require_synced([Stream::Tenants])?;
     labels.retain(|key, _| !is_tenants_key(key));
     annotations.retain(|key, _| !is_tenants_key(key) && key != keys::EXPECTED_PARENT);
     labels.insert(keys::INCLUDED_NAMESPACE.into(), "true".into());
     annotations.insert(keys::INITIAL_PARENT.into(), parent.name.to_string());
     // A label's value cannot end in a hyphen, as the beginning of a generated name does.
-    let name = hearing.requested_name().trim_end_matches('-');
+    let name = context.requested_name().trim_end_matches('-');
     let theirs = tenancy::metadata(model, &tenancies, name, &labels);
     labels.extend(theirs.labels);
     annotations.extend(theirs.annotations);
     Ok(Admitted { patch: replace_metadata(metadata, labels, annotations), ..Admitted::default() })
 }
 
-impl<'a> Hearing<'a> {
+impl<'a> AdmissionContext<'a> {
     /// With `generateName` there is only its beginning so far.
     fn requested_name(&self) -> &'a str {
         let stem =
-            self.case.review.object.pointer("/metadata/generateName").and_then(|s| s.as_str());
+            self.pending.review.object.pointer("/metadata/generateName").and_then(|s| s.as_str());
         stem.filter(|_| self.metadata.name.is_empty()).map_or(&self.metadata.name, |stem| stem)
     }
 
     /// `None` for a plain namespace.
-    fn chosen_root(&self) -> Ruling<Option<&'a Node>> {
+    fn chosen_root(&self) -> AdmissionResult<Option<&'a Node>> {
         self.require_synced(OWNERSHIP)?;
         let Some(tenant) = self.chosen_tenant()? else { return Ok(None) };
         if let Some(root) = tenancy::root_of(self.model, &tenant) {
@@ -88,7 +88,7 @@ impl<'a> Hearing<'a> {
         self.deny_confirmed(key.into_iter().chain(root), 403, message)
     }
 
-    fn chosen_tenant(&self) -> Ruling<Option<Name>> {
+    fn chosen_tenant(&self) -> AdmissionResult<Option<Name>> {
         if let Some(named) = self.metadata.labels.get(keys::TENANT) {
             return Ok(Some(named.as_str().into()));
         }
@@ -116,7 +116,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// Judges a new Namespace as it will be stored, whatever [`place`] has or has not done to it.
-    pub fn judge_membership(&self) -> Ruling<()> {
+    pub fn validate_membership(&self) -> AdmissionResult<()> {
         let (model, Metadata { name, labels, annotations, .. }) = (self.model, self.metadata);
         let anchored = subnamespace_of(self.metadata);
         let initial = annotations.get(keys::INITIAL_PARENT).map(|parent| Name::from(&**parent));
@@ -126,7 +126,7 @@ impl<'a> Hearing<'a> {
             if is_member || labels.keys().chain(annotations.keys()).any(|key| is_tenants_key(key)) {
                 self.require_tenant_rights("restoring a tenant's namespace")?;
             }
-            return self.judge_tenants_orphans(name, None);
+            return self.validate_tenants_orphans(name, None);
         };
 
         self.require_managed(name)?;
@@ -162,9 +162,9 @@ impl<'a> Hearing<'a> {
         if self.existing(name)?.is_some() {
             return Ok(());
         }
-        self.judge_adoptions(name, &parent)?;
+        self.validate_adoptions(name, &parent)?;
         // A policy checks its labels and annotations.
 
-        self.judge_newcomer(&Newcomer { name, tenancies: &tenancies, keys: None })
+        self.validate_new_namespace(&NewNamespace { name, tenancies: &tenancies, keys: None })
     }
 }

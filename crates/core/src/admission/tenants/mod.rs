@@ -3,7 +3,7 @@
 mod borders;
 mod delegation;
 mod joining;
-mod newcomers;
+mod new_namespaces;
 mod roles;
 mod spec;
 
@@ -16,32 +16,37 @@ use coppice_api::{
 
 use super::{
     Access,
-    hearing::{GARBAGE_COLLECTOR, Hearing, Ruling, deny},
+    context::{AdmissionContext, AdmissionResult, GARBAGE_COLLECTOR, deny},
 };
 use crate::{query::tenancy::Tenancy, state::tenants::Tenant, types::Stream};
 pub(crate) use joining::place;
-pub(crate) use spec::judge;
+pub(crate) use spec::validate;
 
 /// The streams that say who owns which tenant.
 const OWNERSHIP: [Stream; 2] = [Stream::Tenants, Stream::TenantOwners];
 
-impl<'a> Hearing<'a> {
-    fn may_everywhere(&self, verb: &'static str, resource: &Resource) -> Ruling<bool> {
+impl<'a> AdmissionContext<'a> {
+    fn may_everywhere(&self, verb: &'static str, resource: &Resource) -> AdmissionResult<bool> {
         self.may_in(&Name::default(), verb, resource)
     }
 
-    fn may_in(&self, namespace: &Name, verb: &'static str, resource: &Resource) -> Ruling<bool> {
+    fn may_in(
+        &self,
+        namespace: &Name,
+        verb: &'static str,
+        resource: &Resource,
+    ) -> AdmissionResult<bool> {
         let (resource, namespace) = (resource.group_resource(), namespace.clone());
         self.may(Access { verb, resource, namespace, name: None })
     }
 
     /// The garbage collector has every right, and acts for whoever gave an object an owner.
-    fn administers_tenants(&self) -> Ruling<bool> {
-        Ok(self.case.review.user != GARBAGE_COLLECTOR
+    fn administers_tenants(&self) -> AdmissionResult<bool> {
+        Ok(self.pending.review.user != GARBAGE_COLLECTOR
             && self.may_everywhere("update", &Resource::tenants())?)
     }
 
-    fn require_tenant_rights(&self, what: &str) -> Ruling<()> {
+    fn require_tenant_rights(&self, what: &str) -> AdmissionResult<()> {
         if self.administers_tenants()? {
             return Ok(());
         }
@@ -52,10 +57,10 @@ impl<'a> Hearing<'a> {
     fn caller(&self) -> impl Iterator<Item = Subject> {
         let subject = |kind: SubjectKind, name: &str| Subject { kind, name: name.into() };
         let as_user = [SubjectKind::User, SubjectKind::ServiceAccount]
-            .map(|kind| subject(kind, &self.case.review.user));
+            .map(|kind| subject(kind, &self.pending.review.user));
         as_user
             .into_iter()
-            .chain(self.case.groups.iter().map(move |g| subject(SubjectKind::Group, g)))
+            .chain(self.pending.groups.iter().map(move |g| subject(SubjectKind::Group, g)))
     }
 
     fn owned_tenants(&self) -> BTreeSet<&'a Name> {
@@ -66,7 +71,7 @@ impl<'a> Hearing<'a> {
         !self.owned_tenants().is_empty()
     }
 
-    fn live_tenants(&self, tenancies: &[Tenancy<'a>]) -> Ruling<Vec<Tenant<'a>>> {
+    fn live_tenants(&self, tenancies: &[Tenancy<'a>]) -> AdmissionResult<Vec<Tenant<'a>>> {
         self.require_synced(tenancies.first().map(|_| Stream::Tenants))?;
         Ok(tenancies.iter().filter_map(|tenancy| tenancy.live(self.model)).collect())
     }

@@ -7,20 +7,20 @@ use coppice_api::{Name, Resource, rbac::PolicyRule};
 use crate::{
     admission::{
         Access,
-        hearing::{Hearing, Ruling, Subject, deny, unchecked},
+        context::{AdmissionContext, AdmissionResult, Subject, deny, unchecked},
     },
     json::field,
     types::{Outcome, Request, Verb, conditions::quoted},
 };
 
-impl Hearing<'_> {
+impl AdmissionContext<'_> {
     /// Refuses unless someone who holds the roles `held` could bind this one in the namespace.
     pub(super) fn require_to_bind(
         &self,
         role: &Name,
         held: &BTreeSet<&Name>,
         namespace: &Name,
-    ) -> Ruling<()> {
+    ) -> AdmissionResult<()> {
         let resource = Resource::cluster_roles().group_resource();
         let bind = Access {
             verb: "bind",
@@ -56,7 +56,7 @@ impl Hearing<'_> {
         }
     }
 
-    fn rules_of(&self, role: &Name) -> Ruling<Option<Vec<PolicyRule>>> {
+    fn rules_of(&self, role: &Name) -> AdmissionResult<Option<Vec<PolicyRule>>> {
         let resource = Resource::cluster_roles().into();
         let read = || Request { resource, namespace: None, verb: Verb::Read(role.clone()) };
         match self.send(Subject::Role(role.clone()), read)? {

@@ -10,7 +10,7 @@ use serde_json::Value;
 use crate::{
     admission::{
         Admitted,
-        hearing::{Hearing, Ruling, deny, refuse_invalid},
+        context::{AdmissionContext, AdmissionResult, deny, refuse_invalid},
     },
     json::field,
     plan::Key,
@@ -21,43 +21,43 @@ use crate::{
 /// Each field at fault, and what is wrong with it.
 type Causes = Vec<(String, String)>;
 
-pub(crate) fn judge(hearing: &Hearing<'_>) -> Ruling {
-    let [old, new]: [TenantSpec; 2] = hearing.specs();
-    let name = &hearing.metadata.name;
-    hearing.require_synced([Stream::Tenants])?;
-    if hearing.is_delete() {
-        return hearing.judge_delegated_deletion(&old).map(|()| Admitted::default());
+pub(crate) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
+    let [old, new]: [TenantSpec; 2] = context.specs();
+    let name = &context.metadata.name;
+    context.require_synced([Stream::Tenants])?;
+    if context.is_delete() {
+        return context.validate_delegated_deletion(&old).map(|()| Admitted::default());
     }
-    if let Err(error) = field::<TenantSpec>(&hearing.case.review.object, "spec") {
+    if let Err(error) = field::<TenantSpec>(&context.pending.review.object, "spec") {
         refuse_invalid(vec![("spec".into(), error.to_string())])?;
     }
-    let excused = if hearing.is_create() { Vec::new() } else { mistakes(name, &old) };
+    let excused = if context.is_create() { Vec::new() } else { mistakes(name, &old) };
     let mut causes = mistakes(name, &new);
     causes.retain(|cause| !excused.contains(cause));
-    causes.extend(refused_items(hearing, &old, &new)?);
+    causes.extend(refused_items(context, &old, &new)?);
     refuse_invalid(causes)?;
 
-    let (store, root) = (&hearing.model.tenants, new.root(name));
-    if hearing.is_create() {
-        hearing.require_managed(root)?;
+    let (store, root) = (&context.model.tenants, new.root(name));
+    if context.is_create() {
+        context.require_managed(root)?;
         if let Some(other) = store.by_root.get(root).find(|&other| other != name) {
             let message = format!("namespace {root:?} is the root of another Tenant");
-            return hearing.deny_confirmed([Key::Tenant(other.clone())], 409, message);
+            return context.deny_confirmed([Key::Tenant(other.clone())], 409, message);
         }
     }
     let above = new.parent.as_ref().map(|parent| store.chain(parent)).unwrap_or_default();
     if new.parent != old.parent && above.iter().any(|t| t.spec.parent.as_ref() == Some(name)) {
         let message = format!("illegal parent: tenant {name:?} would be nested in itself");
-        return hearing.deny_confirmed(above.iter().map(|tenant| tenant.key()), 409, message);
+        return context.deny_confirmed(above.iter().map(|tenant| tenant.key()), 409, message);
     }
-    if !hearing.administers_tenants()? {
+    if !context.administers_tenants()? {
         let Some(parent) = &new.parent else {
             return deny(
                 403,
                 "a Tenant without spec.parent needs the right to update every Tenant",
             );
         };
-        hearing.judge_delegated(parent, &old, &new)?;
+        context.validate_delegated(parent, &old, &new)?;
     }
     Ok(Admitted::default())
 }
@@ -123,7 +123,11 @@ fn label_fault(labels: &StringMap, expand: impl Fn(&str) -> String) -> Option<St
     Some(format!("{} with the value {} is not a valid label", quoted(key), quoted(value)))
 }
 
-fn refused_items(hearing: &Hearing<'_>, old: &TenantSpec, new: &TenantSpec) -> Ruling<Causes> {
+fn refused_items(
+    context: &AdmissionContext<'_>,
+    old: &TenantSpec,
+    new: &TenantSpec,
+) -> AdmissionResult<Causes> {
     type Items = fn(&TenantSpec) -> &[Value];
     let kinds: [(&str, Resource, Items); 3] = [
         ("limitRanges", Resource::limit_ranges(), |spec| &spec.limit_ranges.items),
@@ -134,7 +138,7 @@ fn refused_items(hearing: &Hearing<'_>, old: &TenantSpec, new: &TenantSpec) -> R
     for (field, resource, items) in kinds {
         for (index, item) in items(new).iter().enumerate().filter(|(_, i)| !items(old).contains(i))
         {
-            let cause = hearing.try_spec(&resource, &hearing.model.settings.namespace, item)?;
+            let cause = context.try_spec(&resource, &context.model.settings.namespace, item)?;
             causes.extend(cause.map(|cause| (format!("spec.{field}.items[{index}]"), cause)));
         }
     }

@@ -7,7 +7,7 @@ use serde_json::{Map, json};
 
 use super::{anchors, tenants};
 use crate::{
-    plan::{Key, Need, Patch, Phase, Since, Write, evidence, map_changes},
+    plan::{Key, Patch, Phase, Since, SyncRequirement, Write, evidence, map_changes},
     query::{tenancy, tree::metadata},
     state::{Model, Namespace, forest::Node, tenants::is_guardrail},
     types::Stream,
@@ -71,14 +71,14 @@ fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
         patch.set("metadata", "labels", json!({keys::INCLUDED_NAMESPACE: null}));
     }
     let mut write =
-        Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.stamp, patch)?;
+        Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.preconditions, patch)?;
     // Guardrails are restrictions, and take their turn as such.
     if !tenancies.is_empty() {
         write.phase = Phase::Restrict;
     } else if node.managed && namespace.tenancies().next().is_some() {
         write.phase = Phase::Loosen;
     }
-    let write = write.needing(Need::tree(model, Since::Marked)).resting_on(anchors);
+    let write = write.needing(SyncRequirement::tree(model, Since::Marked)).resting_on(anchors);
     Some(write.needing(evidence::of_tenants(&tenancies)))
 }
 
@@ -89,7 +89,7 @@ fn label_terminating(model: &Model, node: &Node) -> Option<Write> {
     if !namespace.labels.contains_key(keys::TERMINATING) {
         patch.set("metadata", "labels", json!({keys::TERMINATING: "true"}));
     }
-    Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.stamp, patch)
+    Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.preconditions, patch)
 }
 
 /// The parents of full namespaces go with the CRD. A note of each keeps the next installation from
@@ -100,6 +100,7 @@ fn remember_parent(model: &Model, node: &Node) -> Option<Write> {
         .filter(|_| namespace.subnamespace_of.is_none() && namespace.expected_parent.is_none())?;
     let mut patch = Patch::default();
     patch.set("metadata", "annotations", json!({keys::EXPECTED_PARENT: parent}));
-    let write = Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.stamp, patch)?;
-    Some(write.needing(Need::definition(model, Stream::Hierarchies)))
+    let write =
+        Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.preconditions, patch)?;
+    Some(write.needing(SyncRequirement::definition(model, Stream::Hierarchies)))
 }

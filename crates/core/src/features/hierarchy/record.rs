@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::{
     features::tenants,
-    plan::{Key, Need, Patch, Since, View, Write, findings},
+    plan::{Key, Patch, Since, SyncRequirement, View, Write, findings},
     query::tree,
     state::{Model, forest::Node},
     types::{
@@ -53,7 +53,7 @@ pub(crate) fn plan_record(view: View<'_>, namespace: &Name) -> Option<Write> {
         if let Some(finalizers) = stored.finalizers_with(keys::HIERARCHY_FINALIZER, hold) {
             patch.set("metadata", "finalizers", json!(finalizers));
         }
-        Write::patch(model, &key, &stored.stamp, patch)?
+        Write::patch(model, &key, &stored.preconditions, patch)?
     } else if patch.is_empty() || !model.tree_is_defined() {
         return None;
     } else {
@@ -71,11 +71,11 @@ pub(crate) fn plan_record(view: View<'_>, namespace: &Name) -> Option<Write> {
     }
     // No marker can be written while the CRD is going, and the finalizers must still come off.
     if model.tree_is_defined() {
-        write.needs.extend(Need::tree(model, Since::Marked));
-        write.needs.extend(placed_by.map(|tenant| Need::object(&tenant, Since::Marked)));
+        write.needs.extend(SyncRequirement::tree(model, Since::Marked));
+        write.needs.extend(placed_by.map(|tenant| SyncRequirement::object(&tenant, Since::Marked)));
         if let Some(parent) = node.subnamespace_of().filter(|_| about_anchor) {
             let anchor = Key::anchor(parent, namespace);
-            write.needs.push(Need::object(&anchor, Since::Marked));
+            write.needs.push(SyncRequirement::object(&anchor, Since::Marked));
         }
     }
     if node.is_active() && !view.progress.is_warming_up() {

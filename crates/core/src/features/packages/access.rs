@@ -9,7 +9,7 @@ use coppice_api::{Name, rbac};
 use serde_json::{Value, json};
 
 use crate::{
-    plan::{Need, Probe, Producer, Provision, Since},
+    plan::{DesiredObject, Producer, Since, SyncCheck, SyncRequirement},
     state::{
         Model,
         forest::{Lineage, Node},
@@ -61,12 +61,12 @@ impl Producer for PackageAccess {
         kind: ProvidedKind,
         lineage: &Lineage<'_>,
         name: &str,
-    ) -> Option<Provision> {
+    ) -> Option<DesiredObject> {
         let level = Level::named(name)
             .filter(|_| matches!(kind, ProvidedKind::Role | ProvidedKind::RoleBinding))?;
         let (definitions, namespace) = (definitions(model, lineage), &lineage.node.name);
         let chain: Vec<&Node> = lineage.chain().collect();
-        let mut provision = Provision::nothing(Provider::Package);
+        let mut desired = DesiredObject::nothing(Provider::Package);
         let present = model.kinds.providing(kind)?.1.objects.get(namespace, name);
         let is_present = present.and_then(Object::provider) == Some(Provider::Package);
         // The Role says which kinds. Its binding only mirrors others, so it can follow a revocation
@@ -74,16 +74,16 @@ impl Producer for PackageAccess {
         let only_mirrors =
             kind == ProvidedKind::RoleBinding && is_present && !model.is_synced(Stream::Installs);
         if !only_mirrors {
-            provision.needs = Need::sources(Stream::Installs, &chain, Since::Marked);
+            desired.needs = SyncRequirement::sources(Stream::Installs, &chain, Since::Marked);
             if definitions.is_empty() {
-                return is_present.then_some(provision);
+                return is_present.then_some(desired);
             }
         }
         if kind == ProvidedKind::Role {
             let rules: Vec<Value> =
                 definitions.iter().filter_map(|name| level.rule(name)).collect();
-            provision.fields = Some(json!({"rules": rules}));
-            return Some(provision);
+            desired.fields = Some(json!({"rules": rules}));
+            return Some(desired);
         }
 
         let mut subjects = BTreeSet::new();
@@ -93,7 +93,7 @@ impl Producer for PackageAccess {
                 .providing(kind)
                 .filter(|(id, _)| model.has_been_listed(Stream::Objects(*id)));
             let Some((id, bindings)) = listed else {
-                return Some(Provision { stays: true, ..provision });
+                return Some(DesiredObject { stays: true, ..desired });
             };
             let holders = bindings
                 .objects
@@ -103,13 +103,13 @@ impl Producer for PackageAccess {
                 .extend(holders.filter(|holders| holders.level == level).flat_map(|h| &h.subjects));
             // What was last known of the cluster's bindings will do to follow a revocation here.
             if home.is_some() || !is_present || model.is_synced(Stream::Objects(id)) {
-                let probe = Probe::Sources(Stream::Objects(id), home.cloned());
-                provision.needs.push(Need { probe, since: Since::Marked });
+                let check = SyncCheck::Sources(Stream::Objects(id), home.cloned());
+                desired.needs.push(SyncRequirement { check, since: Since::Marked });
             }
         }
         let subjects: Vec<Value> = subjects.into_iter().map(rbac::subject).collect();
-        provision.fields = (!subjects.is_empty())
+        desired.fields = (!subjects.is_empty())
             .then(|| json!({"roleRef": rbac::role_ref("Role", name), "subjects": subjects}));
-        Some(provision)
+        Some(desired)
     }
 }

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use crate::{
     json::text,
-    plan::{Need, Producer, Provision, Since},
+    plan::{DesiredObject, Producer, Since, SyncRequirement},
     query::sources::Sources,
     state::{
         Model,
@@ -38,7 +38,7 @@ impl Producer for PackageControllers {
         kind: ProvidedKind,
         lineage: &Lineage<'_>,
         name: &str,
-    ) -> Option<Provision> {
+    ) -> Option<DesiredObject> {
         let (store, namespace) = (&model.packages, &lineage.node.name);
         let (_, watched) = model.kinds.providing(kind)?;
         let is_present = watched.objects.get(namespace, name).and_then(Object::provider)
@@ -55,15 +55,15 @@ impl Producer for PackageControllers {
         let mut bundles = holders.iter().filter_map(|install| store.bundle_of(install.record()?));
         let object = bundles.find_map(|bundle| bundle.objects.get(&(kind, name.into())));
         let is_paused = holders.iter().any(|install| install.is_paused());
-        let mut needs = Need::sources(Stream::Installs, &[lineage.node], Since::Marked);
-        needs.extend(Need::definition(model, Stream::Installs));
-        Some(Provision {
+        let mut needs = SyncRequirement::sources(Stream::Installs, &[lineage.node], Since::Marked);
+        needs.extend(SyncRequirement::definition(model, Stream::Installs));
+        Some(DesiredObject {
             fields: object.map(|object| render(kind, object, namespace, is_paused)),
             // Its Package has been deleted, or the very kind of the installs.
             stays: object.is_none() && !holders.is_empty()
                 || model.definition(Stream::Installs).is_none(),
             needs,
-            ..Provision::nothing(Provider::Package)
+            ..DesiredObject::nothing(Provider::Package)
         })
     }
 }

@@ -4,10 +4,10 @@ use coppice_api::{Name, Resource, StringMap, keys};
 use serde_json::{Value, json};
 
 use crate::{
-    plan::{Key, Need, Patch, Probe, Since, Write, map_changes},
+    plan::{Key, Patch, Since, SyncCheck, SyncRequirement, Write, map_changes},
     state::{
         Model,
-        packages::{Bundle, Fate, Offered, Stored, Target, close},
+        packages::{Bundle, CrdState, Offered, Stored, Target, close},
     },
     types::{Stream, Verb},
 };
@@ -32,8 +32,9 @@ pub(crate) fn plan_definition(model: &Model, name: &Name) -> Option<Write> {
     let target = store.resolution.targets.get(name)?;
     let successor = (target.successor.as_ref().and_then(|package| store.bundle(package)))
         .and_then(|bundle| Some((bundle, bundle.definitions.get(name)?)));
-    let write = match (&target.fate, target.stored(model)) {
-        (Fate::Unknown | Fate::Absent | Fate::Terminating, _) | (Fate::Foreign, None) => {
+    let write = match (&target.crd_state, target.stored(model)) {
+        (CrdState::Unknown | CrdState::Absent | CrdState::Terminating, _)
+        | (CrdState::Foreign, None) => {
             return None;
         }
         (_, None) => {
@@ -41,21 +42,22 @@ pub(crate) fn plan_definition(model: &Model, name: &Name) -> Option<Write> {
             let body = manifest(name, successor?.1, &labels, &annotations);
             Write::new(model, &key, Verb::Create(body.into()))?
         }
-        (Fate::Doomed, Some(stored)) => {
-            Write::new(model, &key, Verb::Delete(name.clone(), stored.stamp.clone()))?
+        (CrdState::Deletable, Some(stored)) => {
+            Write::new(model, &key, Verb::Delete(name.clone(), stored.preconditions.clone()))?
         }
         (_, Some(stored)) => {
-            Write::patch(model, &key, &stored.stamp, changes(target, stored, successor))?
+            Write::patch(model, &key, &stored.preconditions, changes(target, stored, successor))?
         }
     };
-    let installs = Need { probe: Probe::Sources(Stream::Installs, None), since: Since::Marked };
-    Some(write.needing([installs]).needing(Need::definition(model, Stream::Installs)))
+    let installs =
+        SyncRequirement { check: SyncCheck::Sources(Stream::Installs, None), since: Since::Marked };
+    Some(write.needing([installs]).needing(SyncRequirement::definition(model, Stream::Installs)))
 }
 
 fn changes(target: &Target, stored: &Stored, successor: Option<(&Bundle, &Offered)>) -> Patch {
     let mut patch = Patch::default();
     // One that is taken over while it is closed loses our rule, and nothing else.
-    if !matches!(target.fate, Fate::Frozen | Fate::Foreign) {
+    if !matches!(target.crd_state, CrdState::Frozen | CrdState::Foreign) {
         let [labels, annotations] = marks(target, Some(stored), successor);
         for (field, changes) in [
             ("labels", map_changes(&stored.metadata.labels, labels)),
@@ -66,7 +68,7 @@ fn changes(target: &Target, stored: &Stored, successor: Option<(&Bundle, &Offere
             }
         }
     }
-    let closes = target.fate == Fate::Closing;
+    let closes = target.crd_state == CrdState::Closing;
     if successor.is_some() || closes != stored.is_closed {
         let mut spec = successor.map_or(&stored.shape, |(_, offered)| &offered.shape).spec.clone();
         if closes {

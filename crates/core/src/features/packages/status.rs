@@ -7,11 +7,11 @@ use coppice_api::{
 use serde_json::json;
 
 use crate::{
-    plan::{Key, Need, Patch, Probe, Since, View, Write, objects},
+    plan::{Key, Patch, Since, SyncCheck, SyncRequirement, View, Write, objects},
     state::{
         Health,
         objects::{Level, Object, ProvidedKind},
-        packages::{Bundle, Fate, Install, InstallId, Verdict, title},
+        packages::{Bundle, CrdState, Install, InstallId, InstallState, title},
     },
     types::{
         ObjectKey, Stream,
@@ -27,39 +27,41 @@ pub(crate) fn plan_install(view: View<'_>, id: &InstallId) -> Option<Write> {
     let verdict = model.packages.resolution.verdicts.get(id)?;
     let mut patch = Patch::default();
     let holds = match verdict {
-        Verdict::Released => false,
+        InstallState::Released => false,
         _ => install.terminating() || model.settings.manages(&id.namespace),
     };
     if let Some(finalizers) = install.finalizers_with(keys::INSTALL_FINALIZER, holds) {
         patch.set("metadata", "finalizers", json!(finalizers));
         // A namespace that we have yet to see looks like one that is gone.
-        let known = Need { probe: Probe::Marker(Stream::Namespaces), since: Since::Marked };
+        let known =
+            SyncRequirement { check: SyncCheck::Marker(Stream::Namespaces), since: Since::Marked };
         return Some(
-            Write::patch(model, &key, &install.stamp, patch)?.needing((!holds).then_some(known)),
+            Write::patch(model, &key, &install.preconditions, patch)?
+                .needing((!holds).then_some(known)),
         );
     }
 
     let mut needs = Vec::new();
     let ready = match verdict {
-        Verdict::Unknown | Verdict::Released => return None,
-        Verdict::Refused(reason, message) => not_ready(reason, message),
-        Verdict::Draining(message) => not_ready("ObjectsRemain", message),
-        Verdict::Waiting(name, why) => {
+        InstallState::Unknown | InstallState::Released => return None,
+        InstallState::Refused(reason, message) => not_ready(reason, message),
+        InstallState::Draining(message) => not_ready("ObjectsRemain", message),
+        InstallState::Waiting(name, why) => {
             let failure = view.findings.about(&Key::Definition(name.clone()));
             not_ready(
                 "WaitingForDefinition",
                 &format!("Waiting for CRD {name}: {}", failure.unwrap_or(why)),
             )
         }
-        Verdict::InPlace(package) => {
+        InstallState::InPlace(package) => {
             let bundle = model.packages.bundle(package)?;
             if install.record() == Some(&bundle.record) {
                 readiness(view, id, install, bundle)?
             } else {
                 // The record is what grants, so the selector must have seen current labels.
                 patch.set("status", "installed", json!(bundle.record));
-                needs.extend(Need::tree(model, Since::Marked));
-                needs.push(Need::object(&Key::Package(package.clone()), Since::Marked));
+                needs.extend(SyncRequirement::tree(model, Since::Marked));
+                needs.push(SyncRequirement::object(&Key::Package(package.clone()), Since::Marked));
                 not_ready(PROVISIONING, "The CRDs are in place, and access to them is on its way")
             }
         }
@@ -71,7 +73,7 @@ pub(crate) fn plan_install(view: View<'_>, id: &InstallId) -> Option<Write> {
         (stored.observed_generation, &stored.conditions),
         view.now,
     );
-    Some(Write::patch_status(model, &key, &install.stamp, patch)?.needing(needs))
+    Some(Write::patch_status(model, &key, &install.preconditions, patch)?.needing(needs))
 }
 
 /// `None` if what is stored is the best that we know.
@@ -151,28 +153,28 @@ pub(crate) fn plan_package(view: View<'_>, name: &Name) -> Option<Write> {
         (stored.observed_generation, &stored.conditions),
         view.now,
     );
-    Write::patch_status(view.model, &Key::Package(name.clone()), &package.stamp, patch)
+    Write::patch_status(view.model, &Key::Package(name.clone()), &package.preconditions, patch)
 }
 
 /// It counts no claims: each change rewrites the whole Package, which may be a megabyte.
 fn definition_status(view: View<'_>, name: &Name) -> Option<DefinitionStatus> {
     use DefinitionState::*;
-    let fate = match view.model.packages.resolution.targets.get(name) {
-        Some(target) => &target.fate,
-        None if view.model.definitions.contains_key(name) => &Fate::Foreign,
-        None => &Fate::Absent,
+    let crd_state = match view.model.packages.resolution.targets.get(name) {
+        Some(target) => &target.crd_state,
+        None if view.model.definitions.contains_key(name) => &CrdState::Foreign,
+        None => &CrdState::Absent,
     };
-    let (state, message) = match fate {
-        Fate::Unknown | Fate::Counting => return None,
-        Fate::Absent => (Absent, "The first install creates it"),
-        Fate::Foreign => (Foreign, "Someone else made it, so it is never changed or deleted"),
-        Fate::Claimed => (Claimed, "At least one install claims it"),
-        Fate::Frozen => (Kept, "The CRD of PackageInstalls is gone; run `coppice install`"),
-        Fate::Kept(why) => (Kept, why.as_str()),
-        Fate::Closing | Fate::Doomed => {
+    let (state, message) = match crd_state {
+        CrdState::Unknown | CrdState::Counting => return None,
+        CrdState::Absent => (Absent, "The first install creates it"),
+        CrdState::Foreign => (Foreign, "Someone else made it, so it is never changed or deleted"),
+        CrdState::Claimed => (Claimed, "At least one install claims it"),
+        CrdState::Frozen => (Kept, "The CRD of PackageInstalls is gone; run `coppice install`"),
+        CrdState::Kept(why) => (Kept, why.as_str()),
+        CrdState::Closing | CrdState::Deletable => {
             (Removing, "It has no claim and no object, and takes no new object")
         }
-        Fate::Terminating => (Removing, "It is being deleted"),
+        CrdState::Terminating => (Removing, "It is being deleted"),
     };
     let message = match view.findings.about(&Key::Definition(name.clone())) {
         Some(failure) => format!("{message}, but {failure}"),

@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use crate::{
     plan::{
-        Key, Need, Patch, Phase, Since, Write,
+        Key, Patch, Phase, Since, SyncRequirement, Write,
         evidence::of_quotas,
         findings::{Finding, Subject},
         map_changes,
@@ -50,9 +50,10 @@ fn converge(model: &Model, key: &Key, node: &Node, stored: Option<&Generated>) -
         (None, Some(stored)) if stored.terminating || is_cut_off(model, node) => {
             return None;
         }
-        (None, Some(stored)) => {
-            (Write::new(model, key, Verb::Delete(name, stored.stamp.clone()))?, Phase::Loosen)
-        }
+        (None, Some(stored)) => (
+            Write::new(model, key, Verb::Delete(name, stored.preconditions.clone()))?,
+            Phase::Loosen,
+        ),
         (Some(spec), None) => (whole(&spec, patch)?, Phase::Restrict),
         // Kubernetes would not count again for a new scope alone.
         (Some(spec), Some(stored))
@@ -60,7 +61,7 @@ fn converge(model: &Model, key: &Key, node: &Node, stored: Option<&Generated>) -
         {
             let mut write = whole(&spec, patch).filter(|_| !stored.terminating)?;
             if let Verb::Create(body) = write.request.verb {
-                write.request.verb = Verb::Replace(name, stored.stamp.clone(), body);
+                write.request.verb = Verb::Replace(name, stored.preconditions.clone(), body);
             }
             (write, Phase::Restrict)
         }
@@ -70,11 +71,11 @@ fn converge(model: &Model, key: &Key, node: &Node, stored: Option<&Generated>) -
                 return None;
             }
             patch.set("spec", "hard", Value::Object(changes));
-            (Write::patch(model, key, &stored.stamp, patch)?, Phase::Restrict)
+            (Write::patch(model, key, &stored.preconditions, patch)?, Phase::Restrict)
         }
     };
     write.phase = phase;
-    Some(write.needing(Need::tree(model, Since::Marked)).needing(of_quotas(
+    Some(write.needing(SyncRequirement::tree(model, Since::Marked)).needing(of_quotas(
         model,
         node,
         Since::Marked,
@@ -89,18 +90,19 @@ fn is_cut_off(model: &Model, node: &Node) -> bool {
 
 /// Undoes what admission has left behind.
 fn tidy(model: &Model, key: &Key, stored: &Generated) -> Option<Write> {
-    let (id, Generated { stamp, spec, status, .. }) = (key.id(), stored);
+    let (id, Generated { preconditions, spec, status, .. }) = (key.id(), stored);
     let mut patch = Patch::default();
     if spec.hard != status.hard && spec.hard.keys().eq(status.hard.keys()) {
         patch.set("status", "hard", json!(spec.hard));
-        let mut write = Write::patch_status(model, key, stamp, patch)?;
+        let mut write = Write::patch_status(model, key, preconditions, patch)?;
         write.not_before = Some(after(stored.seen_at, RESERVATION_LIFE));
         return Some(write);
     }
     // The admitted write is conditional on this version, so once that is gone it can never land.
-    let since = model.quotas.reserved_since(id.namespace.as_ref()?, &id.name, stamp.revision)?;
-    patch.set("metadata", "annotations", json!({keys::VOIDED: stamp.revision.to_string()}));
-    let mut write = Write::patch(model, key, stamp, patch)?;
+    let since =
+        model.quotas.reserved_since(id.namespace.as_ref()?, &id.name, preconditions.revision)?;
+    patch.set("metadata", "annotations", json!({keys::VOIDED: preconditions.revision.to_string()}));
+    let mut write = Write::patch(model, key, preconditions, patch)?;
     write.not_before = Some(after(since, RESERVATION_LIFE));
     Some(write)
 }
@@ -121,7 +123,7 @@ pub(crate) fn complaints(
         subject: Some(Subject {
             resource: Resource::quotas().into(),
             name: quota.name.clone(),
-            uid: Some(quota.limit.stamp.uid.clone()),
+            uid: Some(quota.limit.preconditions.uid.clone()),
         }),
         message: message.clone(),
     };

@@ -24,7 +24,7 @@ pub(crate) fn plan_status(model: &Model, namespace: &Name, name: &Name) -> Plan 
         Ok(spec) => spec,
         Err(cause) => {
             let (resource, uid) =
-                (coppice_api::Resource::quotas().into(), Some(limit.stamp.uid.clone()));
+                (coppice_api::Resource::quotas().into(), Some(limit.preconditions.uid.clone()));
             let finding = Finding {
                 namespace: namespace.clone(),
                 reason: Reason::UnreadableQuota,
@@ -62,5 +62,5 @@ pub(crate) fn plan_status(model: &Model, namespace: &Name, name: &Name) -> Plan 
     if stored.ledger.as_ref().is_some_and(|stored| *stored != tally.ledger) {
         patch.set("status", "ledger", json!(tally.ledger));
     }
-    Plan { write: Write::patch(model, &key, &limit.stamp, patch), findings: Vec::new() }
+    Plan { write: Write::patch(model, &key, &limit.preconditions, patch), findings: Vec::new() }
 }

@@ -10,7 +10,7 @@ use coppice_api::{
 use serde_json::{Value, json};
 
 use crate::{
-    plan::{Key, Need, Producer, Provision, Since},
+    plan::{DesiredObject, Key, Producer, Since, SyncRequirement},
     query::tenancy::{around, cluster_object_name, is_in_place, members, tenant_named_in},
     state::{
         Model,
@@ -68,39 +68,39 @@ impl Producer for TenantObjects {
         kind: ProvidedKind,
         lineage: &Lineage<'_>,
         name: &str,
-    ) -> Option<Provision> {
+    ) -> Option<DesiredObject> {
         let owner =
             tenant_named_in(name).filter(|&tenant| lineage.node.root_of() == Some(tenant))?;
         if !Provider::Tenant.kinds().contains(&kind) {
             return None;
         }
-        let mut provision = Provision::nothing(Provider::Tenant);
-        provision.needs.push(Need::object(&Key::Tenant(owner.into()), Since::Marked));
+        let mut desired = DesiredObject::nothing(Provider::Tenant);
+        desired.needs.push(SyncRequirement::object(&Key::Tenant(owner.into()), Since::Marked));
         let Some(tenant) = tenant_rooted_at(model, lineage.node) else {
-            provision.stays = kind != ProvidedKind::RoleBinding;
-            return Some(provision);
+            desired.stays = kind != ProvidedKind::RoleBinding;
+            return Some(desired);
         };
         if kind != ProvidedKind::RoleBinding {
             let item = named_items(tenant, kind).find(|(named, _)| **named == *name);
-            provision.fields = item.map(|(_, spec)| json!({"spec": restriction(kind, spec)}));
+            desired.fields = item.map(|(_, spec)| json!({"spec": restriction(kind, spec)}));
         } else if let Some(grant) = tenant.entry.grants.bindings.get(name) {
             let mut metadata = grant.metadata.clone();
             metadata.labels.retain(|key, _| !keys::is_reserved(key));
             metadata.annotations.retain(|key, _| !keys::is_reserved(key));
-            provision.fields = Some(json!({
+            desired.fields = Some(json!({
                 "metadata": {"labels": metadata.labels, "annotations": metadata.annotations},
                 "roleRef": role_ref("ClusterRole", &grant.role),
                 "subjects": [subject(&grant.subject)],
             }));
-            provision.needs.extend(grant.via.iter().map(owner_evidence));
+            desired.needs.extend(grant.via.iter().map(owner_evidence));
             let is_known =
                 |(name, _): (Name, _)| model.quotas.limit(tenant.root(), &name).is_some();
-            provision.is_premature = !is_in_place(tenant, &around(lineage))
+            desired.is_premature = !is_in_place(tenant, &around(lineage))
                 || !named_items(tenant, ProvidedKind::HierarchicalQuota).all(is_known);
         } else if !tenant.entry.withdrawn.contains(name) {
-            provision.rests_on.extend(unlisted_owners(model));
+            desired.rests_on.extend(unlisted_owners(model));
         }
-        Some(provision)
+        Some(desired)
     }
 
     /// Admission confines what these rights create. None of them reaches another team's objects.
@@ -109,29 +109,27 @@ impl Producer for TenantObjects {
         model: &Model,
         kind: ProvidedKind,
         name: &str,
-    ) -> Option<Provision> {
-        let mut provision = Provision::nothing(Provider::Tenant);
+    ) -> Option<DesiredObject> {
+        let mut desired = DesiredObject::nothing(Provider::Tenant);
         let Some(tenant) = name.strip_prefix(keys::TENANT_OBJECT_PREFIX) else {
-            return Some(provision);
+            return Some(desired);
         };
-        provision.needs.push(Need::object(&Key::Tenant(tenant.into()), Since::Marked));
-        let Some(tenant) = model.tenants.live(tenant) else { return Some(provision) };
-        provision.rests_on.extend(unlisted_owners(model));
+        desired.needs.push(SyncRequirement::object(&Key::Tenant(tenant.into()), Since::Marked));
+        let Some(tenant) = model.tenants.live(tenant) else { return Some(desired) };
+        desired.rests_on.extend(unlisted_owners(model));
         let owners = &tenant.entry.grants.owners;
         if owners.is_empty() {
-            return Some(provision);
+            return Some(desired);
         }
-        provision.fields = Some(if kind == ProvidedKind::ClusterRoleBinding {
-            provision
-                .needs
-                .extend(owners.values().flat_map(|owner| &owner.via).map(owner_evidence));
+        desired.fields = Some(if kind == ProvidedKind::ClusterRoleBinding {
+            desired.needs.extend(owners.values().flat_map(|owner| &owner.via).map(owner_evidence));
             let subjects: Vec<Value> =
                 owners.keys().map(|owner| subject(&in_rbac(owner))).collect();
             json!({"roleRef": role_ref("ClusterRole", name), "subjects": subjects})
         } else {
             json!({"rules": owners_rules(model, tenant)})
         });
-        Some(provision)
+        Some(desired)
     }
 }
 
@@ -184,6 +182,6 @@ fn unlisted_owners(model: &Model) -> Option<Stream> {
     (!model.has_been_listed(Stream::TenantOwners)).then_some(Stream::TenantOwners)
 }
 
-fn owner_evidence(owner: &Name) -> Need {
-    Need::object(&Key::TenantOwner(owner.clone()), Since::Marked)
+fn owner_evidence(owner: &Name) -> SyncRequirement {
+    SyncRequirement::object(&Key::TenantOwner(owner.clone()), Since::Marked)
 }

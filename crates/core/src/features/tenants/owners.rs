@@ -11,7 +11,7 @@ use crate::{
 pub(crate) fn plan_owner(view: View<'_>, name: &Name) -> Option<Write> {
     let model = view.model;
     let owner = model.tenants.owner(name)?;
-    let Custom { stamp, generation, status: stored, .. } = &owner.object;
+    let Custom { preconditions, generation, status: stored, .. } = &owner.object;
     let (tenants, ready): (Vec<Name>, _) = match owner.subject() {
         Ok(subject) => (
             model.tenants.by_owner.get(&subject).cloned().collect(),
@@ -30,5 +30,5 @@ pub(crate) fn plan_owner(view: View<'_>, name: &Name) -> Option<Write> {
         (stored.observed_generation, &stored.conditions),
         view.now,
     );
-    Write::patch_status(model, &Key::TenantOwner(name.clone()), stamp, patch)
+    Write::patch_status(model, &Key::TenantOwner(name.clone()), preconditions, patch)
 }

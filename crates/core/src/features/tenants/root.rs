@@ -4,7 +4,7 @@ use coppice_api::{Name, keys};
 use serde_json::json;
 
 use crate::{
-    plan::{Key, Need, Patch, Since, Write, evidence::of_tenants},
+    plan::{Key, Patch, Since, SyncRequirement, Write, evidence::of_tenants},
     query::{
         tenancy::{
             Standing, Tenancy, around, around_node, is_being_deleted, is_in_place, root_of,
@@ -48,9 +48,9 @@ pub(crate) fn adopt_root(model: &Model, node: &Node) -> Option<Write> {
     let mut patch = Patch::default();
     patch.set("metadata", "labels", json!({keys::ROOT_OF: tenant.name}));
     let key = Key::Namespace(node.name.clone());
-    let write = Write::patch(model, &key, &node.namespace.as_ref()?.stamp, patch)?;
-    let current = Need::object(&tenant.key(), Since::Marked);
-    Some(write.needing(Need::tree(model, Since::Marked)).needing([current]))
+    let write = Write::patch(model, &key, &node.namespace.as_ref()?.preconditions, patch)?;
+    let current = SyncRequirement::object(&tenant.key(), Since::Marked);
+    Some(write.needing(SyncRequirement::tree(model, Since::Marked)).needing([current]))
 }
 
 /// The parent that a tenant's root must be given, which is empty for none, and the Tenant that says so.
@@ -74,10 +74,10 @@ pub(crate) fn delete_member(model: &Model, node: &Node) -> Option<Write> {
     if !node.is_active() || !is_being_deleted(model, node) || !children.all(Node::terminating) {
         return None;
     }
-    let verb = Verb::Delete(node.name.clone(), node.namespace.as_ref()?.stamp.clone());
+    let verb = Verb::Delete(node.name.clone(), node.namespace.as_ref()?.preconditions.clone());
     let write = Write::new(model, &Key::Namespace(node.name.clone()), verb)?
-        .needing(Need::tree(model, Since::Marked))
-        .needing(Need::definition(model, Stream::Tenants))
+        .needing(SyncRequirement::tree(model, Since::Marked))
+        .needing(SyncRequirement::definition(model, Stream::Tenants))
         .needing(of_tenants(&around_node(model, node)));
     Some(write)
 }

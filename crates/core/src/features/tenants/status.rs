@@ -15,7 +15,7 @@ use serde_json::json;
 use super::root::wanted_parent;
 use crate::{
     features::anchors,
-    plan::{Key, Need, Patch, Probe, Since, View, Write, evidence, objects},
+    plan::{Key, Patch, Since, SyncCheck, SyncRequirement, View, Write, evidence, objects},
     query::{
         tenancy::{self, Standing, around_node, awaited, cluster_object_name, members},
         tree,
@@ -43,7 +43,7 @@ pub(crate) fn plan_tenant(view: View<'_>, name: &Name) -> Option<Write> {
         if tenant.is_some_and(|tenant| tenancy::takes_namespaces_along(model, tenant)) {
             needs.push(namespaces_are_current());
         }
-        return Some(Write::patch(model, &key, &object.stamp, patch)?.needing(needs));
+        return Some(Write::patch(model, &key, &object.preconditions, patch)?.needing(needs));
     }
 
     let ready = match (tenant, &object.spec) {
@@ -66,11 +66,15 @@ pub(crate) fn plan_tenant(view: View<'_>, name: &Name) -> Option<Write> {
     );
     // A reservation lasts for as long as an anchor asks for its name.
     let anchors = (!stored.reservations.is_empty()).then_some(Stream::Anchors);
-    Some(Write::patch_status(model, &key, &object.stamp, patch)?.needing(needs).resting_on(anchors))
+    Some(
+        Write::patch_status(model, &key, &object.preconditions, patch)?
+            .needing(needs)
+            .resting_on(anchors),
+    )
 }
 
-fn namespaces_are_current() -> Need {
-    Need { probe: Probe::Marker(Stream::Namespaces), since: Since::Marked }
+fn namespaces_are_current() -> SyncRequirement {
+    SyncRequirement { check: SyncCheck::Marker(Stream::Namespaces), since: Since::Marked }
 }
 
 fn needs_finalizer(model: &Model, tenant: Tenant<'_>) -> bool {
@@ -81,7 +85,12 @@ fn needs_finalizer(model: &Model, tenant: Tenant<'_>) -> bool {
     tenancy::takes_namespaces_along(model, tenant) && members(model, tenant).any(Node::is_active)
 }
 
-fn set_members(view: View<'_>, tenant: Tenant<'_>, patch: &mut Patch, needs: &mut Vec<Need>) {
+fn set_members(
+    view: View<'_>,
+    tenant: Tenant<'_>,
+    patch: &mut Patch,
+    needs: &mut Vec<SyncRequirement>,
+) {
     let (model, stored) = (view.model, &tenant.entry.object.status);
     let namespaces: Vec<Name> = members(model, tenant).map(|node| node.name.clone()).collect();
     patch.set_list(("status", "namespaces"), &stored.namespaces, &namespaces);
@@ -113,7 +122,7 @@ fn set_members(view: View<'_>, tenant: Tenant<'_>, patch: &mut Patch, needs: &mu
 }
 
 /// It is about the root alone. A member that is stuck says so itself, and stalls nothing.
-fn readiness(view: View<'_>, tenant: Tenant<'_>, needs: &mut Vec<Need>) -> Condition {
+fn readiness(view: View<'_>, tenant: Tenant<'_>, needs: &mut Vec<SyncRequirement>) -> Condition {
     let (model, object) = (view.model, &tenant.entry.object);
     if !tenant.is_live() {
         return terminating(model, tenant);

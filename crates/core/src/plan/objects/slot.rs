@@ -10,8 +10,8 @@ use crate::{
         evidence,
         findings::{Finding, Subject},
         key::Key,
-        producer::Provision,
-        sync::{Need, Probe, Since},
+        producer::DesiredObject,
+        sync::{Since, SyncCheck, SyncRequirement},
         write::{Phase, View, Write},
     },
     query::{
@@ -36,7 +36,7 @@ pub(super) struct Slot<'a> {
     present: Option<&'a Object>,
     wanted: Option<Wanted<'a>>,
     /// The answer of the producer whose name this is. Without one, the name is for copies.
-    provision: Option<Provision>,
+    desired: Option<DesiredObject>,
 }
 
 impl<'a> Slot<'a> {
@@ -44,23 +44,23 @@ impl<'a> Slot<'a> {
     pub fn find(view: View<'a>, key: &'a ObjectKey) -> Option<Self> {
         let (model, mut producers) = (view.model, view.producers.iter());
         let kind = model.kinds.get(key.kind)?;
-        let (lineage, provision) = if kind.api.namespaced {
+        let (lineage, desired) = if kind.api.namespaced {
             let node = model.forest.node(&key.namespace).filter(|node| node.is_active())?;
             let lineage = model.tree_is_defined().then(|| model.forest.lineage(node))?;
-            let provision = kind.provided.and_then(|kind| {
+            let desired = kind.provided.and_then(|kind| {
                 producers.find_map(|producer| producer.desired(model, kind, &lineage, &key.name))
             });
-            (Some(lineage), provision)
+            (Some(lineage), desired)
         } else {
             let kind = kind.provided?;
             (None, Some(producers.find_map(|it| it.desired_in_cluster(model, kind, &key.name))?))
         };
-        let wanted = match (&provision, &lineage) {
-            (Some(provision), _) if provision.stays => return None,
-            (Some(provision), _) => {
+        let wanted = match (&desired, &lineage) {
+            (Some(desired), _) if desired.stays => return None,
+            (Some(desired), _) => {
                 let owner = installation(model).filter(|_| lineage.is_none());
                 let content =
-                    provision.content(&kind.api.resource, &model.settings, &key.name, owner);
+                    desired.content(&kind.api.resource, &model.settings, &key.name, owner);
                 let content = content.map(Cow::Owned);
                 content.map(|content| Wanted {
                     content,
@@ -72,7 +72,7 @@ impl<'a> Slot<'a> {
             (None, lineage) => Sources::of(kind).wanted(model, lineage.as_ref()?, &key.name),
         };
         let present = kind.objects.get(&key.namespace, &key.name);
-        let slot = Self { model, key, kind, lineage, present, wanted, provision };
+        let slot = Self { model, key, kind, lineage, present, wanted, desired };
         let is_halted = slot.lineage.as_ref().is_some_and(|lineage| lineage.halt.is_some());
         // Access to a package's kinds must go with the role that it mirrors, in any tree.
         let is_packaged = slot.provider() == Some(Provider::Package);
@@ -80,7 +80,7 @@ impl<'a> Slot<'a> {
     }
 
     fn provider(&self) -> Option<Provider> {
-        Some(self.provision.as_ref()?.provider)
+        Some(self.desired.as_ref()?.provider)
     }
 
     /// A role that a tenant no longer gives. It goes even from a tree that is broken.
@@ -127,7 +127,7 @@ impl<'a> Slot<'a> {
         if self.collides() || self.wanted.as_ref().is_some_and(|wanted| !wanted.is_whole) {
             return None;
         }
-        let (name, stamp) = (self.key.name.clone(), present.stamp.clone());
+        let (name, preconditions) = (self.key.name.clone(), present.preconditions.clone());
         let updatable = content.filter(|content| !present.seal.forbids(&content.seal));
         match (content, updatable) {
             (Some(content), _) if present.is_copy_of(content) => None,
@@ -139,10 +139,12 @@ impl<'a> Slot<'a> {
             // Nor may it keep access alive.
             _ if present.terminating => (present.is_ours() && present.grants_access).then(|| {
                 let field = objects::access_field(&self.kind.api.resource);
-                Verb::Patch(name, json!({"metadata": stamp.preconditions(), field: null}).into())
+                Verb::Patch(name, json!({"metadata": preconditions.to_json(), field: null}).into())
             }),
-            (Some(content), _) => Some(Verb::Replace(name, stamp, content.body(None).into())),
-            (None, _) => Some(Verb::Delete(name, stamp)),
+            (Some(content), _) => {
+                Some(Verb::Replace(name, preconditions, content.body(None).into()))
+            }
+            (None, _) => Some(Verb::Delete(name, preconditions)),
         }
     }
 
@@ -158,10 +160,10 @@ impl<'a> Slot<'a> {
         };
         let mut write = Write::new(self.model, &Key::Object(self.key.clone()), verb)?;
         write.phase = phase;
-        if let Some(provision) = &self.provision {
-            write.needs.extend(provision.needs.iter().cloned());
-            write.rests_on.extend(&provision.rests_on);
-            write.is_premature = provision.is_premature && self.present.is_none();
+        if let Some(desired) = &self.desired {
+            write.needs.extend(desired.needs.iter().cloned());
+            write.rests_on.extend(&desired.rests_on);
+            write.is_premature = desired.is_premature && self.present.is_none();
         }
         if let Some(lineage) = &self.lineage {
             self.rest_on_the_tree(lineage, &mut write);
@@ -171,7 +173,10 @@ impl<'a> Slot<'a> {
             write.content = Some(content.digest);
             if let Some(&from) = from.as_ref().filter(|_| content.manifest.get().is_none()) {
                 let source = ObjectKey { namespace: from.clone(), ..self.key.clone() };
-                write.needs.push(Need { probe: Probe::Content(source), since: Since::Marked });
+                write.needs.push(SyncRequirement {
+                    check: SyncCheck::Content(source),
+                    since: Since::Marked,
+                });
             }
         }
         Some(write)
@@ -181,7 +186,7 @@ impl<'a> Slot<'a> {
         let (model, phase) = (self.model, write.phase);
         // A write that waits for other kinds must also know what they have to do.
         let matters = |id: KindId, kind: &Kind| match phase {
-            _ if id == self.key.kind => self.provision.is_none(),
+            _ if id == self.key.kind => self.desired.is_none(),
             Phase::Grant => kind.class == Class::Restriction,
             Phase::Loosen => kind.class != Class::Other,
             _ => false,
@@ -189,7 +194,7 @@ impl<'a> Slot<'a> {
         write.needs.extend(evidence::of_sources(model, lineage, Since::Marked, matters));
         // No mode can keep a Role or a RoleBinding alive, so a revocation needs only the tree.
         if phase != Phase::Revoke {
-            write.needs.push(Need::object(&Key::Config, Since::Marked));
+            write.needs.push(SyncRequirement::object(&Key::Config, Since::Marked));
         }
         if matches!(phase, Phase::Grant | Phase::Loosen) {
             write.rests_on.extend(evidence::restrictions(model, lineage));
@@ -200,12 +205,12 @@ impl<'a> Slot<'a> {
             && from.is_some()
             && from == self.present.and_then(Object::inherited_from);
         let labels = evidence::of_labels(model, self.kind, lineage, &self.key.name).into_iter();
-        write.needs.extend(labels.filter(|n| !only_follows || model.is_synced(n.probe.stream())));
+        write.needs.extend(labels.filter(|n| !only_follows || model.is_synced(n.check.stream())));
         if let Some(from) =
             self.present.and_then(Object::inherited_from).filter(|_| !lineage.is_whole())
         {
-            let probe = Probe::Sources(Stream::Objects(self.key.kind), Some(from.clone()));
-            write.needs.push(Need { probe, since: Since::Marked });
+            let check = SyncCheck::Sources(Stream::Objects(self.key.kind), Some(from.clone()));
+            write.needs.push(SyncRequirement { check, since: Since::Marked });
         }
         // Quota counts an object as it is created, or not until much later.
         if self.present.is_none() && self.kind.class != Class::Restriction {
@@ -220,7 +225,7 @@ impl<'a> Slot<'a> {
         let subject = Subject {
             resource: self.kind.api.resource.clone(),
             name: self.key.name.clone(),
-            uid: object.map(|object| object.stamp.uid.clone()),
+            uid: object.map(|object| object.preconditions.uid.clone()),
         };
         Finding { namespace: namespace.clone(), reason, subject: Some(subject), message }
     }
@@ -266,6 +271,6 @@ impl<'a> Slot<'a> {
 fn installation(model: &Model) -> Option<Value> {
     let (_, roles) = model.kinds.providing(ProvidedKind::ClusterRole)?;
     let (role, kind) = (roles.objects.get("", keys::CONTROLLER_ROLE)?, Resource::cluster_roles());
-    let (name, uid) = (keys::CONTROLLER_ROLE, &role.stamp.uid);
+    let (name, uid) = (keys::CONTROLLER_ROLE, &role.preconditions.uid);
     Some(json!({"apiVersion": kind.api_version(), "kind": kind.kind, "name": name, "uid": uid}))
 }

@@ -12,7 +12,7 @@ use coppice_api::{Ledger, Name, Quantity, Reservation, ResourceList};
 use super::Applicable;
 use crate::{
     state::Model,
-    types::{Revision, Stream},
+    types::{ResourceVersion, Stream},
 };
 
 /// One quota's view of its subtree.
@@ -25,12 +25,14 @@ pub(crate) struct Tally<'a> {
 
 impl<'a> Tally<'a> {
     pub fn new(model: &'a Model, quota: Applicable<'a>) -> Self {
-        let blank = || Ledger { uid: quota.limit.stamp.uid.to_string(), ..Ledger::default() };
+        let blank =
+            || Ledger { uid: quota.limit.preconditions.uid.to_string(), ..Ledger::default() };
         let mut ledger = quota.limit.ledger().cloned().unwrap_or_else(blank);
         ledger.reservations.retain(|Reservation { namespace, name, revision, .. }| {
-            let current = model.quotas.generated(namespace, name).map(|q| q.stamp.revision.0);
+            let current =
+                model.quotas.generated(namespace, name).map(|q| q.preconditions.revision.0);
             let open = current == Some(*revision)
-                || !model.has_reached(Stream::ResourceQuotas, Revision(*revision));
+                || !model.has_reached(Stream::ResourceQuotas, ResourceVersion(*revision));
             if !open {
                 // Whoever reads this ledger must see the usage that has taken the reservation's place.
                 ledger.settled = ledger.settled.max(current.unwrap_or_default());
@@ -42,7 +44,7 @@ impl<'a> Tally<'a> {
 
     /// Whether our ResourceQuotas account for everything that others have dropped from the ledger.
     pub fn is_complete(&self) -> bool {
-        self.model.has_reached(Stream::ResourceQuotas, Revision(self.ledger.settled))
+        self.model.has_reached(Stream::ResourceQuotas, ResourceVersion(self.ledger.settled))
     }
 
     /// What is stored or reserved in the subtree, apart from one namespace.

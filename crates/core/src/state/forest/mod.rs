@@ -293,7 +293,7 @@ impl Forest {
         };
         let requested = self.requested(node);
         Shape {
-            uid: node.namespace.as_ref().map(|ns| ns.stamp.uid.clone()),
+            uid: node.namespace.as_ref().map(|ns| ns.preconditions.uid.clone()),
             terminating: node.terminating(),
             parent: node.parent.clone(),
             awaited_parent: node.awaited_parent().cloned(),

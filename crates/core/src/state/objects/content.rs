@@ -19,7 +19,7 @@ use super::{
 };
 use crate::{
     state::kinds::ApiKind,
-    types::{CopyBody, Digest, Settings, Stamp, serialise},
+    types::{CopyBody, Digest, Preconditions, Settings, serialise},
 };
 
 /// A source as its copies look, held once and shared by all of them.
@@ -53,7 +53,7 @@ impl Content {
     pub fn body(&self, over: Option<&Object>) -> CopyBody {
         CopyBody {
             manifest: self.manifest.get().cloned().unwrap_or_default(),
-            over: over.map(|object| (object.stamp.clone(), object.foreign.clone())),
+            over: over.map(|object| (object.preconditions.clone(), object.foreign.clone())),
         }
     }
 }
@@ -66,7 +66,7 @@ pub(crate) fn read(
     settings: &Settings,
     mut json: Value,
     metadata: Metadata,
-    stamp: Stamp,
+    preconditions: Preconditions,
 ) -> Object {
     let resource = &kind.resource;
     let inherited_from =
@@ -139,7 +139,7 @@ pub(crate) fn read(
         }),
     };
     Object {
-        stamp,
+        preconditions,
         terminating: metadata.deletion_timestamp.is_some(),
         seal,
         grants_access,

@@ -12,11 +12,11 @@ use super::{
     per_kind::Seal,
     provided::Provider,
 };
-use crate::types::{Digest, Fingerprint, IndexMap, Revision, Stamp};
+use crate::types::{Digest, Fingerprint, IndexMap, Preconditions, ResourceVersion};
 
 #[derive(Debug)]
 pub(crate) struct Object {
-    pub stamp: Stamp,
+    pub preconditions: Preconditions,
     pub terminating: bool,
     pub seal: Seal,
     /// Whether it is a Role with rules, or a RoleBinding with subjects.
@@ -100,7 +100,8 @@ impl Object {
     pub fn load_content(&self, read: &Self) -> bool {
         let (Some(ours), Some(theirs)) = (self.offer(), read.offer()) else { return false };
         // One version can be read in two ways, if its CRD has gained a default.
-        let is_ours = self.stamp == read.stamp || ours.content.digest == theirs.content.digest;
+        let is_ours = self.preconditions == read.preconditions
+            || ours.content.digest == theirs.content.digest;
         let manifest = theirs.content.manifest.get().filter(|_| is_ours);
         manifest.map(|manifest| ours.content.manifest.get_or_init(|| manifest.clone())).is_some()
     }
@@ -208,8 +209,8 @@ impl Store {
                 Some(source) => {
                     count(&mut self.sources);
                     count(&mut bucket.sources);
-                    self.fingerprint.toggle(source.stamp.revision);
-                    bucket.fingerprint.toggle(source.stamp.revision);
+                    self.fingerprint.toggle(source.preconditions.revision);
+                    bucket.fingerprint.toggle(source.preconditions.revision);
                 }
                 None => {}
             }
@@ -223,10 +224,10 @@ impl Store {
 
     /// Takes this version of a copy as the server's rendering of `sent`, so that we do not fight
     /// a mutating webhook.
-    pub fn accept(&mut self, namespace: &str, name: &str, revision: Revision, sent: Digest) {
+    pub fn accept(&mut self, namespace: &str, name: &str, revision: ResourceVersion, sent: Digest) {
         let bucket = self.namespaces.get_mut(namespace);
         if let Some(object) = bucket.and_then(|bucket| bucket.objects.get_mut(name))
-            && object.stamp.revision == revision
+            && object.preconditions.revision == revision
             && let Some((_, stands_for)) = object.digests()
         {
             *stands_for = sent;

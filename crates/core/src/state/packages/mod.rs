@@ -12,7 +12,7 @@ pub(crate) use bundle::{Bundle, Offered, title};
 pub use bundle::{MAX_SIZE, PackageError, check};
 pub use portable::make_portable;
 pub(crate) use questions::{Answer, Question, Reply, Topic};
-pub(crate) use resolution::{Fate, Resolution, Target, Verdict};
+pub(crate) use resolution::{CrdState, InstallState, Resolution, Target};
 pub(crate) use schema::{Shape, check_succession};
 pub(crate) use store::{Install, InstallId, PackageObject, Packages};
 pub use stored::reopening;

@@ -8,7 +8,7 @@ use coppice_api::{Name, Resource};
 use jiff::Timestamp;
 
 use super::stored::Stored;
-use crate::types::{Digest, Outcome, Revision, conditions::shorten};
+use crate::types::{Digest, Outcome, ResourceVersion, conditions::shorten};
 
 /// Each holds all that its answer depends on, so an answer never goes stale.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -20,11 +20,11 @@ pub(crate) struct Question {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Topic {
     /// The CRD, at this revision or a later one.
-    Body(Revision),
+    Body(ResourceVersion),
     /// Whether the server would store it as this Package has it.
     Trial { package: Name, digest: Digest },
     /// Whether it has an object, in one namespace or in any.
-    Census { revision: Revision, resource: Arc<Resource>, namespace: Option<Name> },
+    Census { revision: ResourceVersion, resource: Arc<Resource>, namespace: Option<Name> },
 }
 
 #[derive(Debug)]

@@ -13,7 +13,7 @@ use super::{
 use crate::{state::model::Model, types::Digest};
 
 #[derive(Debug, Default, PartialEq)]
-pub(crate) enum Fate {
+pub(crate) enum CrdState {
     /// An answer is on its way, and nothing may be written.
     #[default]
     Unknown,
@@ -28,11 +28,11 @@ pub(crate) enum Fate {
     /// It has no claim, and its objects have yet to be counted.
     Counting,
     Closing,
-    Doomed,
+    Deletable,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Verdict {
+pub(crate) enum InstallState {
     /// An answer is on its way.
     Unknown,
     /// A condition's reason and message.
@@ -48,7 +48,7 @@ pub(crate) enum Verdict {
 
 #[derive(Debug, Default)]
 pub(crate) struct Resolution {
-    pub verdicts: BTreeMap<InstallId, Verdict>,
+    pub verdicts: BTreeMap<InstallId, InstallState>,
     pub targets: BTreeMap<Name, Target>,
     /// Each with the earliest time at which its answer would count.
     pub questions: BTreeMap<Question, Option<Timestamp>>,
@@ -63,7 +63,7 @@ pub(crate) struct Target {
     /// The Package whose schema it is to get. `None` leaves it the one that it has.
     pub successor: Option<Name>,
     pub retain: bool,
-    pub fate: Fate,
+    pub crd_state: CrdState,
     /// The question that gave its body, and so the version that all this is about.
     pub basis: Option<Question>,
     /// An install that is being deleted, and whose controller still needs it.

@@ -98,7 +98,7 @@ impl Packages {
 
     /// Of the installs in one namespace, or in all.
     pub fn fingerprint(&self, namespace: Option<&Name>) -> Fingerprint {
-        let revision = |(_, install): (&InstallId, &Install)| install.stamp.revision;
+        let revision = |(_, install): (&InstallId, &Install)| install.preconditions.revision;
         match namespace {
             Some(namespace) => self.installs_in(namespace).map(revision).collect(),
             None => self.installs().map(revision).collect(),
@@ -107,7 +107,8 @@ impl Packages {
 
     /// Returns whether more than its status has changed.
     pub fn set_package(&mut self, name: &Name, to: Option<Box<PackageObject>>) -> bool {
-        let identity = |package: &PackageObject| (package.stamp.uid.clone(), package.generation);
+        let identity =
+            |package: &PackageObject| (package.preconditions.uid.clone(), package.generation);
         let old = self.published.remove(name);
         let has_changed = old.as_deref().map(identity) != to.as_deref().map(identity);
         self.published.extend(to.map(|package| (name.clone(), package)));

@@ -9,14 +9,14 @@ use serde_json::{Value, json};
 use super::schema::{RULES, Shape};
 use crate::{
     json::{elements, field, text},
-    types::Stamp,
+    types::Preconditions,
 };
 
 const CLOSED: &str = "this kind is being removed, since no PackageInstall claims it any longer";
 
 #[derive(Debug)]
 pub(crate) struct Stored {
-    pub stamp: Stamp,
+    pub preconditions: Preconditions,
     pub metadata: Metadata,
     /// As it is when open.
     pub shape: Shape,
@@ -44,7 +44,7 @@ impl Stored {
         let claims = metadata.annotations.get(keys::CLAIMS);
         let mut spec = json.get_mut("spec").map(Value::take).unwrap_or_default();
         Ok(Self {
-            stamp: Stamp { uid: metadata.uid.as_str().into(), revision },
+            preconditions: Preconditions { uid: metadata.uid.as_str().into(), revision },
             is_closed: open(&mut spec),
             shape: Shape::new(spec),
             unserved,
@@ -75,7 +75,7 @@ impl Stored {
 
     /// A restore brings the CRD back before its installs and its objects, and must find it there.
     pub fn is_restored(&self) -> bool {
-        self.annotation(keys::CLAIMED_UID).is_some_and(|uid| *uid != *self.stamp.uid)
+        self.annotation(keys::CLAIMED_UID).is_some_and(|uid| *uid != *self.preconditions.uid)
     }
 }
 
@@ -111,5 +111,5 @@ fn open(spec: &mut Value) -> bool {
 pub fn reopening(definition: &Value) -> Option<Value> {
     let stored = Stored::read(definition.clone()).ok().filter(|stored| stored.is_closed)?;
     let versions = stored.shape.spec.get("versions");
-    Some(json!({"metadata": stored.stamp.preconditions(), "spec": {"versions": versions}}))
+    Some(json!({"metadata": stored.preconditions.to_json(), "spec": {"versions": versions}}))
 }

@@ -3,7 +3,7 @@
 //! Installs take turns: those that hold something, then the oldest. Each is judged against the CRDs
 //! as those before it will leave them, so a conflict always falls on the newcomer.
 
-mod fate;
+mod crd_state;
 mod verdict;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -68,8 +68,8 @@ pub(crate) fn resolve(model: &Model) -> Resolution {
     }
     for (id, install, wish) in installs {
         let verdict = match wish {
-            _ if install.terminating() => resolver.judge_leaving(id, install),
-            Ok(bundle) => resolver.judge(id, install, bundle),
+            _ if install.terminating() => resolver.evaluate_deletion(id, install),
+            Ok(bundle) => resolver.evaluate(id, install, bundle),
             Err(refusal) => refusal,
         };
         resolver.resolution.verdicts.insert(id.clone(), verdict);
@@ -77,14 +77,14 @@ pub(crate) fn resolve(model: &Model) -> Resolution {
     let ours = model.definitions.iter().filter(|(_, definition)| definition.is_packaged);
     let named = resolver.resolution.targets.keys();
     for name in ours.map(|(name, _)| name).chain(named).cloned().collect::<BTreeSet<Name>>() {
-        resolver.target(&name).fate = resolver.fate(&name);
+        resolver.target(&name).crd_state = resolver.crd_state(&name);
     }
     resolver.resolution
 }
 
 fn claim(id: &InstallId, install: &Install) -> Claim {
     let InstallId { namespace, name } = id.clone();
-    Claim { namespace, name, uid: Name::from(&*install.stamp.uid) }
+    Claim { namespace, name, uid: Name::from(&*install.preconditions.uid) }
 }
 
 impl<'a> Resolver<'a> {
@@ -155,7 +155,7 @@ impl<'a> Resolver<'a> {
         let Some(resource) = stored.shape.resource() else {
             return Some(Err("it serves no version"));
         };
-        let (revision, namespace) = (stored.stamp.revision, namespace.cloned());
+        let (revision, namespace) = (stored.preconditions.revision, namespace.cloned());
         let topic = Topic::Census { revision, resource: resource.into(), namespace };
         let question = Question { definition: stored.metadata.name.clone(), topic };
         match &self.ask(question, not_before)?.reply {

@@ -8,8 +8,8 @@ use crate::{
     state::{
         Model,
         packages::{
-            Bundle, Install, InstallId, Offered, Question, Reply, Shape, Stored, Topic, Verdict,
-            title,
+            Bundle, Install, InstallId, InstallState, Offered, Question, Reply, Shape, Stored,
+            Topic, title,
         },
     },
     types::{Stream, conditions::examples},
@@ -23,8 +23,8 @@ pub(super) fn wish<'a>(
     model: &'a Model,
     id: &InstallId,
     install: &Install,
-) -> Result<&'a Bundle, Verdict> {
-    let refuse = |reason: &'static str, message: String| Verdict::Refused(reason, message);
+) -> Result<&'a Bundle, InstallState> {
+    let refuse = |reason: &'static str, message: String| InstallState::Refused(reason, message);
     let spec = (install.spec.as_ref())
         .map_err(|cause| refuse("Unreadable", format!("The spec cannot be read: {cause}")))?;
     if !model.settings.manages(&id.namespace) {
@@ -32,8 +32,9 @@ pub(super) fn wish<'a>(
         return Err(refuse("NamespaceUnmanaged", message));
     }
     let node = model.forest.node(&id.namespace).filter(|node| node.is_active());
-    let node =
-        node.filter(|_| model.definition(Stream::Installs).is_some()).ok_or(Verdict::Unknown)?;
+    let node = node
+        .filter(|_| model.definition(Stream::Installs).is_some())
+        .ok_or(InstallState::Unknown)?;
     let release = Release::new(&spec.package, &spec.version)
         .map_err(|error| refuse("PackageNotFound", error.to_string()))?;
     let may_install = |bundle: &&Bundle| {
@@ -70,7 +71,12 @@ struct Incumbent<'a> {
 }
 
 impl<'a> Resolver<'a> {
-    pub fn judge(&mut self, id: &'a InstallId, install: &Install, bundle: &'a Bundle) -> Verdict {
+    pub fn evaluate(
+        &mut self,
+        id: &'a InstallId,
+        install: &Install,
+        bundle: &'a Bundle,
+    ) -> InstallState {
         let claim = claim(id, install);
         let mut obstacles = Vec::from_iter(self.own_obstacle(id, install, bundle));
         let (mut successions, mut waits) = (Vec::new(), Vec::new());
@@ -95,15 +101,15 @@ impl<'a> Resolver<'a> {
                 }
                 Some(stored) => stored.unserved.as_deref(),
             };
-            waits.extend(why.map(|why| Verdict::Waiting(name.clone(), why.into())));
+            waits.extend(why.map(|why| InstallState::Waiting(name.clone(), why.into())));
             obstacles.extend(takes_over.err());
         }
 
         // A refusal needs no further answers, and holds nobody else up.
-        obstacles.sort_by_key(|obstacle| !matches!(obstacle, Verdict::Refused(..)));
+        obstacles.sort_by_key(|obstacle| !matches!(obstacle, InstallState::Refused(..)));
         if let Some(obstacle) = obstacles.into_iter().next() {
             for name in bundle.definitions.keys() {
-                self.target(name).is_in_doubt |= obstacle == Verdict::Unknown;
+                self.target(name).is_in_doubt |= obstacle == InstallState::Unknown;
             }
             return obstacle;
         }
@@ -118,19 +124,19 @@ impl<'a> Resolver<'a> {
             }
         }
         self.controllers.entry(&id.namespace).or_default().push((id, bundle));
-        waits.into_iter().next().unwrap_or_else(|| Verdict::InPlace(package.clone()))
+        waits.into_iter().next().unwrap_or_else(|| InstallState::InPlace(package.clone()))
     }
 
     /// `None` for a CRD that does not exist.
-    fn usable(&mut self, name: &Name) -> Result<Option<&'a Stored>, Verdict> {
-        let wait = |why: String| Err(Verdict::Waiting(name.clone(), why));
+    fn usable(&mut self, name: &Name) -> Result<Option<&'a Stored>, InstallState> {
+        let wait = |why: String| Err(InstallState::Waiting(name.clone(), why));
         match self.look_up(name) {
             Lookup::Unreadable(cause) => wait(format!("it cannot be read: {cause}")),
             Lookup::Found(stored, _) if stored.is_terminating() => {
                 wait("it is being deleted, and will then be created again".into())
             }
-            _ if self.target(name).is_in_doubt => Err(Verdict::Unknown),
-            Lookup::Unread => Err(Verdict::Unknown),
+            _ if self.target(name).is_in_doubt => Err(InstallState::Unknown),
+            Lookup::Unread => Err(InstallState::Unknown),
             Lookup::Found(stored, _) => Ok(Some(stored)),
             Lookup::Absent => Ok(None),
         }
@@ -142,7 +148,7 @@ impl<'a> Resolver<'a> {
         id: &InstallId,
         install: &Install,
         bundle: &Bundle,
-    ) -> Option<Verdict> {
+    ) -> Option<InstallState> {
         (self.rival_controller(id, bundle))
             .or_else(|| self.crowded_definition(id, install, bundle))
             .or_else(|| self.stranded_objects(id, install, bundle))
@@ -153,7 +159,7 @@ impl<'a> Resolver<'a> {
         id: &InstallId,
         install: &Install,
         bundle: &Bundle,
-    ) -> Option<Verdict> {
+    ) -> Option<InstallState> {
         let name = bundle.definitions.keys().find(|name| {
             let is_foreign = matches!(self.look_up(name), Lookup::Found(it, _) if !it.is_ours());
             let claims = &self.target(name).claims;
@@ -162,7 +168,7 @@ impl<'a> Resolver<'a> {
         let message = format!(
             "CRD {name} has {MAX_CLAIMS} claims; install it in an ancestor, for its whole subtree"
         );
-        Some(Verdict::Refused("TooManyClaims", message))
+        Some(InstallState::Refused("TooManyClaims", message))
     }
 
     /// A version that lacks a CRD uninstalls that CRD, so it waits for the objects as well.
@@ -171,7 +177,7 @@ impl<'a> Resolver<'a> {
         id: &InstallId,
         install: &Install,
         bundle: &Bundle,
-    ) -> Option<Verdict> {
+    ) -> Option<InstallState> {
         let held = install.record()?.definitions.iter().map(|used| &used.name);
         held.filter(|name| !bundle.definitions.contains_key(*name)).find_map(|name| {
             let census = match self.look_up(name) {
@@ -181,18 +187,18 @@ impl<'a> Resolver<'a> {
                 Lookup::Unreadable(cause) => Some(Err(cause)),
             };
             let why = match census {
-                None => return Some(Verdict::Unknown),
+                None => return Some(InstallState::Unknown),
                 Some(Ok(None)) => return None,
                 Some(Ok(Some(_))) => "delete this namespace's objects of that kind first".into(),
                 Some(Err(cause)) => format!("its objects cannot be listed: {cause}"),
             };
             let message = format!("{} has no CRD {name}; {why}", bundle.release);
-            Some(Verdict::Refused("ObjectsRemain", message))
+            Some(InstallState::Refused("ObjectsRemain", message))
         })
     }
 
     /// Two installs in a namespace may share a controller, but not fight over its names.
-    fn rival_controller(&self, id: &InstallId, bundle: &Bundle) -> Option<Verdict> {
+    fn rival_controller(&self, id: &InstallId, bundle: &Bundle) -> Option<InstallState> {
         let others = self.controllers.get(&id.namespace)?.iter().filter(|(other, _)| *other != id);
         others.into_iter().find_map(|(other, theirs)| {
             let differs =
@@ -202,7 +208,7 @@ impl<'a> Resolver<'a> {
             let message = format!(
                 "{object} belongs to the install {other:?} here; change or delete that one"
             );
-            Some(Verdict::Refused("Conflict", message))
+            Some(InstallState::Refused("Conflict", message))
         })
     }
 
@@ -224,7 +230,7 @@ impl<'a> Resolver<'a> {
         name: &Name,
         offered: &Offered,
         stored: Option<&'a Stored>,
-    ) -> Result<bool, Verdict> {
+    ) -> Result<bool, InstallState> {
         let Some(incumbent) = self.incumbent(name, stored) else {
             return self.try_out(bundle, name, offered).map(|()| true);
         };
@@ -240,7 +246,7 @@ impl<'a> Resolver<'a> {
             let upgrade = upgrade.and_then(|()| self.compare(incumbent.shape, &offered.shape));
             upgrade.map_err(|fault| {
                 let message = format!("{release} cannot upgrade CRD {name}, {origin}: {fault}");
-                Verdict::Refused("Conflict", message)
+                InstallState::Refused("Conflict", message)
             })?;
             return self.try_out(bundle, name, offered).map(|()| true);
         }
@@ -250,7 +256,7 @@ impl<'a> Resolver<'a> {
         };
         cover.map(|()| false).map_err(|fault| {
             let message = format!("{release} cannot use CRD {name}, {origin}: {fault}");
-            Verdict::Refused("Conflict", message)
+            InstallState::Refused("Conflict", message)
         })
     }
 
@@ -281,7 +287,12 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    fn try_out(&mut self, bundle: &Bundle, name: &Name, offered: &Offered) -> Result<(), Verdict> {
+    fn try_out(
+        &mut self,
+        bundle: &Bundle,
+        name: &Name,
+        offered: &Offered,
+    ) -> Result<(), InstallState> {
         let topic =
             Topic::Trial { package: bundle.record.package.clone(), digest: offered.shape.digest };
         match self
@@ -289,42 +300,42 @@ impl<'a> Resolver<'a> {
             .map(|answer| &answer.reply)
         {
             Some(Reply::Clear) => Ok(()),
-            Some(Reply::Failed(cause)) => Err(Verdict::Refused(
+            Some(Reply::Failed(cause)) => Err(InstallState::Refused(
                 "DefinitionRefused",
                 format!("The server does not take CRD {name}: {cause}"),
             )),
-            _ => Err(Verdict::Unknown),
+            _ => Err(InstallState::Unknown),
         }
     }
 
     /// Objects may have finalizers that only the controller takes off, so it outlasts them.
-    pub fn judge_leaving(&mut self, id: &InstallId, install: &Install) -> Verdict {
+    pub fn evaluate_deletion(&mut self, id: &InstallId, install: &Install) -> InstallState {
         let model = self.model;
         let is_kept_up = model.definition(Stream::Installs).is_some()
             && model.forest.node(&id.namespace).is_some_and(|node| node.is_active());
         let Some(record) = install.record().filter(|_| is_kept_up) else {
-            return Verdict::Released;
+            return InstallState::Released;
         };
         let is_heir =
             |(_, other): (_, &Install)| !other.terminating() && other.record() == Some(record);
         let has_controller =
             !record.objects.is_empty() && !model.packages.installs_in(&id.namespace).any(is_heir);
 
-        let mut verdict = Verdict::Released;
+        let mut verdict = InstallState::Released;
         for name in record.definitions.iter().map(|used| &used.name) {
             let stored = match self.look_up(name) {
                 Lookup::Absent => continue,
                 Lookup::Found(stored, _) => stored,
-                Lookup::Unread => return Verdict::Unknown,
+                Lookup::Unread => return InstallState::Unknown,
                 Lookup::Unreadable(cause) => {
-                    return Verdict::Draining(format!("CRD {name} cannot be read: {cause}"));
+                    return InstallState::Draining(format!("CRD {name} cannot be read: {cause}"));
                 }
             };
             if stored.is_ours()
                 && !stored.is_terminating()
                 && stored.claims.contains(&claim(id, install))
             {
-                return Verdict::Waiting(name.clone(), "its claim is being removed".into());
+                return InstallState::Waiting(name.clone(), "its claim is being removed".into());
             }
             let census = if has_controller {
                 self.census(stored, Some(&id.namespace), None)
@@ -332,14 +343,14 @@ impl<'a> Resolver<'a> {
                 Some(Ok(None))
             };
             verdict = match (census, verdict) {
-                (_, draining @ Verdict::Draining(_)) => draining,
+                (_, draining @ InstallState::Draining(_)) => draining,
                 (Some(Ok(None)), so_far) => so_far,
-                (None, _) => Verdict::Unknown,
-                (Some(Ok(Some(_))), _) => Verdict::Draining(format!(
+                (None, _) => InstallState::Unknown,
+                (Some(Ok(Some(_))), _) => InstallState::Draining(format!(
                     "The controller stays until this namespace has no {name}; delete them"
                 )),
                 (Some(Err(cause)), _) => {
-                    Verdict::Draining(format!("{name} cannot be listed: {cause}"))
+                    InstallState::Draining(format!("{name} cannot be listed: {cause}"))
                 }
             };
         }

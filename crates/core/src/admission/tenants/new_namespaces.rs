@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::OWNERSHIP;
 use crate::{
-    admission::hearing::{Hearing, Ruling, Subject, deny, unchecked},
+    admission::context::{AdmissionContext, AdmissionResult, Subject, deny, unchecked},
     guardrails,
     plan::Key,
     query::{
@@ -23,7 +23,7 @@ use crate::{
     types::{Outcome, Request, Stream, Verb},
 };
 
-pub(super) struct Newcomer<'n, 'a> {
+pub(super) struct NewNamespace<'n, 'a> {
     pub name: &'n Name,
     pub tenancies: &'n [Tenancy<'a>],
     /// For one that Coppice will create, which no policy sees: the keys that the team has chosen,
@@ -31,14 +31,14 @@ pub(super) struct Newcomer<'n, 'a> {
     pub keys: Option<[&'n ExtraMetadata; 2]>,
 }
 
-impl<'a> Hearing<'a> {
+impl<'a> AdmissionContext<'a> {
     /// For an anchor's namespace, which does not exist.
-    pub fn judge_anchored(
+    pub fn validate_anchored(
         &self,
         name: &Name,
         parent: &'a Node,
         requested: Requested<'_>,
-    ) -> Ruling<()> {
+    ) -> AdmissionResult<()> {
         let (model, mut born) = (self.model, Inherited::default());
         if !model.tenants.are_in_use() {
             return Ok(());
@@ -50,11 +50,15 @@ impl<'a> Hearing<'a> {
         born.add_tenants(model, name, &tenancies);
         let all = ExtraMetadata { labels: born.labels, annotations: born.annotations };
         let keys = Some([&chosen(Requested::default(), requested), &all]);
-        self.judge_newcomer(&Newcomer { name, tenancies: &tenancies, keys })
+        self.validate_new_namespace(&NewNamespace { name, tenancies: &tenancies, keys })
     }
 
     /// Managed keys reach a Namespace by Coppice's hand, so a tenant's bans apply to asking for them.
-    pub fn judge_requested_keys(&self, old: Requested<'_>, new: Requested<'_>) -> Ruling<()> {
+    pub fn validate_requested_keys(
+        &self,
+        old: Requested<'_>,
+        new: Requested<'_>,
+    ) -> AdmissionResult<()> {
         let (node, set) = (self.model.forest.node(self.namespace), chosen(old, new));
         let Some(node) = node.filter(|_| set != ExtraMetadata::default()) else { return Ok(()) };
         let tenancies = tenancy::around_node(self.model, node);
@@ -63,7 +67,11 @@ impl<'a> Hearing<'a> {
             .try_for_each(|tenant| self.refuse_banned_keys(tenant, &set))
     }
 
-    pub(super) fn refuse_banned_keys(&self, tenant: Tenant<'_>, set: &ExtraMetadata) -> Ruling<()> {
+    pub(super) fn refuse_banned_keys(
+        &self,
+        tenant: Tenant<'_>,
+        set: &ExtraMetadata,
+    ) -> AdmissionResult<()> {
         let mut options = tenant.spec.namespace_options.clone();
         options.required_metadata = ExtraMetadata::default();
         match guardrails::metadata_fault(&options, set, set) {
@@ -72,13 +80,16 @@ impl<'a> Hearing<'a> {
         }
     }
 
-    pub(super) fn refuse_for<T>(&self, tenant: Tenant<'_>, why: &str) -> Ruling<T> {
+    pub(super) fn refuse_for<T>(&self, tenant: Tenant<'_>, why: &str) -> AdmissionResult<T> {
         self.deny_confirmed([tenant.key()], 403, format!("tenant {:?}: {why}", tenant.name))
     }
 
     /// It reserves the name, so call it when nothing else can refuse.
-    pub(super) fn judge_newcomer(&self, newcomer: &Newcomer<'_, 'a>) -> Ruling<()> {
-        let Newcomer { name, tenancies, keys } = *newcomer;
+    pub(super) fn validate_new_namespace(
+        &self,
+        new_namespace: &NewNamespace<'_, 'a>,
+    ) -> AdmissionResult<()> {
+        let NewNamespace { name, tenancies, keys } = *new_namespace;
         self.refuse_claimed_name(name, tenancies)?;
         // A limit that was set a moment ago must hold, and the ledger is written on this version.
         tenancies
@@ -119,10 +130,10 @@ impl<'a> Hearing<'a> {
     }
 
     /// Some names would bring their holder what is another tenant's.
-    fn refuse_claimed_name(&self, name: &Name, tenancies: &[Tenancy<'_>]) -> Ruling<()> {
+    fn refuse_claimed_name(&self, name: &Name, tenancies: &[Tenancy<'_>]) -> AdmissionResult<()> {
         self.require_synced(OWNERSHIP)?;
         let store = &self.model.tenants;
-        self.judge_tenants_orphans(name, tenancies.first().map(|tenancy| tenancy.tenant))?;
+        self.validate_tenants_orphans(name, tenancies.first().map(|tenancy| tenancy.tenant))?;
         if store.by_root.get(name).next().is_some() {
             return deny(409, format!("the name {name:?} is taken by a Tenant, for its root"));
         }
@@ -140,7 +151,7 @@ impl<'a> Hearing<'a> {
         Ok(())
     }
 
-    fn find_room_for(&self, name: &Name, tenants: &[Tenant<'_>]) -> Ruling<()> {
+    fn find_room_for(&self, name: &Name, tenants: &[Tenant<'_>]) -> AdmissionResult<()> {
         let mut unreserved = None;
         for &tenant in tenants {
             let Some(quota) = tenant.spec.namespace_options.quota else { continue };
@@ -155,25 +166,27 @@ impl<'a> Hearing<'a> {
             }
             unreserved = Some(tenant);
         }
-        match unreserved.filter(|_| !self.case.review.dry_run) {
+        match unreserved.filter(|_| !self.pending.review.dry_run) {
             Some(outermost) => self.reserve_name(name, outermost),
             None => Ok(()),
         }
     }
 
     /// Never allows. After the write the case is heard again, and goes on to the next tenant.
-    fn reserve_name(&self, name: &Name, tenant: Tenant<'_>) -> Ruling<()> {
+    fn reserve_name(&self, name: &Name, tenant: Tenant<'_>) -> AdmissionResult<()> {
         let object = &tenant.entry.object;
         let write = || {
             let mut reservations = object.status.reservations.clone();
             reservations.retain(|earlier| earlier.name != *name);
-            reservations
-                .push(NameReservation { name: name.clone(), revision: object.stamp.revision.0 });
-            let patch = json!({"metadata": object.stamp.preconditions(), "status": {"reservations": reservations}});
+            reservations.push(NameReservation {
+                name: name.clone(),
+                revision: object.preconditions.revision.0,
+            });
+            let patch = json!({"metadata": object.preconditions.to_json(), "status": {"reservations": reservations}});
             let verb = Verb::PatchStatus(tenant.name.clone(), patch.into());
             Request { resource: Resource::tenants().into(), namespace: None, verb }
         };
-        match self.send(Subject::Write(tenant.key(), object.stamp.revision), write)? {
+        match self.send(Subject::Write(tenant.key(), object.preconditions.revision), write)? {
             // Someone else wrote first. The count is done again once we have seen what.
             Outcome::Refused(404 | 409, _) => self.wait_unless(false),
             failure => unchecked(failure),

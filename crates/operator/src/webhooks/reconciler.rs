@@ -24,7 +24,7 @@ const RETRY: Duration = Duration::from_secs(1);
 /// The longest pause between corrections of a rule that something else keeps changing.
 const MAX_BACKOFF: Duration = Duration::from_secs(60);
 
-pub(crate) struct Upkeep {
+pub(crate) struct PolicyReconciler {
     pub cluster: Cluster,
     pub shared: Arc<Shared>,
     pub settings: Arc<Settings>,
@@ -40,7 +40,7 @@ pub(crate) struct Endpoint {
     pub trust: Arc<Trust>,
 }
 
-impl Upkeep {
+impl PolicyReconciler {
     /// Never returns.
     pub async fn run(self) -> anyhow::Result<()> {
         let mut status = self.shared.status.subscribe();
@@ -49,7 +49,7 @@ impl Upkeep {
         let no_endpoint = watch::Sender::default();
         let mut bundle =
             self.endpoint.as_ref().map_or(&no_endpoint, |e| &e.trust.wanted).subscribe();
-        let upkeep = async {
+        let reconciler = async {
             let mut backoff = Duration::ZERO;
             loop {
                 let now = status.borrow_and_update().clone();
@@ -82,7 +82,7 @@ impl Upkeep {
                 }
             }
         };
-        tokio::join!(watches, upkeep).1
+        tokio::join!(watches, reconciler).1
     }
 
     /// Returns whether it changed a rule.
@@ -95,11 +95,11 @@ impl Upkeep {
     ) -> Result<bool, ApiError> {
         let stored = read_all(&self.cluster).await?;
         let mut inputs = Inputs::recover(&self.settings.namespace, &stored);
-        inputs.tuning.set_flags(&self.settings, self.quota_failure_policy);
+        inputs.config.set_flags(&self.settings, self.quota_failure_policy);
         // A replica that is ready without the kinds cannot watch the HNCConfiguration.
         let has_tried = status.propagated_kinds.is_some() || status.ready;
         if let Some(kinds) = status.propagated_kinds {
-            inputs.tuning.set_kinds(kinds);
+            inputs.config.set_kinds(kinds);
         }
         let is_standby = self.is_candidate && !status.is_writer;
         let endpoint = self.endpoint.as_ref().filter(|_| !is_standby);

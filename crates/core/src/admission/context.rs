@@ -7,12 +7,12 @@ use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
-use super::{Access, Admitted, Answer, Case, Denial, Question, Topic, Verdict};
+use super::{Access, Admitted, Answer, Decision, Denial, PendingReview, Question, Topic};
 use crate::{
     json::field,
     plan::Key,
     state::{ApiKind, Catalog, Facts, Health, Model, Watch, forest::Node, objects::Store},
-    types::{KindId, Outcome, Request, Revision, Stream, Verb, conditions::quoted},
+    types::{KindId, Outcome, Request, ResourceVersion, Stream, Verb, conditions::quoted},
 };
 
 pub(super) const GARBAGE_COLLECTOR: &str =
@@ -21,7 +21,7 @@ pub(super) const GARBAGE_COLLECTOR: &str =
 const MAX_CONFIRMATIONS: usize = 8;
 
 /// `Err` is any verdict but to allow.
-pub(super) type Ruling<T = Admitted> = Result<T, Box<Verdict>>;
+pub(super) type AdmissionResult<T = Admitted> = Result<T, Box<Decision>>;
 
 #[derive(Debug, PartialEq)]
 pub(super) enum Subject {
@@ -29,7 +29,7 @@ pub(super) enum Subject {
     /// Whether the model has the object's current version.
     Object(Key),
     /// A write to the object, conditional on this version.
-    Write(Key, Revision),
+    Write(Key, ResourceVersion),
     /// A trial create of an object of this kind with this spec.
     DryRun(GroupResource, Value),
     Role(Name),
@@ -66,9 +66,9 @@ impl From<Answer> for Known {
     }
 }
 
-pub(super) struct Hearing<'a> {
+pub(super) struct AdmissionContext<'a> {
     pub model: &'a Model,
-    pub case: &'a Case,
+    pub pending: &'a PendingReview,
     /// Of the new object, or for a delete of the old.
     pub metadata: &'a Metadata,
     /// The object's namespace, or its name if it is one.
@@ -76,56 +76,61 @@ pub(super) struct Hearing<'a> {
     now: Timestamp,
 }
 
-pub(super) fn deny<T>(code: u16, message: impl Into<String>) -> Ruling<T> {
-    Err(Box::new(Verdict::Deny(Denial::new(code, message))))
+pub(super) fn deny<T>(code: u16, message: impl Into<String>) -> AdmissionResult<T> {
+    Err(Box::new(Decision::Deny(Denial::new(code, message))))
 }
 
 /// Refuses with 422 unless `causes` is empty.
-pub(super) fn refuse_invalid(causes: Vec<(String, String)>) -> Ruling<()> {
+pub(super) fn refuse_invalid(causes: Vec<(String, String)>) -> AdmissionResult<()> {
     if causes.is_empty() {
         return Ok(());
     }
     let lines: Vec<String> = causes.iter().map(|(field, why)| format!("{field}: {why}")).collect();
-    Err(Box::new(Verdict::Deny(Denial { code: 422, message: lines.join("; "), causes })))
+    Err(Box::new(Decision::Deny(Denial { code: 422, message: lines.join("; "), causes })))
 }
 
-fn ask<T>(subject: Subject, question: Question) -> Ruling<T> {
-    Err(Box::new(Verdict::Ask(Topic(subject), question)))
+fn ask<T>(subject: Subject, question: Question) -> AdmissionResult<T> {
+    Err(Box::new(Decision::Ask(Topic(subject), question)))
 }
 
-impl<'a> Hearing<'a> {
-    pub fn new(model: &'a Model, case: &'a Case, metadata: &'a Metadata, now: Timestamp) -> Self {
+impl<'a> AdmissionContext<'a> {
+    pub fn new(
+        model: &'a Model,
+        pending: &'a PendingReview,
+        metadata: &'a Metadata,
+        now: Timestamp,
+    ) -> Self {
         let namespace = metadata.namespace.as_ref().unwrap_or(&metadata.name);
-        Self { model, case, metadata, namespace, now }
+        Self { model, pending, metadata, namespace, now }
     }
 
     pub fn is_create(&self) -> bool {
-        self.case.old.is_none()
+        self.pending.old.is_none()
     }
 
     pub fn is_delete(&self) -> bool {
-        self.case.new.is_none()
+        self.pending.new.is_none()
     }
 
     /// The old and the new spec. One that is absent or cannot be read is empty.
     pub fn specs<T: Default + DeserializeOwned>(&self) -> [T; 2] {
-        [&self.case.review.old_object, &self.case.review.object]
+        [&self.pending.review.old_object, &self.pending.review.object]
             .map(|json| field(json, "spec").unwrap_or_default())
     }
 
-    pub fn behind(&self) -> Verdict {
+    pub fn behind(&self) -> Decision {
         let message =
             format!("HNC has not reconciled namespace {} yet; try again", quoted(self.namespace));
-        Verdict::Wait(Denial::new(503, message))
+        Decision::Wait(Denial::new(503, message))
     }
 
-    pub fn wait_unless(&self, caught_up: bool) -> Ruling<()> {
+    pub fn wait_unless(&self, caught_up: bool) -> AdmissionResult<()> {
         if caught_up { Ok(()) } else { Err(Box::new(self.behind())) }
     }
 
     /// Waits for a stream that is being listed or has only just been cut. If its watch is broken,
     /// waiting would only tie up the API server, so the request is refused at once with 503.
-    pub fn require_synced(&self, streams: impl IntoIterator<Item = Stream>) -> Ruling<()> {
+    pub fn require_synced(&self, streams: impl IntoIterator<Item = Stream>) -> AdmissionResult<()> {
         let mut unsynced = streams.into_iter().filter(|&stream| !self.model.is_synced(stream));
         let Some(state) = unsynced.find_map(|stream| self.model.streams.get(&stream)) else {
             return Ok(());
@@ -135,11 +140,11 @@ impl<'a> Hearing<'a> {
         let message =
             format!("Coppice cannot check this until it can watch {resource} again: {cause}");
         let is_broken = state.broken_from().is_some_and(|at| at <= self.now);
-        let verdict = if is_broken { Verdict::Deny } else { Verdict::Wait };
-        Err(Box::new(verdict(Denial::new(503, message))))
+        let decision = if is_broken { Decision::Deny } else { Decision::Wait };
+        Err(Box::new(decision(Denial::new(503, message))))
     }
 
-    pub fn require_managed(&self, namespace: &str) -> Ruling<()> {
+    pub fn require_managed(&self, namespace: &str) -> AdmissionResult<()> {
         if self.model.settings.manages(namespace) {
             return Ok(());
         }
@@ -147,10 +152,10 @@ impl<'a> Hearing<'a> {
     }
 
     pub fn known(&self, subject: &Subject) -> Option<&'a Known> {
-        self.case.known.iter().find(|(about, _)| about == subject).map(|(_, known)| known)
+        self.pending.known.iter().find(|(about, _)| about == subject).map(|(_, known)| known)
     }
 
-    pub fn may(&self, access: Access) -> Ruling<bool> {
+    pub fn may(&self, access: Access) -> AdmissionResult<bool> {
         match self.known(&Subject::Access(access.clone())) {
             Some(Known::Access(allowed)) => Ok(*allowed),
             _ => ask(Subject::Access(access.clone()), Question::Access(access)),
@@ -158,9 +163,9 @@ impl<'a> Hearing<'a> {
     }
 
     /// An admin of a namespace is whoever may update its HierarchyConfiguration.
-    pub fn require_admin(&self, namespace: &Name) -> Ruling<()> {
+    pub fn require_admin(&self, namespace: &Name) -> AdmissionResult<()> {
         // It has every right, and acts for whoever gave the object an owner.
-        if self.case.review.user == GARBAGE_COLLECTOR {
+        if self.pending.review.user == GARBAGE_COLLECTOR {
             return deny(
                 403,
                 format!("nothing can leave the subtree of {namespace} through garbage collection"),
@@ -175,11 +180,15 @@ impl<'a> Hearing<'a> {
         })? {
             return Ok(());
         }
-        let user = &self.case.review.user;
+        let user = &self.pending.review.user;
         deny(401, format!("User {user} is not authorized to modify the subtree of {namespace}"))
     }
 
-    pub fn send(&self, subject: Subject, request: impl FnOnce() -> Request) -> Ruling<&'a Outcome> {
+    pub fn send(
+        &self,
+        subject: Subject,
+        request: impl FnOnce() -> Request,
+    ) -> AdmissionResult<&'a Outcome> {
         match self.known(&subject) {
             Some(Known::Outcome(outcome)) => Ok(outcome),
             _ => ask(subject, Question::Send(request())),
@@ -192,7 +201,7 @@ impl<'a> Hearing<'a> {
         resource: &Resource,
         namespace: &Name,
         spec: &Value,
-    ) -> Ruling<Option<String>> {
+    ) -> AdmissionResult<Option<String>> {
         let dry_run = || Request {
             resource: Arc::new(resource.clone()),
             namespace: Some(namespace.clone()),
@@ -208,8 +217,8 @@ impl<'a> Hearing<'a> {
     }
 
     /// Whether this case has written the object's ledger. It waits to see that, so the next case will too.
-    pub fn has_written(&self, key: &Key) -> Ruling<bool> {
-        let written = self.case.known.iter().find_map(|known| match known {
+    pub fn has_written(&self, key: &Key) -> AdmissionResult<bool> {
+        let written = self.pending.known.iter().find_map(|known| match known {
             (Subject::Write(to, _), Known::Outcome(Outcome::Written(at))) if to == key => Some(*at),
             _ => None,
         });
@@ -219,11 +228,11 @@ impl<'a> Hearing<'a> {
 
     pub fn has_deleted(&self, key: &Key) -> bool {
         let deleted = |known: &(Subject, Known)| matches!(known, (Subject::Write(to, _), Known::Outcome(Outcome::Deleted)) if to == key);
-        self.case.known.iter().any(deleted)
+        self.pending.known.iter().any(deleted)
     }
 
     /// Goes on only once the model shows the object as it was when this was first asked, or later.
-    pub fn current(&self, key: Key) -> Ruling<()> {
+    pub fn current(&self, key: Key) -> AdmissionResult<()> {
         let (stream, id) = (key.stream(), key.id());
         self.require_synced([stream])?;
         let Some(resource) = self.model.resource(stream) else { return Ok(()) };
@@ -248,13 +257,13 @@ impl<'a> Hearing<'a> {
         keys: impl IntoIterator<Item = Key>,
         code: u16,
         message: String,
-    ) -> Ruling<T> {
+    ) -> AdmissionResult<T> {
         keys.into_iter().take(MAX_CONFIRMATIONS).try_for_each(|key| self.current(key))?;
         deny(code, message)
     }
 
     /// The namespace, if it exists. One that was created a moment ago is waited for.
-    pub fn existing(&self, name: &Name) -> Ruling<Option<&'a Node>> {
+    pub fn existing(&self, name: &Name) -> AdmissionResult<Option<&'a Node>> {
         let node = self.model.forest.node(name).filter(|node| node.namespace.is_some());
         if node.is_none() && coppice_api::is_dns_label(name) {
             self.current(Key::Namespace(name.clone()))?;
@@ -263,11 +272,11 @@ impl<'a> Hearing<'a> {
     }
 
     /// The namespace that the request is in.
-    pub fn node(&self) -> Ruling<&'a Node> {
+    pub fn node(&self) -> AdmissionResult<&'a Node> {
         self.existing(self.namespace)?.ok_or_else(|| Box::new(self.behind()))
     }
 
-    pub fn catalog(&self) -> Ruling<&'a Catalog> {
+    pub fn catalog(&self) -> AdmissionResult<&'a Catalog> {
         match self.known(&Subject::Catalog) {
             Some(Known::Catalog(catalog)) => Ok(catalog),
             _ => ask(Subject::Catalog, Question::Discover),
@@ -275,7 +284,7 @@ impl<'a> Hearing<'a> {
     }
 
     /// The objects of a kind as they are now, whether or not it is watched.
-    pub fn objects(&self, kind: &Arc<ApiKind>) -> Ruling<&'a Store> {
+    pub fn objects(&self, kind: &Arc<ApiKind>) -> AdmissionResult<&'a Store> {
         let subject = Subject::Objects(kind.resource.group_resource());
         if let Some(Known::Objects(store)) = self.known(&subject) {
             return Ok(store);
@@ -285,7 +294,7 @@ impl<'a> Hearing<'a> {
     }
 }
 
-pub(super) fn unchecked<T>(failure: &Outcome) -> Ruling<T> {
+pub(super) fn unchecked<T>(failure: &Outcome) -> AdmissionResult<T> {
     let cause = match failure {
         Outcome::Refused(_, cause) | Outcome::Unknown(cause) => cause,
         _ => "the answer does not fit the question",

@@ -13,7 +13,7 @@ use crate::{
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Sweep {
+pub(super) enum Requeue {
     Everything,
     Subtree(Name),
     /// One namespace and all that it holds or should hold.
@@ -24,8 +24,8 @@ pub(super) enum Sweep {
 
 /// Sweeps that have yet to be expanded. Asking twice for one does it once.
 #[derive(Debug, Default)]
-pub(super) struct Sweeps {
-    wide: IndexMap<Sweep, Flow>,
+pub(super) struct Requeues {
+    wide: IndexMap<Requeue, Flow>,
     /// Done last, when all the wide sweeps that overlap in them have been merged.
     namespaces: IndexMap<Name, Flow>,
     /// The source whose copies are being marked, and the namespaces that are left.
@@ -33,52 +33,53 @@ pub(super) struct Sweeps {
 }
 
 impl Engine {
-    pub(super) fn sweep(&mut self, sweep: Sweep, flow: &Flow) {
-        match sweep {
+    pub(super) fn requeue(&mut self, requeue: Requeue, flow: &Flow) {
+        match requeue {
             _ if self.role == Role::Observer => None,
-            Sweep::Namespace(name) => self.sweeps.namespaces.insert(name, flow.clone()),
-            wide => self.sweeps.wide.insert(wide, flow.clone()),
+            Requeue::Namespace(name) => self.requeues.namespaces.insert(name, flow.clone()),
+            wide => self.requeues.wide.insert(wide, flow.clone()),
         };
     }
 
-    pub(super) fn expand_a_sweep(&mut self) -> bool {
-        if let Some((source, flow, mut namespaces)) = self.sweeps.copies.take()
+    pub(super) fn expand_a_requeue(&mut self) -> bool {
+        if let Some((source, flow, mut namespaces)) = self.requeues.copies.take()
             && let Some(namespace) = namespaces.next()
         {
             self.mark(Key::Object(ObjectKey { namespace, ..source.clone() }), Cause::Input, &flow);
-            self.sweeps.copies = Some((source, flow, namespaces));
+            self.requeues.copies = Some((source, flow, namespaces));
             return true;
         }
-        let narrow = |(name, flow): (Name, Flow)| (Sweep::Namespace(name), flow);
-        let next = (self.sweeps.wide.pop()).or_else(|| self.sweeps.namespaces.pop().map(narrow));
-        let Some((sweep, flow)) = next else {
+        let narrow = |(name, flow): (Name, Flow)| (Requeue::Namespace(name), flow);
+        let next =
+            (self.requeues.wide.pop()).or_else(|| self.requeues.namespaces.pop().map(narrow));
+        let Some((requeue, flow)) = next else {
             return false;
         };
-        match sweep {
-            Sweep::Everything => {
+        match requeue {
+            Requeue::Everything => {
                 self.mark(Key::Config, Cause::Input, &Flow::Cluster);
                 self.mark_all_tenants(&flow);
                 self.mark_all_packages(&flow);
-                self.sweep_each(self.model.forest.names(), &flow);
+                self.requeue_each(self.model.forest.names(), &flow);
             }
-            Sweep::Subtree(root) => self.sweep_each(self.model.forest.subtree(&root), &flow),
-            Sweep::Namespace(name) => self.mark_namespace(&name, &flow),
-            Sweep::Copies(source) => {
+            Requeue::Subtree(root) => self.requeue_each(self.model.forest.subtree(&root), &flow),
+            Requeue::Namespace(name) => self.mark_namespace(&name, &flow),
+            Requeue::Copies(source) => {
                 let mut namespaces = self.model.forest.subtree(&source.namespace);
                 // A tenant's revocations reach those that a broken tree has cut off.
                 if let Some(tenant) = tenancy::tenant_named_in(&source.name) {
                     namespaces.extend(self.model.tenants.members(tenant).cloned());
                 }
-                self.sweeps.copies = Some((source, flow, namespaces.into_iter()));
+                self.requeues.copies = Some((source, flow, namespaces.into_iter()));
             }
         }
         true
     }
 
-    fn sweep_each(&mut self, namespaces: Vec<Name>, flow: &Flow) {
+    fn requeue_each(&mut self, namespaces: Vec<Name>, flow: &Flow) {
         // They are popped from the end, and parents should go first.
         for name in namespaces.into_iter().rev() {
-            self.sweep(Sweep::Namespace(name), flow);
+            self.requeue(Requeue::Namespace(name), flow);
         }
     }
 

@@ -16,26 +16,26 @@ use serde_json::json;
 
 use super::{pacing::retry_at, queue::Size};
 use crate::{
-    plan::{Key, Need, Probe, Write},
+    plan::{Key, SyncCheck, SyncRequirement, Write},
     state::{Facts, Model, Watch, WatchedKind, is_narrowed},
     types::{
-        Body, Fingerprint, HashMap, ObjectKey, Outcome, Request, Revision, Stream, Tick, Verb,
-        after,
+        Body, Fingerprint, HashMap, ObjectKey, Outcome, Request, ResourceVersion, Stream, Tick,
+        Verb, after,
     },
 };
 
 /// How long a stream gets to catch up with an answer before the question is asked again.
-const PATIENCE: Duration = Duration::from_secs(2);
+const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(2);
 const FAILURES_TO_REPORT: u32 = 3;
 /// Below this many inquiries, none is forgotten.
 const SMALL: usize = 256;
 
 #[derive(Debug, Default)]
-pub(super) struct Proofs {
-    inquiries: HashMap<Probe, Inquiry>,
-    to_ask: VecDeque<Probe>,
+pub(super) struct SyncBarriers {
+    by_check: HashMap<SyncCheck, Barrier>,
+    to_ask: VecDeque<SyncCheck>,
     /// Answered, with the time until which the stream may catch up or the failure is sat out.
-    answered: BTreeMap<Probe, Timestamp>,
+    answered: BTreeMap<SyncCheck, Timestamp>,
     /// A list proves a whole kind: when the one under way began, and the last that finished.
     listing: HashMap<Stream, Tick>,
     listed: HashMap<Stream, Tick>,
@@ -44,13 +44,13 @@ pub(super) struct Proofs {
 }
 
 #[derive(Debug, Default)]
-struct Inquiry {
+struct Barrier {
     /// From being wanted until its waiters are woken.
     open: bool,
     asked_at: Tick,
     answer: Option<Answer>,
     /// What earlier answers have proved for good.
-    proved: Tick,
+    confirmed: Tick,
     waiters: IndexSet<Key>,
     failures: u32,
     failure: Option<String>,
@@ -59,12 +59,12 @@ struct Inquiry {
 #[derive(Clone, Copy, Debug)]
 struct Answer {
     asked_at: Tick,
-    revision: Revision,
+    revision: ResourceVersion,
     /// What a read found. A quiet stream never reaches the read's revision, but it can agree.
     found: Option<Fingerprint>,
 }
 
-impl Probe {
+impl SyncCheck {
     fn in_model(&self, model: &Model) -> Option<Fingerprint> {
         match self {
             Self::Marker(_) | Self::Content(_) => None,
@@ -108,115 +108,123 @@ fn marker(model: &Model, stream: Stream, value: &str) -> Option<Request> {
 }
 
 /// Gives the model's source its content. If that was of another version, the watch is about to say so.
-fn load(model: &Model, source: &ObjectKey, body: Body) -> Result<Revision, String> {
+fn load(model: &Model, source: &ObjectKey, body: Body) -> Result<ResourceVersion, String> {
     let stale = || "the source has changed".to_owned();
     let kind = model.kinds.get(source.kind).ok_or_else(stale)?;
     let watch = Watch::of_kind(source.kind, &kind.api, kind.mode, &model.settings);
     let read = watch.read(body.into_json()).map_err(|error| error.to_string())?;
     match (kind.objects.source(&source.namespace, &source.name), read.facts) {
         (Some(ours), Some(Facts::Object(read))) if ours.load_content(&read) => {
-            Ok(ours.stamp.revision)
+            Ok(ours.preconditions.revision)
         }
         _ => Err(stale()),
     }
 }
 
-impl Inquiry {
-    fn is_matched(&self, probe: &Probe, model: &Model) -> bool {
+impl Barrier {
+    fn is_matched(&self, check: &SyncCheck, model: &Model) -> bool {
         self.answer.is_some_and(|answer| {
-            model.has_reached(probe.stream(), answer.revision)
-                || answer.found.is_some() && answer.found == probe.in_model(model)
+            model.has_reached(check.stream(), answer.revision)
+                || answer.found.is_some() && answer.found == check.in_model(model)
         })
     }
 
-    fn proves(&self, probe: &Probe, model: &Model, since: Tick) -> bool {
-        self.proved >= since
+    fn confirms(&self, check: &SyncCheck, model: &Model, since: Tick) -> bool {
+        self.confirmed >= since
             || self.answer.is_some_and(|answer| answer.asked_at >= since)
-                && self.is_matched(probe, model)
+                && self.is_matched(check, model)
     }
 }
 
-impl Proofs {
+impl SyncBarriers {
     /// Whether every need is met. If not, the questions are asked, and the key waits for the first.
     pub fn require<'a>(
         &mut self,
         model: &Model,
         key: &Key,
-        needs: impl Iterator<Item = (&'a Probe, Tick)>,
+        needs: impl Iterator<Item = (&'a SyncCheck, Tick)>,
         size: Size,
     ) -> bool {
         let mut met = true;
-        for (probe, since) in needs {
-            if self.proves(model, probe, since) {
+        for (check, since) in needs {
+            if self.confirms(model, check, since) {
                 continue;
             }
-            let probe = match (probe, size) {
+            let check = match (check, size) {
                 // Every namespace may hold one, so a fan-out would read as often as it writes.
-                (&Probe::Sources(stream, _), Size::Bulk) if WatchedKind::of(stream).is_some() => {
-                    &Probe::Sources(stream, None)
+                (&SyncCheck::Sources(stream, _), Size::Bulk)
+                    if WatchedKind::of(stream).is_some() =>
+                {
+                    &SyncCheck::Sources(stream, None)
                 }
-                _ => probe,
+                _ => check,
             };
-            let inquiry = self.inquiries.entry(probe.clone()).or_default();
-            if !std::mem::replace(&mut inquiry.open, true) {
-                self.to_ask.push_back(probe.clone());
+            let barrier = self.by_check.entry(check.clone()).or_default();
+            if !std::mem::replace(&mut barrier.open, true) {
+                self.to_ask.push_back(check.clone());
             }
             if std::mem::replace(&mut met, false) {
-                inquiry.waiters.insert(key.clone());
+                barrier.waiters.insert(key.clone());
             }
         }
         met
     }
 
-    fn proves(&self, model: &Model, probe: &Probe, since: Tick) -> bool {
-        let by = |probe: &Probe| {
-            self.inquiries.get(probe).is_some_and(|i| i.proves(probe, model, since))
+    fn confirms(&self, model: &Model, check: &SyncCheck, since: Tick) -> bool {
+        let by = |check: &SyncCheck| {
+            self.by_check.get(check).is_some_and(|i| i.confirms(check, model, since))
         };
-        match probe {
-            Probe::Sources(stream, _) => {
+        match check {
+            SyncCheck::Sources(stream, _) => {
                 self.listed.get(stream).is_some_and(|&at| at >= since)
-                    || by(&Probe::Sources(*stream, None))
-                    || by(probe)
+                    || by(&SyncCheck::Sources(*stream, None))
+                    || by(check)
             }
             // A plan asks for it only as long as it is missing.
-            Probe::Content(_) => false,
-            Probe::Marker(_) | Probe::Object(..) => by(probe),
+            SyncCheck::Content(_) => false,
+            SyncCheck::Marker(_) | SyncCheck::Object(..) => by(check),
         }
     }
 
-    pub fn ask(&mut self, model: &Model, tick: Tick, now: Timestamp) -> Option<(Probe, Request)> {
+    pub fn ask(
+        &mut self,
+        model: &Model,
+        tick: Tick,
+        now: Timestamp,
+    ) -> Option<(SyncCheck, Request)> {
         loop {
-            let probe = self.to_ask.pop_front()?;
-            self.inquiries.entry(probe.clone()).or_default().asked_at = tick;
-            match probe.request(model, tick, now) {
-                Some(request) => return Some((probe, request)),
+            let check = self.to_ask.pop_front()?;
+            self.by_check.entry(check.clone()).or_default().asked_at = tick;
+            match check.request(model, tick, now) {
+                Some(request) => return Some((check, request)),
                 // Its kind has been dropped, which the waiters will find out.
-                None => self.answered.insert(probe, now),
+                None => self.answered.insert(check, now),
             };
         }
     }
 
-    pub fn answer(&mut self, model: &Model, probe: Probe, outcome: Outcome, now: Timestamp) {
-        let inquiry = self.inquiries.entry(probe.clone()).or_default();
-        if let Some(old) = inquiry.answer.take()
-            && model.has_reached(probe.stream(), old.revision)
+    pub fn answer(&mut self, model: &Model, check: SyncCheck, outcome: Outcome, now: Timestamp) {
+        let barrier = self.by_check.entry(check.clone()).or_default();
+        if let Some(old) = barrier.answer.take()
+            && model.has_reached(check.stream(), old.revision)
         {
-            inquiry.proved = inquiry.proved.max(old.asked_at);
+            barrier.confirmed = barrier.confirmed.max(old.asked_at);
         }
-        let result = match (outcome, &probe) {
+        let result = match (outcome, &check) {
             (Outcome::Written(revision), _) => Ok((revision, None)),
             (Outcome::Listed(revision, mut items), _) => {
-                if matches!(probe, Probe::Sources(stream, _) if WatchedKind::of(stream).is_none()) {
+                if matches!(check, SyncCheck::Sources(stream, _) if WatchedKind::of(stream).is_none())
+                {
                     items.retain(|(ns, _)| ns.as_ref().is_none_or(|ns| model.settings.manages(ns)));
                 }
                 Ok((revision, Some(items.into_iter().map(|(_, r)| r).collect())))
             }
-            (Outcome::Read(body), Probe::Content(source)) => {
+            (Outcome::Read(body), SyncCheck::Content(source)) => {
                 load(model, source, body).map(|revision| (revision, None))
             }
             // The kind is not served, so it has no objects.
-            (Outcome::Refused(404, _), Probe::Object(..) | Probe::Sources(..)) => {
-                Ok((Revision(u64::MAX), Some(Fingerprint::default())))
+            (Outcome::Refused(404, _), SyncCheck::Object(..) | SyncCheck::Sources(..)) => {
+                Ok((ResourceVersion(u64::MAX), Some(Fingerprint::default())))
             }
             (Outcome::Refused(_, cause) | Outcome::Unknown(cause), _) => Err(cause),
             (Outcome::Deleted | Outcome::Read(_), _) => {
@@ -225,42 +233,42 @@ impl Proofs {
         };
         let until = match result {
             Ok((revision, found)) => {
-                inquiry.answer = Some(Answer { asked_at: inquiry.asked_at, revision, found });
-                (inquiry.failures, inquiry.failure) = (0, None);
-                after(now, PATIENCE)
+                barrier.answer = Some(Answer { asked_at: barrier.asked_at, revision, found });
+                (barrier.failures, barrier.failure) = (0, None);
+                after(now, CATCH_UP_TIMEOUT)
             }
             Err(cause) => {
-                inquiry.failures = inquiry.failures.saturating_add(1);
-                inquiry.failure = (inquiry.failures >= FAILURES_TO_REPORT).then_some(cause);
-                retry_at(now, inquiry.failures)
+                barrier.failures = barrier.failures.saturating_add(1);
+                barrier.failure = (barrier.failures >= FAILURES_TO_REPORT).then_some(cause);
+                retry_at(now, barrier.failures)
             }
         };
-        self.answered.insert(probe, until);
+        self.answered.insert(check, until);
     }
 
     /// Closes the inquiries that are matched or overdue, and returns their waiters.
     /// Those that need more ask again.
     pub fn review(&mut self, model: &Model, now: Timestamp) -> Vec<Key> {
         let mut woken = Vec::new();
-        self.answered.retain(|probe, until| {
-            let inquiry = self.inquiries.entry(probe.clone()).or_default();
-            if now < *until && !inquiry.is_matched(probe, model) {
+        self.answered.retain(|check, until| {
+            let barrier = self.by_check.entry(check.clone()).or_default();
+            if now < *until && !barrier.is_matched(check, model) {
                 return true;
             }
-            woken.extend(std::mem::take(&mut inquiry.waiters));
-            inquiry.open = false;
-            if let Probe::Marker(stream) = probe {
+            woken.extend(std::mem::take(&mut barrier.waiters));
+            barrier.open = false;
+            if let SyncCheck::Marker(stream) = check {
                 self.marker_failures.remove(stream);
                 // A reported failure is tried until it is over, whether or not anything still waits.
-                if let Some(cause) = inquiry.failure.clone().filter(|_| model.tree_is_defined()) {
+                if let Some(cause) = barrier.failure.clone().filter(|_| model.tree_is_defined()) {
                     self.marker_failures.insert(*stream, cause);
-                    self.to_ask.push_back(probe.clone());
-                    inquiry.open = true;
+                    self.to_ask.push_back(check.clone());
+                    barrier.open = true;
                 }
             }
             false
         });
-        if self.inquiries.len() > SMALL.max(self.size_after_tidying * 2) {
+        if self.by_check.len() > SMALL.max(self.size_after_tidying * 2) {
             self.tidy(model);
         }
         woken
@@ -268,18 +276,18 @@ impl Proofs {
 
     /// Forgets about objects that are gone. To forget is always safe: it costs a read.
     fn tidy(&mut self, model: &Model) {
-        self.inquiries.retain(|probe, inquiry| {
-            inquiry.open
-                || match probe {
-                    Probe::Marker(_) | Probe::Sources(_, None) => true,
-                    Probe::Content(_) => false,
-                    Probe::Object(stream, id) => model.revision_of(*stream, id).is_some(),
-                    Probe::Sources(stream, Some(ns)) => {
+        self.by_check.retain(|check, barrier| {
+            barrier.open
+                || match check {
+                    SyncCheck::Marker(_) | SyncCheck::Sources(_, None) => true,
+                    SyncCheck::Content(_) => false,
+                    SyncCheck::Object(stream, id) => model.revision_of(*stream, id).is_some(),
+                    SyncCheck::Sources(stream, Some(ns)) => {
                         model.resource(*stream).is_some() && model.forest.namespace(ns).is_some()
                     }
                 }
         });
-        self.size_after_tidying = self.inquiries.len();
+        self.size_after_tidying = self.by_check.len();
     }
 
     pub fn list_began(&mut self, stream: Stream, tick: Tick) {
@@ -295,9 +303,9 @@ impl Proofs {
     }
 
     /// Why a source that a write needs cannot be read, if that has gone on for a while.
-    pub fn content_failure(&self, needs: &[Need]) -> Option<String> {
-        let need = needs.iter().find(|need| matches!(need.probe, Probe::Content(_)))?;
-        let cause = self.inquiries.get(&need.probe)?.failure.as_ref()?;
+    pub fn content_failure(&self, needs: &[SyncRequirement]) -> Option<String> {
+        let need = needs.iter().find(|need| matches!(need.check, SyncCheck::Content(_)))?;
+        let cause = self.by_check.get(&need.check)?.failure.as_ref()?;
         Some(format!("the source cannot be read: {cause}"))
     }
 

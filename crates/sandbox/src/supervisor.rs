@@ -2,7 +2,7 @@
 //!
 //! No code of ours runs after SIGKILL, but the kernel still closes our pipes. So a small shell
 //! waits for the end of one, then kills the process group that our children joined and removes
-//! their folder. Dropping the [`Warden`] closes the same pipe: there is only one way to clean up.
+//! their folder. Dropping the [`ProcessSupervisor`] closes the same pipe: there is only one way to clean up.
 
 use std::{
     fs::{self, File},
@@ -25,14 +25,14 @@ rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }
 
 /// A private folder and a process group, both gone when this is dropped or the process dies.
 #[derive(Debug)]
-pub struct Warden {
+pub struct ProcessSupervisor {
     dir: PathBuf,
     /// Only gives the group an id, so that children are in it from their first instruction.
     leader: Child,
     watchdog: Child,
 }
 
-impl Warden {
+impl ProcessSupervisor {
     /// Makes the folder inside `parent`.
     pub fn new(parent: &Path) -> Result<Self> {
         let dir = tempfile::Builder::new()
@@ -82,7 +82,7 @@ impl Warden {
     }
 }
 
-impl Drop for Warden {
+impl Drop for ProcessSupervisor {
     fn drop(&mut self) {
         // Waiting closes a child's standard input first.
         let _ = self.watchdog.wait();
@@ -109,7 +109,7 @@ fn watchdog_path() -> std::ffi::OsString {
     path
 }
 
-/// A child in a [`Warden`]'s group. Dropping it kills it.
+/// A child in a [`ProcessSupervisor`]'s group. Dropping it kills it.
 #[derive(Debug)]
 pub struct Process {
     pub(crate) name: String,

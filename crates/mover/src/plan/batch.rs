@@ -12,7 +12,7 @@ use crate::{
     portable::{portable, remove},
 };
 
-pub struct Consignment<'a> {
+pub struct CopyBatch<'a> {
     pub(super) plan: &'a Plan,
     pub(super) target: &'a Target,
     /// The source's, by UID. They know what a paused object was before.
@@ -23,7 +23,7 @@ pub struct Consignment<'a> {
 
 /// One object to be carried.
 #[derive(Clone, Copy)]
-pub struct Parcel<'a> {
+pub struct CopyItem<'a> {
     pub(super) id: NodeId,
     pub object: &'a Object,
 }
@@ -43,7 +43,7 @@ pub(crate) fn mark_of(object: &Object) -> Option<(&str, &str)> {
     object.annotation(keys::MOVE).filter(|_| !is_derived)?.split_once('/')
 }
 
-impl<'a> Consignment<'a> {
+impl<'a> CopyBatch<'a> {
     pub(super) fn new(plan: &'a Plan, target: &'a Target, holds: &'a [Hold]) -> Self {
         let uids = plan.graph.table(|id| {
             let theirs = match plan.carries(id) {
@@ -56,19 +56,19 @@ impl<'a> Consignment<'a> {
     }
 
     /// What is shared, and is already on the target, is left as it is there.
-    pub fn layers(&self) -> Vec<Vec<Parcel<'a>>> {
-        let parcel = |&id: &NodeId| {
-            let parcel = Parcel { id, object: self.plan.graph[id].object()? };
+    pub fn layers(&self) -> Vec<Vec<CopyItem<'a>>> {
+        let copy_item = |&id: &NodeId| {
+            let copy_item = CopyItem { id, object: self.plan.graph[id].object()? };
             let is_due =
                 |theirs: &Object| self.target.has_created(theirs) || is_preinstalled(theirs);
-            self.surveyed(parcel).is_none_or(is_due).then_some(parcel)
+            self.surveyed(copy_item).is_none_or(is_due).then_some(copy_item)
         };
-        self.plan.layers.iter().map(|layer| layer.iter().filter_map(parcel).collect()).collect()
+        self.plan.layers.iter().map(|layer| layer.iter().filter_map(copy_item).collect()).collect()
     }
 
     /// What the target had under its name when it was surveyed.
-    pub fn surveyed(&self, parcel: Parcel<'_>) -> Option<&'a Object> {
-        self.target.objects.get(&self.plan.destination(parcel.id))
+    pub fn surveyed(&self, copy_item: CopyItem<'_>) -> Option<&'a Object> {
+        self.target.objects.get(&self.plan.destination(copy_item.id))
     }
 
     /// What an earlier attempt has copied, and the source no longer has.
@@ -81,50 +81,52 @@ impl<'a> Consignment<'a> {
         self.target.objects.values().filter(is_stale).map(Removal::of_stale).collect()
     }
 
-    pub fn place(&self, parcel: Parcel<'_>) -> Place {
-        let namespace = Name::non_empty(&self.plan.destination(parcel.id).namespace);
-        Place { namespace, ..parcel.object.place() }
+    pub fn place(&self, copy_item: CopyItem<'_>) -> Place {
+        let namespace = Name::non_empty(&self.plan.destination(copy_item.id).namespace);
+        Place { namespace, ..copy_item.object.place() }
     }
 
-    pub fn record(&mut self, parcel: Parcel<'_>, uid: Name) {
-        self.uids[parcel.id] = Some(uid);
+    pub fn record(&mut self, copy_item: CopyItem<'_>, uid: Name) {
+        self.uids[copy_item.id] = Some(uid);
     }
 
-    pub(super) fn hold(&self, parcel: Parcel<'_>) -> Option<Hold> {
+    pub(super) fn hold(&self, copy_item: CopyItem<'_>) -> Option<Hold> {
         self.holds
-            .get(&parcel.object.uid)
+            .get(&copy_item.object.uid)
             .map(|&hold| hold.clone())
-            .or_else(|| Hold::of(parcel.object))
+            .or_else(|| Hold::of(copy_item.object))
     }
 
     /// The holds to lift on the target after the commit.
     pub fn holds(&self) -> Vec<Hold> {
-        let lifted = |parcel: Parcel<'_>| {
-            let hold =
-                self.hold(parcel).filter(|_| !self.plan.stays_paused(parcel.id, parcel.object))?;
-            let (place, uid) = (self.place(parcel), self.uids[parcel.id].clone()?);
+        let lifted = |copy_item: CopyItem<'_>| {
+            let hold = self
+                .hold(copy_item)
+                .filter(|_| !self.plan.stays_paused(copy_item.id, copy_item.object))?;
+            let (place, uid) = (self.place(copy_item), self.uids[copy_item.id].clone()?);
             Some(Hold { place, uid, managed_fields: self.managers(&hold.managed_fields), ..hold })
         };
         self.layers().into_iter().flatten().filter_map(lifted).collect()
     }
 
     /// The object as it is created: paused, marked, and owned by those of its owners that are there.
-    pub fn manifest(&self, parcel: Parcel<'_>) -> Value {
-        let mut json = portable(parcel.object);
-        let pause = self.hold(parcel).map(|hold| hold.pause);
-        for patch in self.plan.edits.get(&parcel.id).into_iter().flatten().chain(&pause) {
+    pub fn manifest(&self, copy_item: CopyItem<'_>) -> Value {
+        let mut json = portable(copy_item.object);
+        let pause = self.hold(copy_item).map(|hold| hold.pause);
+        for patch in self.plan.edits.get(&copy_item.id).into_iter().flatten().chain(&pause) {
             json_patch::merge(&mut json, patch);
         }
-        self.redirect_body(parcel, &mut json);
-        let mark = format!("{}/{}", self.target.id, fingerprint(parcel.object).0);
-        let owners = Some(self.owners(parcel)).filter(|owners| !owners.is_empty());
+        self.redirect_body(copy_item, &mut json);
+        let mark = format!("{}/{}", self.target.id, fingerprint(copy_item.object).0);
+        let owners = Some(self.owners(copy_item)).filter(|owners| !owners.is_empty());
         let metadata = json!({"annotations": {keys::MOVE: mark}, "ownerReferences": owners});
         json_patch::merge(&mut json, &json!({"metadata": metadata}));
         json
     }
 
-    pub(super) fn owners(&self, parcel: Parcel<'_>) -> Vec<Value> {
-        let owners = parcel.object.owners().iter().zip(self.plan.graph[parcel.id].hard_owners());
+    pub(super) fn owners(&self, copy_item: CopyItem<'_>) -> Vec<Value> {
+        let owners =
+            copy_item.object.owners().iter().zip(self.plan.graph[copy_item.id].hard_owners());
         let redirected = owners.filter_map(|(reference, owner)| {
             let mut reference = reference.clone();
             json_patch::merge(&mut reference, &json!({"uid": self.uids[owner].as_ref()?}));
@@ -134,8 +136,8 @@ impl<'a> Consignment<'a> {
     }
 
     /// [`Self::redirect`] for an object's own fields. What a ConfigMap or a Secret holds is text.
-    pub(super) fn redirect_body(&self, parcel: Parcel<'_>, json: &mut Value) -> Vec<NodeId> {
-        let fields = json.as_object_mut().filter(|_| parcel.may_refer()).into_iter().flatten();
+    pub(super) fn redirect_body(&self, copy_item: CopyItem<'_>, json: &mut Value) -> Vec<NodeId> {
+        let fields = json.as_object_mut().filter(|_| copy_item.may_refer()).into_iter().flatten();
         fields
             .filter(|(field, _)| *field != "metadata")
             .flat_map(|(_, it)| self.redirect(it))
@@ -190,17 +192,17 @@ impl<'a> Consignment<'a> {
     }
 
     /// What to do about an object that the target has under this name.
-    pub fn meet(&self, parcel: Parcel<'_>, theirs: &Object) -> Delivery {
+    pub fn meet(&self, copy_item: CopyItem<'_>, theirs: &Object) -> Delivery {
         if self.target.has_created(theirs) {
             if mark_of(theirs)
-                .is_some_and(|(_, original)| *original == *fingerprint(parcel.object).0)
+                .is_some_and(|(_, original)| *original == *fingerprint(copy_item.object).0)
             {
                 return Delivery::Done;
             }
         } else if !is_preinstalled(theirs) {
             return Delivery::Taken;
         }
-        let mut manifest = self.manifest(parcel);
+        let mut manifest = self.manifest(copy_item);
         if theirs.id() == ACCOUNT && !self.target.has_created(theirs) {
             merge_accounts(&mut manifest, theirs);
         }

@@ -16,21 +16,21 @@ use crate::{
 
 /// The engine at one moment.
 #[derive(Debug)]
-pub struct Vitals {
+pub struct EngineMetrics {
     /// Objects that may need a write, or whose write the watch has yet to show.
     pub queued: usize,
     pub in_flight: usize,
     pub window: usize,
     /// For each type and reason of condition, how many namespaces have it.
     pub conditions: Vec<(String, String, usize)>,
-    pub streams: Vec<StreamVitals>,
+    pub streams: Vec<StreamMetrics>,
     /// Each Tenant and each TenantOwner, and whether it is ready.
     pub tenants: Vec<(Name, bool)>,
     pub tenant_owners: Vec<(Name, bool)>,
 }
 
 #[derive(Debug)]
-pub struct StreamVitals {
+pub struct StreamMetrics {
     pub stream: Stream,
     pub resource: Arc<Resource>,
     /// How long it has been unreadable, or waiting for its first list.
@@ -88,13 +88,13 @@ impl Work {
 }
 
 impl Engine {
-    pub fn vitals(&self, now: Timestamp) -> Vitals {
+    pub fn metrics(&self, now: Timestamp) -> EngineMetrics {
         let idle = Work::default();
         let streams = self.model.streams.iter().map(|(&stream, state)| {
             let work = self.work.get(&stream).unwrap_or(&idle);
             let is_stale = matches!(state.health, Health::Syncing | Health::Stale(_));
             let since = state.live_until.or(self.started_at).filter(|_| is_stale);
-            StreamVitals {
+            StreamMetrics {
                 stream,
                 resource: Arc::clone(&state.resource),
                 stale_for: since.map_or(Duration::ZERO, |at| now.duration_since(at).unsigned_abs()),
@@ -106,7 +106,7 @@ impl Engine {
         });
         let readiness = |name: &Name, stored: &[Condition]| (name.clone(), is_ready(stored));
         let (tenants, owners) = (self.model.tenants.entries(), self.model.tenants.owners());
-        Vitals {
+        EngineMetrics {
             tenants: tenants
                 .map(|(name, t)| readiness(name, &t.object.status.conditions))
                 .collect(),
@@ -114,11 +114,16 @@ impl Engine {
                 .map(|(name, o)| readiness(name, &o.object.status.conditions))
                 .collect(),
             queued: self.schedule.len(),
-            in_flight: self.errands.len(),
+            in_flight: self.in_flight.len(),
             window: self.window.size(),
             conditions: self.count_conditions(),
             streams: streams.collect(),
         }
+    }
+
+    #[doc(hidden)]
+    pub fn vitals(&self, now: Timestamp) -> EngineMetrics {
+        self.metrics(now)
     }
 
     pub fn not_ready(&self) -> Vec<NotReady> {

@@ -10,7 +10,7 @@ use crate::{
 };
 
 #[derive(Clone)]
-pub(crate) enum Trial {
+pub(crate) enum DryRunResult {
     /// The merge patch from what it has to what it would have.
     Accepted(Value),
     Refused(u16, String),

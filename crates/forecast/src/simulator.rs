@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use coppice_api::{Name, keys};
 use coppice_core::{
-    Action, Engine, Event, Next, Observed, Outcome, Request, Revision, Role, Settings, Stream,
-    Verb, Watch, json::text,
+    Action, Engine, Event, Next, Observed, Outcome, Request, ResourceVersion, Role, Settings,
+    Stream, Verb, Watch, json::text,
 };
 use jiff::Timestamp;
 use serde_json::{Value, json};
@@ -20,7 +20,7 @@ use crate::{
 /// The least by which time passes, so that a span always ends.
 const TICK: Duration = Duration::from_millis(1);
 
-pub(crate) struct Stage<'a> {
+pub(crate) struct Simulator<'a> {
     pub engine: Engine,
     pub server: Server<'a>,
     pub gate: Gate,
@@ -39,12 +39,12 @@ pub(crate) fn listing(objects: &Objects, watch: &Watch) -> Vec<Observed> {
 
 /// An engine that has seen the snapshot and nothing else, and has changed nothing.
 pub fn observe(snapshot: &Snapshot, settings: Settings, book: Rulebook, now: Timestamp) -> Engine {
-    let mut stage = Stage::new(snapshot, settings.into(), book, now, Role::Observer);
-    stage.settle(Duration::from_secs(1));
-    stage.engine
+    let mut simulator = Simulator::new(snapshot, settings.into(), book, now, Role::Observer);
+    simulator.settle(Duration::from_secs(1));
+    simulator.engine
 }
 
-impl<'a> Stage<'a> {
+impl<'a> Simulator<'a> {
     pub fn new(
         snapshot: &'a Snapshot,
         settings: Arc<Settings>,
@@ -168,7 +168,7 @@ impl<'a> Stage<'a> {
                 let first = self.server.list(kind, namespace.as_deref()).next();
                 Ok(Outcome::Listed(self.server.revision, Vec::from_iter(first.map(version))))
             }
-            Verb::TryCreate(_) => Ok(Outcome::Written(Revision::default())),
+            Verb::TryCreate(_) => Ok(Outcome::Written(ResourceVersion::default())),
             Verb::Create(_) if resource.kind == "Event" => {
                 Ok(Outcome::Written(self.server.revision))
             }

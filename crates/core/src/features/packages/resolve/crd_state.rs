@@ -13,46 +13,50 @@ use coppice_api::{Name, keys};
 
 use super::{Lookup, Resolver};
 use crate::{
-    state::packages::Fate,
+    state::packages::CrdState,
     types::{Stream, after},
 };
 
 impl Resolver<'_> {
-    pub fn fate(&mut self, name: &Name) -> Fate {
+    pub fn crd_state(&mut self, name: &Name) -> CrdState {
         let (model, lookup) = (self.model, self.look_up(name));
         let target = self.target(name);
         let (stored, read_at) = match lookup {
-            Lookup::Found(stored, _) if !stored.is_ours() => return Fate::Foreign,
-            Lookup::Found(stored, _) if stored.is_terminating() => return Fate::Terminating,
+            Lookup::Found(stored, _) if !stored.is_ours() => return CrdState::Foreign,
+            Lookup::Found(stored, _) if stored.is_terminating() => return CrdState::Terminating,
             Lookup::Found(..) if model.definition(Stream::Installs).is_none() => {
-                return Fate::Frozen;
+                return CrdState::Frozen;
             }
-            _ if target.is_in_doubt => return Fate::Unknown,
-            Lookup::Unread | Lookup::Unreadable(_) => return Fate::Unknown,
-            Lookup::Absent if target.successor.is_none() => return Fate::Absent,
+            _ if target.is_in_doubt => return CrdState::Unknown,
+            Lookup::Unread | Lookup::Unreadable(_) => return CrdState::Unknown,
+            Lookup::Absent if target.successor.is_none() => return CrdState::Absent,
             Lookup::Found(stored, read_at) if target.claims.is_empty() => (stored, read_at),
-            Lookup::Absent | Lookup::Found(..) => return Fate::Claimed,
+            Lookup::Absent | Lookup::Found(..) => return CrdState::Claimed,
         };
         if let Some(install) = &target.draining {
             let (namespace, name) = (&install.namespace, &install.name);
-            return Fate::Kept(format!("The install {namespace}/{name} is still being deleted"));
+            return CrdState::Kept(format!(
+                "The install {namespace}/{name} is still being deleted"
+            ));
         }
         if stored.annotation(keys::RETAIN).is_some() {
             let advice = format!("remove its annotation {} to let it go", keys::RETAIN);
-            return Fate::Kept(format!("A package that claimed it says retain; {advice}"));
+            return CrdState::Kept(format!("A package that claimed it says retain; {advice}"));
         }
         if stored.is_restored() {
-            return Fate::Kept("It was restored or copied, and has not been claimed since".into());
+            return CrdState::Kept(
+                "It was restored or copied, and has not been claimed since".into(),
+            );
         }
         let grace = stored.is_closed.then(|| after(read_at, model.settings.crd_removal_grace));
         match self.census(stored, None, grace) {
             Some(Ok(Some(namespace))) => {
-                Fate::Kept(format!("It still has objects, such as in namespace {namespace:?}"))
+                CrdState::Kept(format!("It still has objects, such as in namespace {namespace:?}"))
             }
-            Some(Err(cause)) => Fate::Kept(format!("Its objects cannot be listed: {cause}")),
-            Some(Ok(None)) if stored.is_closed => Fate::Doomed,
-            None if !stored.is_closed => Fate::Counting,
-            Some(Ok(None)) | None => Fate::Closing,
+            Some(Err(cause)) => CrdState::Kept(format!("Its objects cannot be listed: {cause}")),
+            Some(Ok(None)) if stored.is_closed => CrdState::Deletable,
+            None if !stored.is_closed => CrdState::Counting,
+            Some(Ok(None)) | None => CrdState::Closing,
         }
     }
 }

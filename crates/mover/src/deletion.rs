@@ -17,14 +17,14 @@ use crate::{
 
 /// Which objects go.
 #[derive(Clone, Copy)]
-pub enum Doom<'a> {
+pub enum DeletionScope<'a> {
     /// Those that the target has, for as long as they are what it has.
     Moved(&'a BTreeMap<Name, Digest>),
     /// Those that the move with this id has created.
     Created(&'a Name),
 }
 
-pub struct Clearance {
+pub struct DeletionPlan {
     /// Merge patches, without which a deletion would destroy a disk or be undone.
     pub partings: Vec<(Place, Value)>,
     /// Dependents first. What they leave out goes with its namespace.
@@ -44,62 +44,69 @@ fn is_tree(object: &Object) -> bool {
     [NAMESPACE, HIERARCHY, ANCHOR].contains(&object.id())
 }
 
-impl Doom<'_> {
+impl DeletionScope<'_> {
     fn covers(self, object: &Object) -> bool {
         match self {
-            Self::Moved(doomed) => doomed.contains_key(&object.uid),
+            Self::Moved(to_delete) => to_delete.contains_key(&object.uid),
             Self::Created(id) => mark_of(object).is_some_and(|(by, _)| by == &**id),
         }
     }
 
     fn digest(self, object: &Object) -> Option<Digest> {
         match self {
-            Self::Moved(doomed) => doomed.get(&object.uid).filter(|_| !is_tree(object)).cloned(),
+            Self::Moved(to_delete) => {
+                to_delete.get(&object.uid).filter(|_| !is_tree(object)).cloned()
+            }
             Self::Created(_) => None,
         }
     }
 }
 
-impl Clearance {
+impl DeletionPlan {
     /// Fails with all that would be lost, a sentence each.
     pub fn plan(
         snapshot: Snapshot,
-        doom: Doom<'_>,
+        scope: DeletionScope<'_>,
         consent: &Consent,
     ) -> Result<Self, Vec<String>> {
         let mut losses: Vec<String> = (snapshot.unlisted.iter())
             .map(|(kind, why)| format!("{} cannot be listed: {why}", kind.group_resource()))
             .collect();
-        if let Doom::Moved(_) = doom {
+        if let DeletionScope::Moved(_) = scope {
             losses.extend(
                 snapshot.unavailable.iter().map(|it| format!("the API {it} does not answer")),
             );
         }
         let graph = Graph::new(snapshot.objects);
-        let kept = borrowed(&graph, doom);
-        let doomed = graph.table(|id| {
-            !kept.contains(&id) && graph[id].object().is_some_and(|it| doom.covers(it))
+        let kept = borrowed(&graph, scope);
+        let to_delete = graph.table(|id| {
+            !kept.contains(&id) && graph[id].object().is_some_and(|it| scope.covers(it))
         });
-        let condemned = || graph.objects().filter(|&(id, _)| doomed[id]);
+        let condemned = || graph.objects().filter(|&(id, _)| to_delete[id]);
         let namespaces: BTreeSet<&Name> =
             condemned().filter(|(_, it)| it.id() == NAMESPACE).map(|(_, it)| it.name()).collect();
 
         let (exempt, mut lost) = (exemptions(&graph), Vec::new());
         for (id, object) in graph.objects() {
-            let is_dependent =
-                !object.owners().is_empty() && graph[id].hard_owners().all(|owner| doomed[owner]);
-            let goes_along = match doom {
-                Doom::Moved(_) => is_dependent || namespaces.contains(object.namespace()),
+            let is_dependent = !object.owners().is_empty()
+                && graph[id].hard_owners().all(|owner| to_delete[owner]);
+            let goes_along = match scope {
+                DeletionScope::Moved(_) => is_dependent || namespaces.contains(object.namespace()),
                 // The target's controllers have made these for the copies.
-                Doom::Created(_) => !is_dependent && namespaces.contains(object.namespace()),
+                DeletionScope::Created(_) => {
+                    !is_dependent && namespaces.contains(object.namespace())
+                }
             };
-            lost.extend((goes_along && !doomed[id]).then_some(object));
+            lost.extend((goes_along && !to_delete[id]).then_some(object));
             if consent.discards(object) {
                 continue;
             }
-            if doom.digest(object).is_some_and(|digest| digest != object.digest()) {
+            if scope.digest(object).is_some_and(|digest| digest != object.digest()) {
                 losses.push(format!("{} has changed since it was copied", object.address));
-            } else if goes_along && !doomed[id] && exempt[id].is_none() && object.id() != HIERARCHY
+            } else if goes_along
+                && !to_delete[id]
+                && exempt[id].is_none()
+                && object.id() != HIERARCHY
             {
                 losses.push(format!("{} is no part of the move", object.address));
             }
@@ -120,17 +127,19 @@ impl Clearance {
             // Other finalizers, such as a load balancer's, must run or something leaks.
             let is_released = operated[id] && object.finalizers().any(|it| !is_native(it));
             let is_cluster_api = of_cluster_api[id] || namespaces.is_empty();
-            let digest = doom.digest(object).filter(|_| !consent.discards(object));
+            let digest = scope.digest(object).filter(|_| !consent.discards(object));
             (is_released
                 || is_cluster_api
                 || object.id() == ANCHOR
                 || !namespaces.contains(object.namespace()))
             .then(|| Removal { object: object.clone(), digest, is_released, is_cluster_api })
         };
-        let layers = layers(&graph, |id| doomed[id]).into_iter().rev();
+        let layers = layers(&graph, |id| to_delete[id]).into_iter().rev();
         // What is not carried goes too, and its operator must no more react to that.
         let is_operated = |it: &&Object| {
-            matches!(doom, Doom::Moved(_)) && it.kind.is_custom && !it.finalizers().all(is_native)
+            matches!(scope, DeletionScope::Moved(_))
+                && it.kind.is_custom
+                && !it.finalizers().all(is_native)
         };
         let release = |it: &Object| {
             let native: Vec<&str> = it.finalizers().filter(|it| is_native(it)).collect();
@@ -138,18 +147,18 @@ impl Clearance {
         };
         let releases = lost.into_iter().filter(is_operated).map(release);
         Ok(Self {
-            partings: partings(&graph, doom, &namespaces).into_iter().chain(releases).collect(),
+            partings: partings(&graph, scope, &namespaces).into_iter().chain(releases).collect(),
             layers: layers.map(|layer| layer.into_iter().filter_map(removal).collect()).collect(),
         })
     }
 }
 
 /// The Packages and TenantOwners that a move has created, and that others have since come to use.
-fn borrowed(graph: &Graph, doom: Doom<'_>) -> BTreeSet<NodeId> {
+fn borrowed(graph: &Graph, scope: DeletionScope<'_>) -> BTreeSet<NodeId> {
     let of = |kinds: [KindId; 2], is_ours: bool| -> Vec<(NodeId, &Object)> {
         graph
             .objects()
-            .filter(|(_, it)| kinds.contains(&it.id()) && doom.covers(it) == is_ours)
+            .filter(|(_, it)| kinds.contains(&it.id()) && scope.covers(it) == is_ours)
             .collect()
     };
     let users = of([INSTALL, TENANT], false);
@@ -165,16 +174,20 @@ fn borrowed(graph: &Graph, doom: Doom<'_>) -> BTreeSet<NodeId> {
         .collect()
 }
 
-fn partings(graph: &Graph, doom: Doom<'_>, namespaces: &BTreeSet<&Name>) -> Vec<(Place, Value)> {
+fn partings(
+    graph: &Graph,
+    scope: DeletionScope<'_>,
+    namespaces: &BTreeSet<&Name>,
+) -> Vec<(Place, Value)> {
     let claims = graph.directory(&[CLAIM]);
     let loses_claim = |volume: &Object| {
         let [namespace, name] =
             ["namespace", "name"].map(|it| volume.text(&format!("/spec/claimRef/{it}")));
         let claim =
             claims.get(&Address::new(CLAIM, namespace, name)).and_then(|&id| graph[id].object());
-        matches!(doom, Doom::Moved(_))
+        matches!(scope, DeletionScope::Moved(_))
             && claim
-                .is_some_and(|claim| doom.covers(claim) || namespaces.contains(claim.namespace()))
+                .is_some_and(|claim| scope.covers(claim) || namespaces.contains(claim.namespace()))
     };
     let patch = |object: &Object| match object.id() {
         VOLUME
@@ -183,11 +196,11 @@ fn partings(graph: &Graph, doom: Doom<'_>, namespaces: &BTreeSet<&Name>) -> Vec<
         {
             Some(json!({"spec": {"persistentVolumeReclaimPolicy": "Retain"}}))
         }
-        TENANT if !doom.covers(object) && namespaces.contains(&crate::select::root_of(object)) => {
+        TENANT if !scope.covers(object) && namespaces.contains(&crate::select::root_of(object)) => {
             Some(json!({"spec": {"retired": true}}))
         }
         // As full namespaces they can all go at once, and one that is stuck holds up no other.
-        NAMESPACE if doom.covers(object) && object.annotation(keys::SUBNAMESPACE_OF).is_some() => {
+        NAMESPACE if scope.covers(object) && object.annotation(keys::SUBNAMESPACE_OF).is_some() => {
             Some(json!({"metadata": {"annotations": {keys::SUBNAMESPACE_OF: null}}}))
         }
         _ => None,
