@@ -6,7 +6,7 @@ mod commands;
 use std::{env, ffi::OsString, io, path::Path, process::ExitCode};
 
 use anyhow::Result;
-use clap::{CommandFactory, FromArgMatches, Parser, Subcommand, error::ErrorKind};
+use clap::{CommandFactory, Parser, Subcommand, error::ErrorKind};
 
 use cli::{
     COMPLETER, PLUGIN,

@@ -2,11 +2,10 @@
 
 use std::{
     fs,
-    io::Read,
     path::{Path, PathBuf},
 };
 
-use anyhow::{Context, Result};
+use anyhow::Result;
 use coppice_manifests::Manifest;
 
 #[derive(clap::Args, Debug)]

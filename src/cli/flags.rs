@@ -3,7 +3,7 @@
 use std::{ffi::OsString, time::Duration};
 
 use anyhow::Result;
-use clap::{FromArgMatches, Parser};
+use clap::FromArgMatches;
 
 pub(crate) fn parse<T: FromArgMatches>(
     command: clap::Command,

@@ -9,6 +9,7 @@ pub(crate) mod output;
 pub(crate) mod read;
 pub(crate) mod retry;
 pub(crate) mod signals;
+pub(crate) mod tree;
 pub(crate) mod wait;
 pub(crate) mod writer;
 

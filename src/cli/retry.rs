@@ -3,30 +3,34 @@
 use std::time::Duration;
 
 use anyhow::Result;
+use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use coppice_client::{ApiError, Failure};
 use tokio::time::{Instant, sleep};
 
 /// Far longer than a running controller takes to see a write.
 pub const CATCH_UP: Duration = Duration::from_secs(15);
-const FIRST_PAUSE: Duration = Duration::from_millis(20);
-const LONGEST_PAUSE: Duration = Duration::from_millis(500);
+const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(20))
+    .with_factor(1.5)
+    .with_max_delay(Duration::from_millis(500))
+    .without_max_times();
 
+/// Growing pauses under a time limit that also counts the time of the attempts.
 pub struct Backoff {
     began: Instant,
     limit: Duration,
-    pause: Duration,
+    pauses: ExponentialBackoff,
 }
 
 impl Backoff {
     pub fn new(limit: Duration) -> Self {
-        Self { began: Instant::now(), limit, pause: FIRST_PAUSE }
+        Self { began: Instant::now(), limit, pauses: PAUSES.build() }
     }
 
     /// Pauses before the next attempt, or returns false if time is up.
     pub async fn wait(&mut self) -> bool {
         let left = self.limit.saturating_sub(self.began.elapsed());
-        sleep(self.pause.min(left)).await;
-        self.pause = LONGEST_PAUSE.min(self.pause * 3 / 2);
+        sleep(self.pauses.next().unwrap_or(left).min(left)).await;
         !left.is_zero()
     }
 }

@@ -118,7 +118,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use Connection;
+    use crate::Connection;
 
     #[tokio::test]
     async fn a_credential_outlasts_the_pool_but_not_a_401() {

@@ -39,6 +39,7 @@ pub mod packages {
 }
 
 pub use engine::{Action, Engine, EngineMetrics, Event, Next, NotReady, Role, StreamMetrics};
+pub use query::forest::{Edges, NamespaceView, Query};
 pub use state::{
     ApiKind, Catalog, DecodeError, Observed, Watch,
     objects::{is_claim, is_forbidden_update},

@@ -111,7 +111,7 @@ fn a_directory_gives_its_manifests_in_order() {
     }
     std::os::unix::fs::symlink(dir.path(), dir.path().join("loop.yaml")).unwrap();
     let kinds = |path: &str, recursive| {
-        let read = FileArgs { paths: vec![dir.path().join(path)], recursive }.read();
+        let read = crate::read(&[dir.path().join(path)], recursive);
         let kind = |manifest: &Manifest| manifest.object["kind"].as_str().unwrap().to_owned();
         read.map_or_else(|error| format!("{error:#}"), |found| found.iter().map(kind).collect())
     };

@@ -141,7 +141,7 @@ impl Mover<'_> {
         }
         let journal = &mut kept.journal;
         journal.source_holds.retain(|hold| !to_delete.contains_key(&hold.uid));
-        (journal.phase, journal.target_holds, journal.to_delete) =
+        (journal.phase, journal.target_holds, journal.doomed) =
             (Phase::Starting, target_holds, to_delete);
         self.journals()?.save(kept).await?;
         Ok(plan)
@@ -212,8 +212,7 @@ impl Mover<'_> {
         if let Some(source) =
             self.source().filter(|_| kept.journal.request.purpose == Purpose::Move)
         {
-            self.clear(source, &kept.journal, DeletionScope::Moved(&kept.journal.to_delete))
-                .await?;
+            self.clear(source, &kept.journal, DeletionScope::Moved(&kept.journal.doomed)).await?;
         }
         journals.close(kept).await
     }

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use anyhow::{Context, Result, anyhow};
+use backon::{BackoffBuilder, ExponentialBuilder, Retryable};
 use coppice_api::{Name, Resource, json::text};
 use coppice_client::{ApiError, Cluster, Detail, Path};
 use coppice_mover::{Catalog, Definition, Kind, Object, Place, Reach, Snapshot};
@@ -13,8 +14,12 @@ use tokio::time::sleep;
 const LANES: usize = 32;
 /// With more namespaces than this, one list of the whole cluster is cheaper than one for each.
 const MAX_LISTED_SINGLY: usize = 16;
-/// The pauses add up to about half a minute.
-const ATTEMPTS: u32 = 11;
+/// With their jitter, the ten pauses add up to about half a minute.
+const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
+    .with_min_delay(Duration::from_millis(70))
+    .with_max_delay(Duration::from_millis(3300))
+    .with_jitter()
+    .with_max_times(10);
 const MANAGER: &str = "coppice-move";
 
 #[derive(Clone, Copy)]
@@ -37,8 +42,7 @@ pub(crate) fn for_writing(path: Path) -> Path {
 }
 
 pub(crate) async fn back_off(attempt: u32) {
-    let pause = Duration::from_millis(100 << attempt.min(6)).min(Duration::from_secs(5));
-    sleep(pause.mul_f64(0.75 + fastrand::f64() / 2.0)).await;
+    sleep(BACKOFF.without_max_times().build().nth(attempt as usize).unwrap_or_default()).await;
 }
 
 /// Repeats a request while its failure is transient, or one that `may_pass`.
@@ -46,15 +50,11 @@ pub(crate) async fn persist<T>(
     may_pass: fn(u16, &str) -> bool,
     request: impl AsyncFn() -> Result<T, ApiError>,
 ) -> Result<T, ApiError> {
-    for attempt in 0..ATTEMPTS - 1 {
-        match request().await {
-            Err(ApiError::NoAnswer(_) | ApiError::Refused { code: 408 | 429 | 500.., .. }) => {}
-            Err(ApiError::Refused { code, message }) if may_pass(code, &message) => {}
-            settled => return settled,
-        }
-        back_off(attempt).await;
-    }
-    request().await
+    let is_worth_repeating = |error: &ApiError| match error {
+        ApiError::NoAnswer(_) | ApiError::Refused { code: 408 | 429 | 500.., .. } => true,
+        ApiError::Refused { code, message } => may_pass(*code, message),
+    };
+    (|| request()).retry(BACKOFF).when(is_worth_repeating).await
 }
 
 pub(crate) fn never(_: u16, _: &str) -> bool {

@@ -36,7 +36,7 @@ pub struct Journal {
     /// From the commit on.
     pub target_holds: Vec<Hold>,
     /// From the commit on: the source's objects that the target has, by UID.
-    pub to_delete: BTreeMap<Name, Digest>,
+    pub doomed: BTreeMap<Name, Digest>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -71,7 +71,7 @@ impl Journal {
             kinds: BTreeSet::new(),
             source_holds: Vec::new(),
             target_holds: Vec::new(),
-            to_delete: BTreeMap::new(),
+            doomed: BTreeMap::new(),
         }
     }
 

@@ -8,7 +8,6 @@ use std::{sync::Arc, time::Duration};
 use coppice_api::json::text;
 use coppice_client::{ApiError, Change, ChangeType, Changes, Cluster, Detail, Path, WATCH_GRACE};
 use coppice_core::{Event, Observed, Outcome, Request, ResourceVersion, Stream, Verb, Watch};
-use http_body_util::BodyExt;
 use serde_json::Value;
 use tokio::{
     sync::mpsc::Sender,

@@ -7,6 +7,7 @@ use coppice_api::{Name, Resource, json::text};
 use coppice_client::{ApiError, Cluster, Fence, Path, within};
 use coppice_core::election::{Candidate, LEASE_DURATION, LeaseRecord, RENEWAL_INTERVAL, TERM};
 use jiff::Timestamp;
+use k8s_openapi::{api::coordination::v1::LeaseSpec, apimachinery::pkg::apis::meta::v1::MicroTime};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, sleep_until};
 use tracing::{info, warn};
@@ -48,9 +49,9 @@ pub fn lease_record(lease: &Value) -> LeaseRecord {
     LeaseRecord { holder, renewed }
 }
 
-/// The server insists on six decimals.
-fn micro_time() -> String {
-    format!("{:.6}", Timestamp::now())
+/// Sets the fields that `spec` has, and keeps those that only a newer server knows.
+fn set(lease: &mut Value, spec: LeaseSpec) {
+    json_patch::merge(lease, &json!({"spec": spec}));
 }
 
 impl Lease {
@@ -88,16 +89,17 @@ impl Lease {
             return Ok(false);
         }
         let transitions = (stored.as_ref())
-            .and_then(|lease| lease.pointer("/spec/leaseTransitions")?.as_u64())
-            .map_or(0, |count| count.saturating_add(1));
+            .and_then(|lease| lease.pointer("/spec/leaseTransitions")?.as_i64())
+            .map_or(0, |count| i32::try_from(count.saturating_add(1)).unwrap_or(i32::MAX));
         let mut lease = stored.unwrap_or_else(|| json!({"metadata": {"name": self.name}}));
-        let claim = json!({"spec": {
-            "holderIdentity": self.candidate.identity(),
-            "leaseDurationSeconds": LEASE_DURATION.as_secs(),
-            "acquireTime": micro_time(),
-            "leaseTransitions": transitions,
-        }});
-        json_patch::merge(&mut lease, &claim);
+        let claim = LeaseSpec {
+            holder_identity: Some(self.candidate.identity().to_owned()),
+            lease_duration_seconds: LEASE_DURATION.as_secs().try_into().ok(),
+            acquire_time: Some(MicroTime(Timestamp::now())),
+            lease_transitions: Some(transitions),
+            ..LeaseSpec::default()
+        };
+        set(&mut lease, claim);
         self.begin_term(lease).await.map(|()| true)
     }
 
@@ -140,7 +142,8 @@ impl Lease {
         self.fence.set(None);
         let release = async {
             while let Some(mut lease) = self.ours().await? {
-                json_patch::merge(&mut lease, &json!({"spec": {"holderIdentity": ""}}));
+                let holder_identity = Some(String::new());
+                set(&mut lease, LeaseSpec { holder_identity, ..LeaseSpec::default() });
                 match self.cluster.update(self.path(), &lease).await {
                     // A renewal that was cut short has landed after all.
                     Err(error) if error.code() == Some(409) => {}
@@ -164,7 +167,8 @@ impl Lease {
 
     /// The term counts from before the request, since others may see it at any time after that.
     async fn begin_term(&mut self, mut lease: Value) -> Result<(), ApiError> {
-        json_patch::merge(&mut lease, &json!({"spec": {"renewTime": micro_time()}}));
+        let renew_time = Some(MicroTime(Timestamp::now()));
+        set(&mut lease, LeaseSpec { renew_time, ..LeaseSpec::default() });
         let sent_at = Instant::now();
         self.written = Some(match text(&lease, "/metadata/uid") {
             "" => self.cluster.create(self.leases.clone(), &lease).await?,

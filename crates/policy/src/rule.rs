@@ -1,7 +1,6 @@
 //! The admission objects of an installation, and how a stored one is corrected.
 
 use coppice_api::{Resource, platforms};
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::{config::Inputs, exclusions, policies::Policy, webhooks};

@@ -8,8 +8,9 @@ mod live;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use coppice_api::Name;
+use coppice_api::{Name, json::text};
 use coppice_client::Cluster;
+use coppice_core::Query;
 
 use super::{plan, run::parse_flags};
 use crate::cli::{
@@ -18,7 +19,6 @@ use crate::cli::{
     flags::parse_namespace,
     output::{print, warn},
 };
-use forest::Forest;
 pub(crate) use formats::Drawing;
 
 #[derive(clap::Args)]
@@ -45,8 +45,7 @@ pub struct Args {
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    let mut forest = Forest::default();
-    if args.files.is_given() {
+    let query = if args.files.is_given() {
         let settings = parse_flags(&args.flags)?.settings;
         let forecast =
             plan::offline(settings, &"default".into(), Vec::new(), args.files.read()?, false)?;
@@ -54,14 +53,12 @@ pub async fn main(args: Args) -> Result<ExitCode> {
             .refused
             .iter()
             .for_each(|it| warn(&format!("{}: {} is refused: {}", it.origin, it.id, it.message)));
-        forecast
-            .outcome
-            .iter()
-            .for_each(|object| forest.add(coppice_api::json::text(object, "/kind"), object));
+        let mut query = Query::default();
+        forecast.outcome.iter().for_each(|object| query.add(text(object, "/kind"), object));
+        query
     } else {
-        live::read(&Cluster::connect(&args.connection.into()).await?, &args.roots, &mut forest)
-            .await?;
-    }
-    print(&args.output.of(&forest.diagram(&args.roots)?)?)?;
+        live::read(&Cluster::connect(&args.connection.into()).await?, &args.roots).await?
+    };
+    print(&args.output.of(&forest::diagram(query, &args.roots)?)?)?;
     Ok(ExitCode::SUCCESS)
 }

@@ -13,7 +13,6 @@ use futures_util::{StreamExt, future::try_join_all, stream};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep_until};
 
-use super::survey::Survey;
 use crate::cli::{
     flags::Switch,
     kinds,
@@ -117,7 +116,10 @@ async fn subtree(cluster: &Cluster, root: &Name) -> Result<BTreeSet<Name>> {
     let add = |namespace: Value| names.extend([metadata(&namespace, "name").into()]);
     match if_allowed(cluster.list(labelled, Detail::Metadata, add).await)? {
         Some(_) => Ok(names),
-        None => Ok(Survey::below(cluster, slice::from_ref(root)).await?.into_names()),
+        None => {
+            let below = crate::cli::tree::below(cluster, slice::from_ref(root)).await?;
+            Ok(below.iter().map(|(name, _)| name.clone()).collect())
+        }
     }
 }
 

@@ -10,7 +10,6 @@ mod headroom;
 mod hrq;
 mod render;
 mod set;
-mod survey;
 mod tree;
 
 use std::{ffi::OsString, process::ExitCode};

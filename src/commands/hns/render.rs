@@ -3,8 +3,8 @@
 use std::collections::{BTreeSet, HashMap};
 
 use coppice_api::{Condition, Name};
+use coppice_core::{NamespaceView, Query};
 
-use super::survey::{Entry, Survey};
 use crate::cli::output::{condition_line, printable};
 
 #[derive(Default)]
@@ -22,32 +22,33 @@ struct Branch<'a> {
     indent: String,
 }
 
-pub fn trees(survey: &Survey, roots: &[Name]) -> String {
+pub fn trees(forest: &Query, roots: &[Name]) -> String {
     let mut drawing = Drawing::default();
     for root in roots {
-        drawing.tree(survey, root);
+        drawing.tree(forest, root);
     }
     drawing.finish()
 }
 
 impl Drawing {
-    fn tree(&mut self, survey: &Survey, root: &Name) {
-        let blank = Entry::default();
-        let entry_of = |name: &Name| survey.get(name).unwrap_or(&blank);
+    fn tree(&mut self, forest: &Query, root: &Name) {
+        let blank = NamespaceView::default();
+        let entry_of = |name: &Name| forest.get(name).unwrap_or(&blank);
         let mut seen: BTreeSet<&Name> = BTreeSet::from([root]);
         let mut stack = vec![Branch { name: root, lead: String::new(), indent: String::new() }];
         while let Some(Branch { name, lead, indent }) = stack.pop() {
             let entry = entry_of(name);
-            let notes = self.references(&entry.conditions);
+            let notes = self.references(entry.conditions());
             self.text.push_str(&format!("{lead}{}{notes}\n", printable(name)));
 
             // Each member of a cycle heads a tree of its own.
-            let children = (entry.children.iter().rev())
+            let subnamespaces = entry.subnamespaces();
+            let children = (entry.children().into_iter().rev())
                 .filter(|&child| !entry_of(child).is_in_cycle() && seen.insert(child));
             for (from_last, name) in children.enumerate() {
                 let (fork, trunk) =
                     if from_last == 0 { ("└── ", "    ") } else { ("├── ", "│   ") };
-                let is_subnamespace = entry.subnamespaces.contains(name);
+                let is_subnamespace = subnamespaces.contains(name);
                 self.has_subnamespaces |= is_subnamespace;
                 stack.push(Branch {
                     name,
@@ -87,35 +88,41 @@ impl Drawing {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::*;
 
-    /// Children with a leading `+` are subnamespaces.
-    fn entry(name: &str, children: &[&str], reasons: &[&str]) -> (Name, Entry) {
-        let condition = |reason: &&str| Condition {
-            r#type: "ActivitiesHalted".into(),
-            reason: reason.to_string(),
-            message: "why\x1b[2J".into(),
-            ..Condition::default()
-        };
-        let entry = Entry {
-            children: children.iter().map(|c| c.trim_start_matches('+').into()).collect(),
-            subnamespaces: children
-                .iter()
-                .filter_map(|c| c.strip_prefix('+'))
-                .map(Name::from)
-                .collect(),
-            conditions: reasons.iter().map(condition).collect(),
-        };
-        (name.into(), entry)
+    /// Each entry is a name, its children and its conditions. A leading `+` makes a subnamespace.
+    fn query(entries: &[(&str, &[&str], &[&str])]) -> Query {
+        let mut query = Query::default();
+        for (name, children, reasons) in entries {
+            let conditions = Vec::from_iter(reasons.iter().map(
+                |reason| json!({"type": "ActivitiesHalted", "reason": reason, "message": "why\x1b[2J"}),
+            ));
+            let full = Vec::from_iter(children.iter().filter(|child| !child.starts_with('+')));
+            let status = json!({"children": full, "conditions": conditions});
+            query.add(
+                "HierarchyConfiguration",
+                &json!({"metadata": {"namespace": name}, "status": status}),
+            );
+            for child in children.iter().filter_map(|child| child.strip_prefix('+')) {
+                let metadata = json!({"namespace": name, "name": child});
+                query.add(
+                    "SubnamespaceAnchor",
+                    &json!({"metadata": metadata, "status": {"status": "Ok"}}),
+                );
+            }
+        }
+        query
     }
 
     #[test]
     fn footnotes_are_shared_and_stay_text() {
-        let survey = Survey::from_iter([
-            entry("team", &["+dev", "prod"], &["A"]),
-            entry("dev", &["tools"], &["B", "A"]),
-            entry("tools", &[], &["B"]),
-            entry("prod", &[], &[]),
+        let forest = query(&[
+            ("team", &["+dev", "prod"], &["A"]),
+            ("dev", &["tools"], &["B", "A"]),
+            ("tools", &[], &["B"]),
+            ("prod", &[], &[]),
         ]);
         let expected = "\
 team (1)
@@ -129,18 +136,18 @@ Conditions:
 1) ActivitiesHalted (A): why\u{fffd}[2J
 2) ActivitiesHalted (B): why\u{fffd}[2J
 ";
-        assert_eq!(trees(&survey, &survey.roots()), expected);
+        assert_eq!(trees(&forest, &forest.roots()), expected);
     }
 
     #[test]
     fn a_cycle_is_drawn_once_even_before_it_has_its_conditions() {
-        let marked = Survey::from_iter([
-            entry("a", &["b", "c"], &["InCycle"]),
-            entry("b", &["a"], &["InCycle"]),
-            entry("c", &[], &[]),
+        let marked = query(&[
+            ("a", &["b", "c"], &["InCycle"]),
+            ("b", &["a"], &["InCycle"]),
+            ("c", &[], &[]),
         ]);
         assert!(trees(&marked, &marked.roots()).starts_with("a (1)\n└── c\nb (1)\n\n"));
-        let unmarked = Survey::from_iter([entry("a", &["b"], &[]), entry("b", &["a"], &[])]);
+        let unmarked = query(&[("a", &["b"], &[]), ("b", &["a"], &[])]);
         assert_eq!(trees(&unmarked, &["a".into()]), "a\n└── b\n");
     }
 }

@@ -3,15 +3,17 @@
 use std::{collections::BTreeSet, process::ExitCode};
 
 use anyhow::{Result, bail};
-use coppice_api::{Hierarchy, Name};
+use coppice_api::{Hierarchy, Name, Resource};
 use coppice_client::Cluster;
-use serde_json::json;
+use coppice_core::{Edges, Query};
+use serde_json::{Map, Value, json};
 
-use super::{render, survey::Survey};
+use super::render;
 use crate::cli::{
     flags::{Switch, parse_namespace},
     output::{ReadArgs, note},
     read::{self, hierarchy_path, if_allowed, typed},
+    tree::{below, edges, of_cluster},
 };
 
 #[derive(clap::Args)]
@@ -33,48 +35,59 @@ pub async fn main(cluster: &Cluster, home: &Name, args: Args) -> Result<ExitCode
     if args.roots.is_empty() && !args.all_namespaces {
         bail!("name a namespace, or pass --all-namespaces");
     }
-    let (survey, roots) = look(cluster, home, (!args.all_namespaces).then_some(args.roots)).await?;
-    let data = json!({"roots": roots, "namespaces": survey});
-    args.read.show(&data, || render::trees(&survey, &roots))
+    let (forest, roots) = look(cluster, home, (!args.all_namespaces).then_some(args.roots)).await?;
+    let entries = forest.iter().map(|(name, it)| {
+        let entry = json!({
+            "children": it.children(),
+            "subnamespaces": it.subnamespaces(),
+            "conditions": it.conditions(),
+        });
+        (name.to_string(), entry)
+    });
+    let data = json!({"roots": roots, "namespaces": entries.collect::<Map<String, Value>>()});
+    args.read.show(&data, || render::trees(&forest, &roots))
 }
 
 /// The trees under `roots`, or all of them.
 pub async fn tree(cluster: &Cluster, roots: Option<Vec<Name>>) -> Result<String> {
-    let (survey, roots) = look(cluster, &cluster.default_namespace().into(), roots).await?;
-    Ok(render::trees(&survey, &roots))
+    let (forest, roots) = look(cluster, &cluster.default_namespace().into(), roots).await?;
+    Ok(render::trees(&forest, &roots))
 }
 
 async fn look(
     cluster: &Cluster,
     home: &Name,
     roots: Option<Vec<Name>>,
-) -> Result<(Survey, Vec<Name>)> {
-    match (if_allowed(Survey::of_cluster(cluster).await)?, roots) {
-        (Some(survey), None) => {
-            let roots = survey.roots();
-            Ok((survey, roots))
+) -> Result<(Query, Vec<Name>)> {
+    let kinds = [Resource::namespaces()].into_iter().chain(edges());
+    let mut whole = if_allowed(of_cluster(cluster, kinds).await)?;
+    whole.iter_mut().for_each(|query| query.retain(|it| it.metadata.is_some()));
+    match (whole, roots) {
+        (Some(forest), None) => {
+            let roots = forest.roots();
+            Ok((forest, roots))
         }
-        (Some(survey), Some(roots)) => {
-            if let Some(missing) = roots.iter().find(|&root| survey.get(root).is_none()) {
+        (Some(forest), Some(roots)) => {
+            if let Some(missing) = roots.iter().find(|&root| forest.get(root).is_none()) {
                 bail!("namespace {missing:?} not found");
             }
-            Ok((survey.narrowed_to(&roots), roots))
+            Ok((forest.subtrees(&roots, Edges::Recorded), roots))
         }
         (None, Some(roots)) => {
             for root in &roots {
                 read::namespace(cluster, root).await?;
             }
-            Ok((Survey::below(cluster, &roots).await?, roots))
+            Ok((below(cluster, &roots).await?, roots))
         }
         (None, None) => {
             note(&format!(
                 "You may not list the whole cluster, so this is only the tree around namespace {home:?}."
             ));
             let top = vec![highest_readable(cluster, home).await?];
-            let survey = Survey::below(cluster, &top).await?;
+            let forest = below(cluster, &top).await?;
             // Several, if the walk ended in a cycle.
-            let roots = Some(survey.roots()).filter(|roots| !roots.is_empty()).unwrap_or(top);
-            Ok((survey, roots))
+            let roots = Some(forest.roots()).filter(|roots| !roots.is_empty()).unwrap_or(top);
+            Ok((forest, roots))
         }
     }
 }

@@ -1,6 +1,6 @@
 //! Keeps the watched kinds in step with the configuration and with what the server has.
 
-use std::{collections::BTreeSet, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use coppice_api::ConfigEntry;
 use jiff::Timestamp;
@@ -9,11 +9,9 @@ use super::{
     Engine, pacing::retry_at, protocol::Action, queue::Flow, requeues::Requeue, schedule::Cause,
 };
 use crate::{
+    features::PRODUCERS,
     plan::Key,
-    state::{
-        Catalog, Health, Watch,
-        objects::{ProvidedKind, Provider},
-    },
+    state::{ApiKind, Catalog, Health, Watch},
     types::{Stream, after},
 };
 
@@ -24,8 +22,8 @@ const SETTLING_TIME: Duration = Duration::from_millis(100);
 pub(super) struct Discovery {
     /// The entries in force. `None` when the kinds must be worked out again.
     applied: Option<Vec<ConfigEntry>>,
-    /// The features whose kinds are watched. A cluster that does not use one is spared that.
-    providers: BTreeSet<Provider>,
+    /// The kinds that producers have asked for. They stay watched until the controller restarts.
+    produced: Vec<Arc<ApiKind>>,
     /// The entries that the running or last discovery was asked for.
     asked_for: Vec<ConfigEntry>,
     running: bool,
@@ -43,9 +41,12 @@ impl Discovery {
         self.due = Some(self.due.map_or(at, |due| due.min(at)));
     }
 
-    pub fn provide_for(&mut self, provider: Provider) {
-        if self.providers.insert(provider) {
-            self.applied = None;
+    pub fn also_watch(&mut self, kinds: &[Arc<ApiKind>]) {
+        for kind in kinds {
+            if !self.produced.contains(kind) {
+                self.produced.push(Arc::clone(kind));
+                self.applied = None;
+            }
         }
     }
 
@@ -63,11 +64,8 @@ impl Engine {
     }
 
     pub(super) fn configure_kinds(&mut self, now: Timestamp) {
-        if self.model.tenants.are_in_use() {
-            self.discovery.provide_for(Provider::Tenant);
-        }
-        if self.model.packages.has_installs() {
-            self.discovery.provide_for(Provider::Package);
+        for producer in PRODUCERS {
+            self.discovery.also_watch(producer.kinds(&self.model));
         }
         if self.discovery.applied.as_deref() != Some(self.entries()) {
             let entries = self.entries().to_vec();
@@ -90,9 +88,7 @@ impl Engine {
     }
 
     fn apply_entries(&mut self, entries: &[ConfigEntry]) {
-        let providers = self.discovery.providers.iter().copied();
-        let provided: Vec<ProvidedKind> = providers.flat_map(Provider::watches).collect();
-        let changes = self.model.kinds.configure(entries, &provided, self.tick);
+        let changes = self.model.kinds.configure(entries, &self.discovery.produced, self.tick);
         for kind in changes.removed {
             let stream = Stream::Objects(kind);
             self.model.streams.remove(&stream);

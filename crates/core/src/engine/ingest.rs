@@ -273,7 +273,7 @@ impl Engine {
         let regrants = holders != to.as_ref().and_then(|new| new.holders.as_ref());
         // Its install may have gone while we were down, and left more than this behind.
         if to.as_ref().and_then(Object::provider) == Some(Provider::Package) {
-            self.discovery.provide_for(Provider::Package);
+            self.discovery.also_watch(Provider::Package.watches());
         }
         let counts = (objects.sources, objects.copies);
         let reoffered = objects.set(&namespace, &name, to);

@@ -9,7 +9,7 @@ use crate::{
     plan::Key,
     state::{
         Definition, is_own_definition,
-        objects::{Level, ProvidedKind},
+        objects::{KnownKind, Level},
         packages::{Install, InstallId, PackageObject, Question, Resolution},
     },
     types::{KindId, ObjectKey, Outcome, Stream},
@@ -101,7 +101,7 @@ impl Engine {
 
     /// Who holds `admin`, `edit` or `view` may have changed, in a namespace or, with none, everywhere.
     pub(super) fn mark_access(&mut self, namespace: Option<&Name>, flow: &Flow) {
-        let bindings = self.model.kinds.providing(ProvidedKind::RoleBinding).map(|(id, _)| id);
+        let bindings = self.model.kinds.find(KnownKind::RoleBinding).map(|(id, _)| id);
         let is_unknown = !self.model.has_been_listed(Stream::Installs);
         let may_exist = is_unknown || self.model.packages.has_installs();
         let Some(kind) = bindings.filter(|_| may_exist) else { return };

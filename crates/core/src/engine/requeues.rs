@@ -8,8 +8,8 @@ use super::{Engine, Role, queue::Flow, schedule::Cause};
 use crate::{
     features::PRODUCERS,
     plan::Key,
-    query::{quota, tenancy},
-    types::{IndexMap, ObjectKey},
+    query::tenancy,
+    types::{IndexMap, ObjectKey, Stream},
 };
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -88,7 +88,8 @@ impl Engine {
         keys.extend(self.model.tenants.by_root.get(name).cloned().map(Key::Tenant));
         if let Some(node) = self.model.forest.node(name) {
             keys.extend(node.claimants.iter().map(|parent| Key::anchor(parent, name)));
-            let generated = quota::names(&self.model, node).into_iter();
+            let held = self.model.quotas.all_generated(name).map(|(quota, _)| quota.clone());
+            let generated = self.produced(name, Stream::ResourceQuotas).into_iter().chain(held);
             keys.extend(
                 generated.map(|quota| Key::GeneratedQuota { namespace: name.clone(), name: quota }),
             );
@@ -106,12 +107,9 @@ impl Engine {
         let ancestors = forest.node(name).map(|node| forest.lineage(node).ancestors);
         for (id, kind) in self.model.kinds.iter() {
             let offered = (ancestors.iter().flatten()).flat_map(|a| kind.objects.offered(&a.name));
-            let provided = forest.node(name).zip(kind.provided);
-            let provided = provided.map(|(node, kind)| {
-                PRODUCERS.map(|producer| producer.names(&self.model, node, kind)).concat()
-            });
+            let produced = self.produced(name, Stream::Objects(id));
             let names: BTreeSet<&Name> =
-                offered.chain(kind.objects.names(name)).chain(provided.iter().flatten()).collect();
+                offered.chain(kind.objects.names(name)).chain(&produced).collect();
             keys.extend(names.into_iter().map(|object| {
                 Key::Object(ObjectKey { kind: id, namespace: name.clone(), name: object.clone() })
             }));
@@ -124,6 +122,12 @@ impl Engine {
         for key in keys {
             self.mark(key, Cause::Input, flow);
         }
+    }
+
+    /// The names of the objects of one kind that the producers want in a namespace.
+    fn produced(&self, namespace: &Name, kind: Stream) -> Vec<Name> {
+        let Some(node) = self.model.forest.node(namespace) else { return Vec::new() };
+        PRODUCERS.iter().flat_map(|producer| producer.names(&self.model, node, kind)).collect()
     }
 
     /// Marks every object that shows findings or readiness.

@@ -5,11 +5,13 @@ use coppice_api::{Name, Resource, keys};
 use super::{Case, Cause, Explanation};
 use crate::{
     features::PRODUCERS,
+    plan::Producer,
     query::{quota, tenancy},
     state::{
-        objects::{Level, ProvidedKind, Provider},
+        objects::{KnownKind, Level, Provider},
         packages,
     },
+    types::Stream,
 };
 
 impl Case<'_> {
@@ -49,7 +51,7 @@ impl Case<'_> {
                     it.name, it.namespace
                 )
             });
-        let cause = match stored.is_none() && quota::names(model, node).contains(name) {
+        let cause = match stored.is_none() && quota::wanted(model, node).contains_key(name) {
             true => Cause::Pending,
             false => Cause::Quota,
         };
@@ -64,15 +66,16 @@ impl Case<'_> {
     /// For a name that a producer has in this very namespace.
     pub(super) fn desired(&self) -> Option<Explanation> {
         let (model, node, name) = (self.model, self.lineage.node, &self.inquiry.name);
-        let kind = ProvidedKind::of(&self.inquiry.kind.resource)?;
+        let kind = KnownKind::of(&self.inquiry.kind.resource)?;
+        let stream = model.kinds.find(kind).map(|(id, _)| Stream::Objects(id));
+        let wants_it = |producer: &&dyn Producer| {
+            stream.is_some_and(|stream| producer.names(model, node, stream).contains(name))
+        };
         let provider = match self.present.and_then(|present| present.provider()) {
             Some(provider) => provider,
             None if self.present.is_some_and(|present| present.is_copy()) => return None,
-            None if let Some(producer) = PRODUCERS
-                .into_iter()
-                .find(|producer| producer.names(model, node, kind).contains(name)) =>
-            {
-                producer.provider()
+            None if let Some(producer) = PRODUCERS.into_iter().find(wants_it) => {
+                producer.provider()?
             }
             None if self.is_installed(kind) => Provider::Package,
             None => return None,
@@ -90,7 +93,7 @@ impl Case<'_> {
                 )
                 .unless("Rename or delete it."),
             ),
-            None if kind == ProvidedKind::RoleBinding && Level::named(name).is_some() => {
+            None if kind == KnownKind::RoleBinding && Level::named(name).is_some() => {
                 Explanation { remedies: Vec::new(), ..found }.unless("Give someone that role here.")
             }
             None => Explanation { cause: Cause::Pending, ..found },
@@ -131,13 +134,13 @@ impl Case<'_> {
     }
 
     /// An install's record names its controller's objects, and a team may not read the Package.
-    fn is_installed(&self, kind: ProvidedKind) -> bool {
+    fn is_installed(&self, kind: KnownKind) -> bool {
         let title = packages::title(kind, &self.inquiry.name);
         let mut installs = self.model.packages.installs_in(&self.inquiry.namespace);
         installs.any(|(_, install)| install.record().is_some_and(|it| it.objects.contains(&title)))
     }
 
-    fn package_behind(&self, kind: ProvidedKind) -> Explanation {
+    fn package_behind(&self, kind: KnownKind) -> Explanation {
         let name = &self.inquiry.name;
         let (title, is_access) = (packages::title(kind, name), Level::named(name).is_some());
         let homes = self.lineage.chain().take(if is_access { usize::MAX } else { 1 });

@@ -13,8 +13,12 @@ use crate::{
 };
 
 /// Every producer. Where two have an object of the same name, the earlier one wins.
-pub(crate) const PRODUCERS: [&dyn Producer; 3] =
-    [&tenants::TenantObjects, &packages::PackageAccess, &packages::PackageControllers];
+pub(crate) const PRODUCERS: [&dyn Producer; 4] = [
+    &tenants::TenantObjects,
+    &packages::PackageAccess,
+    &packages::PackageControllers,
+    &quotas::GeneratedQuotas,
+];
 
 impl Key {
     pub fn plan(&self, view: View<'_>) -> Plan {
@@ -34,7 +38,8 @@ impl Key {
                 return quotas::plan_status(view.model, namespace, name);
             }
             Self::GeneratedQuota { namespace, name } => {
-                quotas::plan_generated(view.model, namespace, name)
+                objects::plan_generated_quota(view, namespace, name)
+                    .or_else(|| quotas::plan_cleanup(view.model, namespace, name))
             }
         };
         let findings = Vec::new();

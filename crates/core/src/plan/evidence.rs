@@ -11,7 +11,7 @@ use crate::{
     state::{
         Health, Kind, Model,
         forest::{Lineage, Node},
-        objects::{Class, Object, ProvidedKind},
+        objects::{Class, KnownKind, Object},
     },
     types::{KindId, Stream},
 };
@@ -47,7 +47,7 @@ pub(super) fn of_sources(
         }
         if kind.mode != Mode::Ignore {
             needs.extend(SyncRequirement::sources(stream, &lineage.ancestors, since));
-        } else if kind.provided.is_some_and(ProvidedKind::descends) {
+        } else if kind.known.is_some_and(KnownKind::descends) {
             let roots = lineage.ancestors.iter().copied().filter(|node| node.root_of().is_some());
             needs.extend(SyncRequirement::sources(stream, &roots.collect::<Vec<&Node>>(), since));
         }

@@ -1,5 +1,7 @@
 //! The interface of a feature that puts objects in namespaces.
 
+use std::sync::Arc;
+
 use bytes::Bytes;
 use coppice_api::{Name, Resource, keys};
 use serde_json::{Value, json};
@@ -7,32 +9,40 @@ use serde_json::{Value, json};
 use super::sync::SyncRequirement;
 use crate::{
     state::{
-        Model,
+        ApiKind, Model,
         forest::{Lineage, Node},
-        objects::{Content, ProvidedKind, Provider, Seal, digest},
+        objects::{Content, Provider, Seal, digest},
     },
     types::{Settings, Stream},
 };
 
-/// A feature that puts objects in namespaces. It says what should be there, and sends nothing.
+/// A feature that puts objects in namespaces. It says what should be there, and `plan::objects`
+/// works out the writes.
+///
+/// A producer is asked about every watched kind, which is identified by its watch stream.
 pub(crate) trait Producer {
-    /// The value of the label that marks its objects.
-    fn provider(&self) -> Provider;
+    /// The label that marks its objects, or `None` if they are recognised by their names.
+    fn provider(&self) -> Option<Provider>;
+
+    /// The kinds that must be watched for it. A cluster that does not use the feature needs none.
+    fn kinds<'a>(&self, _: &'a Model) -> &'a [Arc<ApiKind>] {
+        &[]
+    }
 
     /// The names of the objects of this kind that the namespace should hold.
-    fn names(&self, model: &Model, node: &Node, kind: ProvidedKind) -> Vec<Name>;
+    fn names(&self, model: &Model, node: &Node, kind: Stream) -> Vec<Name>;
 
-    /// What the namespace should hold under this name. `None` if the name is not this producer's.
+    /// What the namespace should hold under this name, or `None` if the name is not this producer's.
     fn desired(
         &self,
         model: &Model,
-        kind: ProvidedKind,
+        kind: Stream,
         lineage: &Lineage<'_>,
         name: &str,
     ) -> Option<DesiredObject>;
 
     /// The same for a cluster-scoped kind, of which most producers have no objects.
-    fn desired_in_cluster(&self, _: &Model, _: ProvidedKind, _name: &str) -> Option<DesiredObject> {
+    fn desired_in_cluster(&self, _: &Model, _kind: Stream, _name: &str) -> Option<DesiredObject> {
         None
     }
 }
@@ -40,7 +50,7 @@ pub(crate) trait Producer {
 /// A producer's answer for one name.
 #[derive(Debug)]
 pub(crate) struct DesiredObject {
-    pub provider: Provider,
+    pub provider: Option<Provider>,
     /// The object, which need not say what it is. `None` if there should be none.
     pub fields: Option<Value>,
     /// Whether to leave what is there as it is, since nothing says any more what it should be.
@@ -54,8 +64,8 @@ pub(crate) struct DesiredObject {
 }
 
 impl DesiredObject {
-    pub fn nothing(provider: Provider) -> Self {
-        let (needs, rests_on) = (Vec::new(), Vec::new());
+    pub fn nothing(producer: &dyn Producer) -> Self {
+        let (provider, needs, rests_on) = (producer.provider(), Vec::new(), Vec::new());
         Self { provider, fields: None, stays: false, is_premature: false, needs, rests_on }
     }
 
@@ -71,7 +81,7 @@ impl DesiredObject {
         let identity = json!({
             "apiVersion": resource.api_version(),
             "kind": resource.kind,
-            "metadata": {"name": name, "labels": {keys::PROVIDER: self.provider.label()}},
+            "metadata": {"name": name, "labels": {keys::PROVIDER: self.provider?.label()}},
         });
         json_patch::merge(&mut json, &identity);
         let (digest, seal) = (digest(settings, &json), Seal::of(resource, &json));

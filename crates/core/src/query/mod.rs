@@ -1,5 +1,6 @@
 //! Read-only questions about the model, which the planners, admission and `coppice why` share.
 
+pub(crate) mod forest;
 pub(crate) mod quota;
 pub(crate) mod sources;
 pub(crate) mod tenancy;

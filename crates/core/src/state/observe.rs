@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     kinds::ApiKind,
-    objects::{self, ProvidedKind},
+    objects::{self, KnownKind},
     watched::{Facts, KindSpec, Raw, WatchedKind},
 };
 use crate::{
@@ -113,8 +113,7 @@ impl Watch {
 
 /// Whether only what Coppice provides is watched. Any ClusterRoleBinding may give a role everywhere.
 pub(crate) fn is_narrowed(api: &ApiKind, mode: Mode) -> bool {
-    mode == Mode::Ignore
-        && ProvidedKind::of(&api.resource) != Some(ProvidedKind::ClusterRoleBinding)
+    mode == Mode::Ignore && KnownKind::of(&api.resource) != Some(KnownKind::ClusterRoleBinding)
 }
 
 pub(crate) fn is_own_definition(name: &str) -> bool {

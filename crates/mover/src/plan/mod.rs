@@ -225,4 +225,10 @@ impl Plan {
         let to_delete = to_delete.filter(|_| self.request.purpose == Purpose::Move);
         to_delete.map(|object| (object.uid.clone(), object.digest())).collect()
     }
+
+    /// The name under which version 0.1.0 released [`Self::to_delete`].
+    #[doc(hidden)]
+    pub fn doomed(&self) -> BTreeMap<Name, Digest> {
+        self.to_delete()
+    }
 }

@@ -21,6 +21,10 @@ use coppice_core::admission::{
 };
 use coppice_policy::{QuotaFailurePolicy, USAGE_TIMEOUT, WEBHOOKS, WebhookSpec};
 use k8s_openapi::api::authentication::v1::UserInfo;
+use kube::core::{
+    Status,
+    response::{StatusCause, StatusDetails, reason},
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::{
@@ -46,6 +50,8 @@ pub(crate) struct WebhookHandler {
     hasher: RandomState,
 }
 
+/// The library's `AdmissionRequest` would parse each object's metadata, and so fail on the very
+/// mistakes that a rule should name. These objects stay untyped.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Request {
@@ -237,18 +243,25 @@ impl WebhookHandler {
     }
 }
 
-fn status(Denial { code, message, causes }: Denial) -> Value {
+fn status(Denial { code, message, causes }: Denial) -> Status {
     let reason = match code {
-        400 => "BadRequest",
-        401 => "Unauthorized",
-        403 => "Forbidden",
-        409 => "Conflict",
-        422 => "Invalid",
-        503 => "ServiceUnavailable",
-        _ => "InternalError",
+        400 => reason::BAD_REQUEST,
+        401 => reason::UNAUTHORIZED,
+        403 => reason::FORBIDDEN,
+        409 => reason::CONFLICT,
+        422 => reason::INVALID,
+        503 => reason::SERVICE_UNAVAILABLE,
+        _ => reason::INTERNAL_ERROR,
     };
-    let cause = |(field, why): &(String, String)| json!({"reason": "FieldValueInvalid", "field": field, "message": why});
-    let details = (!causes.is_empty())
-        .then(|| json!({"causes": causes.iter().map(cause).collect::<Value>()}));
-    json!({"code": code, "reason": reason, "message": message, "details": details})
+    let cause =
+        |(field, message)| StatusCause { reason: "FieldValueInvalid".into(), field, message };
+    let details = (!causes.is_empty()).then(|| StatusDetails {
+        causes: causes.into_iter().map(cause).collect(),
+        name: String::new(),
+        group: String::new(),
+        kind: String::new(),
+        uid: String::new(),
+        retry_after_seconds: 0,
+    });
+    Status { details, ..Status::failure(&message, reason).with_code(code) }
 }

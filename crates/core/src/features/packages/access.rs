@@ -3,7 +3,7 @@
 //! Aggregating into `admin`, `edit` and `view` would reach every namespace. So each namespace gets
 //! two Roles of its own, bound to whoever holds those ClusterRoles there.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use coppice_api::{Name, rbac};
 use serde_json::{Value, json};
@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 use crate::{
     plan::{DesiredObject, Producer, Since, SyncCheck, SyncRequirement},
     state::{
-        Model,
+        ApiKind, Model,
         forest::{Lineage, Node},
-        objects::{Level, Object, ProvidedKind, Provider},
+        objects::{KnownKind, Level, Object, Provider},
     },
     types::Stream,
 };
@@ -44,12 +44,17 @@ fn definitions<'a>(model: &'a Model, lineage: &Lineage<'_>) -> BTreeSet<&'a Name
 pub(crate) struct PackageAccess;
 
 impl Producer for PackageAccess {
-    fn provider(&self) -> Provider {
-        Provider::Package
+    fn provider(&self) -> Option<Provider> {
+        Some(Provider::Package)
     }
 
-    fn names(&self, model: &Model, node: &Node, kind: ProvidedKind) -> Vec<Name> {
-        let is_needed = matches!(kind, ProvidedKind::Role | ProvidedKind::RoleBinding)
+    fn kinds<'a>(&self, model: &'a Model) -> &'a [Arc<ApiKind>] {
+        if model.packages.has_installs() { Provider::Package.watches() } else { &[] }
+    }
+
+    fn names(&self, model: &Model, node: &Node, kind: Stream) -> Vec<Name> {
+        let Some(kind) = model.kinds.known_in(kind) else { return Vec::new() };
+        let is_needed = matches!(kind, KnownKind::Role | KnownKind::RoleBinding)
             && model.packages.has_installs()
             && !definitions(model, &model.forest.lineage(node)).is_empty();
         Level::ALL.iter().filter(|_| is_needed).map(|level| level.name().into()).collect()
@@ -58,28 +63,29 @@ impl Producer for PackageAccess {
     fn desired(
         &self,
         model: &Model,
-        kind: ProvidedKind,
+        kind: Stream,
         lineage: &Lineage<'_>,
         name: &str,
     ) -> Option<DesiredObject> {
+        let kind = model.kinds.known_in(kind)?;
         let level = Level::named(name)
-            .filter(|_| matches!(kind, ProvidedKind::Role | ProvidedKind::RoleBinding))?;
+            .filter(|_| matches!(kind, KnownKind::Role | KnownKind::RoleBinding))?;
         let (definitions, namespace) = (definitions(model, lineage), &lineage.node.name);
         let chain: Vec<&Node> = lineage.chain().collect();
-        let mut desired = DesiredObject::nothing(Provider::Package);
-        let present = model.kinds.providing(kind)?.1.objects.get(namespace, name);
+        let mut desired = DesiredObject::nothing(self);
+        let present = model.kinds.find(kind)?.1.objects.get(namespace, name);
         let is_present = present.and_then(Object::provider) == Some(Provider::Package);
         // The Role says which kinds. Its binding only mirrors others, so it can follow a revocation
         // while the installs cannot be watched.
         let only_mirrors =
-            kind == ProvidedKind::RoleBinding && is_present && !model.is_synced(Stream::Installs);
+            kind == KnownKind::RoleBinding && is_present && !model.is_synced(Stream::Installs);
         if !only_mirrors {
             desired.needs = SyncRequirement::sources(Stream::Installs, &chain, Since::Marked);
             if definitions.is_empty() {
                 return is_present.then_some(desired);
             }
         }
-        if kind == ProvidedKind::Role {
+        if kind == KnownKind::Role {
             let rules: Vec<Value> =
                 definitions.iter().filter_map(|name| level.rule(name)).collect();
             desired.fields = Some(json!({"rules": rules}));
@@ -87,10 +93,10 @@ impl Producer for PackageAccess {
         }
 
         let mut subjects = BTreeSet::new();
-        for (kind, home) in [(kind, Some(namespace)), (ProvidedKind::ClusterRoleBinding, None)] {
+        for (kind, home) in [(kind, Some(namespace)), (KnownKind::ClusterRoleBinding, None)] {
             let listed = model
                 .kinds
-                .providing(kind)
+                .find(kind)
                 .filter(|(id, _)| model.has_been_listed(Stream::Objects(*id)));
             let Some((id, bindings)) = listed else {
                 return Some(DesiredObject { stays: true, ..desired });

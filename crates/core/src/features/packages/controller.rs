@@ -1,5 +1,7 @@
 //! The producer of a package's controller, in the namespace that installed it.
 
+use std::sync::Arc;
+
 use coppice_api::{Name, keys};
 use serde_json::{Value, json};
 
@@ -8,9 +10,9 @@ use crate::{
     plan::{DesiredObject, Producer, Since, SyncRequirement},
     query::sources::Sources,
     state::{
-        Model,
+        ApiKind, Model,
         forest::{Lineage, Node},
-        objects::{Object, ProvidedKind, Provider},
+        objects::{KnownKind, Object, Provider},
         packages::{Install, title},
     },
     types::Stream,
@@ -20,11 +22,16 @@ use crate::{
 pub(crate) struct PackageControllers;
 
 impl Producer for PackageControllers {
-    fn provider(&self) -> Provider {
-        Provider::Package
+    fn provider(&self) -> Option<Provider> {
+        Some(Provider::Package)
     }
 
-    fn names(&self, model: &Model, node: &Node, kind: ProvidedKind) -> Vec<Name> {
+    fn kinds<'a>(&self, model: &'a Model) -> &'a [Arc<ApiKind>] {
+        if model.packages.has_installs() { Provider::Package.watches() } else { &[] }
+    }
+
+    fn names(&self, model: &Model, node: &Node, kind: Stream) -> Vec<Name> {
+        let Some(kind) = model.kinds.known_in(kind) else { return Vec::new() };
         let records =
             model.packages.installs_in(&node.name).filter_map(|(_, install)| install.record());
         let objects =
@@ -35,12 +42,13 @@ impl Producer for PackageControllers {
     fn desired(
         &self,
         model: &Model,
-        kind: ProvidedKind,
+        kind: Stream,
         lineage: &Lineage<'_>,
         name: &str,
     ) -> Option<DesiredObject> {
+        let kind = model.kinds.known_in(kind)?;
         let (store, namespace) = (&model.packages, &lineage.node.name);
-        let (_, watched) = model.kinds.providing(kind)?;
+        let (_, watched) = model.kinds.find(kind)?;
         let is_present = watched.objects.get(namespace, name).and_then(Object::provider)
             == Some(Provider::Package);
         let holds = |install: &&Install| {
@@ -63,18 +71,18 @@ impl Producer for PackageControllers {
             stays: object.is_none() && !holders.is_empty()
                 || model.definition(Stream::Installs).is_none(),
             needs,
-            ..DesiredObject::nothing(Provider::Package)
+            ..DesiredObject::nothing(self)
         })
     }
 }
 
-fn render(kind: ProvidedKind, object: &Value, namespace: &Name, is_paused: bool) -> Value {
+fn render(kind: KnownKind, object: &Value, namespace: &Name, is_paused: bool) -> Value {
     let mut object = object.clone();
     json_patch::merge(
         &mut object,
         &json!({"metadata": {"labels": {keys::MANAGED_BY: keys::COPPICE}}}),
     );
-    if kind == ProvidedKind::Deployment && is_paused {
+    if kind == KnownKind::Deployment && is_paused {
         json_patch::merge(&mut object, &json!({"spec": {"replicas": 0}}));
     }
     for subject in object.get_mut("subjects").and_then(Value::as_array_mut).into_iter().flatten() {

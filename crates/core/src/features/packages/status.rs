@@ -10,7 +10,7 @@ use crate::{
     plan::{Key, Patch, Since, SyncCheck, SyncRequirement, View, Write, objects},
     state::{
         Health,
-        objects::{Level, Object, ProvidedKind},
+        objects::{KnownKind, Level, Object},
         packages::{Bundle, CrdState, Install, InstallId, InstallState, title},
     },
     types::{
@@ -84,18 +84,14 @@ fn readiness(
     bundle: &Bundle,
 ) -> Option<Condition> {
     let model = view.model;
-    let access = [ProvidedKind::Role, ProvidedKind::RoleBinding]
+    let access = [KnownKind::Role, KnownKind::RoleBinding]
         .into_iter()
         .flat_map(|kind| Level::ALL.map(|level| (kind, Name::from(level.name()))));
-    let is_live = |kind: ProvidedKind| {
-        model
-            .kinds
-            .providing(kind)
-            .filter(|(id, _)| *model.health(Stream::Objects(*id)) == Health::Live)
+    let is_live = |kind: KnownKind| {
+        model.kinds.find(kind).filter(|(id, _)| *model.health(Stream::Objects(*id)) == Health::Live)
     };
-    let mut awaited = is_live(ProvidedKind::ClusterRoleBinding)
-        .is_none()
-        .then(|| "ClusterRoleBindings".to_owned());
+    let mut awaited =
+        is_live(KnownKind::ClusterRoleBinding).is_none().then(|| "ClusterRoleBindings".to_owned());
     for (provided, name) in access.chain(bundle.objects.keys().cloned()) {
         let object = title(provided, &name);
         let Some((kind, watched)) = is_live(provided) else {

@@ -2,7 +2,9 @@
 //! namespace, and Coppice adds the counts up the tree.
 
 mod generated;
+mod reservations;
 mod status;
 
-pub(crate) use generated::{complaints, plan_generated};
+pub(crate) use generated::{GeneratedQuotas, complaints};
+pub(crate) use reservations::plan_cleanup;
 pub(crate) use status::plan_status;

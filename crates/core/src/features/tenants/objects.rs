@@ -1,6 +1,6 @@
 //! The producer of a tenant's objects: what its root holds, and its owners' rights in the cluster.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, sync::Arc};
 
 use coppice_api::{
     Name, Resource, keys,
@@ -13,27 +13,27 @@ use crate::{
     plan::{DesiredObject, Key, Producer, Since, SyncRequirement},
     query::tenancy::{around, cluster_object_name, is_in_place, members, tenant_named_in},
     state::{
-        Model,
+        ApiKind, Model,
         forest::{Lineage, Node},
-        objects::{ProvidedKind, Provider},
+        objects::{KnownKind, Provider},
         tenants::{Tenant, in_rbac},
     },
     types::Stream,
 };
 
 /// The specs of the objects of one kind.
-fn items(tenant: Tenant<'_>, kind: ProvidedKind) -> &[Value] {
+fn items(tenant: Tenant<'_>, kind: KnownKind) -> &[Value] {
     let quotas = &tenant.spec.resource_quotas;
     match (kind, quotas.scope) {
-        (ProvidedKind::LimitRange, _) => &tenant.spec.limit_ranges.items,
-        (ProvidedKind::NetworkPolicy, _) => &tenant.spec.network_policies.items,
-        (ProvidedKind::HierarchicalQuota, QuotaScope::Tenant)
-        | (ProvidedKind::ResourceQuota, QuotaScope::Namespace) => &quotas.items,
+        (KnownKind::LimitRange, _) => &tenant.spec.limit_ranges.items,
+        (KnownKind::NetworkPolicy, _) => &tenant.spec.network_policies.items,
+        (KnownKind::HierarchicalQuota, QuotaScope::Tenant)
+        | (KnownKind::ResourceQuota, QuotaScope::Namespace) => &quotas.items,
         _ => &[],
     }
 }
 
-fn named_items(tenant: Tenant<'_>, kind: ProvidedKind) -> impl Iterator<Item = (Name, &Value)> {
+fn named_items(tenant: Tenant<'_>, kind: KnownKind) -> impl Iterator<Item = (Name, &Value)> {
     let name = move |index: usize| format!("{}.{index}", cluster_object_name(tenant.name));
     items(tenant, kind).iter().enumerate().map(move |(i, item)| (name(i).as_str().into(), item))
 }
@@ -46,15 +46,20 @@ fn tenant_rooted_at<'a>(model: &'a Model, node: &Node) -> Option<Tenant<'a>> {
 pub(crate) struct TenantObjects;
 
 impl Producer for TenantObjects {
-    fn provider(&self) -> Provider {
-        Provider::Tenant
+    fn provider(&self) -> Option<Provider> {
+        Some(Provider::Tenant)
+    }
+
+    fn kinds<'a>(&self, model: &'a Model) -> &'a [Arc<ApiKind>] {
+        if model.tenants.are_in_use() { Provider::Tenant.watches() } else { &[] }
     }
 
     /// The names of what the namespace should hold as a tenant's root.
-    fn names(&self, model: &Model, node: &Node, kind: ProvidedKind) -> Vec<Name> {
+    fn names(&self, model: &Model, node: &Node, kind: Stream) -> Vec<Name> {
+        let Some(kind) = model.kinds.known_in(kind) else { return Vec::new() };
         match (tenant_rooted_at(model, node), kind) {
             (None, _) => Vec::new(),
-            (Some(tenant), ProvidedKind::RoleBinding) => {
+            (Some(tenant), KnownKind::RoleBinding) => {
                 tenant.entry.grants.bindings.keys().cloned().collect()
             }
             (Some(tenant), _) => named_items(tenant, kind).map(|(name, _)| name).collect(),
@@ -65,22 +70,23 @@ impl Producer for TenantObjects {
     fn desired(
         &self,
         model: &Model,
-        kind: ProvidedKind,
+        kind: Stream,
         lineage: &Lineage<'_>,
         name: &str,
     ) -> Option<DesiredObject> {
+        let kind = model.kinds.known_in(kind)?;
         let owner =
             tenant_named_in(name).filter(|&tenant| lineage.node.root_of() == Some(tenant))?;
         if !Provider::Tenant.kinds().contains(&kind) {
             return None;
         }
-        let mut desired = DesiredObject::nothing(Provider::Tenant);
+        let mut desired = DesiredObject::nothing(self);
         desired.needs.push(SyncRequirement::object(&Key::Tenant(owner.into()), Since::Marked));
         let Some(tenant) = tenant_rooted_at(model, lineage.node) else {
-            desired.stays = kind != ProvidedKind::RoleBinding;
+            desired.stays = kind != KnownKind::RoleBinding;
             return Some(desired);
         };
-        if kind != ProvidedKind::RoleBinding {
+        if kind != KnownKind::RoleBinding {
             let item = named_items(tenant, kind).find(|(named, _)| **named == *name);
             desired.fields = item.map(|(_, spec)| json!({"spec": restriction(kind, spec)}));
         } else if let Some(grant) = tenant.entry.grants.bindings.get(name) {
@@ -96,7 +102,7 @@ impl Producer for TenantObjects {
             let is_known =
                 |(name, _): (Name, _)| model.quotas.limit(tenant.root(), &name).is_some();
             desired.is_premature = !is_in_place(tenant, &around(lineage))
-                || !named_items(tenant, ProvidedKind::HierarchicalQuota).all(is_known);
+                || !named_items(tenant, KnownKind::HierarchicalQuota).all(is_known);
         } else if !tenant.entry.withdrawn.contains(name) {
             desired.rests_on.extend(unlisted_owners(model));
         }
@@ -104,13 +110,9 @@ impl Producer for TenantObjects {
     }
 
     /// Admission confines what these rights create. None of them reaches another team's objects.
-    fn desired_in_cluster(
-        &self,
-        model: &Model,
-        kind: ProvidedKind,
-        name: &str,
-    ) -> Option<DesiredObject> {
-        let mut desired = DesiredObject::nothing(Provider::Tenant);
+    fn desired_in_cluster(&self, model: &Model, kind: Stream, name: &str) -> Option<DesiredObject> {
+        let kind = model.kinds.known_in(kind)?;
+        let mut desired = DesiredObject::nothing(self);
         let Some(tenant) = name.strip_prefix(keys::TENANT_OBJECT_PREFIX) else {
             return Some(desired);
         };
@@ -121,7 +123,7 @@ impl Producer for TenantObjects {
         if owners.is_empty() {
             return Some(desired);
         }
-        desired.fields = Some(if kind == ProvidedKind::ClusterRoleBinding {
+        desired.fields = Some(if kind == KnownKind::ClusterRoleBinding {
             desired.needs.extend(owners.values().flat_map(|owner| &owner.via).map(owner_evidence));
             let subjects: Vec<Value> =
                 owners.keys().map(|owner| subject(&in_rbac(owner))).collect();
@@ -134,9 +136,9 @@ impl Producer for TenantObjects {
 }
 
 /// A hierarchical quota has only the newer of a ResourceQuota's two ways to give a scope.
-fn restriction(kind: ProvidedKind, spec: &Value) -> Value {
+fn restriction(kind: KnownKind, spec: &Value) -> Value {
     let mut spec = spec.clone();
-    if kind == ProvidedKind::HierarchicalQuota
+    if kind == KnownKind::HierarchicalQuota
         && let Some(Value::Array(scopes)) = spec.as_object_mut().and_then(|s| s.remove("scopes"))
         && !scopes.is_empty()
     {

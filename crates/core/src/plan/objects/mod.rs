@@ -1,8 +1,9 @@
-//! The one writer of copies and provided objects.
+//! The one writer of copies and of the producers' objects.
 //!
 //! The ancestors' sources and the producers say what a namespace should hold. [`plan`] compares that
 //! with what it does hold, and returns the write.
 
+mod generated_quota;
 mod slot;
 
 use super::{
@@ -10,6 +11,7 @@ use super::{
     write::{Plan, View},
 };
 use crate::types::{ObjectKey, conditions::Reason};
+pub(crate) use generated_quota::plan_generated_quota;
 use slot::Slot;
 
 const FAILED: [Reason; 2] = [Reason::CannotUpdateObject, Reason::CannotPropagateObject];

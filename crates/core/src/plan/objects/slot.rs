@@ -22,7 +22,7 @@ use crate::{
     state::{
         Kind, Model,
         forest::Lineage,
-        objects::{self, Class, Object, ProvidedKind, Provider},
+        objects::{self, Class, KnownKind, Object, Provider},
     },
     types::{KindId, ObjectKey, Stream, Verb, conditions::Reason},
 };
@@ -44,16 +44,14 @@ impl<'a> Slot<'a> {
     pub fn find(view: View<'a>, key: &'a ObjectKey) -> Option<Self> {
         let (model, mut producers) = (view.model, view.producers.iter());
         let kind = model.kinds.get(key.kind)?;
+        let stream = Stream::Objects(key.kind);
         let (lineage, desired) = if kind.api.namespaced {
             let node = model.forest.node(&key.namespace).filter(|node| node.is_active())?;
             let lineage = model.tree_is_defined().then(|| model.forest.lineage(node))?;
-            let desired = kind.provided.and_then(|kind| {
-                producers.find_map(|producer| producer.desired(model, kind, &lineage, &key.name))
-            });
+            let desired = producers.find_map(|it| it.desired(model, stream, &lineage, &key.name));
             (Some(lineage), desired)
         } else {
-            let kind = kind.provided?;
-            (None, Some(producers.find_map(|it| it.desired_in_cluster(model, kind, &key.name))?))
+            (None, Some(producers.find_map(|it| it.desired_in_cluster(model, stream, &key.name))?))
         };
         let wanted = match (&desired, &lineage) {
             (Some(desired), _) if desired.stays => return None,
@@ -80,7 +78,7 @@ impl<'a> Slot<'a> {
     }
 
     fn provider(&self) -> Option<Provider> {
-        Some(self.desired.as_ref()?.provider)
+        self.desired.as_ref()?.provider
     }
 
     /// A role that a tenant no longer gives. It goes even from a tree that is broken.
@@ -269,7 +267,7 @@ impl<'a> Slot<'a> {
 
 /// Rights in the cluster are safe only while admission confines them, so they go with the installation.
 fn installation(model: &Model) -> Option<Value> {
-    let (_, roles) = model.kinds.providing(ProvidedKind::ClusterRole)?;
+    let (_, roles) = model.kinds.find(KnownKind::ClusterRole)?;
     let (role, kind) = (roles.objects.get("", keys::CONTROLLER_ROLE)?, Resource::cluster_roles());
     let (name, uid) = (keys::CONTROLLER_ROLE, &role.preconditions.uid);
     Some(json!({"apiVersion": kind.api_version(), "kind": kind.kind, "name": name, "uid": uid}))

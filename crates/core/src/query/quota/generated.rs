@@ -51,12 +51,6 @@ fn name_for(quota: Applicable<'_>, taken: &BTreeMap<Name, QuotaSpec>) -> Name {
     format!("{}.{}", keys::GENERATED_QUOTA_NAME, Digest::of(scope)).as_str().into()
 }
 
-/// The ResourceQuotas that the namespace holds or should hold.
-pub(crate) fn names(model: &Model, node: &Node) -> Vec<Name> {
-    let held = model.quotas.all_generated(&node.name).map(|(name, _)| name.clone());
-    wanted(model, node).into_keys().chain(held).collect()
-}
-
 /// Whether an object created now could go uncounted: Kubernetes ignores a ResourceQuota until it
 /// has filled in its status.
 pub(crate) fn is_pending(model: &Model, node: &Node) -> bool {

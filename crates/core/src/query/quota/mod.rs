@@ -6,7 +6,7 @@ mod usage;
 use coppice_api::{Name, QuotaSpec};
 
 use crate::state::{Model, forest::Node, quotas::Limit};
-pub(crate) use generated::{is_pending, names, wanted};
+pub(crate) use generated::{is_pending, wanted};
 pub(crate) use usage::Tally;
 
 /// A HierarchicalResourceQuota that applies to a namespace.

@@ -6,8 +6,8 @@ use std::{collections::BTreeMap, sync::Arc};
 
 use coppice_api::{ConfigEntry, Mode, Name};
 
-use super::objects::{Class, ProvidedKind, Store};
-use crate::types::{KindId, ObjectKey, Tick};
+use super::objects::{Class, KnownKind, Store};
+use crate::types::{KindId, ObjectKey, Stream, Tick};
 pub use resolve::{ApiKind, Catalog};
 use resolve::{Mistake, Resolution};
 
@@ -18,7 +18,7 @@ pub(crate) struct Kind {
     /// With `Ignore`, only the objects that Coppice provides are watched.
     pub mode: Mode,
     pub class: Class,
-    pub provided: Option<ProvidedKind>,
+    pub known: Option<KnownKind>,
     pub objects: Store,
 }
 
@@ -68,8 +68,14 @@ impl Kinds {
         self.watched.iter().map(|(&id, kind)| (id, kind))
     }
 
-    pub fn providing(&self, provided: ProvidedKind) -> Option<(KindId, &Kind)> {
-        self.iter().find(|(_, kind)| kind.provided == Some(provided))
+    pub fn find(&self, known: KnownKind) -> Option<(KindId, &Kind)> {
+        self.iter().find(|(_, kind)| kind.known == Some(known))
+    }
+
+    /// Which of the kinds that our own code names is in this stream, if any.
+    pub fn known_in(&self, stream: Stream) -> Option<KnownKind> {
+        let Stream::Objects(id) = stream else { return None };
+        self.get(id)?.known
     }
 
     /// An object of this name in each cluster-scoped kind.
@@ -91,7 +97,7 @@ impl Kinds {
     pub fn configure(
         &mut self,
         entries: &[ConfigEntry],
-        provided: &[ProvidedKind],
+        produced: &[Arc<ApiKind>],
         at: Tick,
     ) -> Changes {
         let Resolution { kinds, mistakes } = self.catalog.resolve(entries);
@@ -99,9 +105,9 @@ impl Kinds {
             (kinds.into_iter()).partition(|(_, mode)| *mode == Mode::Ignore);
         self.ignored = ignored.into_iter().map(|(api, _)| api).collect();
         self.mistakes = mistakes;
-        for &kind in provided {
-            if wanted.iter().all(|(api, _)| ProvidedKind::of(&api.resource) != Some(kind)) {
-                wanted.push((kind.api(), Mode::Ignore));
+        for kind in produced {
+            if !wanted.iter().any(|(api, _)| api.is_same_kind(&kind.resource)) {
+                wanted.push((Arc::clone(kind), Mode::Ignore));
             }
         }
 
@@ -122,10 +128,10 @@ impl Kinds {
             self.issued += 1;
             let id = KindId(self.issued);
             changes.added.push((id, Arc::clone(&api), mode));
-            let (class, as_provided) = (Class::of(&api.resource), ProvidedKind::of(&api.resource));
+            let (class, known) = (Class::of(&api.resource), KnownKind::of(&api.resource));
             // What should be provided has no source whose arrival would mark it.
-            changes.modes |= as_provided.is_some_and(|kind| provided.contains(&kind));
-            let kind = Kind { class, provided: as_provided, objects: Store::default(), api, mode };
+            changes.modes |= produced.iter().any(|kind| kind.is_same_kind(&api.resource));
+            let kind = Kind { class, known, objects: Store::default(), api, mode };
             self.watched.insert(id, kind);
         }
         if changes.modes {

@@ -76,7 +76,7 @@ impl ApiKind {
                 .any(|name| !name.is_empty() && name.eq_ignore_ascii_case(&entry.resource))
     }
 
-    fn is_same_kind(&self, other: &Resource) -> bool {
+    pub(crate) fn is_same_kind(&self, other: &Resource) -> bool {
         self.resource.group_resource() == other.group_resource()
     }
 }

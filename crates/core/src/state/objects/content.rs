@@ -14,7 +14,7 @@ use super::{
     eligibility::{self, Offer},
     holders::Holders,
     per_kind::{self, Class, Seal},
-    provided::{self, ProvidedKind, Provider},
+    provided::{self, KnownKind, Provider},
     store::{Object, Provenance},
 };
 use crate::{
@@ -126,7 +126,7 @@ pub(crate) fn read(
             let sent = sent.filter(|_| Class::of(resource) != Class::Access);
             let descends = provider == Provider::Tenant
                 && metadata.deletion_timestamp.is_none()
-                && ProvidedKind::of(resource).is_some_and(ProvidedKind::descends);
+                && KnownKind::of(resource).is_some_and(KnownKind::descends);
             let offer = descends.then(|| Box::new(Offer::provided(content(&mut json))));
             Provenance::Provided { provider, digest, stands_for: sent.unwrap_or(digest), offer }
         }

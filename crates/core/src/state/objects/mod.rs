@@ -13,5 +13,5 @@ pub(crate) use eligibility::{Exclusion, Freeze, Offer};
 pub(crate) use holders::Level;
 pub use per_kind::is_forbidden_update;
 pub(crate) use per_kind::{Class, Seal, access_field};
-pub(crate) use provided::{ProvidedKind, Provider, digest};
+pub(crate) use provided::{KnownKind, Provider, digest};
 pub(crate) use store::{Object, Provenance, Store};

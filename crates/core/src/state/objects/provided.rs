@@ -2,10 +2,11 @@
 //!
 //! They carry a label, so a kind that does not propagate is watched for these alone.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use coppice_api::{Metadata, Resource, keys};
 use serde_json::{Map, Value, json};
+use strum::VariantArray;
 
 use super::content;
 use crate::{
@@ -14,15 +15,13 @@ use crate::{
 };
 
 /// The feature that an object is for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub(crate) enum Provider {
     Tenant,
     Package,
 }
 
 impl Provider {
-    const ALL: [Self; 2] = [Self::Tenant, Self::Package];
-
     pub fn label(self) -> &'static str {
         match self {
             Self::Tenant => "tenant",
@@ -30,8 +29,8 @@ impl Provider {
         }
     }
 
-    pub fn kinds(self) -> &'static [ProvidedKind] {
-        use ProvidedKind::*;
+    pub fn kinds(self) -> &'static [KnownKind] {
+        use KnownKind::*;
         match self {
             Self::Tenant => &[
                 RoleBinding,
@@ -46,21 +45,35 @@ impl Provider {
         }
     }
 
-    /// The kinds that it makes, and those that it must only see.
-    pub fn watches(self) -> impl Iterator<Item = ProvidedKind> {
-        let read = (self == Self::Package).then_some(ProvidedKind::ClusterRoleBinding);
-        self.kinds().iter().copied().chain(read)
+    /// The kinds that it makes, and those that it only reads.
+    pub fn watches(self) -> &'static [Arc<ApiKind>] {
+        static TENANT: LazyLock<Vec<Arc<ApiKind>>> =
+            LazyLock::new(|| Provider::Tenant.kinds().iter().map(|kind| kind.api()).collect());
+        static PACKAGE: LazyLock<Vec<Arc<ApiKind>>> = LazyLock::new(|| {
+            let kinds = Provider::Package.kinds().iter().chain([&KnownKind::ClusterRoleBinding]);
+            kinds.map(|kind| kind.api()).collect()
+        });
+        match self {
+            Self::Tenant => &TENANT,
+            Self::Package => &PACKAGE,
+        }
     }
 
+    /// Whether it ever makes objects of this kind. On any other kind, its label means nothing.
+    fn makes(self, resource: &Resource) -> bool {
+        KnownKind::of(resource).is_some_and(|kind| self.kinds().contains(&kind))
+    }
+
+    /// The provider whose label the object carries.
     pub fn of(resource: &Resource, metadata: &Metadata) -> Option<Self> {
-        let (label, kind) = (metadata.labels.get(keys::PROVIDER)?, ProvidedKind::of(resource)?);
-        let is_it = |provider: &Self| provider.label() == label && provider.kinds().contains(&kind);
-        Self::ALL.into_iter().find(is_it)
+        let label = metadata.labels.get(keys::PROVIDER)?;
+        Self::VARIANTS.iter().copied().find(|it| it.label() == label && it.makes(resource))
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum ProvidedKind {
+/// A kind that our own code names. A producer can ask for any other kind too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
+pub(crate) enum KnownKind {
     Role,
     ServiceAccount,
     ConfigMap,
@@ -75,13 +88,10 @@ pub(crate) enum ProvidedKind {
     ClusterRoleBinding,
 }
 
-impl ProvidedKind {
+impl KnownKind {
     pub fn of(resource: &Resource) -> Option<Self> {
         let resource = resource.group_resource();
-        Provider::ALL
-            .into_iter()
-            .flat_map(Provider::watches)
-            .find(|kind| kind.resource().group_resource() == resource)
+        Self::VARIANTS.iter().copied().find(|kind| kind.resource().group_resource() == resource)
     }
 
     pub fn resource(self) -> Resource {
@@ -109,7 +119,7 @@ impl ProvidedKind {
         )
     }
 
-    pub fn api(self) -> Arc<ApiKind> {
+    fn api(self) -> Arc<ApiKind> {
         let resource = self.resource();
         Arc::new(ApiKind {
             singular: resource.kind.to_lowercase(),

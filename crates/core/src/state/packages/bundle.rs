@@ -14,7 +14,7 @@ use super::{
 };
 use crate::{
     json::{field, text},
-    state::objects::{Level, ProvidedKind, Provider},
+    state::objects::{KnownKind, Level, Provider},
     types::{Digest, conditions::quoted},
 };
 
@@ -30,7 +30,7 @@ pub(crate) struct Bundle {
     pub retain: bool,
     pub selector: Selector,
     pub definitions: BTreeMap<Name, Offered>,
-    pub objects: BTreeMap<(ProvidedKind, Name), Value>,
+    pub objects: BTreeMap<(KnownKind, Name), Value>,
     /// What an install of it holds.
     pub record: Installed,
 }
@@ -125,7 +125,7 @@ impl Bundle {
             if Level::named(&name).is_some() || name.starts_with(keys::TENANT_OBJECT_PREFIX) {
                 return Err("has a name that Coppice keeps for itself".into());
             }
-            if (kind, name.as_str()) == (ProvidedKind::ServiceAccount, "default") {
+            if (kind, name.as_str()) == (KnownKind::ServiceAccount, "default") {
                 return Err("is one that every namespace has already".into());
             }
             self.record.objects.push(title(kind, &name));
@@ -148,7 +148,7 @@ fn stored_size(objects: &[Value]) -> usize {
 }
 
 /// How an install's record names one of its controller's objects.
-pub(crate) fn title(kind: ProvidedKind, name: &str) -> String {
+pub(crate) fn title(kind: KnownKind, name: &str) -> String {
     format!("{}/{name}", kind.resource().kind)
 }
 
