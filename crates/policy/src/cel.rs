@@ -1,14 +1,14 @@
-//! Small parts of CEL expressions and of match rules.
+//! Helpers that build CEL expressions and resource rules.
 
 use coppice_api::Resource;
 use serde::Serialize;
 use serde_json::{Value, json};
 
 pub(crate) const EVERY_WRITE: [&str; 3] = ["CREATE", "UPDATE", "DELETE"];
-/// The subresources can change labels and annotations too.
+/// Namespaces and their subresources, which can change labels and annotations too.
 pub(crate) const NAMESPACES: [&str; 3] = ["namespaces", "namespaces/status", "namespaces/finalize"];
 
-/// Users' text as CEL data: JSON's strings and lists are also CEL's.
+/// Encodes user input as a CEL literal. JSON strings and lists are also valid CEL.
 pub(crate) fn literal(value: impl Serialize) -> String {
     json!(value).to_string()
 }

@@ -1,4 +1,4 @@
-//! All that the admission objects depend on, which differs between installations.
+//! The per-installation values that the admission objects are built from.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,28 +14,31 @@ use crate::{
     rule::{CONFIG_ANNOTATION, Rule},
 };
 
-/// What happens to a create that a hierarchical quota counts while no replica answers.
+/// The `failurePolicy` of the webhook that enforces hierarchical quotas.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum QuotaFailurePolicy {
-    /// Only each namespace's own limit holds.
+    /// Admits the request while no replica answers, so only each namespace's own limit holds.
     #[default]
     Ignore,
+    /// Denies requests that a hierarchical quota counts while no replica answers.
     Fail,
 }
 
-/// All that varies between installations.
+/// Everything that the admission objects depend on and that varies between installations.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Inputs {
+    /// The namespace of the controller's ServiceAccount and webhook Service.
     pub namespace: Name,
+    /// The controller's flags and the propagated kinds.
     pub config: PolicyConfig,
-    /// `None` for the Service.
+    /// The address of a controller outside the cluster. With `None`, webhooks use the Service.
     pub url: Option<WebhookUrl>,
-    /// In base64. `None` until a controller has a certificate.
+    /// The webhooks' `caBundle`, in base64. It is `None` until a controller has a certificate.
     pub ca_bundle: Option<String>,
 }
 
-/// What the rules take from the controller's flags and from the HNCConfiguration.
+/// The settings that the rules take from the controller's flags and the HNCConfiguration.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
@@ -45,7 +48,7 @@ pub struct PolicyConfig {
     pub(crate) unpropagated_labels: BTreeSet<String>,
     pub(crate) unpropagated_annotations: BTreeSet<String>,
     pub(crate) quota_failure_policy: QuotaFailurePolicy,
-    /// No rule needs these three. They are here for `coppice plan` to find.
+    /// No rule uses this field or the next two. They are recorded for `coppice plan` to read.
     managed_labels: Vec<String>,
     managed_annotations: Vec<String>,
     no_propagation_labels: Vec<(String, String)>,
@@ -54,11 +57,11 @@ pub struct PolicyConfig {
 }
 
 impl PolicyConfig {
-    /// Takes on the flags, and keeps the kinds.
+    /// Replaces everything that comes from the controller's flags, and keeps the kinds.
     pub fn set_flags(&mut self, settings: &Settings, quota_failure_policy: QuotaFailurePolicy) {
         let written = |all: &[Pattern]| all.iter().map(|it| it.as_str().to_owned()).collect();
         *self = Self {
-            // Any other name excludes nothing, and the server would refuse it in a selector.
+            // An invalid name matches no namespace, and the API server rejects it in a selector.
             excluded: settings
                 .excluded()
                 .filter(|name| is_dns_label(name))
@@ -78,7 +81,7 @@ impl PolicyConfig {
         };
     }
 
-    /// The inverse of [`Self::set_flags`].
+    /// Rebuilds the settings that were recorded by [`Self::set_flags`].
     pub fn settings(self, namespace: Name) -> Settings {
         let pattern = |text: &String| text.strip_prefix('^')?.strip_suffix('$')?.parse().ok();
         Settings {
@@ -93,6 +96,7 @@ impl PolicyConfig {
         }
     }
 
+    /// Replaces the set of propagated kinds.
     pub fn set_kinds(&mut self, kinds: impl IntoIterator<Item = GroupResource>) {
         self.kinds.clear();
         for GroupResource { group, plural } in kinds {
@@ -102,12 +106,12 @@ impl PolicyConfig {
 }
 
 impl Inputs {
-    /// For webhooks behind the Service, before there is a certificate.
+    /// Returns inputs for webhooks that use the Service and have no CA bundle yet.
     pub fn new(namespace: Name, config: PolicyConfig) -> Self {
         Self { namespace, config, url: None, ca_bundle: None }
     }
 
-    /// What was last written into the rules, or the defaults.
+    /// Reads the inputs back from the stored rules, with defaults for whatever they do not record.
     pub fn recover(namespace: &Name, stored: &[(Rule, Value)]) -> Self {
         let first =
             |pointer: &str| stored.iter().find_map(|(_, object)| object.pointer(pointer)?.as_str());
@@ -152,7 +156,8 @@ impl Inputs {
         })
     }
 
-    /// Each kind by name. With `*`, a copied Service would get no Endpoints, which inherit its labels.
+    /// Returns resource rules that name each propagated kind. With `*`, a copied Service would get
+    /// no Endpoints, because they inherit its labels and would look like a copy.
     pub(crate) fn propagated_kinds(&self, operations: &[&str]) -> Vec<Value> {
         self.config.kinds.iter().map(|(group, plurals)| rule(group, plurals, operations)).collect()
     }

@@ -6,19 +6,21 @@ use http::Uri;
 
 pub(crate) const SERVICE: &str = "coppice-webhook";
 
-/// Where the API server finds a controller that runs outside the cluster.
+/// The `https://HOST:PORT` address of a controller that runs outside the cluster.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct WebhookUrl {
-    /// An IPv6 address is in brackets.
+    /// The hostname or IP address. An IPv6 address is in brackets.
     host: String,
     port: u16,
 }
 
 impl WebhookUrl {
+    /// Returns the hostname or IP address, without the brackets of an IPv6 address.
     pub fn host(&self) -> &str {
         self.host.trim_matches(['[', ']'])
     }
 
+    /// Returns the port, which is 443 if the URL gave none.
     pub fn port(&self) -> u16 {
         self.port
     }
@@ -34,7 +36,7 @@ impl FromStr for WebhookUrl {
                 host: uri.host().filter(|host| !host.is_empty())?.to_owned(),
                 port: uri.port_u16().unwrap_or(443),
             };
-            // Whatever we would drop, such as a path or a port that is too large, is a mistake.
+            // Reject a URL with a part that parsing dropped, such as a path or an invalid port.
             let text = text.strip_suffix('/').unwrap_or(text);
             let whole = url.to_string() == text || url.to_string() == format!("{text}:443");
             (whole && url.port != 0).then_some(url)
@@ -49,7 +51,7 @@ impl fmt::Display for WebhookUrl {
     }
 }
 
-/// The name that the API server expects in our certificate.
+/// Returns the name that the API server expects in the serving certificate.
 pub fn server_name(url: Option<&WebhookUrl>, namespace: &str) -> String {
     url.map_or_else(|| format!("{SERVICE}.{namespace}.svc"), |url| url.host().to_owned())
 }

@@ -1,6 +1,6 @@
-//! The namespaces that a platform excludes from every webhook, as GKE Autopilot does its own.
+//! Tolerates the namespaces that a platform excludes from every webhook, as GKE Autopilot does.
 //!
-//! Only an exclusion by name is accepted. A team can put any label on its namespace.
+//! Only an exclusion by name is accepted, because a team can put any label on its namespace.
 
 use coppice_api::{
     json::{elements, text},
@@ -8,7 +8,7 @@ use coppice_api::{
 };
 use serde_json::Value;
 
-/// Gives each webhook in `wanted` its stored `namespaceSelector`, if that only excludes more names.
+/// Copies each stored `namespaceSelector` into `wanted`, if it only excludes more names.
 pub(crate) fn keep_added(wanted: &mut Value, stored: &Value) {
     let webhooks = wanted.get_mut("webhooks").and_then(Value::as_array_mut);
     for (webhook, stored) in webhooks.into_iter().flatten().zip(elements(stored, "/webhooks")) {
@@ -28,7 +28,7 @@ fn only_excludes_more(theirs: &Value, ours: &Value) -> bool {
         && our_names.iter().all(|name| their_names.contains(name))
 }
 
-/// The names that a selector excludes, and its other expressions.
+/// Splits a selector into the names that it excludes and its other expressions.
 fn split(selector: &Value) -> (Vec<&Value>, Vec<&Value>) {
     let is_by_name = |term: &&Value| {
         text(term, "/key") == keys::NAMESPACE_NAME && text(term, "/operator") == "NotIn"

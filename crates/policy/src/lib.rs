@@ -1,8 +1,9 @@
 //! Builds the admission policies and webhook configurations. There is no I/O here.
 //!
-//! `coppice install` creates them, the controller keeps them up to date, and `coppice plan` runs them.
-//! A rule that needs only the request is a policy: it costs no call, and holds while Coppice is
-//! down. Defaults are spelt out, so that what is built here equals what the server stores.
+//! `coppice install` creates these objects, the controller reconciles them, and `coppice plan`
+//! evaluates them. A rule that needs only the request is a ValidatingAdmissionPolicy, which costs
+//! no webhook call and holds while Coppice is down. Defaults are written out, so that an object
+//! built here equals the one that the API server stores.
 
 mod cel;
 mod config;

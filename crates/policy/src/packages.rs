@@ -1,4 +1,4 @@
-//! The policies that keep what an install has made, and its record of that, as they are.
+//! The policies that protect a PackageInstall's objects and its status.
 
 use coppice_api::{Resource, keys};
 use serde_json::{Value, json};
@@ -9,7 +9,8 @@ use crate::{
     policies::{TEARDOWN, authorizer, harmless_update, require},
 };
 
-/// The label also tells Coppice that it may delete an object, so no team can put it on one.
+/// Protects the objects that have the package provider label. That label also allows Coppice to
+/// delete an object, so a team must not be able to set it.
 pub(crate) fn objects(inputs: &Inputs) -> Value {
     let kinds = [
         Resource::roles(),
@@ -19,7 +20,7 @@ pub(crate) fn objects(inputs: &Inputs) -> Value {
         Resource::services(),
         Resource::deployments(),
     ];
-    // Such as a restore, and Kubernetes' own controllers.
+    // Exempt callers with cluster-wide permission, such as restore tools and built-in controllers.
     let may_everywhere = "authorizer.group(request.resource.group).resource(request.resource.resource)\
         .check(request.operation.lowerAscii()).allowed()";
     json!({
@@ -35,7 +36,8 @@ pub(crate) fn objects(inputs: &Inputs) -> Value {
     })
 }
 
-/// `status.installed` is what grants, so writing it would be a way round a Package's selector.
+/// Protects the status of a PackageInstall. Access is granted from `status.installed`, so writing
+/// it would bypass a Package's selector.
 pub(crate) fn records() -> Value {
     json!({
         "matchConstraints": {"resourceRules": [rule(keys::OWN_GROUP, ["packageinstalls/status"], &["UPDATE"])]},

@@ -10,42 +10,59 @@ use crate::{
     packages, tenants,
 };
 
-/// CEL for a delete that is part of something larger, which is never blocked.
+/// CEL for whether this is a delete in a terminating namespace or of a terminating object. Such a
+/// delete is never denied.
 pub(crate) const TEARDOWN: &str = "request.operation == 'DELETE' && \
     (has(namespaceObject.metadata.deletionTimestamp) || has(oldObject.metadata.deletionTimestamp))";
 pub(super) const IS_COLLECTOR: &str =
     "request.userInfo.username == 'system:serviceaccount:kube-system:generic-garbage-collector'";
 
-/// CEL for whether the caller may make this write in every namespace, as a platform's controllers may.
-/// Every owner may create namespaces, so for a Namespace it is the right to change one that counts.
-/// A variable has a cost limit of its own, which these two access reviews nearly fill.
+/// CEL for whether the caller may make this write in every namespace, as platform controllers may.
+/// Creating a Namespace is checked as an update, because every owner may create them. Put this in a
+/// variable, which has its own cost limit: the two authorizer checks nearly use that up.
 pub(crate) const MAY_EVERYWHERE: &str = "(request.operation == 'DELETE' ? ['delete', 'deletecollection'] \
     : request.operation == 'UPDATE' || request.resource.group == '' && request.resource.resource == 'namespaces' \
     ? ['update', 'patch'] : ['create']).exists(verb, authorizer.group(request.resource.group)\
     .resource(request.resource.resource).subresource(request.?subResource.orValue('')).check(verb).allowed())";
 
+/// One of Coppice's ValidatingAdmissionPolicies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Policy {
+    /// Denies changing or deleting a copy.
     Copies,
+    /// Protects the tree labels and the other reserved labels and annotations of a Namespace.
     Namespaces,
+    /// Denies deleting the HNCConfiguration.
     Config,
+    /// Requires permission in the parent namespace to change or delete a hierarchical quota.
     Quotas,
+    /// Requires cluster-wide permission to write a generated ResourceQuota.
     GeneratedQuotas,
+    /// Protects the labels and annotations that a Namespace gets from its tenant.
     Membership,
+    /// Denies an owner's new namespace unless it is in a tenant.
     OwnersNamespaces,
+    /// Protects the objects that are generated from a Tenant, and reserves their names.
     TenantObjects,
+    /// Enforces a Tenant's `spec.preventDeletion`.
     TenantDeletion,
+    /// Lets only tenant administrators change a Tenant's ownerReferences or finalizers.
     TenantLifetime,
+    /// Lets only tenant administrators set a quota that could block a tenant's restrictions.
     TenantQuotas,
+    /// Protects the objects that are generated for a PackageInstall.
     PackageObjects,
+    /// Protects the status of a PackageInstall.
     PackageRecords,
-    /// Only warns.
+    /// Warns about edits that the controller will undo. It denies nothing.
     FutileEdits,
+    /// Enforces one group of the tenants' guardrails.
     Guardrail(Guardrail),
 }
 
 impl Policy {
+    /// Every policy, in the order in which they are created.
     pub const ALL: [Self; 21] = [
         Self::Copies,
         Self::Namespaces,
@@ -70,6 +87,7 @@ impl Policy {
         Self::Guardrail(Guardrail::Cordon),
     ];
 
+    /// Returns the name of the policy and of its binding.
     pub fn name(self) -> &'static str {
         match self {
             Self::Copies => "coppice-copies",
@@ -123,7 +141,7 @@ impl Policy {
     }
 }
 
-/// `message` is CEL too.
+/// Builds a validation. Both `expression` and `message` are CEL.
 pub(crate) fn require(expression: &str, message: &str) -> Value {
     json!({"expression": expression, "messageExpression": message, "reason": "Forbidden"})
 }
@@ -132,7 +150,7 @@ pub(crate) fn variables(all: &[(&str, &str)]) -> Vec<Value> {
     all.iter().map(|(name, expression)| condition(name, expression)).collect()
 }
 
-/// CEL for whether two maps are equal, but for the keys in a list.
+/// CEL for whether two maps are equal, ignoring the keys in the list `except`.
 pub(crate) fn equal_maps(a: &str, b: &str, except: &str) -> String {
     format!(
         "{a}.all(k, k in {except} || k in {b} && {a}[k] == {b}[k]) && {b}.all(k, k in {except} || k in {a})"
@@ -154,7 +172,7 @@ fn same_content_but(inputs: &Inputs, fields: &[&str], annotations: &[&str]) -> S
             ["object", "oldObject"].map(|o| format!("{o}.metadata.?{field}.orValue({{}})"));
         equal_maps(&new, &old, &except)
     };
-    // `kubectl apply` of a backup adds its note to copies that are already there.
+    // `kubectl apply` of a backup adds `last-applied-configuration` to copies that already exist.
     let mut free_annotations = inputs.config.unpropagated_annotations.clone();
     free_annotations.insert(keys::LAST_APPLIED.into());
     free_annotations.extend(annotations.iter().map(|&key| key.to_owned()));
@@ -167,7 +185,8 @@ fn same_content_but(inputs: &Inputs, fields: &[&str], annotations: &[&str]) -> S
     .join(" && ")
 }
 
-/// CEL for whether an update of a provided object neither changes it, nor dooms it, nor holds it.
+/// CEL for whether an update of a generated object keeps its content and ownerReferences, and adds
+/// no finalizer. An owner reference could get it deleted, and a finalizer could block its deletion.
 pub(crate) fn harmless_update(inputs: &Inputs) -> String {
     [
         same_content(inputs),
@@ -187,7 +206,8 @@ fn copies(inputs: &Inputs) -> Value {
             "'cannot {action} object propagated from namespace \"' + {origin}.orValue('') + '\"; {advice}'"
         )
     };
-    // OpenShift gives every ServiceAccount a pull Secret. The controller undoes any other such edit.
+    // Allow OpenShift to link a pull Secret to each ServiceAccount. The controller reverts any
+    // other edit that this lets through.
     let links_secrets = format!(
         "request.resource.group == '' && request.resource.resource == 'serviceaccounts' && {} && variables.mayEverywhere",
         same_content_but(inputs, &["imagePullSecrets", "secrets"], &[platforms::PULL_SECRET_REF])
@@ -214,7 +234,7 @@ fn copies(inputs: &Inputs) -> Value {
     })
 }
 
-/// The labels and annotations, before and after.
+/// Defines CEL variables for a Namespace's old and new labels and annotations.
 pub(crate) fn namespace_variables() -> Vec<Value> {
     let before =
         |field: &str| format!("variables.isNew ? {{}} : oldObject.metadata.?{field}.orValue({{}})");
@@ -313,13 +333,13 @@ pub(crate) fn authorizer(resource: &Resource) -> String {
     format!("authorizer.group('{}').resource('{}')", resource.group, resource.plural)
 }
 
-/// A quota binds its namespace's admins, so it belongs to whoever has rights one level up.
+/// A quota limits its namespace's admins, so changing it needs permission in the parent namespace.
 fn quotas(inputs: &Inputs) -> Value {
     let suffix = keys::TREE_SUFFIX;
     let parents = format!(
         "namespaceObject.metadata.labels.filter(k, k.endsWith('{suffix}') && namespaceObject.metadata.labels[k] == '1')"
     );
-    // An owner is a way to delete it, and the status holds the ledger.
+    // An owner reference could get the quota deleted, and the status holds the ledger.
     let harmless = ["?spec", "?status", "metadata.?ownerReferences"].map(unchanged).join(" && ");
     json!({
         "matchConstraints": {

@@ -5,26 +5,33 @@ use serde_json::{Value, json};
 
 use crate::{config::Inputs, exclusions, policies::Policy, webhooks};
 
-/// Holds the [`PolicyConfig`] that a rule was built with, so that `install` can build it again.
+/// The annotation that records the [`PolicyConfig`](crate::PolicyConfig) that a rule was built
+/// from, so that `coppice install` can rebuild the rule.
 pub const CONFIG_ANNOTATION: &str = "coppice.dev/tuning";
-/// Every rule has this label.
+/// The label selector that matches every [`Rule`].
 pub const SELECTOR: &str = "app.kubernetes.io/part-of=coppice";
 
+/// One of the admission objects of an installation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Rule {
+    /// A ValidatingAdmissionPolicy.
     Policy(Policy),
+    /// The ValidatingAdmissionPolicyBinding that enables a policy.
     Binding(Policy),
+    /// The ValidatingWebhookConfiguration.
     Validating,
+    /// The MutatingWebhookConfiguration.
     Mutating,
 }
 
 impl Rule {
+    /// Returns every rule, in the order in which to create them.
     pub fn all() -> impl Iterator<Item = Self> {
         let policies = Policy::ALL
             .into_iter()
             .flat_map(|policy| [Self::Policy(policy), Self::Binding(policy)]);
-        // A policy counts on what the mutating webhook corrects, so that comes first.
+        // The mutating webhook comes first, because a policy relies on its corrections.
         [Self::Mutating, Self::Validating].into_iter().chain(policies)
     }
 
@@ -36,6 +43,7 @@ impl Rule {
         Self::Mutating,
     ];
 
+    /// Returns the object's API resource.
     pub fn resource(self) -> Resource {
         let (plural, kind) = match self {
             Self::Policy(_) => ("validatingadmissionpolicies", "ValidatingAdmissionPolicy"),
@@ -50,6 +58,7 @@ impl Rule {
         Resource::new("admissionregistration.k8s.io", "v1", plural, kind)
     }
 
+    /// Returns the object's name. A policy and its binding share one.
     pub fn name(self) -> &'static str {
         match self {
             Self::Policy(policy) | Self::Binding(policy) => policy.name(),
@@ -58,11 +67,12 @@ impl Rule {
         }
     }
 
+    /// Whether this is one of the two webhook configurations.
     pub fn is_webhook(self) -> bool {
         matches!(self, Self::Validating | Self::Mutating)
     }
 
-    /// As a merge patch it replaces the rule in an object, and leaves the rest of the metadata.
+    /// Builds the desired object. Used as a merge patch, it leaves other metadata in place.
     pub fn object(self, inputs: &Inputs) -> Value {
         let (field, content) = match self {
             Self::Policy(policy) => ("spec", policy.spec(inputs)),
@@ -82,8 +92,9 @@ impl Rule {
         object
     }
 
-    /// What a chart or a GitOps tool holds of the rule: the part that the controller never changes,
-    /// so that the two never fight. A policy has none; the controller makes one for each binding.
+    /// Returns the part of the object that a chart or GitOps tool manages. The controller never
+    /// changes that part, so the two never fight. Returns `None` for a policy, since the controller
+    /// creates one for each binding.
     pub fn shell(self) -> Option<Value> {
         let mut shell = self.identity();
         match self {
@@ -110,25 +121,27 @@ impl Rule {
         identity
     }
 
-    /// `stored` with the rule as it should be, unless it is so already.
+    /// Returns `stored` updated to the desired state, or `None` if it is already up to date.
     pub fn corrected(self, stored: &Value, inputs: &Inputs) -> Option<Value> {
         let mut corrected = stored.clone();
         corrected.as_object_mut()?.remove("spec");
         let mut wanted = self.object(inputs);
-        // The items of a list do not say what they are.
+        // Items from a list response have no `apiVersion` or `kind`, so do not compare those.
         wanted
             .as_object_mut()?
             .retain(|field, _| !["apiVersion", "kind"].contains(&field.as_str()));
         json_patch::merge(&mut corrected, &wanted);
-        // A write drops the platform's exclusions, since a name that our flags no longer exclude
-        // looks just like one. The platform then adds its own again.
+        // Exclusions that the platform added do not count as drift. An update still drops them,
+        // since they look just like names that the flags no longer exclude. The platform then adds
+        // its own again.
         let mut tolerated = corrected.clone();
         exclusions::keep_added(&mut tolerated, stored);
         (tolerated != *stored).then_some(corrected)
     }
 }
 
-/// Whether a controller has completed each [`Rule::shell`].
+/// Whether a controller has completed each [`Rule::shell`] in `stored`: every binding has its
+/// policy, and every webhook configuration has webhooks.
 pub fn are_filled_in(stored: &[(Rule, Value)]) -> bool {
     stored.iter().all(|(rule, object)| match *rule {
         Rule::Policy(_) => true,

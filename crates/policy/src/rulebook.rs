@@ -1,4 +1,4 @@
-//! The admission rules and the controller's flags, for a client that runs them itself.
+//! Exposes the admission rules to a client that evaluates them itself, such as `coppice plan`.
 
 use coppice_api::GroupResource;
 use coppice_core::{Settings, admission::Hook};
@@ -10,7 +10,8 @@ use crate::{
     webhooks::WEBHOOKS,
 };
 
-/// The objects that a controller with these flags keeps, in the order in which they judge.
+/// Returns the admission objects that a controller with these flags and kinds maintains, in the
+/// order of [`Rule::all`].
 pub fn admission_rules(settings: &Settings, propagated: Vec<GroupResource>) -> Vec<Value> {
     let mut config = PolicyConfig::default();
     config.set_flags(settings, QuotaFailurePolicy::default());
@@ -19,6 +20,7 @@ pub fn admission_rules(settings: &Settings, propagated: Vec<GroupResource>) -> V
     Rule::all().map(|rule| rule.object(&inputs)).collect()
 }
 
+/// Returns the hook that is served at this URL path, if there is one.
 pub fn hook_at(path: &str) -> Option<Hook> {
     WEBHOOKS.iter().find(|spec| spec.path == path).map(|spec| spec.hook)
 }

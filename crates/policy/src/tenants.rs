@@ -1,4 +1,4 @@
-//! The policies that keep a tenant's namespaces in it, and its objects as they are.
+//! The policies that keep a tenant's namespaces in the tenant and protect its generated objects.
 
 use coppice_api::{Resource, keys};
 use coppice_core::guardrails::RESTRICTION_COUNTS;
@@ -16,8 +16,8 @@ pub(crate) fn administers_tenants() -> String {
     format!("{}.check('update').allowed()", authorizer(&Resource::tenants()))
 }
 
-/// CEL for whether the caller's new namespaces belong in a tenant. One ClusterRole gives an owner
-/// both the right to create them and this verb, so there is no moment with only the first.
+/// CEL for whether the caller may create namespaces only inside a tenant. One ClusterRole grants
+/// both `create` on Namespaces and the verb checked here, so an owner never has just `create`.
 pub(crate) fn is_confined() -> String {
     format!(
         "{}.check('{}').allowed() && !{}.check('update').allowed()",
@@ -27,7 +27,7 @@ pub(crate) fn is_confined() -> String {
     )
 }
 
-/// CEL for whether a Namespace has any key that says that it is a tenant's.
+/// CEL for whether a Namespace has any label or annotation that marks it as part of a tenant.
 pub(crate) fn claims_a_tenant(object: &str) -> String {
     format!(
         "({object}.metadata.?labels.orValue({{}}).exists(k, k in {}) || \
@@ -105,7 +105,8 @@ pub(crate) fn membership(inputs: &Inputs) -> Value {
     })
 }
 
-/// The names are reserved too, or a team could be first to take that of a future restriction.
+/// Protects the objects that are generated from a Tenant. Their name prefix is reserved too, or a
+/// team could take the name of a future restriction first.
 pub(crate) fn objects(inputs: &Inputs) -> Value {
     let kinds = [
         Resource::role_bindings(),
@@ -141,7 +142,8 @@ pub(crate) fn objects(inputs: &Inputs) -> Value {
     })
 }
 
-/// The garbage collector has every right, so an owner reference is a deletion that nobody judges.
+/// Protects a Tenant's ownerReferences and finalizers. The garbage collector has every permission,
+/// so an owner reference would be a way to delete a Tenant without authorization.
 pub(crate) fn lifetime() -> Value {
     let kept = ["ownerReferences", "finalizers"].map(|field| {
         let list = |object: &str| format!("{object}.metadata.?{field}.orValue([])");
@@ -160,7 +162,7 @@ pub(crate) fn lifetime() -> Value {
     })
 }
 
-/// See [`RESTRICTION_COUNTS`].
+/// Lets only tenant administrators limit the [`RESTRICTION_COUNTS`] in a tenant's namespaces.
 pub(crate) fn quotas() -> Value {
     let kinds = [Resource::resource_quotas(), Resource::quotas()];
     let counts = format!(

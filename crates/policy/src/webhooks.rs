@@ -1,5 +1,5 @@
-//! The webhook configurations. Each webhook is as narrow as its match conditions can make it, since
-//! one that fails closed turns an outage of ours into a refusal.
+//! The webhook configurations. Match conditions keep each webhook as narrow as possible, because a
+//! webhook that fails closed denies every request that it matches while Coppice is down.
 
 use std::time::Duration;
 
@@ -15,19 +15,20 @@ use crate::{
     tenants,
 };
 
-/// The API server gives a create 10 s for its quota, queueing and up to four calls included. It has
-/// five workers for every namespace's creates, and a call holds one of them.
+/// The timeout of the quota usage webhook. It is short because the API server allows a create 10 s
+/// for quota admission, including queueing and up to four calls. Each call also occupies one of the
+/// five quota workers that all namespaces share.
 pub const USAGE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// One webhook: where it is served, and which requests the API server sends to it.
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct WebhookSpec {
-    /// The rule in the core that decides.
+    /// The admission handler in `coppice-core` that decides the request.
     pub hook: Hook,
-    /// Its name without the domain, which is also its label in the metrics.
+    /// The webhook's name without the domain, which is also its label in the metrics.
     pub name: &'static str,
-    /// The path that serves it.
+    /// The URL path at which the controller serves the webhook.
     pub path: &'static str,
     domain: &'static str,
     phase: Phase,
@@ -44,14 +45,14 @@ enum Phase {
 #[derive(Clone, Copy, Debug, Serialize)]
 enum SideEffects {
     None,
-    /// The rule writes a ledger, unless the request is a dry run.
+    /// The handler writes a ledger, unless the request is a dry run.
     NoneOnDryRun,
 }
 
-/// Which requests a webhook receives, as CEL, and the fields in which it differs from the default.
+/// A webhook's CEL match condition, and a merge patch for the fields that differ from the default.
 type Requests = (String, Value);
 
-/// Every webhook, in the order of the calls. The names and paths are HNC's, where it has the webhook.
+/// Every webhook, in the order of its configuration. Those that HNC has keep HNC's name and path.
 pub const WEBHOOKS: &[WebhookSpec] = &[
     WebhookSpec {
         hook: Hook::Hierarchy,
@@ -91,7 +92,7 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
         side_effects: SideEffects::None,
         requests: |_| new_specs(&Resource::config()),
     },
-    // This one fails open: the controller copes with whatever it would have refused.
+    // This webhook fails open, because the controller tolerates any source that it would deny.
     WebhookSpec {
         hook: Hook::Source,
         name: "objects",
@@ -139,7 +140,8 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
         side_effects: SideEffects::None,
         requests: |_| new_specs(&Resource::quotas()),
     },
-    // Recounts must not need Coppice, or usage could not fall while it is down.
+    // Match only the API server's own charges. The quota controller's recounts must not need
+    // Coppice, or usage could not fall while Coppice is down.
     WebhookSpec {
         hook: Hook::Usage,
         name: "resourcesquotasstatus",
@@ -160,7 +162,7 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
             )
         },
     },
-    // An administrator can delete a Tenant while Coppice is down.
+    // A tenant administrator's delete skips this webhook, so it works while Coppice is down.
     WebhookSpec {
         hook: Hook::Tenant,
         name: "tenants",
@@ -194,7 +196,8 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
             )
         },
     },
-    // This comes second, to undo what the first makes of a namespace that only looks restored.
+    // This must run after `namespacelabel`. That webhook can mistake a namespace for a restored
+    // one, and this one removes the `expected-parent` annotation that it then adds.
     WebhookSpec {
         hook: Hook::Joining,
         name: "joining",
@@ -259,7 +262,7 @@ fn webhook(inputs: &Inputs, spec: &WebhookSpec, (relevant, particulars): Request
     webhook
 }
 
-/// CEL that chooses by operation.
+/// CEL that evaluates one of three expressions, depending on the request's operation.
 fn when(create: &str, update: &str, delete: &str) -> String {
     format!(
         "request.operation == 'CREATE' ? ({create}) : request.operation == 'UPDATE' ? ({update}) : ({delete})"
@@ -274,8 +277,8 @@ fn changed(paths: &[&str]) -> String {
         .join(" || ")
 }
 
-/// Only a change of the spec is sent. Finalizers must come off in a halted namespace too, and while
-/// Coppice is down.
+/// Matches creates and spec changes only, so that finalizers can still be removed in a halted
+/// namespace and while Coppice is down.
 fn new_specs(resource: &Resource) -> Requests {
     let rules = [rule_for(resource, &["CREATE", "UPDATE"])];
     (when("true", &changed(&["?spec"]), "false"), json!({"rules": rules}))
@@ -286,9 +289,10 @@ fn copies(operator: &str) -> Value {
     json!({"matchExpressions": [{"key": keys::INHERITED_FROM, "operator": operator}]})
 }
 
-/// A webhook of their own, since deletes alone are free in a terminating namespace.
+/// Matches deletes, in a separate webhook because only they are exempt in a terminating namespace.
 fn deletions(resource: &Resource) -> Requests {
-    // The label is for people. Kubernetes' own clean-up must not depend on our having written it.
+    // The `terminating` label exempts users' deletes. The namespace controller is exempt by name,
+    // so that its cleanup does not depend on Coppice having written the label.
     let on_its_own = "!has(oldObject.metadata.deletionTimestamp) && !(request.userInfo.username in \
         ['system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager'])";
     let particulars = json!({

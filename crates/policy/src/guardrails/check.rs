@@ -1,7 +1,7 @@
-//! The shape that the guardrails share: for each tenant `t` that has a rule, each value `v` passes.
+//! Builds guardrail checks of the form: for each tenant `t` with the rule, each value `v` passes.
 //!
-//! `t` has the fields `name`, `items` (the names or the pairs) and `regex`. A tenant's text is only
-//! ever the value of one of those, and never part of an expression.
+//! `t` has the fields `name`, `items` (the names or the pairs) and `regex`. Text from a Tenant is
+//! only ever the value of one of these fields, and never part of a CEL expression.
 
 use coppice_api::keys;
 use coppice_core::guardrails::REGEX;
@@ -10,31 +10,31 @@ use serde_json::{Value, json};
 use super::{IS_NEW, in_a_tenant};
 use crate::{cel::condition, policies::require};
 
-/// CEL for whether the names or the expression of `t` take in `v`.
+/// CEL for whether `v` is one of the names of `t`, or matches its regex.
 pub const IS_LISTED: &str = "(v in t.items || t.regex != '' && v.matches(t.regex))";
 
-/// One rule. Each `String` is CEL.
+/// The check for one guardrail rule. Each `String` field is a CEL expression.
 pub struct Check {
     pub rule: &'static str,
     pub items: Items,
     pub values: String,
     pub passes: String,
-    /// What follows the tenant's name in a refusal.
+    /// The text that follows the tenant's name in the denial message.
     pub complaint: String,
-    /// Which callers may break the rule. It is kept out of `passes`, which the message repeats,
-    /// since a message cannot use the authorizer.
+    /// CEL for whether the caller is exempt. It is separate from `passes` because the message
+    /// expression repeats `passes`, and a message expression cannot use the authorizer.
     pub exemption: Option<&'static str>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Items {
     Names,
-    /// Each is a list of a key and a value.
+    /// Each item is a list that holds a key and a value.
     Pairs,
 }
 
 impl Check {
-    /// Each of `values` must be on the rule's list. An empty one stands for "none", and never is.
+    /// Requires each of `values` to be on the rule's list. An empty value means "none", and fails.
     pub fn allowed(rule: &'static str, noun: &str, values: &str) -> Self {
         let what = format!(
             "(v == '' ? 'requires a named {noun}' : 'does not allow the {noun} ' + {})",
@@ -50,8 +50,8 @@ impl Check {
         }
     }
 
-    /// The map in the variable `map` must have each key of the rule, with a value that fits.
-    /// An update is asked only for the keys that it changes.
+    /// Requires the map in the variable `map` to have each of the rule's keys, with a value that
+    /// fits. An update is checked only for the keys that it changes.
     pub fn required(rule: &'static str, noun: &str, map: &str, fit: Fit) -> Self {
         let (found, before) =
             (format!("variables.{map}[?v[0]]"), format!("variables.{map}Before[?v[0]]"));
@@ -75,14 +75,14 @@ impl Check {
         }
     }
 
-    /// Also lets a value pass for which this CEL holds.
+    /// Also lets a value pass if the CEL expression `excuse` is true.
     pub fn unless(self, excuse: &str) -> Self {
         Self { passes: format!("{} || {excuse}", self.passes), ..self }
     }
 
-    /// For a check on a [`Policy::track`]ed list: what the object had already may stay.
+    /// Allows the values that the old object already had in `list`, from [`Policy::track`].
     pub fn sparing(self, list: &str) -> Self {
-        // The test for no change spares an update the cost of the rest, which could refuse it.
+        // Skip an unchanged list, so that the check's CEL cost cannot get the update denied.
         let values = format!("(variables.{list} == variables.{list}Before ? [] : {})", self.values);
         Self { values, ..self }.unless(&format!("v in variables.{list}Before"))
     }
@@ -91,7 +91,7 @@ impl Check {
         format!("{}_rules", self.rule.replace('-', "_"))
     }
 
-    /// CEL for the list of each `t`.
+    /// CEL for the list of the tenants `t` that have this rule.
     fn tenants(&self) -> String {
         let suffix = keys::guardrail("", self.rule);
         let items = match self.items {
@@ -126,12 +126,13 @@ pub enum Fit {
     Match,
 }
 
-/// CEL that shows a string. The server drops a message that has a line break or is over 5 KiB.
+/// CEL that quotes and truncates a string for a message. The API server drops a message that has a
+/// line break or is over 5 KiB.
 pub fn quoted(text: &str) -> String {
     format!("strings.quote({text}.size() > 400 ? {text}.substring(0, 400) + '...' : {text})")
 }
 
-/// CEL that shows the names and the expression of `t`.
+/// CEL that formats the names and the regex of `t` for a message.
 pub fn listing() -> String {
     let (names, regex) = (quoted("t.items.join(', ')"), quoted("t.regex"));
     format!(
@@ -140,7 +141,7 @@ pub fn listing() -> String {
     )
 }
 
-/// A policy under construction. A variable costs nothing until a tenant's rule needs it.
+/// A builder for a policy's spec. CEL variables are lazy, so an unused one costs nothing.
 pub struct Policy {
     spec: Value,
     variables: Vec<Value>,
@@ -148,7 +149,7 @@ pub struct Policy {
 }
 
 impl Policy {
-    /// For what anyone writes inside a tenant's namespaces.
+    /// Starts a policy that applies to every caller's writes inside a tenant's namespaces.
     pub fn inside(rules: &[Value]) -> Self {
         let spec = json!({
             "matchConstraints": {"resourceRules": rules, "namespaceSelector": in_a_tenant()},
@@ -157,7 +158,7 @@ impl Policy {
         Self::new(spec, "namespaceObject")
     }
 
-    /// `namespace` is CEL for the Namespace that carries the rules.
+    /// Starts a policy. `namespace` is CEL for the Namespace whose annotations hold the rules.
     pub fn new(spec: Value, namespace: &str) -> Self {
         Self { spec, variables: Vec::new(), validations: Vec::new() }
             .define("carrier", &format!("{namespace}.metadata.?annotations.orValue({{}})"))
@@ -172,12 +173,12 @@ impl Policy {
         self
     }
 
-    /// Defines `name` as a list that is read from the object, and `<name>Before` from the old one.
+    /// Defines `name` as a list read from `object`, and `<name>Before` from `oldObject`.
     pub fn track(self, name: &str, read: impl Fn(&str) -> String) -> Self {
         self.track_or(name, read, "[]")
     }
 
-    /// The same for the map at a path such as `metadata.?labels`.
+    /// Like [`Self::track`], for the map at a path such as `metadata.?labels`.
     pub fn track_map(self, name: &str, path: &str) -> Self {
         self.track_or(name, |object| format!("{object}.{path}.orValue({{}})"), "{}")
     }
@@ -196,7 +197,7 @@ impl Policy {
         self
     }
 
-    /// Each new value that `read` finds must be on the rule's list.
+    /// Requires each new value that `read` finds to be on the rule's list.
     pub fn allow(self, rule: &'static str, noun: &str, read: impl Fn(&str) -> String) -> Self {
         let list = rule.replace('-', "_");
         let check = Check::allowed(rule, noun, &format!("variables.{list}"));
@@ -212,8 +213,8 @@ impl Policy {
     }
 }
 
-/// Reads the class that an object names in a field, in an older annotation, or in both, since
-/// controllers differ on which of the two wins.
+/// Reads the classes that an object names in a field and in a legacy annotation. Both count, since
+/// controllers differ on which takes precedence.
 pub fn classes(field: &str, annotation: &str) -> impl Fn(&str) -> String {
     move |object| {
         let field = format!("{object}.spec.?{field}");

@@ -1,4 +1,4 @@
-//! A cordoned tenant's workloads keep running, and its team can change nothing.
+//! The cordon policy, which makes a tenant read-only for its team while its workloads keep running.
 
 use coppice_api::keys;
 use coppice_core::guardrails::CORDONED;
@@ -17,14 +17,15 @@ const IS_KUBERNETES: &str = "request.userInfo.username in \
     || 'system:nodes' in request.userInfo.?groups.orValue([])";
 
 pub fn cordon(inputs: &Inputs) -> Value {
-    // A namespace selector matches every cluster-scoped object, hence the scope.
+    // Limit the scope, because a `namespaceSelector` matches every cluster-scoped object.
     let mut everything = rule("*", ["*/*"], &EVERY_WRITE);
     json_patch::merge(&mut everything, &json!({"scope": "Namespaced"}));
 
     let same_metadata = ["labels", "annotations", "ownerReferences"]
         .map(|field| unchanged(&format!("metadata.?{field}")))
         .join(" && ");
-    // What running workloads do: report, renew a lease, and let go of what is being deleted.
+    // Running workloads may still update a status, renew a Lease, and remove finalizers from a
+    // terminating object.
     let is_upkeep = format!(
         "request.operation == 'UPDATE' && {same_metadata} && (variables.subresource == 'status' \
          || request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases' \

@@ -24,7 +24,7 @@ pub fn namespaces(inputs: &Inputs) -> Value {
             "resourceRules": [rule("", NAMESPACES, &CREATE_OR_UPDATE)],
             "objectSelector": in_a_tenant(),
         },
-        // The controller's namespaces are judged when the team asks for them.
+        // The controller is exempt, since a webhook checks the anchor or Tenant that it acts on.
         "matchConditions": [
             inputs.not_the_controller(),
             condition("not-a-tenant-administrator", &format!("!{}", is_tenant_administrator())),
@@ -51,7 +51,7 @@ pub fn namespaces(inputs: &Inputs) -> Value {
     leave_room(policy).finish()
 }
 
-/// See [`TEAMS_ROOM`].
+/// Limits a team's annotations to [`TEAMS_ROOM`] bytes, so that guardrail annotations still fit.
 fn leave_room(policy: Policy) -> Policy {
     let size = |map: &str| {
         format!(
@@ -73,15 +73,15 @@ fn leave_room(policy: Policy) -> Policy {
     ))
 }
 
-/// Defines the variable that [`forbidden`] needs. The platform's own controllers write the very keys
-/// that teams must not. Coppice has their rights too, but what it writes is a team's choice.
+/// Defines `isPlatform`, which [`forbidden`] needs. Platform controllers must write the keys that
+/// teams may not. Coppice has the same permissions but is not exempt, since it writes for teams.
 pub fn exempt_the_platform(policy: Policy, inputs: &Inputs) -> Policy {
     let controller = literal(controller_user(&inputs.namespace));
     let is_platform = format!("request.userInfo.username != {controller} && {MAY_EVERYWHERE}");
     policy.define("isPlatform", &is_platform)
 }
 
-/// No key that the rule lists may be added to the map in the variable `map`, or changed there.
+/// Forbids adding or changing the rule's keys in the map that the variable `map` holds.
 pub fn forbidden(rule: &'static str, noun: &str, map: &str) -> Check {
     let (now, before) = (format!("variables.{map}"), format!("variables.{map}Before"));
     Check {

@@ -1,8 +1,8 @@
 //! The policies that enforce tenants' guardrails. They are the same for any number of tenants:
 //! each reads its rules from the Namespace, in the format of [`coppice_core::guardrails`].
 //!
-//! The controller is not exempt where it could write a copy, or a Service in a parent tenant would
-//! be a way round the rules of a nested one.
+//! The controller is not exempt for kinds that it could copy. Otherwise a Service copied from an
+//! enclosing tenant would bypass a nested tenant's rules.
 
 mod check;
 mod cordon;
@@ -18,19 +18,28 @@ use crate::config::Inputs;
 const CREATE_OR_UPDATE: [&str; 2] = ["CREATE", "UPDATE"];
 const IS_NEW: &str = "request.operation == 'CREATE'";
 
+/// One of the policies that enforce guardrails.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Guardrail {
+    /// Checks a Pod's registries, pull policies, priority class, runtime class and `nodeSelector`.
     Pods,
+    /// Denies bypassing the scheduler in a tenant that has a `nodeSelector`.
     Placement,
+    /// Checks the storage class of a PersistentVolumeClaim.
     Claims,
+    /// Checks the class and the hostnames of an Ingress.
     Ingresses,
+    /// Checks a Service's type, external IPs, labels and annotations.
     Services,
+    /// Checks a Namespace's forbidden and required labels and annotations.
     Namespaces,
+    /// Makes a cordoned tenant read-only for its team.
     Cordon,
 }
 
 impl Guardrail {
+    /// Returns the name of the policy and of its binding.
     pub fn name(self) -> &'static str {
         match self {
             Self::Pods => "coppice-guardrail-pods",
@@ -43,7 +52,7 @@ impl Guardrail {
         }
     }
 
-    /// A merge patch on what all policies share.
+    /// Returns this policy's spec, as a merge patch on the defaults that all policies share.
     pub(super) fn particulars(self, inputs: &Inputs) -> Value {
         match self {
             Self::Pods => workloads::pods(),

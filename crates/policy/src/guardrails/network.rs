@@ -1,4 +1,4 @@
-//! Ingresses and Services.
+//! The guardrails for Ingresses and Services.
 
 use coppice_api::keys;
 use coppice_core::guardrails::{
@@ -39,9 +39,10 @@ pub fn ingresses() -> Value {
         .finish()
 }
 
-/// A rule with no host and a default backend both answer for any name, and count as an empty one.
+/// CEL for an Ingress's hosts. A rule without a host and a default backend both serve any name, and
+/// are listed as an empty host.
 fn hosts(ingress: &str) -> String {
-    // CEL cannot flatten a list before Kubernetes 1.33, and no host holds a space.
+    // CEL cannot flatten lists before Kubernetes 1.33, so join and split. No host contains a space.
     format!(
         "{ingress}.spec.?rules.orValue([]).map(r, r.?host.orValue('')) \
          + (has({ingress}.spec.defaultBackend) ? [''] : []) \
@@ -52,7 +53,7 @@ fn hosts(ingress: &str) -> String {
 
 pub fn services(inputs: &Inputs) -> Value {
     let external_ips = Check {
-        // An address that can be read in two ways, such as 010.0.0.1, is not an IP to CEL.
+        // `isIP` rejects an ambiguous address, such as 010.0.0.1.
         passes:
             "isIP(v) && t.items.exists(range, range != '' && cidr(range).containsIP(string(v)))"
                 .into(),

@@ -1,4 +1,4 @@
-//! Pods, where they run, and their storage.
+//! The guardrails for Pods, their node placement and their storage.
 
 use coppice_core::guardrails::{
     NODE_SELECTOR, PRIORITY_CLASSES, PULL_POLICIES, REGISTRIES, RUNTIME_CLASSES, STORAGE_CLASSES,
@@ -12,8 +12,8 @@ use super::{
 };
 use crate::cel::{condition, rule};
 
-/// CEL for the registry of the image whose reference, cut at its first slash, is `parts`. As in the
-/// reference grammar, the first part is a host only if it could not be a repository's.
+/// CEL for an image's registry, where `parts` is its reference split at the first slash. As in the
+/// reference grammar, the first part is a host only if it cannot be part of a repository name.
 const REGISTRY: &str = "parts.size() == 2 && parts[0] != 'index.docker.io' \
     && parts[0].matches('^localhost$|[.:A-Z]') ? parts[0] : 'docker.io'";
 
@@ -24,7 +24,8 @@ pub fn pods() -> Value {
     let registries = "variables.pulled.map(pull, pull[1].split('/', 2))";
     Policy::inside(&[rule("", ["pods", "pods/ephemeralcontainers"], &CREATE_OR_UPDATE)])
         .track("pulls", pulls)
-        // By container, so that an old Pod cannot take a new image from the registry that it has.
+        // Compare per container, so an existing Pod cannot get a new image from a forbidden
+        // registry that it already uses.
         .define(
             "pulled",
             "variables.pulls == variables.pullsBefore ? [] \
@@ -55,11 +56,11 @@ fn pulls(pod: &str) -> String {
     )
 }
 
-/// A Pod that is given a node by name never meets the scheduler, which is what reads its selector.
+/// Denies assigning a node by name, which bypasses the scheduler and so the Pod's `nodeSelector`.
 pub fn placement() -> Value {
     let node = "request.kind.kind == 'Binding' ? dyn(object).target.name \
         : dyn(object).spec.?nodeName.orValue('')";
-    // Not for a Pod: whoever creates one may be doing so for the team, as the controller does.
+    // Exempt only Bindings. A privileged caller, such as a controller, may create a Pod for a team.
     let is_scheduler = "request.kind.kind == 'Binding' && authorizer.group('')\
         .resource(request.resource.resource).subresource(request.?subResource.orValue(''))\
         .check('create').allowed()";
