@@ -1,4 +1,4 @@
-//! What applying a manifest does to the object that is there.
+//! Computes what applying a manifest changes in the stored object.
 
 use coppice_api::{Name, Resource, is_path_segment, keys::LAST_APPLIED};
 use coppice_core::{
@@ -16,23 +16,24 @@ use crate::{
     snapshot,
 };
 
-/// The field managers whose server-side apply would be the one to apply these manifests.
+/// The field managers whose server-side applies count as earlier applies of these manifests.
 const APPLIERS: [&str; 5] =
     ["argocd-controller", "helm", "helm-controller", "kubectl", "kustomize-controller"];
 
+/// An object to apply, with where it came from and the result of its dry run, if it had one.
 #[derive(Clone)]
 pub struct Manifest {
     pub(crate) object: Value,
-    /// A file and a line.
+    /// The file and line that the manifest came from.
     pub(crate) origin: String,
-    /// For an object that names none, if its kind turns out to be namespaced.
+    /// The namespace to use if the kind is namespaced and the object sets none.
     pub(crate) default_namespace: Name,
     pub(crate) dry_run_result: Option<DryRunResult>,
-    /// What the last apply had in it, as the cluster has recorded that.
+    /// The last applied configuration that the cluster has recorded, or null if it was not read.
     pub(crate) applied: Value,
 }
 
-/// Without what a server has given it, as in the output of `kubectl get`.
+/// Strips the status and the server-set metadata that the output of `kubectl get` includes.
 pub(crate) fn bare(mut object: Value) -> Value {
     let given = [
         "uid",
@@ -55,6 +56,8 @@ pub(crate) fn bare(mut object: Value) -> Value {
 }
 
 impl Manifest {
+    /// Wraps `object`, without its status and server-set metadata. `origin` is its file and line,
+    /// and `default_namespace` applies if it is namespaced and sets no namespace.
     pub fn new(object: Value, origin: String, default_namespace: Name) -> Self {
         Self {
             object: bare(object),
@@ -65,7 +68,7 @@ impl Manifest {
         }
     }
 
-    /// Its kind at its own version, and its address. `None` while the kind is unknown.
+    /// Returns the resource, at the manifest's version, and the ID. `None` means an unknown kind.
     pub(crate) fn place(&self, catalog: &Catalog) -> Option<(Resource, Id)> {
         let (group, version) = kinds::split(text(&self.object, "/apiVersion"));
         let kind = snapshot::find(catalog, (group, text(&self.object, "/kind")))?;
@@ -79,24 +82,26 @@ impl Manifest {
         Some((resource, id))
     }
 
-    /// Where to find it in the cluster, if that may have it.
+    /// Returns the resource and ID under which to get the object from the cluster. Returns `None`
+    /// if the kind is unknown, or the name or namespace is not valid in a URL path.
     pub fn address(&self, snapshot: &Snapshot) -> Option<(Resource, Id)> {
         self.place(&snapshot.catalog).filter(|(_, id)| {
             is_path_segment(&id.name) && (id.namespace.is_empty() || is_path_segment(&id.namespace))
         })
     }
 
-    /// As it is sent, with its namespace settled.
+    /// Returns the request body, with its namespace set to that of `id`.
     pub fn body(&self, id: &Id) -> Value {
         let mut body = self.object.clone();
         set_metadata(&mut body, json!({"namespace": Name::non_empty(&id.namespace)}));
         body
     }
 
-    /// The merge patch for a cluster's object, which has its `managedFields`. `None` if it has all.
+    /// Returns the merge patch that applies this manifest to `stored`, or `None` if nothing would
+    /// change. `stored` must include its `managedFields`.
     pub fn patch_for(&mut self, id: &Id, stored: &Value) -> Option<Value> {
         self.applied = last_applied(stored);
-        // Once a manifest has no label left, a client-side apply removes everyone's.
+        // If a manifest drops `labels`, a client-side apply removes other clients' labels too.
         let labels = self.applied.pointer("/metadata/labels").and_then(Value::as_object);
         if labels.is_some_and(|all| {
             all.iter().all(|(key, it)| it.is_string() && !is_added_by_a_tool(key))
@@ -115,7 +120,7 @@ impl Manifest {
         lists: Lists,
     ) -> Option<Value> {
         let mut body = self.body(id);
-        // kubectl drops the settings of the strategy that a Deployment leaves.
+        // kubectl removes `rollingUpdate` when a Deployment switches to `Recreate`.
         if let Some(Value::Object(strategy)) = body.pointer_mut("/spec/strategy")
             && id.is(("apps", "Deployment"))
             && strategy.get("type").is_some_and(|it| it == "Recreate")
@@ -124,25 +129,28 @@ impl Manifest {
         }
         let lists = match id.kind_id() {
             POD => Lists::Overlaid,
-            // Whatever a rule or a subject has beyond the manifest changes who may do what.
+            // Any extra field in a stored rule or subject changes access, so it cannot be kept.
             (RBAC, _) => Lists::Replaced,
             _ => lists,
         };
         changes(Some(stored), Some(applied), &body, lists)
     }
 
+    /// Records that a server-side dry run returned `result`. `stored` is `None` for a create.
     pub fn record_acceptance(&mut self, stored: Option<&Value>, result: Value) {
         let stored = stored.cloned().map_or(json!({}), bare);
         self.dry_run_result =
             Some(DryRunResult::Accepted(difference(&stored, &bare(result)).unwrap_or(json!({}))));
     }
 
+    /// Records that a server-side dry run was rejected with this HTTP status code and message.
     pub fn record_refusal(&mut self, code: u16, message: String) {
         self.dry_run_result = Some(DryRunResult::Refused(code, message));
     }
 }
 
-/// The manifest that was last applied to it, or at least the names of its fields.
+/// Returns an object's last applied configuration. For a server-side apply, only the field names
+/// are known.
 pub(crate) fn last_applied(stored: &Value) -> Value {
     fn names(owned: &Value) -> Value {
         let fields = owned.as_object().into_iter().flatten();

@@ -1,4 +1,4 @@
-//! What a real server has made of a dry run, and how much of that holds once the cluster has changed.
+//! The results of server-side dry runs, and whether they still hold after simulated changes.
 
 use coppice_api::{Resource, keys};
 use serde_json::Value;
@@ -11,12 +11,12 @@ use crate::{
 
 #[derive(Clone)]
 pub(crate) enum DryRunResult {
-    /// The merge patch from what it has to what it would have.
+    /// The merge patch from the stored object to the dry run's result.
     Accepted(Value),
     Refused(u16, String),
 }
 
-/// Whether the manifests have given the kind a CRD, or another one, since the trials.
+/// Whether the manifests have created or changed the kind's CRD since the dry runs.
 pub(crate) fn is_redefined(server: &Server<'_>, resource: &Resource) -> bool {
     let definition = Id::new(DEFINITION, "", &resource.group_resource().to_string());
     let [old, new] =
@@ -24,7 +24,8 @@ pub(crate) fn is_redefined(server: &Server<'_>, resource: &Resource) -> bool {
     old != new
 }
 
-/// Whether a refusal is one that is judged again here, or is for want of something that has come.
+/// Whether a dry run's rejection can be ignored, because the simulation repeats that check or has
+/// since created the object that was not found.
 pub(crate) fn is_outdated(server: &Server<'_>, id: &Id, message: &str) -> bool {
     let ours = [keys::GROUP, keys::OWN_GROUP].map(|group| format!("{group}\" denied"));
     let mut rejudged = ours.iter().map(String::as_str).chain(["Policy 'coppice-", " quota: "]);
@@ -44,7 +45,8 @@ pub(crate) fn is_outdated(server: &Server<'_>, id: &Id, message: &str) -> bool {
     rejudged.any(|it| message.contains(it)) || message.contains(" found") && named.any(has_come)
 }
 
-/// A server can quote what it was sent: a Secret anywhere, and other objects as a dump or a diff.
+/// Removes object content from a rejection. The API server can quote a Secret anywhere in its
+/// message, and other objects as a dump or a diff.
 pub(crate) fn discreet(id: &Id, code: u16, message: &str) -> Refusal {
     let is_harmless = code == 404
         || message.contains("exceeded quota")

@@ -1,4 +1,4 @@
-//! The kinds that a cluster serves, where there is none to ask.
+//! The kinds that a cluster serves, for use when discovery is not available.
 
 use std::sync::Arc;
 
@@ -24,7 +24,7 @@ pub(crate) const DEFINITION: KindId = ("apiextensions.k8s.io", "CustomResourceDe
 pub(crate) const HIERARCHY: KindId = (keys::GROUP, "HierarchyConfiguration");
 pub(crate) const QUOTA: KindId = (keys::GROUP, "HierarchicalResourceQuota");
 
-/// An API version, its namespaced kinds, and its cluster-scoped ones.
+/// Each entry is an API version, its namespaced kinds and its cluster-scoped kinds.
 const BUILT_IN: [(&str, &str, &str); 15] = [
     (
         "v1",
@@ -62,7 +62,7 @@ pub(crate) fn built_in() -> impl Iterator<Item = Arc<ApiKind>> {
     })
 }
 
-/// Of the built-in kinds, these have a status that bears on Coppice.
+/// The built-in kinds whose status subresource matters to Coppice.
 const WITH_STATUS: [&str; 7] = [
     "CustomResourceDefinition",
     "Deployment",
@@ -73,7 +73,7 @@ const WITH_STATUS: [&str; 7] = [
     "Service",
 ];
 
-/// By the conventions for a plural.
+/// Guesses a kind's discovery entry, using the usual rules to form its plural.
 pub(crate) fn guess(api_version: &str, kind: &str, namespaced: bool) -> Arc<ApiKind> {
     let ((group, version), singular) = (split(api_version), kind.to_lowercase());
     let plural = match singular.strip_suffix('y') {
@@ -87,7 +87,7 @@ pub(crate) fn guess(api_version: &str, kind: &str, namespaced: bool) -> Arc<ApiK
     Arc::new(ApiKind { resource, singular, namespaced, is_stored: true, has_status_subresource })
 }
 
-/// At its storage version.
+/// Returns the kind that a CRD defines, at its storage version.
 pub(crate) fn defined_by(definition: &Value) -> Option<Arc<ApiKind>> {
     let versions = elements(definition, "/spec/versions");
     let stored = versions.iter().find(|it| it.get("storage") == Some(&Value::Bool(true)))?;
@@ -102,7 +102,7 @@ pub(crate) fn defined_by(definition: &Value) -> Option<Arc<ApiKind>> {
     }))
 }
 
-/// The group and the version.
+/// Splits an `apiVersion` into its group and version.
 pub(crate) fn split(api_version: &str) -> (&str, &str) {
     api_version.split_once('/').unwrap_or(("", api_version))
 }

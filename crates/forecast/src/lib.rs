@@ -1,13 +1,13 @@
-//! What a change would do, found by doing it: the controller's own engine and admission rules run
-//! against an API server that is a map in memory. There is no I/O here, no async and no clock.
+//! Predicts what applying manifests would do, by running the controller's own engine and admission
+//! rules against an in-memory API server. There is no I/O here, no async and no clock.
 //!
 //! ```text
 //! Snapshot ─▶ settle ─▶ before ─▶ apply each manifest, and settle ─▶ after
 //!                         └──────────────▶ Forecast ◀────────────────┘
 //! ```
 //!
-//! What is imitated is Kubernetes, and only the part that Coppice leans on: `server/` and `usage`.
-//! A run that needs something which the snapshot lacks says so, and is repeated once it has that.
+//! Only the parts of Kubernetes that Coppice relies on are simulated, in `server/` and `usage`. A
+//! run that needs objects missing from the snapshot says which. The caller lists them and retries.
 
 mod admission;
 mod apply;

@@ -4,18 +4,19 @@ use coppice_api::keys;
 use coppice_core::is_claim;
 use serde_json::{Map, Value, json};
 
-/// What becomes of a list that a manifest has, and the stored object has with more in it.
+/// How to patch a list when the stored one has more in it than the manifest's.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lists {
-    /// The manifest's is sent, and the server puts its defaults back.
+    /// Send the manifest's list. The API server then adds its defaults again.
     Replaced,
-    /// With no server to do that, one that has not changed since the last apply stays.
+    /// Keep a list that is unchanged since the last apply, as no real server restores its defaults.
     KeptIfReapplied,
-    /// Its items are laid over those of their names, since admission has added to a Pod for good.
+    /// Merge items by name, because what admission has added to a Pod cannot be removed.
     Overlaid,
 }
 
-/// A three-way merge patch: it sets what is wanted, and removes what was applied and is not wanted.
+/// Returns a three-way merge patch, which sets the fields in `wanted` and removes those that are
+/// only in `applied`.
 pub(crate) fn changes(
     stored: Option<&Value>,
     applied: Option<&Value>,
@@ -30,7 +31,7 @@ pub(crate) fn changes(
                 Some((field.clone(), changes(stored.get(field), earlier, value, lists)?))
             });
             let removal = |(field, earlier): (&String, &Value)| {
-                // Others put keys in these too.
+                // Other clients also set labels and annotations, so remove only the applied keys.
                 let is_shared = ["labels", "annotations"].contains(&field.as_str());
                 let nothing = if is_shared { json!({}) } else { Value::Null };
                 Some((
@@ -76,7 +77,7 @@ fn overlay(stored: &[Value], items: &[Value]) -> Vec<Value> {
     merged
 }
 
-/// Argo CD, Flux and Helm apply these with every manifest, and will again.
+/// Whether Argo CD, Flux or Helm adds this key to every manifest, so that it must not be removed.
 pub(crate) fn is_added_by_a_tool(key: &str) -> bool {
     is_claim(key) || ["app.kubernetes.io/instance", keys::MANAGED_BY].contains(&key)
 }
@@ -94,7 +95,7 @@ fn covers(stored: &Value, wanted: &Value) -> bool {
     }
 }
 
-/// The merge patch that turns one into the other.
+/// Returns the merge patch that turns `from` into `to`, or `None` if they are equal.
 pub(crate) fn difference(from: &Value, to: &Value) -> Option<Value> {
     let (Value::Object(old), Value::Object(new)) = (from, to) else {
         return (from != to).then(|| to.clone());

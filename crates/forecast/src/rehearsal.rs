@@ -1,4 +1,4 @@
-//! Applies the manifests as a GitOps tool would: in order, and again for as long as that helps.
+//! Applies the manifests as a GitOps tool would: in order, with retries while they make progress.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -23,36 +23,41 @@ use crate::{
     simulator::Simulator,
 };
 
-/// Long enough for what the next manifest may rest on.
+/// Simulated time after each manifest, for the controller to create what the next may need.
 const A_MOMENT: Duration = Duration::from_millis(1500);
-/// Longer than any grace or reservation.
+/// Simulated time after each pass. It is longer than any grace period or ledger reservation.
 const A_WHILE: Duration = Duration::from_secs(120);
 
+/// A change to forecast, and the controller configuration to forecast it with.
 pub struct Scenario {
+    /// The flags of the simulated controller.
     pub settings: Arc<Settings>,
+    /// The source of the admission rules.
     pub rulebook: Rulebook,
+    /// The time at which the simulated clock starts.
     pub now: Timestamp,
-    /// Applied first, to make the state before.
+    /// The manifests that are applied first, to set up the state before the change.
     pub base: Vec<Manifest>,
+    /// The manifests whose effect is forecast.
     pub manifests: Vec<Manifest>,
-    /// Whether what only the base has is deleted.
+    /// Whether to delete the objects that are in `base` but not in `manifests`.
     pub prune: bool,
 }
 
 struct Rehearsal<'a> {
     simulator: Simulator<'a>,
-    /// What each object was last given here.
+    /// The manifest that this run last applied to each object.
     applied: BTreeMap<Id, Value>,
-    /// Whether the cluster is no longer the one that has made the trials.
+    /// Whether a manifest has changed the simulated cluster, so that dry-run results may be stale.
     has_diverged: bool,
     /// The kinds that no file defines.
     guessed: BTreeSet<String>,
-    /// The kinds of which some manifest has named a namespace.
+    /// The kinds for which some manifest sets a namespace.
     namespaced: BTreeSet<String>,
     notes: BTreeSet<String>,
 }
 
-/// What has become of some manifests.
+/// The results of applying a set of manifests.
 #[derive(Default)]
 pub(crate) struct Round {
     pub applied: Vec<Applied>,
@@ -60,7 +65,8 @@ pub(crate) struct Round {
 }
 
 impl Scenario {
-    /// Fails with what has to be read first.
+    /// Runs the scenario against `snapshot`. Fails with the lists that the snapshot still lacks,
+    /// which the caller should read before it retries.
     pub fn forecast(&self, snapshot: &Snapshot) -> Result<Forecast, BTreeSet<Scope>> {
         let simulator = Simulator::new(
             snapshot,
@@ -127,7 +133,7 @@ impl Rehearsal<'_> {
         if gaps.is_empty() { Ok(()) } else { Err(gaps) }
     }
 
-    /// Tries each, then again those that were refused, until a pass gains nothing.
+    /// Tries each item, then retries the rejected ones until a pass makes no progress.
     fn persist<T>(
         &mut self,
         items: Vec<T>,
@@ -207,7 +213,8 @@ impl Rehearsal<'_> {
         }
     }
 
-    /// With no cluster to ask, a kind that no file has defined by the second pass is taken on trust.
+    /// Resolves a manifest's resource and ID. Offline, a third-party kind that no file has defined
+    /// by the second pass is assumed to exist.
     fn locate(
         &mut self,
         manifest: &Manifest,
@@ -267,7 +274,7 @@ impl Rehearsal<'_> {
                 {
                     return Err(dry_run::discreet(id, *code, message));
                 }
-                // Coppice has already changed that Namespace once, for the tree as it is now.
+                // Ignore a Namespace's dry run, which Coppice's webhooks mutated for the live tree.
                 Some(DryRunResult::Accepted(patch)) if !id.is(NAMESPACE) => Some(patch.clone()),
                 _ => None,
             };
@@ -279,7 +286,7 @@ impl Rehearsal<'_> {
                 .create(Author::Administrator, id, resource, body)
                 .map(|_| Action::Create);
         };
-        // A copy that has overwritten an object keeps no record of what was applied to that.
+        // Once a copy has overwritten an object, the manifest applied to it no longer counts.
         let applied =
             self.applied.get(id).filter(|_| label(&stored, keys::INHERITED_FROM).is_none());
         let recorded =

@@ -1,4 +1,4 @@
-//! The engine and the server, with no network between them.
+//! Connects the controller's engine directly to the in-memory API server.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -17,7 +17,7 @@ use crate::{
     snapshot::Objects,
 };
 
-/// The least by which time passes, so that a span always ends.
+/// The smallest step of the simulated clock, which ensures that `settle` ends.
 const TICK: Duration = Duration::from_millis(1);
 
 pub(crate) struct Simulator<'a> {
@@ -37,7 +37,7 @@ pub(crate) fn listing(objects: &Objects, watch: &Watch) -> Vec<Observed> {
     shown.filter_map(|(_, it)| Some(watch.read(Value::clone(it)).ok()?.without_content())).collect()
 }
 
-/// An engine that has seen the snapshot and nothing else, and has changed nothing.
+/// Returns a read-only engine whose caches are filled from the snapshot.
 pub fn observe(snapshot: &Snapshot, settings: Settings, book: Rulebook, now: Timestamp) -> Engine {
     let mut simulator = Simulator::new(snapshot, settings.into(), book, now, Role::Observer);
     simulator.settle(Duration::from_secs(1));
@@ -60,12 +60,13 @@ impl<'a> Simulator<'a> {
         }
     }
 
-    /// Runs until all is at rest, or for this span of the engine's time, which passes at once.
+    /// Runs the engine until it has no work left, or until `span` of simulated time has passed.
     pub fn settle(&mut self, span: Duration) {
         let end = self.server.now.checked_add(span).unwrap_or(Timestamp::MAX);
         loop {
             self.deliver();
-            // As on a network, one proof then serves all the writes that wait for it.
+            // Batch the actions, so that one cache freshness check serves all the waiting writes,
+            // as it does in a real cluster.
             let mut actions = Vec::new();
             let due = loop {
                 match self.engine.next(self.server.now) {
@@ -139,7 +140,7 @@ impl<'a> Simulator<'a> {
         }
     }
 
-    /// One of the controller's requests.
+    /// Executes one of the controller's API requests.
     pub fn perform(&mut self, Request { resource, namespace, verb }: Request) -> Outcome {
         let at = |name: &str| Id::of(&resource, namespace.as_deref().unwrap_or_default(), name);
         let kind = (&*resource.group, &*resource.kind);
@@ -175,7 +176,7 @@ impl<'a> Simulator<'a> {
             Verb::Create(body) => {
                 let object = body.into_json();
                 let id = at(text(&object, "/metadata/name"));
-                // A user's object of this name may be of a kind that is watched only in part.
+                // The kind may be watched only by label, so a user's object could have this name.
                 self.server.consult(&resource, namespace.clone().map_or(Part::All, Part::In));
                 self.create(Author::Controller, &id, &resource, object).map(Outcome::Written)
             }

@@ -1,4 +1,4 @@
-//! What is known of a cluster, and which parts of it have been read.
+//! The objects read from a cluster, and which lists they came from.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -13,39 +13,49 @@ use serde_json::{Value, json};
 
 use crate::kinds::{self, DEFINITION, KindId, RBAC};
 
-/// One object, at whichever version.
+/// Identifies an object, regardless of its API version.
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Id {
+    /// The API group, which is empty for the core group.
     pub group: Name,
+    /// The kind, such as `RoleBinding`.
     pub kind: Name,
-    /// Empty for a cluster-scoped object.
+    /// The namespace, which is empty for a cluster-scoped object.
     pub namespace: Name,
+    /// The object's `metadata.name`.
     pub name: Name,
 }
 
-/// Objects are shared between states, so keeping one costs a pointer each.
+/// A set of objects. Clones share the objects, so a clone costs one pointer for each.
 #[derive(Clone, Default)]
 pub(crate) struct Objects(pub BTreeMap<Id, Arc<Value>>);
 
+/// The state of a cluster that a forecast starts from. It may hold only some of the objects.
 #[derive(Clone)]
 pub struct Snapshot {
     pub(crate) objects: Objects,
     pub(crate) catalog: Catalog,
-    /// `None` if nothing else exists.
+    /// The lists that have been read. `None` means that the snapshot is the whole cluster.
     pub(crate) read: Option<BTreeSet<Scope>>,
 }
 
-/// What one list returns.
+/// One list request: a resource, and which of its objects to list.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Scope {
+    /// The resource to list.
     pub resource: Arc<Resource>,
+    /// The filter on the list.
     pub part: Part,
 }
 
+/// Which objects of a resource a [`Scope`] covers.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Part {
+    /// Every object in the cluster.
     All,
+    /// The objects that have this label key, in any namespace.
     Labelled(&'static str),
+    /// The objects in this namespace.
     In(Name),
 }
 
@@ -82,7 +92,7 @@ impl Objects {
         self.0.get(id)
     }
 
-    /// In one namespace, or in all.
+    /// Returns the objects of a kind, in one namespace or in all.
     pub fn of<'a>(
         &'a self,
         kind: (&'a str, &'a str),
@@ -96,12 +106,12 @@ impl Objects {
 }
 
 impl Snapshot {
-    /// Of a cluster from which nothing has been read yet.
+    /// Returns an empty snapshot of a live cluster that serves the kinds in `catalog`.
     pub fn unread(catalog: Catalog) -> Self {
         Self { objects: Objects::default(), catalog, read: Some(BTreeSet::new()) }
     }
 
-    /// Of a new cluster that holds these objects, and nothing else.
+    /// Returns a complete snapshot of a new cluster, with its built-in objects and `installation`.
     pub fn new_cluster(installation: Vec<Value>) -> Self {
         let catalog = Catalog { kinds: kinds::built_in().collect(), ..Catalog::default() };
         let mut snapshot = Self { objects: Objects::default(), catalog, read: None };
@@ -112,7 +122,7 @@ impl Snapshot {
         });
         let namespaces =
             ["default", "kube-node-lease", "kube-public", "kube-system"].map(namespace);
-        // Of Kubernetes' own roles, it matters only which others they take in.
+        // Only the aggregation of the built-in roles matters here, so they have no rules.
         let role = |(name, into): (&str, Option<&str>)| {
             let label = |role: &str| json!({format!("{RBAC}/aggregate-to-{role}"): "true"});
             json!({
@@ -130,7 +140,7 @@ impl Snapshot {
         snapshot
     }
 
-    /// Takes an object as it stands, such as one from `kubectl get`.
+    /// Inserts an object unchanged, such as one from `kubectl get`, and registers its kind.
     pub fn restore(&mut self, object: Value) {
         let [namespace, name] =
             ["/metadata/namespace", "/metadata/name"].map(|at| text(&object, at));
@@ -152,12 +162,12 @@ impl Snapshot {
         self.objects.0.insert(id, object.into());
     }
 
-    /// The first reading of an object stands.
+    /// Adds an object that was read from the cluster, unless the snapshot already has it.
     pub fn add(&mut self, resource: &Resource, mut object: Value) {
         let [namespace, name] =
             ["/metadata/namespace", "/metadata/name"].map(|at| text(&object, at));
         let id = Id::of(resource, namespace, name);
-        // The items of a built-in kind's list have neither.
+        // List items of a built-in kind have no `apiVersion` or `kind`.
         json_patch::merge(
             &mut object,
             &json!({"apiVersion": resource.api_version(), "kind": resource.kind}),
@@ -165,6 +175,7 @@ impl Snapshot {
         self.objects.0.entry(id).or_insert_with(|| object.into());
     }
 
+    /// Records that every object in `scope` has been added.
     pub fn mark_read(&mut self, scope: Scope) {
         self.read.iter_mut().for_each(|read| _ = read.insert(scope.clone()));
     }
@@ -173,7 +184,7 @@ impl Snapshot {
         find(&self.catalog, kind)
     }
 
-    /// Whether the cluster may have objects there that this lacks.
+    /// Whether the cluster may have objects in `scope` that the snapshot lacks.
     pub(crate) fn lacks(&self, scope: &Scope) -> bool {
         let Some(read) = &self.read else { return false };
         let is_new = match &scope.part {

@@ -44,7 +44,8 @@ pub(crate) fn kind_counted_by<'a>(
     catalog.kinds.iter().find(|it| it.resource.plural == plural && it.resource.group == group)
 }
 
-/// Nothing, if it is outside the scopes of `quota`, which may be hierarchical.
+/// Returns what `object` counts against `quota`, which may be hierarchical. The result is empty if
+/// the object is outside the quota's scopes.
 pub(crate) fn of(kind: &Resource, object: &Value, quota: &Value) -> ResourceList {
     let plural = if kind.group.is_empty() { kind.plural.as_str() } else { "" };
     let implied = elements(quota, "/spec/scopes")
@@ -103,7 +104,8 @@ pub(crate) fn of(kind: &Resource, object: &Value, quota: &Value) -> ResourceList
     usage
 }
 
-/// The most that the Pod needs at once: its containers and sidecars, or any one step of its start.
+/// Returns a Pod's effective requests or limits: the larger of its containers plus sidecars, and
+/// any one init step.
 fn demand(pod: &Value, side: &str) -> ResourceList {
     let own = |container: &Value| amounts(container, &format!("/resources/{side}"));
     let (mut running, mut peak) = (ResourceList::new(), ResourceList::new());
@@ -143,7 +145,7 @@ fn is_in_scope(pod: &Value, scope: &Value) -> bool {
     }
 }
 
-/// A resource that the quota limits, and for which a container of the Pod names no amount.
+/// Returns a resource that the quota limits and that one of the Pod's containers does not specify.
 pub(crate) fn unstated<'a>(pod: &Value, hard: &'a ResourceList) -> Option<&'a String> {
     hard.keys().find(|key| {
         let (side, resource) = key.split_once('.').unwrap_or(("requests", key));
@@ -155,7 +157,7 @@ pub(crate) fn unstated<'a>(pod: &Value, hard: &'a ResourceList) -> Option<&'a St
     })
 }
 
-/// One of the Pods that a workload makes, and how many it keeps running where that is known.
+/// Returns a Pod built from a workload's template, and the replica count, or 0 if that is unknown.
 pub(crate) fn pod_of(kind: (&str, &str), workload: &Value) -> Option<(Value, i64)> {
     let replicas = workload.pointer("/spec/replicas").and_then(Value::as_i64).unwrap_or(1);
     let (at, count) = match kind {

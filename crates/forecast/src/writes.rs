@@ -1,4 +1,4 @@
-//! The verbs that change an object, for the controller and for the manifests alike.
+//! The simulated write verbs, which both the controller and the manifests use.
 
 use std::sync::Arc;
 
@@ -13,7 +13,7 @@ use crate::{
     simulator::Simulator,
 };
 
-/// What no update changes.
+/// The metadata fields that an update cannot change.
 const FIXED: [&str; 7] = [
     "name",
     "namespace",
@@ -34,7 +34,7 @@ impl Simulator<'_> {
         self.server.objects.get(id).cloned().ok_or_else(|| Refusal::new(404, "not found"))
     }
 
-    /// With a status subresource, the object's own address does not take a status.
+    /// Ignores the status in a write to the main resource, if the kind has a status subresource.
     fn keep_status(&self, id: &Id, object: &mut Value, old: Option<&Value>) {
         if let Some(fields) = object.as_object_mut()
             && self.server.kind(id.kind_id()).is_some_and(|kind| kind.has_status_subresource)
@@ -90,7 +90,7 @@ impl Simulator<'_> {
         self.keep_status(id, &mut object, Some(&old));
         self.server.fill_in_defaults(id, &mut object, Some(&old));
         self.admit(author, id, resource, Some(&mut object), Some(&old))?;
-        // Admission may have written to it, as it does to a Tenant's ledger.
+        // Admission may have updated the stored object, as it does for a Tenant's ledger.
         require_version(&*self.stored(id)?, revision_of(&old))?;
         Ok(self.server.store(id, object, Some(&old)))
     }

@@ -1,4 +1,4 @@
-//! CEL as the API server has it, as far as Coppice's rules use it.
+//! The API server's CEL environment, limited to what Coppice's rules use.
 
 use std::{cell::RefCell, collections::HashMap, net::IpAddr, rc::Rc, sync::Arc};
 
@@ -22,7 +22,7 @@ pub(crate) struct Scope<'a> {
 
 #[derive(Debug)]
 pub(crate) enum CelError {
-    /// A function has refused what it was given, as `matches` does a bad expression.
+    /// A function rejected its argument, as `matches` does an invalid regex.
     Argument(String),
     Other(String),
 }
@@ -30,11 +30,11 @@ pub(crate) enum CelError {
 impl Cel {
     pub fn new() -> Self {
         let mut env = Env::stdlib();
-        // These fail only on a name that is taken, and a rule that missed one would say so.
+        // Registering fails only on a duplicate name, and a rule would report a missing function.
         let _ = env.add_extension(extensions::strings);
         let env = Arc::new(env);
         let mut root = Context::with_env(Arc::clone(&env));
-        // Whoever applies the manifests is taken to be a cluster administrator.
+        // The caller is assumed to be a cluster administrator, so every authorizer check passes.
         root.add_variable_from_value("authorizer", true);
         for step in ["group", "resource", "subresource", "namespace", "name", "check", "allowed"] {
             let _ = root.add_function(step, |_: Arguments| true);
@@ -92,7 +92,8 @@ impl Scope<'_> {
         self.context.add_variable_from_value(name, convert(json));
     }
 
-    /// The server evaluates a variable when it is used, so one that fails is merely left out.
+    /// Defines a policy variable. One that fails is left undefined, since the API server evaluates
+    /// variables lazily and would fail only on use.
     pub fn define(&mut self, name: &str, source: &str) {
         if let Ok(value) = self.evaluate(source) {
             self.context.add_variable_from_value(format!("variables.{name}"), value);
@@ -114,7 +115,7 @@ impl Scope<'_> {
         let program = self.cel.compile(source).map_err(CelError::Other)?;
         program.execute(&self.context).map_err(|error| match error {
             ExecutionError::FunctionError { message, .. } => CelError::Argument(message),
-            // Any other may quote a value.
+            // Other errors may quote a value from the object, so their text is dropped.
             _ => CelError::Other("a field is missing, or has the wrong type".into()),
         })
     }

@@ -1,4 +1,4 @@
-//! The way of a write through admission: mutation, validation, policies, webhooks, quota.
+//! The simulated admission chain: mutation, validation, policies, webhooks and then quota.
 
 mod cel;
 mod rules;
@@ -24,7 +24,7 @@ pub(crate) use rules::Author;
 pub use rules::Rulebook;
 use rules::{ADMINISTRATOR, Attempt, Effect, Rule};
 
-/// The rules in force, which follow the kinds that propagate.
+/// The active admission rules, which are rebuilt when the propagated kinds change.
 pub(crate) struct Gate {
     book: Rulebook,
     settings: Arc<Settings>,
@@ -47,7 +47,7 @@ impl Gate {
 }
 
 impl Simulator<'_> {
-    /// `new` is `None` for a delete.
+    /// Runs a write through the admission chain. `new` is `None` for a delete.
     pub fn admit(
         &mut self,
         author: Author,
@@ -86,7 +86,7 @@ impl Simulator<'_> {
         new.map_or(Ok(()), |new| self.charge(id, resource, new, old))
     }
 
-    /// Why the policies would refuse a workload's Pod.
+    /// Returns why a policy would deny a workload's Pod, or a quota would for a missing amount.
     pub fn refusal_of_pod(&self, namespace: &str, pod: &Value) -> Option<String> {
         let (resource, home) =
             (&*self.server.kind(POD)?.resource, self.server.namespace(namespace));
@@ -103,7 +103,7 @@ impl Simulator<'_> {
             .or_else(|| quotas.find_map(|(at, quota)| unstated(resource, pod, at, quota)))
     }
 
-    /// Returns the operations of a JSON patch.
+    /// Calls a webhook's handler, and returns the JSON patch operations in its response.
     fn hear(
         &mut self,
         hook: Hook,
@@ -117,7 +117,7 @@ impl Simulator<'_> {
             user: ADMINISTRATOR.into(),
             object: new.cloned().unwrap_or_default(),
             old_object: old.cloned().unwrap_or_default(),
-            // The count follows at once here, so it needs no reservation.
+            // Usage is recounted immediately here, so no ledger reservation is needed.
             dry_run: hook == Hook::Usage,
         });
         loop {

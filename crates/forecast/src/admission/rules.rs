@@ -11,23 +11,25 @@ use serde_json::{Value, json};
 
 use super::cel::{Cel, CelError, Scope};
 
-/// How the controller builds its rules. They are not written here a second time.
+/// The controller's functions for building admission rules, so that none is duplicated here.
 #[derive(Clone, Copy)]
 pub struct Rulebook {
+    /// Builds the policies, bindings and webhook configurations for these flags and kinds.
     pub objects: fn(&Settings, Vec<GroupResource>) -> Vec<Value>,
+    /// Returns the hook that is served at a URL path.
     pub hook_at: fn(&str) -> Option<Hook>,
-    /// The user whom most rules exempt, by the namespace that it runs in.
+    /// Returns the controller's username, which most rules exempt, given its namespace.
     pub controller: fn(&str) -> String,
 }
 
-/// One write, on its way in.
+/// One write request under admission.
 #[derive(Clone, Copy)]
 pub(crate) struct Attempt<'a> {
     pub author: Author,
     pub resource: &'a Resource,
     pub new: Option<&'a Value>,
     pub old: Option<&'a Value>,
-    /// The Namespace that it is in.
+    /// The Namespace that the object is in, or `None` for a cluster-scoped object.
     pub home: Option<&'a Value>,
 }
 
@@ -57,7 +59,7 @@ pub(super) enum Effect {
 
 pub(super) const ADMINISTRATOR: &str = "administrator";
 
-/// Those that can refuse or change a write.
+/// Builds the rules that can deny or mutate a write. Policies that only warn are left out.
 pub(super) fn compile(
     book: Rulebook,
     cel: &Cel,
@@ -138,7 +140,7 @@ fn selects(selector: &Selector, object: &Value) -> bool {
 }
 
 impl Rule {
-    /// What its expressions see, if it hears of this write.
+    /// Returns the CEL scope for this rule's expressions, if the rule matches the request.
     pub fn hears<'a>(&self, cel: &'a Cel, attempt: Attempt<'_>) -> Option<Scope<'a>> {
         let Attempt { author, resource, new, old, home } = attempt;
         let namespace = home.or(new.or(old).filter(|_| resource.plural == "namespaces"));
@@ -167,7 +169,7 @@ impl Rule {
             .then_some(scope)
     }
 
-    /// A policy's first complaint.
+    /// Returns the message of the policy's first failed validation.
     pub fn complaint(&self, mut scope: Scope<'_>) -> Option<String> {
         for variable in elements(&self.body, "/variables") {
             scope.define(text(variable, "/name"), text(variable, "/expression"));

@@ -1,4 +1,4 @@
-//! Who holds which role where. A role that two bindings give is lost only with the second.
+//! Reports changes in RBAC access. A subject loses a role only when no binding grants it any more.
 
 use std::collections::BTreeSet;
 
@@ -26,7 +26,7 @@ fn grants<'a>(id: &'a Id, binding: &'a Value) -> impl Iterator<Item = Grant> {
     let binding = RoleBinding::read(binding);
     let role = Role { kind: binding.role_kind.into(), name: binding.role.into() };
     binding.subjects().map(move |BindingSubject { kind, name, namespace }| {
-        // Without a namespace, it is the account of each namespace that the binding is copied to.
+        // A ServiceAccount subject without a namespace resolves to that of the binding or its copy.
         let home = namespace.as_ref().filter(|it| !it.is_empty()).unwrap_or(&id.namespace);
         let name =
             if kind == SubjectKind::ServiceAccount { &format!("{home}/{name}") } else { &*name };
@@ -51,7 +51,8 @@ fn takes_in(aggregate: &Value, role: &Value) -> bool {
         .any(|it| it.matches(&labels))
 }
 
-/// The ClusterRoles that gain or lose rules through another, as `edit` does from an operator's.
+/// Returns the ClusterRoles whose rules change through aggregation, as those of `edit` do when an
+/// operator adds a role.
 fn aggregates<'a>(pairs: &[&Pair<'_>], server: &'a Server<'_>) -> BTreeSet<&'a Id> {
     let changed: Vec<_> = pairs.iter().filter(|pair| pair.id.is(CLUSTER_ROLE)).collect();
     let all = (!changed.is_empty()).then(|| server.list(CLUSTER_ROLE, None)).into_iter().flatten();
@@ -75,7 +76,7 @@ fn aggregates<'a>(pairs: &[&Pair<'_>], server: &'a Server<'_>) -> BTreeSet<&'a I
 
 pub(super) fn changes(pairs: &[Pair<'_>], before: &Objects, server: &Server<'_>) -> Vec<Access> {
     let pairs: Vec<&Pair<'_>> = pairs.iter().filter(|pair| *pair.id.group == *RBAC).collect();
-    // A tenant's ClusterRole names its namespaces, and so changes with each of them.
+    // Skip a tenant's ClusterRole, which lists its namespaces and so changes whenever they do.
     let is_redefined = |pair: &&&Pair<'_>| {
         let is_tenants = pair.after.and_then(|it| label(it, keys::PROVIDER)) == Some("tenant");
         pair.id.kind.ends_with("Role")

@@ -1,4 +1,4 @@
-//! What Coppice itself has made, changed and removed.
+//! Reports the objects that Coppice itself creates, changes and deletes.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use crate::{
     snapshot::Objects,
 };
 
-/// Whether two versions differ in more than their status and what only keeps the books.
+/// Whether two versions of an object differ, ignoring the status and bookkeeping metadata.
 fn differs(old: &Value, new: &Value) -> bool {
     let same_entries = |field: &str| {
         let [old, new] = [old, new].map(|it| it.pointer(field).unwrap_or(&Value::Null));
@@ -33,13 +33,13 @@ pub(super) fn involves_a_copy(pair: &Pair<'_>) -> bool {
     pair.before.into_iter().chain(pair.after).any(is_copy)
 }
 
-/// With whether it is a copy.
+/// Returns whether the object is a copy and how it changed, if it is one that Coppice generates.
 pub(super) fn object(pair: &Pair<'_>) -> Option<(bool, Derived)> {
     let (before, after) = (
         pair.before,
         pair.after.filter(|it| !is_terminating(it) || pair.before.is_some_and(is_terminating)),
     );
-    // A user's own object may have taken the place of a copy that has gone.
+    // A user's own object may have replaced a deleted copy, which still counts as a delete.
     let after = after.filter(|it| is_copy(it) || !before.is_some_and(is_copy));
     let object = after.or(before)?;
     let origin = label(object, keys::INHERITED_FROM);

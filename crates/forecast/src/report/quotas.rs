@@ -13,7 +13,7 @@ use crate::{
     usage::{self, amounts},
 };
 
-/// The Pods of each workload that has changed, with how many come or go.
+/// Returns the Pod and replica count of each changed workload. The old version's count is negative.
 fn coming_pods<'a>(server: &'a Server<'_>) -> impl Iterator<Item = (&'a Id, Value, i64)> {
     server.objects.0.iter().flat_map(move |(id, workload)| {
         let running = server.snapshot.objects.get(id);
@@ -67,7 +67,7 @@ pub(super) fn excesses(server: &Server<'_>) -> Vec<Excess> {
     all
 }
 
-/// An excess that was there before counts only if it grows.
+/// Keeps the excesses that are new or have grown.
 pub(super) fn worse(before: &[Excess], mut after: Vec<Excess>) -> Vec<Excess> {
     let over = |it: &Excess| it.used.saturating_sub(it.hard);
     let known: BTreeMap<_, _> =

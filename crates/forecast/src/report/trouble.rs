@@ -1,4 +1,4 @@
-//! What is stored, and does not work.
+//! Reports the objects that are stored but do not work.
 
 use std::collections::BTreeSet;
 
@@ -20,7 +20,7 @@ pub(super) fn breakages(simulator: &Simulator<'_>) -> Vec<Breakage> {
         for condition in conditions {
             let is_bad = match (&*id.name, text(condition, "/type")) {
                 (_, "Ready") => text(condition, "/status") == "False",
-                // These repeat another condition.
+                // These condition types only repeat another condition.
                 (_, "Reconciling" | "Stalled") | (keys::CONFIG_NAME, "NamespaceCondition") => false,
                 _ => true,
             };
@@ -41,7 +41,7 @@ pub(super) fn breakages(simulator: &Simulator<'_>) -> Vec<Breakage> {
     all
 }
 
-/// A message lists several problems, and one that has only lost some of them is no news.
+/// Splits a message into its problems, so that one that only got shorter is not reported as new.
 fn items(breakage: &Breakage) -> impl Iterator<Item = (&Id, &str)> {
     let parts = breakage.message.split("; ").flat_map(|part| part.split(". "));
     parts.filter(|part| !part.starts_with("and ")).map(|part| (&breakage.id, part))

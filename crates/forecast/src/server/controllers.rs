@@ -1,4 +1,4 @@
-//! What Kubernetes' own controllers do, and Coppice waits for.
+//! Simulates the built-in Kubernetes controllers that Coppice depends on.
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -25,7 +25,8 @@ pub(super) fn establish(definition: &mut Value) {
 }
 
 impl Server<'_> {
-    /// A new namespace gets what `default` has got, which counts against its quota.
+    /// Creates a new namespace's default ServiceAccount, and `kube-root-ca.crt` if the namespace
+    /// `default` has one. Both count against quotas.
     pub(super) fn furnish(&mut self, namespace: &Id) {
         if !namespace.is(NAMESPACE) {
             return;
@@ -43,7 +44,7 @@ impl Server<'_> {
         }
     }
 
-    /// Takes a step in emptying what has been deleted. Returns whether there was one.
+    /// Runs one pass of emptying deleted namespaces and CRDs. Returns whether anything changed.
     pub fn collect_garbage(&mut self) -> bool {
         let before = self.revision;
         for holder in self.emptying.clone() {
@@ -71,7 +72,7 @@ impl Server<'_> {
         objects.map(|(id, _)| id.clone()).collect()
     }
 
-    /// Keeps the ResourceQuotas of a namespace in step with a change in it.
+    /// Updates the status of a namespace's ResourceQuotas after an object in it has changed.
     pub(super) fn recount(&mut self, id: &Id, before: Option<&Value>, after: Option<&Value>) {
         let quotas: Vec<(Id, Arc<Value>)> = self
             .objects
@@ -79,7 +80,7 @@ impl Server<'_> {
             .map(|(id, it)| (id.clone(), Arc::clone(it)))
             .collect();
         for (at, quota) in quotas {
-            // A change of one quota's status is a change to count, and must not start another round.
+            // A quota's status update comes back here, and must not trigger the other quotas.
             if id.is(RESOURCE_QUOTA) && at != *id && before.is_some() && after.is_some() {
                 continue;
             }
@@ -99,7 +100,7 @@ impl Server<'_> {
         }
     }
 
-    /// The quota's limits and its usage. What has been counted before is only adjusted.
+    /// Returns the quota's `hard` and `used`. Existing totals are adjusted rather than recounted.
     fn counted(
         &self,
         at: &Id,

@@ -1,4 +1,4 @@
-//! The server's defaults, as far as a copy, a guardrail or a quota depends on them.
+//! The API server's defaulting, as far as a copy, a guardrail or a quota depends on it.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use coppice_api::json::{elements, text};
@@ -11,7 +11,7 @@ use crate::{
     kinds::{BINDING, CLUSTER_BINDING, NAMESPACE, POD, RBAC, SECRET},
 };
 
-/// Gives `json` those of the fields that it lacks.
+/// Recursively sets each field of `defaults` that is missing or null in `json`.
 fn assume(json: &mut Value, defaults: &Value) {
     let (Some(fields), Some(defaults)) = (json.as_object_mut(), defaults.as_object()) else {
         return;

@@ -1,4 +1,4 @@
-//! Just enough of an API server: revisions, generations, finalizers and a log for the watches.
+//! A minimal API server, with resourceVersions, generations, finalizers and watch events.
 
 mod controllers;
 mod defaults;
@@ -31,11 +31,11 @@ pub(crate) struct Server<'a> {
     pub catalog: Catalog,
     pub revision: ResourceVersion,
     pub now: Timestamp,
-    /// What the watches have yet to show.
+    /// The changes that have not been delivered to the watches yet.
     pub log: VecDeque<Change>,
-    /// What has been looked at, and is missing from the snapshot.
+    /// The lists that the simulation needed and the snapshot lacks.
     pub gaps: RefCell<BTreeSet<Scope>>,
-    /// The namespaces and CRDs that were deleted here. Those that were stuck before stay so.
+    /// The namespaces and CRDs deleted in this run. Those that were already terminating stay stuck.
     emptying: BTreeSet<Id>,
 }
 
@@ -74,7 +74,7 @@ pub(crate) fn set_metadata(object: &mut Value, fields: Value) {
     json_patch::merge(object, &json!({"metadata": fields}));
 }
 
-/// Whether two versions agree in every top-level field but these.
+/// Whether two objects are equal in every top-level field that is not in `except`.
 pub(crate) fn agree(one: &Value, other: &Value, except: &[&str]) -> bool {
     let fields = [one, other].into_iter().filter_map(Value::as_object).flat_map(|it| it.keys());
     fields.filter(|field| !except.contains(&field.as_str())).all(|it| one.get(it) == other.get(it))
@@ -87,7 +87,7 @@ impl<'a> Server<'a> {
             snapshot,
             objects: snapshot.objects.clone(),
             catalog: snapshot.catalog.clone(),
-            // Room to count on, whatever a file claims.
+            // Leave room to increment, whatever resourceVersion a file contains.
             revision: latest
                 .unwrap_or_default()
                 .clamp(ResourceVersion(1), ResourceVersion(u64::MAX / 2)),
@@ -112,7 +112,7 @@ impl<'a> Server<'a> {
         snapshot::find(&self.catalog, kind)
     }
 
-    /// Call it before relying on there being no other objects than those held.
+    /// Records a gap if the snapshot lacks this list. Call it before treating the list as complete.
     pub fn consult(&self, resource: &Arc<Resource>, part: Part) {
         let scope = Scope { resource: Arc::clone(resource), part };
         if self.snapshot.lacks(&scope) {
@@ -149,7 +149,7 @@ impl<'a> Server<'a> {
         );
     }
 
-    /// Stores what admission has let through.
+    /// Stores an admitted object, and returns its resourceVersion.
     pub fn store(
         &mut self,
         id: &Id,
@@ -175,7 +175,8 @@ impl<'a> Server<'a> {
         self.commit(id, Some(object))
     }
 
-    /// Other controllers are taken to let go at once, so only Coppice's finalizers hold an object.
+    /// Deletes an object. Only Coppice's finalizers delay that, since other controllers are assumed
+    /// to remove theirs immediately.
     pub fn delete(&mut self, id: &Id) {
         let Some(stored) = self.objects.get(id).filter(|it| !is_terminating(it)) else { return };
         let is_ours = |it: &&Value| {

@@ -1,4 +1,4 @@
-//! The part of OpenAPI that Coppice's own CRDs use.
+//! Defaulting and validation for the subset of OpenAPI that Coppice's own CRDs use.
 
 use coppice_api::json::{elements, text};
 use regex::Regex;
@@ -48,7 +48,7 @@ pub(super) fn fill_in(json: &mut Value, schema: &Value) {
     }
 }
 
-/// The path of the first field at fault, and what is wrong with it.
+/// Returns the path of the first invalid field, and what is wrong with it.
 pub(super) fn fault(
     cel: &Cel,
     json: &Value,
@@ -119,7 +119,7 @@ fn broken_rule(cel: &Cel, json: &Value, old: Option<&Value>, schema: &Value) -> 
         let mut scope = cel.scope();
         scope.bind("self", json);
         old.into_iter().for_each(|old| scope.bind("oldSelf", old));
-        // Kubernetes spells a field that way if its name is one of CEL's words.
+        // Kubernetes escapes a field whose name is reserved in CEL, as `package` is.
         let verdict = scope.holds(&text(rule, "/rule").replace("__package__", "package"));
         matches!(verdict, Ok(false) | Err(CelError::Argument(_)))
     };

@@ -1,4 +1,4 @@
-//! The refusals that a server makes by itself, as far as they bear on Coppice.
+//! The API server's built-in validation, as far as it affects Coppice.
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use coppice_api::{
@@ -32,7 +32,8 @@ impl Server<'_> {
         }
     }
 
-    /// A live server has said so itself of a built-in kind. Offline, none has a beta left.
+    /// Whether the resource's version is served. With a live cluster, the dry run has already
+    /// checked a built-in kind. Offline, built-in groups are assumed to serve only `v1` and `v2`.
     pub fn serves(&self, resource: &Resource) -> bool {
         let definition = Id::new(DEFINITION, "", &resource.group_resource().to_string());
         let is_it = |it: &Value| {
@@ -106,7 +107,7 @@ fn metadata_fault(id: &Id, object: &Value) -> Option<String> {
     Some(format!("metadata.labels: {key:?} has an invalid key or value"))
 }
 
-/// It names keys and never values, which may be a Secret's.
+/// Validates a Secret, ConfigMap or binding. Messages omit values, which may be secret.
 fn content_fault(id: &Id, object: &Value) -> Option<String> {
     let mut data = object.get("data").and_then(Value::as_object).into_iter().flatten();
     match id.kind_id() {
