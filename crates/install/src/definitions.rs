@@ -30,7 +30,7 @@ pub(crate) async fn wait_until_served(writer: &Writer<'_>, objects: &[Value]) ->
     Ok(())
 }
 
-/// Fails if a stored object has a field that our CRD would prune, as a fork's may.
+/// Fails if a stored object has a field that Coppice's CRD would prune, as with a fork of HNC.
 pub(crate) async fn check_nothing_is_lost(cluster: &Cluster, definition: &Value) -> Result<()> {
     let [group, version, plural, kind] =
         ["/spec/group", "/spec/versions/0/name", "/spec/names/plural", "/spec/names/kind"]
@@ -39,7 +39,7 @@ pub(crate) async fn check_nothing_is_lost(cluster: &Cluster, definition: &Value)
     let schema = definition.pointer("/spec/versions/0/schema/openAPIV3Schema");
     for mut object in list(cluster, &resource, None, Detail::Whole).await? {
         let title = title(&object);
-        // Metadata is never pruned, and the status is the controller's to work out again.
+        // Metadata is never pruned, and the controller recomputes the status.
         if let Some(fields) = object.as_object_mut() {
             fields.retain(|field, _| !["metadata", "status"].contains(&field.as_str()));
         }

@@ -8,12 +8,14 @@ use coppice_client::{ApiError, Cluster, Path};
 use coppice_core::Settings;
 use coppice_policy::{Inputs, Policy, Rule};
 
-/// The flags of the cluster's controller, as it has recorded them in a policy. `None` without one.
+/// Reads the controller's flags from the `coppice-copies` policy, where it records them. Returns
+/// `None` if that policy does not exist.
 pub async fn deployed_settings(cluster: &Cluster) -> Result<Option<Settings>, ApiError> {
     let rule = Rule::Policy(Policy::Copies);
     let stored = cluster.get(Path::of(&rule.resource(), None).join(rule.name())).await?;
     Ok(stored.and_then(|policy| {
-        // The policy exempts the controller's account, and so names its namespace.
+        // The policy exempts the controller's ServiceAccount, whose username contains its
+        // namespace.
         let exemption = text(elements(&policy, "/spec/matchConditions").first()?, "/expression");
         let namespace = Name::from(exemption.split(':').nth(2)?);
         Some(Inputs::recover(&namespace, &[(rule, policy)]).config.settings(namespace))

@@ -1,4 +1,4 @@
-//! Which flags of HNC's manager go on to Coppice.
+//! Decides which flags of HNC's manager carry over to Coppice.
 
 use anyhow::{Result, ensure};
 use coppice_api::json::{elements, text};
@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::strings;
 
-/// These decide what a cluster holds, or are worth keeping for another reason.
+/// The flags that carry over, mostly because they affect the objects in the cluster.
 const CARRIED: [&str; 11] = [
     "crd-removal-grace",
     "debug-logs",
@@ -21,7 +21,7 @@ const CARRIED: [&str; 11] = [
     "unpropagated-label",
 ];
 
-/// These are about HNC's process, or have no effect in Coppice.
+/// The flags that are dropped, because they configure HNC's process or have no effect in Coppice.
 const DROPPED: [&str; 17] = [
     "apiserver-qps-throttle",
     "cert-restart-on-secret-refresh",
@@ -42,7 +42,7 @@ const DROPPED: [&str; 17] = [
     "webhooks-only",
 ];
 
-/// These never take the next word as their value.
+/// The boolean flags, which never take the next word as their value.
 const BOOLEAN: [&str; 10] = [
     "cert-restart-on-secret-refresh",
     "debug-logs",
@@ -56,16 +56,16 @@ const BOOLEAN: [&str; 10] = [
     "webhooks-only",
 ];
 
-/// Each flag is one word, spelt `--name` or `--name=value`.
+/// HNC's flags, sorted by what happens to them. Each is one word, `--name` or `--name=value`.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Flags {
     pub carried: Vec<String>,
     pub dropped: Vec<String>,
-    /// Flags that we have never heard of, and words that Go would not have read as flags.
+    /// Unrecognized flags, and words that Go would not have parsed as flags.
     pub unknown: Vec<String>,
 }
 
-/// Reads words as Go's `flag` package does, which stops at the first that is not a flag.
+/// Parses and sorts flags. Like Go's `flag` package, it stops at the first word that is not a flag.
 pub(crate) fn sort(words: &[String]) -> Flags {
     let (mut flags, mut words) = (Flags::default(), words.iter().peekable());
     while let Some(word) = words.next_if(|word| word.starts_with('-') && *word != "--") {

@@ -1,7 +1,7 @@
 //! Keeps Helm from deleting the CRDs along with HNC's release.
 //!
-//! `helm upgrade` looks for the annotation on the live object, but `helm uninstall` looks only in
-//! the manifest that it stored with the release. So it has to be in both.
+//! `helm upgrade` looks for `helm.sh/resource-policy` on the live object, but `helm uninstall`
+//! looks only in the manifest stored with the release. The annotation must therefore be in both.
 
 use std::{
     collections::BTreeSet,
@@ -38,7 +38,8 @@ fn keeping() -> Value {
     json!({"metadata": {"annotations": {POLICY: "keep"}}})
 }
 
-/// Each object with its patch. Writes nothing, so that a release that cannot be read stops nothing.
+/// Returns each object to patch, with its patch. This writes nothing, so an unreadable release
+/// fails the takeover before HNC is stopped.
 pub(crate) async fn edits_to_keep(
     writer: &Writer<'_>,
     definitions: &[Value],
@@ -80,7 +81,8 @@ pub(crate) async fn edits_to_keep(
     Ok(edits)
 }
 
-/// A release is JSON in gzip, in Helm's base64, in the Secret's. `None` if it needs no change.
+/// Annotates the CRDs in a stored release, or returns `None` if it needs no change. A release is
+/// gzipped JSON, base64-encoded once by Helm and again by the Secret.
 fn edit_release(encoded: &str, definitions: &[Value]) -> Result<Option<String>> {
     let (zipped, mut json) =
         (BASE64_STANDARD.decode(BASE64_STANDARD.decode(encoded)?)?, Vec::new());
@@ -100,7 +102,7 @@ fn edit_release(encoded: &str, definitions: &[Value]) -> Result<Option<String>> 
 }
 
 fn edit_document(document: &str, definitions: &[Value]) -> Result<String> {
-    // What cannot be one of them is not ours to parse.
+    // Parse only the documents that could be one of these CRDs.
     if document.contains(&Resource::definitions().kind)
         && definitions.iter().any(|definition| document.contains(name_of(definition)))
     {

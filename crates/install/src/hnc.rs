@@ -1,7 +1,7 @@
 //! Finds HNC by what it installs.
 //!
-//! Its chart changes its namespace and the prefix of its names. Only cluster-scoped objects may say
-//! what those are, or any team could pass off a Deployment of its own as HNC.
+//! HNC's chart can change its namespace and name prefix. Only cluster-scoped objects are trusted to
+//! reveal them, or any team could pass off its own Deployment as HNC.
 
 use std::collections::BTreeSet;
 
@@ -36,11 +36,11 @@ const WEBHOOKS: [&str; 8] = [
 const DEPLOYMENTS: [&str; 2] = ["-controller-manager", "-controller-manager-ha"];
 
 pub(crate) struct Hnc {
-    /// Its webhook configurations.
+    /// HNC's webhook configurations.
     pub webhooks: Vec<Value>,
     pub deployments: Vec<Value>,
     pub whereabouts: Whereabouts,
-    /// Whether a webhook or a ClusterRoleBinding of its own says where it is.
+    /// Whether one of HNC's webhooks or ClusterRoleBindings names its namespace.
     is_bound: bool,
 }
 
@@ -58,7 +58,7 @@ impl Hnc {
             let all = list(cluster, &rule.resource(), None, Detail::Whole).await?;
             webhooks.extend(all.into_iter().filter(|c| name_of(c) != rule.name() && is_hncs(c)));
         }
-        // There is a binding for each tenant, so only those that could be HNC's are read whole.
+        // Each tenant has a ClusterRoleBinding, so list metadata and get only the likely ones.
         let mut bindings = Vec::new();
         for binding in list(cluster, &role_bindings(), None, Detail::Metadata).await? {
             if name_of(&binding).ends_with(BINDING) {
@@ -71,7 +71,7 @@ impl Hnc {
         let is_in_place = !webhooks.is_empty() || record.is_interrupted();
         let certain = if is_in_place { whereabouts.namespaces.clone() } else { BTreeSet::new() };
         whereabouts.add(NAMESPACE, "hnc");
-        // Once HNC has left a name free, a team can ask for it.
+        // Once HNC's namespace is deleted, a team can take its name, so skip teams' namespaces.
         for name in &whereabouts.namespaces - &certain {
             let namespace = read(cluster, &reference(&Resource::namespaces(), "", &name)).await?;
             if namespace.as_ref().is_none_or(is_a_teams) {
@@ -88,25 +88,26 @@ impl Hnc {
         Ok(Self { webhooks, deployments: found, whereabouts, is_bound })
     }
 
-    /// Why HNC counts as installed, if it does.
+    /// Returns the evidence that HNC is installed, if there is any.
     pub fn sign_of_life(&self) -> Option<String> {
         let running = self.deployments.iter().find(|deployment| replicas(deployment) > 0);
         (running.map(|deployment| format!("the {} has replicas", title(deployment))))
             .or_else(|| Some(format!("the {} exists", title(self.webhooks.first()?))))
     }
 
-    /// The same, with the way out.
+    /// Like [`Self::sign_of_life`], with advice on how to replace HNC.
     pub fn obstacle(&self) -> Option<String> {
         let sign = self.sign_of_life()?;
         Some(format!("HNC is installed: {sign}; `coppice install --take-over` replaces it"))
     }
 
-    /// Whether it has any hold on the cluster. A Deployment alone has none, and anyone can make one.
+    /// Whether HNC has a ClusterRoleBinding or a webhook. A Deployment alone has no permissions,
+    /// and anyone can create one.
     pub fn can_act(&self) -> bool {
         self.is_bound || !self.webhooks.is_empty()
     }
 
-    /// A webhook of someone else's in one of HNC's configurations, with that configuration.
+    /// Returns a third party's webhook in one of HNC's configurations, and that configuration.
     pub fn foreign_webhook(&self) -> Option<(&str, &Value)> {
         self.webhooks.iter().find_map(|configuration| {
             let is_foreign = |name: &&str| !name.ends_with(keys::GROUP);
@@ -126,7 +127,8 @@ impl Hnc {
         Ok(None)
     }
 
-    /// The labels alone will not do: every operator built with Kubebuilder has the same ones.
+    /// Whether this is an unfinished Pod of HNC's. Labels alone cannot tell, since every operator
+    /// built with Kubebuilder has the same ones.
     fn runs_in(&self, pod: &Value) -> bool {
         let owner = text(pod, "/metadata/ownerReferences/0/name");
         let selects = |deployment: &Value| {
@@ -216,13 +218,13 @@ pub(crate) fn replicas(deployment: &Value) -> u64 {
     deployment.pointer("/spec/replicas").and_then(Value::as_u64).unwrap_or(1)
 }
 
-/// Fails if HNC is there to write the same objects. The controller checks this itself, since a
+/// Fails if HNC could write the same objects as Coppice. The controller checks this itself, since a
 /// GitOps tool renders the chart without a cluster, and the chart's own check then finds nothing.
 pub async fn refuse_to_run_beside_hnc(cluster: &Cluster) -> Result<()> {
     match running_hnc(cluster).await {
         Ok(Some(obstacle)) => bail!("{obstacle}"),
         Ok(None) => {}
-        // A kind that cannot be listed must not keep every revocation waiting.
+        // Start anyway, so that a failing list does not block every revocation.
         Err(error) => warn!("cannot tell whether HNC is installed: {error:#}"),
     }
     Ok(())

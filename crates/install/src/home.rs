@@ -1,4 +1,4 @@
-//! The controller's namespace. Whoever is an admin there can act as Coppice.
+//! Checks on the controller's namespace, whose admins can act as Coppice.
 
 use anyhow::{Result, bail};
 use coppice_api::{Resource, json::text, keys};
@@ -14,7 +14,8 @@ pub(crate) struct Release {
     pub name: String,
 }
 
-/// Fails if Coppice is installed in another namespace. Its binding is the one thing that says where.
+/// Fails if Coppice is installed in another namespace, which only its ClusterRoleBinding shows.
+/// Returns the Helm release that owns that binding, if there is one.
 pub(crate) async fn confirm(cluster: &Cluster, namespace: &str) -> Result<Option<Release>> {
     let binding = read(cluster, &reference(&role_bindings(), "", BINDING)).await?;
     let binding = binding.unwrap_or_default();
@@ -26,7 +27,7 @@ pub(crate) async fn confirm(cluster: &Cluster, namespace: &str) -> Result<Option
     Ok(release.map(|(namespace, name)| Release { namespace: namespace.into(), name: name.into() }))
 }
 
-/// A team can ask for any free name, this one included.
+/// Fails if the namespace is in a tree or a tenant. A team can request any unused name, even this.
 pub(crate) async fn check_is_no_teams(cluster: &Cluster, namespace: &str) -> Result<()> {
     let stored = read(cluster, &reference(&Resource::namespaces(), "", namespace)).await?;
     let record = reference(&Resource::hierarchies(), namespace, keys::HIERARCHY_NAME);

@@ -1,6 +1,6 @@
-//! Puts Coppice into a cluster, in HNC's place if need be, and takes it out again.
+//! Installs Coppice, takes over from HNC, diagnoses an installation and uninstalls it.
 //!
-//! Every step looks at the cluster first, so a command that was interrupted can be run again.
+//! Every step reads the cluster's state first, so an interrupted command can be run again.
 
 mod definitions;
 mod deployed;
@@ -45,23 +45,31 @@ pub use writer::{Change, Effect, Report, Writer};
 const DEPLOYMENT: &str = "coppice";
 const CONTAINER: &str = "/spec/template/spec/containers/0";
 
+/// Where and how to install the controller.
 #[derive(Clone, Debug)]
 pub struct Installation {
+    /// The namespace for the controller's ServiceAccount and other namespaced objects.
     pub namespace: Name,
+    /// Whether the controller runs in the cluster or outside it.
     pub placement: Placement,
 }
 
 /// Where the controller runs.
 #[derive(Clone, Debug)]
 pub enum Placement {
-    Deployment { image: String },
+    /// The controller runs in the cluster, as a Deployment.
+    Deployment {
+        /// The container image of the controller.
+        image: String,
+    },
+    /// The controller runs outside the cluster, and serves its webhooks at this URL.
     Outside(WebhookUrl),
 }
 
-/// Reads flags as `coppice run` does.
+/// A function that parses flags as `coppice run` does.
 pub type FlagParser = fn(&[String]) -> Result<RunOptions>;
 
-/// Applies everything that the controller needs, and waits for nothing of it.
+/// Applies everything that the controller needs. Waits for the CRDs, but not for the controller.
 ///
 /// Returns the flags that the controller should run with.
 pub async fn install(
@@ -109,13 +117,13 @@ fn unfinished_with(hnc: &Hnc, record: &Record) -> Option<String> {
     record.is_interrupted().then(|| advice.to_owned())
 }
 
-/// What is left to do before Coppice has the cluster to itself.
+/// Describes an installed HNC or an interrupted takeover, if there is one.
 pub(crate) async fn trouble_with_hnc(cluster: &Cluster) -> Result<Option<String>> {
     let record = Record::read(cluster).await?;
     Ok(unfinished_with(&Hnc::find(cluster, &record).await?, &record))
 }
 
-/// Why a controller must not start, if HNC is there to write the same objects.
+/// Returns why the controller must not start, if HNC could write the same objects.
 pub(crate) async fn running_hnc(cluster: &Cluster) -> Result<Option<String>> {
     let hnc = Hnc::find(cluster, &Record::read(cluster).await?).await?;
     Ok(hnc.obstacle().filter(|_| hnc.can_act()))
@@ -129,7 +137,7 @@ pub async fn deployed_image(cluster: &Cluster, namespace: &str) -> Result<Option
 }
 
 impl Installation {
-    /// All but the admission rules.
+    /// Returns every object to install, except the admission rules.
     fn objects(&self, flags: &[String]) -> Result<Vec<Value>> {
         let mut objects = manifests::fixed(self)?;
         let containers = objects.iter_mut().filter_map(|object| object.pointer_mut(CONTAINER));
@@ -160,7 +168,8 @@ impl Rules {
         Ok(Self { stored, inputs })
     }
 
-    /// Otherwise they hold what the controller wrote, which knows better than we do.
+    /// Whether no stored rule records a config yet. A recorded config is kept, since the controller
+    /// maintains it and knows its own flags.
     fn are_new(&self) -> bool {
         !self
             .stored
@@ -177,7 +186,7 @@ impl Rules {
         let Self { stored, inputs } = self;
         for rule in Rule::all() {
             let object = rule.object(inputs);
-            // Applying what `run` wrote would change nothing but the record of who wrote it.
+            // Skip a rule that is up to date, since applying it would only change `managedFields`.
             if stored.iter().any(|(r, s)| *r == rule && rule.corrected(s, inputs).is_none()) {
                 writer.report(&object, Change::Unchanged);
             } else {
@@ -202,13 +211,13 @@ async fn propagated_kinds(cluster: &Cluster) -> Result<Vec<(Arc<ApiKind>, Mode)>
     Ok(catalog.propagated(&spec.unwrap_or_default().resources))
 }
 
-/// Enough of an object to address it. A cluster-scoped one has an empty namespace.
+/// Builds a stub that identifies an object. Pass an empty namespace for a cluster-scoped one.
 fn reference(resource: &Resource, namespace: &str, name: &str) -> Value {
     let metadata = json!({"namespace": Name::non_empty(namespace), "name": name});
     json!({"apiVersion": resource.api_version(), "kind": resource.kind, "metadata": metadata})
 }
 
-/// The kinds that we handle all form their plurals regularly.
+/// Returns an object's API path. Every kind used here has a regular plural.
 fn path_of(object: &Value) -> Path {
     let (api_version, kind) = (text(object, "/apiVersion"), text(object, "/kind"));
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
@@ -226,7 +235,7 @@ async fn read(cluster: &Cluster, object: &Value) -> Result<Option<Value>> {
     (cluster.get(path_of(object)).await).with_context(|| format!("cannot read {}", title(object)))
 }
 
-/// The items say what they are, and a kind that is not served has none.
+/// Lists objects and sets their `apiVersion` and `kind`. A kind that is not served has no objects.
 async fn list(
     cluster: &Cluster,
     resource: &Resource,
@@ -268,7 +277,7 @@ fn namespace_of(object: &Value) -> &str {
     text(object, "/metadata/namespace")
 }
 
-/// A label or an annotation.
+/// Returns the value of a label or annotation. `field` is `labels` or `annotations`.
 fn key_of<'a>(object: &'a Value, field: &str, key: &str) -> Option<&'a str> {
     object.get("metadata")?.get(field)?.get(key)?.as_str()
 }

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{Installation, Placement};
 
-/// What the Helm chart renders too, in an order in which it can be applied.
+/// Returns the same objects that the Helm chart renders, in an order in which they can be applied.
 pub fn manifests(installation: &Installation) -> Result<Vec<Value>> {
     let mut objects = fixed(installation)?;
     objects.extend(Rule::all().filter_map(Rule::shell));
@@ -18,7 +18,7 @@ pub(crate) fn definitions() -> Result<Vec<Value>> {
     Ok(coppice_api::DEFINITIONS.iter().copied().map(parse).collect::<Result<Vec<_>>>()?.concat())
 }
 
-/// All but the admission rules.
+/// Returns every object of the installation, except the admission rules.
 pub(crate) fn fixed(Installation { namespace, placement }: &Installation) -> Result<Vec<Value>> {
     let mut objects = definitions()?;
     objects.extend(parse(include_str!("../manifests/access.yaml"))?);
@@ -35,7 +35,7 @@ fn parse(yaml: &str) -> Result<Vec<Value>> {
     Ok(serde_saphyr::from_str(yaml)?)
 }
 
-/// Works on parsed strings, so that no value can change a manifest's structure.
+/// Replaces a variable in parsed strings, so that no value can change a manifest's structure.
 fn substitute(json: &mut Value, variable: &str, value: &str) {
     match json {
         Value::String(text) => *text = text.replace(variable, value),

@@ -1,7 +1,7 @@
-//! What a later command needs and could no longer find out: a rerun, a reinstall, the way back.
+//! Saves the state that a rerun, a reinstall or a rollback to HNC could not otherwise recover.
 //!
-//! It is an annotation on a CRD. Only cluster administrators can write there, no webhook of HNC
-//! stands in the way, and it lasts just as long as the objects that it is about.
+//! The record is an annotation on the HNCConfiguration CRD. Only cluster administrators can write
+//! there, no HNC webhook intercepts it, and it lasts as long as the objects that it describes.
 
 use std::collections::BTreeMap;
 
@@ -22,18 +22,18 @@ const VERSION: u64 = 1;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Record {
-    /// What a new Deployment gets as its `args`.
+    /// The `args` to give a new controller Deployment.
     pub flags: Option<Vec<String>>,
     pub takeover: Option<Takeover>,
 }
 
-/// HNC as it was.
+/// HNC's state before the takeover, which is needed to restore it.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Takeover {
     pub finished: bool,
-    /// Of each Deployment, by namespace and name.
+    /// The replica count of each HNC Deployment, by namespace and name.
     pub replicas: BTreeMap<String, BTreeMap<String, u64>>,
-    /// Whole, so that they can be created again.
+    /// HNC's webhook configurations in full, so that they can be recreated.
     pub webhooks: Vec<Value>,
 }
 
@@ -69,7 +69,7 @@ impl Record {
         Ok(serde_json::from_value(json)?)
     }
 
-    /// Changes the record, here and in the cluster.
+    /// Applies `edit` to the record, and writes it to the cluster if it changed.
     pub async fn update(
         &mut self,
         writer: &Writer<'_>,
@@ -86,14 +86,14 @@ impl Record {
         writer.patch(&holder(), &patch, Change::Annotated).await
     }
 
-    /// Without the CRD there is no tree left, and nowhere to keep a record.
+    /// Whether the CRD that holds the record exists. Without the CRDs, no trees are left either.
     pub async fn can_be_kept(cluster: &Cluster) -> Result<bool> {
         Ok(read(cluster, &holder()).await?.is_some())
     }
 }
 
 impl Takeover {
-    /// Keeps what an earlier run recorded of the things that it has since removed or stopped.
+    /// Records HNC's state. What an earlier run recorded before deleting or scaling down is kept.
     pub fn begin(&mut self, hnc: &Hnc) {
         self.finished = false;
         for deployment in &hnc.deployments {

@@ -1,8 +1,9 @@
 //! `coppice install --take-over`.
 //!
-//! Our rules are in force before HNC's go. So copies are always protected, and from then on HNC,
-//! which they do not exempt, can change none. HNC's webhooks go before HNC does: they fail closed
-//! on every object, and would stop the teams' work and the creation of our namespace.
+//! Coppice's rules take effect before HNC's are removed. Copies therefore stay protected, and HNC,
+//! which is not exempt, can no longer change them. HNC's webhooks are deleted before HNC is
+//! stopped: they fail closed on every object, and would block the teams' writes and the creation of
+//! Coppice's namespace.
 
 use std::{sync::Arc, time::Duration};
 
@@ -28,7 +29,8 @@ use crate::{
     writer::{Effect, Writer},
 };
 
-/// API servers load new policies once a second, and we can ask only one of them.
+/// The wait for other API servers to load the policies. Each reloads once a second, and only one
+/// can be probed.
 const SPREADING_TIME: Duration = Duration::from_millis(1200);
 const ASK_FOR_FLAGS: &str =
     "give the flags yourself, as in `--take-over -- --excluded-namespace=a`";
@@ -55,7 +57,7 @@ pub async fn take_over(
         return install(writer, installation, parse).await;
     }
 
-    // All that can be refused is refused before the first write.
+    // Run every check that can fail before the first write.
     if let Some((webhook, configuration)) = hnc.foreign_webhook() {
         let configuration = title(configuration);
         bail!("the {configuration} also holds {webhook}, which is not HNC's; move that elsewhere");
@@ -70,7 +72,7 @@ pub async fn take_over(
         );
     }
     let kinds = propagated_kinds(cluster).await?;
-    // After an uninstall, an HNC that runs again may have other flags.
+    // Do not reuse recorded flags after an uninstall, since a restarted HNC may have new ones.
     let is_resumed = record.takeover.as_ref().is_some_and(|t| !t.finished || !rules.are_new());
     let recorded = record.flags.clone().filter(|_| is_resumed);
     let mut flags = match deployed.filter(|_| is_done).or(recorded) {
@@ -148,7 +150,8 @@ async fn choose_flags(
     Ok(flags.carried)
 }
 
-/// Of the HA variant's two Deployments, the one that writes has decided what the cluster holds.
+/// Reads HNC's flags. Its HA variant has two Deployments, and the one that reconciles is preferred,
+/// since its flags produced the cluster's state.
 fn flags_of(hnc: &Hnc) -> Result<Option<Flags>> {
     let read = |deployment: &Value| {
         let container = hnc::manager(deployment).context("it has no container named manager");
@@ -169,7 +172,7 @@ fn note_flags(writer: &Writer<'_>, fate: &str, flags: &[String]) {
     }
 }
 
-/// HNC's own namespaces, unless it managed them.
+/// Returns the namespaces that HNC runs in, except those that it managed.
 async fn unmanaged_homes<'a>(cluster: &Cluster, hnc: &'a Hnc) -> Result<Vec<&'a str>> {
     let mut homes = Vec::new();
     for name in &hnc.whereabouts.namespaces {
@@ -201,11 +204,11 @@ async fn stop(writer: &Writer<'_>, hnc: &Hnc) -> Result<()> {
     writer.wait_while(obstacle).await
 }
 
-/// Tries, as a dry run, something that one of our policies forbids. The server loads them in the
-/// order of their creation, and this one comes after those for copies and namespaces.
+/// Probes the policies with a dry run that `coppice-config` denies. The API server loads policies
+/// in creation order, so those for copies and namespaces are then in force too.
 async fn missing_protection(cluster: &Cluster) -> Result<Option<String>> {
     let config = reference(&Resource::config(), "", keys::CONFIG_NAME);
-    // An HNC that has ever run has made one.
+    // HNC creates the HNCConfiguration when it first runs. Without one there is nothing to probe.
     let stored = read(cluster, &config).await?;
     if stored.is_none_or(|stored| !text(&stored, "/metadata/deletionTimestamp").is_empty()) {
         return Ok(None);

@@ -1,7 +1,7 @@
 //! Works out the flags of an HNC whose Deployment is gone, from what it has left in the cluster.
 //!
-//! The aim is flags under which nothing changes: no namespace becomes managed, and no copy comes,
-//! goes or gains a key. Where the traces do not tell, it fails.
+//! The goal is a set of flags under which nothing changes: no namespace becomes managed, and no
+//! copy is created, deleted or given a new key. It is an error if the evidence is ambiguous.
 
 use std::{
     collections::{BTreeMap, BTreeSet},
@@ -31,7 +31,7 @@ struct Objects {
     all: BTreeMap<(Name, Name), Metadata>,
 }
 
-/// Labels or annotations.
+/// Selects either the labels or the annotations of an object.
 type Field = fn(&Metadata) -> &StringMap;
 
 impl Traces {
@@ -55,7 +55,7 @@ impl Traces {
 
     pub fn flags(&self) -> Result<Vec<String>> {
         let mut flags = Vec::new();
-        // If none has the label, HNC never got as far as deciding.
+        // If no namespace is labelled as managed, HNC never reconciled, so infer no exclusions.
         if self.namespaces.iter().any(is_managed) {
             let unmanaged = self.namespaces.iter().filter(|namespace| !is_managed(namespace));
             flags.extend(unmanaged.map(|ns| format!("--excluded-namespace={}", ns.name)));
@@ -98,7 +98,7 @@ impl Traces {
 }
 
 impl Objects {
-    /// A source that has reached no child, for no reason that we can see but a label.
+    /// Finds a source with no copy in any child, where only one of its labels could explain that.
     fn held_back(&self, namespaces: &[Metadata]) -> Option<&(Name, Name)> {
         let mut children: BTreeMap<&str, Vec<&Name>> = BTreeMap::new();
         for child in
@@ -129,7 +129,7 @@ fn source_of(copy: &Metadata) -> Option<(Name, Name)> {
     Some((copy.labels.get(keys::INHERITED_FROM)?.as_str().into(), copy.name.clone()))
 }
 
-/// Whether the metadata shows a reason for having no copies that needs no further flag.
+/// Whether the metadata explains why the object has no copies, without any further flag.
 fn stays_anyway(object: &Metadata) -> bool {
     let marks = [
         keys::SELECT,

@@ -1,8 +1,8 @@
 //! `coppice uninstall`.
 //!
-//! The controller loses its rights first. Wherever it runs, and however long it takes to stop, it
-//! can then put nothing back and delete nothing. The cluster-wide rights that it has handed out go
-//! next, while the admission rules still confine them.
+//! The controller's permissions are revoked first. Wherever it runs, and however long it takes to
+//! stop, it can then neither recreate nor delete anything. The cluster-wide permissions that it
+//! granted are revoked next, while the admission rules still restrict their use.
 
 use anyhow::{Context, Result, bail};
 use coppice_api::{Name, Resource, json::text, keys};
@@ -23,14 +23,17 @@ use crate::{
     writer::{Change, Writer},
 };
 
-/// What looks after the trees once Coppice is gone.
+/// What manages the trees after Coppice is uninstalled.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Successor {
+    /// Nothing manages the trees, so the finalizers are removed from their objects.
     Nobody,
-    /// The HNC that a takeover stopped.
+    /// The HNC that a takeover stopped is started again.
     Hnc,
 }
 
+/// Removes the controller in `namespace`, its permissions and its admission rules. Namespaces,
+/// copies, the CRDs and their objects stay.
 pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Successor) -> Result<()> {
     let cluster = writer.cluster;
     let mut record = Record::read(cluster).await?;
@@ -42,7 +45,7 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
         writer.note(&format!("Helm's release stays; run `helm uninstall -n {namespace} {name}`"));
     }
 
-    // With other flags, the next installation would change copies.
+    // Record the flags, since a reinstall with different ones would change copies.
     if let Some(deployed) = deployed_flags(cluster, namespace).await?
         && Record::can_be_kept(cluster).await?
     {
@@ -55,7 +58,7 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
     writer.wait_while(async || remaining_rights(cluster, namespace).await).await?;
     revoke_provided_rights(writer).await?;
 
-    // With nobody to answer, the webhooks only refuse.
+    // With the controller gone, the webhooks could only fail requests.
     for rule in Rule::all().filter(|rule| rule.is_webhook()) {
         writer.delete(&reference(&rule.resource(), "", rule.name())).await?;
     }
@@ -63,7 +66,7 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
         writer.delete(object).await?;
     }
     remove_marker(writer, namespace).await?;
-    // HNC's webhooks take over from the policies, so that copies stay protected.
+    // Restore HNC's webhooks before deleting the policies, so that copies stay protected.
     let takeover = record.takeover.clone().filter(|_| successor == Successor::Hnc);
     for configuration in takeover.iter().flat_map(|takeover| &takeover.webhooks) {
         if read(cluster, configuration).await?.is_none() {
@@ -75,7 +78,7 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
         writer.delete(&reference(&rule.resource(), "", rule.name())).await?;
     }
 
-    // Whoever the successor is, it knows no Tenants.
+    // No successor handles Tenants, so always remove their finalizers.
     release(writer, &Resource::tenants(), keys::TENANT_FINALIZER).await?;
     if !list(cluster, &Resource::tenants(), None, Detail::Metadata).await?.is_empty() {
         writer.note(
@@ -94,7 +97,7 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
             );
             Ok(())
         }
-        // The finalizers are HNC's too.
+        // HNC uses the same finalizers, so leave them in place.
         Successor::Hnc => {
             restart(writer, &hnc, &takeover.unwrap_or_default()).await?;
             record.update(writer, |record| *record = Record::default()).await
@@ -115,8 +118,8 @@ fn check_succession(successor: Successor, hnc: &Hnc, record: &Record) -> Result<
     }
 }
 
-/// What `install` makes for the controller and what the controller makes for itself. The namespace
-/// stays, since it may hold more than ours.
+/// Returns the objects that `install` creates for the controller, and those that the controller
+/// creates for itself. The namespace is left out, since it may contain other objects.
 fn controller_objects(namespace: &Name) -> Result<Vec<Value>> {
     let placement = Placement::Deployment { image: String::new() };
     let mut objects = manifests::fixed(&Installation { namespace: namespace.clone(), placement })?;
@@ -129,7 +132,8 @@ fn controller_objects(namespace: &Name) -> Result<Vec<Value>> {
     Ok(objects)
 }
 
-/// Without admission, an owner's right to create namespaces would be a right to create any.
+/// Deletes the generated ClusterRoles and their bindings. Without admission, an owner's permission
+/// to create namespaces would be unrestricted.
 async fn revoke_provided_rights(writer: &Writer<'_>) -> Result<()> {
     let selector = format!("{0},{0}!=installation", keys::PROVIDER);
     for resource in [Resource::cluster_role_bindings(), Resource::cluster_roles()] {
@@ -141,7 +145,8 @@ async fn revoke_provided_rights(writer: &Writer<'_>) -> Result<()> {
     Ok(())
 }
 
-/// A CRD whose removal was under way would otherwise refuse new objects for ever.
+/// Removes the PackageInstalls' finalizers, and reopens each CRD that was being removed, which
+/// would otherwise reject new objects forever.
 async fn leave_packages(writer: &Writer<'_>) -> Result<()> {
     let (cluster, resource) = (writer.cluster, Resource::definitions());
     release(writer, &Resource::package_installs(), keys::INSTALL_FINALIZER).await?;
@@ -162,7 +167,8 @@ async fn leave_packages(writer: &Writer<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Once the binding is gone nothing confirms the namespace, and a team's record must not go.
+/// Deletes the HierarchyConfiguration that holds the marker, unless it has a spec. On a rerun the
+/// ClusterRoleBinding is gone, so `namespace` is unverified and could be a team's.
 async fn remove_marker(writer: &Writer<'_>, namespace: &str) -> Result<()> {
     let record = reference(&Resource::hierarchies(), namespace, keys::HIERARCHY_NAME);
     let stored = read(writer.cluster, &record).await?.unwrap_or_default();
@@ -187,7 +193,7 @@ async fn remaining_rights(cluster: &Cluster, namespace: &str) -> Result<Option<S
     Ok(is_allowed.then(|| format!("{user} can still write; take away its rights ({reason})")))
 }
 
-/// Takes one finalizer off every object of a kind, and looks again until none has it.
+/// Removes one finalizer from every object of a kind, and relists after a conflict.
 async fn release(writer: &Writer<'_>, resource: &Resource, finalizer: &str) -> Result<()> {
     let pass = async || {
         let mut obstacle = None;
@@ -217,7 +223,7 @@ async fn restart(writer: &Writer<'_>, hnc: &Hnc, takeover: &Takeover) -> Result<
     for deployment in hnc.deployments.iter().filter(|deployment| hnc::replicas(deployment) == 0) {
         let recorded = takeover.replicas.get(namespace_of(deployment));
         if let Some(&replicas) = recorded.and_then(|recorded| recorded.get(name_of(deployment))) {
-            // Its webhooks are back and fail closed, so it must run even if it did not before.
+            // HNC's webhooks are back and fail closed, so it needs at least one replica.
             writer.scale(deployment, replicas.max(1)).await?;
         }
     }

@@ -1,4 +1,4 @@
-//! The writes of `install` and `uninstall`. Each is reported, and a dry run sends none.
+//! Sends and reports the writes of `install` and `uninstall`. A dry run only reports them.
 
 use std::time::Duration;
 
@@ -16,37 +16,53 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const FORGETTING_TIME: Duration = Duration::from_secs(15);
 const PAUSE: Duration = Duration::from_millis(100);
 
+/// Whether a [`Writer`] sends its writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {
+    /// Writes are sent to the API server.
     Real,
+    /// Writes are reported, but never sent.
     DryRun,
 }
 
+/// A progress report from a [`Writer`] to its listener.
 #[derive(Clone, Copy, Debug)]
 pub enum Report<'a> {
-    /// What became of one object. The namespace of a cluster-scoped one is empty.
+    /// The result of a write to one object.
     Object {
+        /// The object's kind, such as `Deployment`.
         kind: &'a str,
+        /// The object's namespace, which is empty if it is cluster-scoped.
         namespace: &'a str,
+        /// The object's name.
         name: &'a str,
+        /// What the write did.
         change: Change,
     },
+    /// A warning or advice for the user.
     Note(&'a str),
 }
 
+/// What a write did to an object, or would do in a dry run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Change {
+    /// The object was created.
     Created,
+    /// The object existed, and was updated.
     Configured,
+    /// The object was already up to date.
     Unchanged,
+    /// The object was deleted.
     Deleted,
+    /// The Deployment was scaled to this number of replicas.
     Scaled(u64),
-    /// It has lost our finalizer.
+    /// Coppice's finalizer was removed, or a CRD that was being removed accepts new objects again.
     Released,
-    /// It holds what a later command will need.
+    /// An annotation that a later Coppice or Helm command reads was updated.
     Annotated,
 }
 
+/// Writes to a cluster, and reports each write to a listener.
 pub struct Writer<'a> {
     pub(super) cluster: &'a Cluster,
     pub(super) effect: Effect,
@@ -54,6 +70,7 @@ pub struct Writer<'a> {
 }
 
 impl<'a> Writer<'a> {
+    /// Returns a writer that calls `listener` for each write and each note.
     pub fn new(cluster: &'a Cluster, effect: Effect, listener: &'a dyn Fn(Report<'_>)) -> Self {
         Self { cluster, effect, listener }
     }
@@ -69,7 +86,7 @@ impl<'a> Writer<'a> {
     }
 
     pub(super) async fn apply(&self, object: &Value) -> Result<()> {
-        // Applying to an object that is on its way out would succeed, and leave nothing.
+        // Wait for a terminating object to go. An apply would succeed, and then be deleted with it.
         let mut before = read(self.cluster, object).await?;
         self.wait_while(async || {
             if before.as_ref().is_some_and(is_going) {
@@ -110,7 +127,7 @@ impl<'a> Writer<'a> {
         self.patch(deployment, &patch, Change::Scaled(replicas)).await
     }
 
-    /// Says nothing of an object that is not there.
+    /// Deletes an object. One that is missing or already terminating is skipped without a report.
     pub(super) async fn delete(&self, object: &Value) -> Result<()> {
         if read(self.cluster, object).await?.is_none_or(|stored| is_going(&stored)) {
             return Ok(());
@@ -125,7 +142,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Waits until `obstacle` names none. A dry run has changed nothing that it could wait for.
+    /// Polls until `obstacle` returns `None`. A dry run does not wait, since it changed nothing.
     pub(super) async fn wait_while(
         &self,
         mut obstacle: impl AsyncFnMut() -> Result<Option<String>>,
@@ -142,7 +159,7 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// `None` in a dry run.
+    /// Sends a request, retrying while a deleted webhook is still called. A dry run returns `None`.
     async fn send<F: Future<Output = Result<Value, ApiError>>>(
         &self,
         request: impl Fn() -> F,
@@ -166,14 +183,14 @@ fn is_going(object: &Value) -> bool {
     !text(object, "/metadata/deletionTimestamp").is_empty()
 }
 
-/// HNC's webhooks and ours have the same names.
+/// Whether a call to a webhook in HNC's domain failed. Coppice's webhooks share HNC's names.
 fn is_from_a_dead_webhook(error: &ApiError) -> bool {
     let message = error.to_string();
     let webhook = message.split_once("failed calling webhook \"").map(|(_, rest)| rest.split('"'));
     webhook.and_then(|mut parts| parts.next()).is_some_and(|name| name.ends_with(keys::GROUP))
 }
 
-/// Whether `stored` has all that `wanted` asks for. It may have more, such as defaults.
+/// Whether `stored` has every field of `wanted`. It may have more, such as defaults.
 pub(crate) fn holds(stored: &Value, wanted: &Value) -> bool {
     match (stored, wanted) {
         (Value::Object(stored), Value::Object(wanted)) => (wanted.iter())

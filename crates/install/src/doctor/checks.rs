@@ -1,4 +1,4 @@
-//! From what was seen to what is wrong, and how to mend it.
+//! Turns the gathered facts into problems and their remedies.
 
 use coppice_api::{
     json::{elements, text},
@@ -72,7 +72,7 @@ fn see_the_pods(facts: &Facts) -> String {
 
 fn kubernetes(facts: &Facts) -> Check {
     let version = text(&facts.version, "/gitVersion");
-    // Some providers append a plus.
+    // Some providers append `+` to the minor version.
     let minor = text(&facts.version, "/minor").trim_end_matches('+').parse::<u32>();
     let too_old = minor.is_ok_and(|minor| minor < OLDEST_MINOR).then(|| {
         finding(
@@ -138,7 +138,8 @@ fn webhooks(facts: &Facts) -> Option<Finding> {
     })
 }
 
-/// A certificate from files cannot be read from here, but [`webhooks`] has tried it.
+/// Checks the expiry of a certificate that Coppice issued. One that is mounted from files cannot be
+/// read from here, but the [`webhooks`] check exercises it.
 fn certificate(facts: &Facts) -> Check {
     let Some(bundle) = Inputs::recover(&facts.namespace, &facts.rules).ca_bundle else {
         let problem = "The webhook configurations trust no certificate";
@@ -203,7 +204,7 @@ fn configuration(facts: &Facts) -> Vec<Finding> {
         let remedy = match text(condition, "/type") {
             "BadConfiguration" => "Correct the entry: kubectl edit hncconfiguration config",
             "OutOfSync" => "Remove the cause that the server gives; Coppice keeps trying",
-            // The checks that follow say more.
+            // Later checks report the other conditions in more detail.
             _ => return None,
         };
         Some(finding(text(condition, "/message"), remedy))
@@ -211,14 +212,14 @@ fn configuration(facts: &Facts) -> Vec<Finding> {
     found.collect()
 }
 
-/// A condition's message holds its way out.
+/// Reports the namespaces' conditions. Each condition's message serves as the remedy.
 fn conditions(facts: &Facts, is_wanted: fn(&str) -> bool) -> Vec<Finding> {
     let mut found = Vec::new();
     for record in &facts.troubled {
         for condition in elements(record, "/status/conditions") {
             let [r#type, reason, message] =
                 ["/type", "/reason", "/message"].map(|f| text(condition, f));
-            // These repeat what another namespace says.
+            // These reasons only repeat another namespace's condition.
             let is_echo = ["AncestorHaltActivities", "BlockedByDescendant"].contains(&reason);
             if is_wanted(r#type) && !is_echo {
                 let namespace = text(record, "/metadata/namespace");
@@ -250,7 +251,7 @@ fn tenants(facts: &Facts) -> impl Iterator<Item = Finding> {
     })
 }
 
-/// The `Ready` condition, if it is false for more than work in progress.
+/// Returns the `Ready` condition if it is false, unless the object is provisioning or terminating.
 pub(super) fn unreadiness(object: &Value) -> Option<&Value> {
     let is_unready = |c: &&Value| text(c, "/type") == "Ready" && text(c, "/status") == "False";
     let condition = elements(object, "/status/conditions").iter().find(is_unready);

@@ -1,4 +1,4 @@
-//! `coppice doctor`: reads an installation, changes nothing, and hands what it saw to the checks.
+//! `coppice doctor`: gathers facts about an installation for the checks, and changes nothing.
 
 mod checks;
 mod watches;
@@ -22,15 +22,20 @@ use watches::BrokenWatch;
 /// The outcome of one check.
 #[derive(Debug, Serialize)]
 pub struct Check {
+    /// The short name of what was checked, such as `webhooks`.
     pub name: &'static str,
-    /// What is so, if nothing is wrong.
+    /// The healthy state in a few words, or else the number of problems.
     pub summary: String,
+    /// The problems found. It is empty if the check passed.
     pub findings: Vec<Finding>,
 }
 
+/// One problem that a check found.
 #[derive(Debug, Serialize)]
 pub struct Finding {
+    /// What is wrong.
     pub problem: String,
+    /// What the user can do about it.
     pub remedy: String,
 }
 
@@ -42,7 +47,7 @@ struct Facts {
     /// Each of our CRDs by name, if it exists.
     definitions: Vec<(String, Option<Value>)>,
     rules: Vec<(Rule, Value)>,
-    /// The API server's answer to a request that the webhooks must hear.
+    /// The response to a dry-run request that a working webhook denies.
     trial: Result<Value, ApiError>,
     issued: Option<Certificate>,
     deployment: Option<Value>,
@@ -51,19 +56,20 @@ struct Facts {
     config: Option<Value>,
     /// The HierarchyConfigurations that have conditions.
     troubled: Vec<Value>,
-    /// The anchors that will never get their namespace.
+    /// The anchors in the state `Conflict` or `Forbidden`.
     refused_anchors: Vec<Value>,
-    /// The Tenants and TenantOwners that say that they are not ready.
+    /// The Tenants, TenantOwners, Packages and PackageInstalls that are not ready.
     unready: Vec<Value>,
 }
 
 enum Leadership {
     NoLease,
     Held(String),
-    /// Not renewed for a whole term. The holder is empty if it gave the Lease up.
+    /// The Lease was not renewed for its whole duration. The holder is empty if it was released.
     Abandoned(String),
 }
 
+/// Runs every check on the installation in `namespace`. `lease` names the leader election Lease.
 pub async fn doctor(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Vec<Check>> {
     let facts = gather(cluster, namespace, lease).await.context("cannot read the installation")?;
     Ok(checks::all(&facts))
@@ -77,7 +83,7 @@ async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Fact
         let stored = cluster.get(Path::of(&Resource::definitions(), None).join(&name)).await?;
         definitions.push((name, stored));
     }
-    // Our own namespace is never managed, so a webhook that hears this refuses it.
+    // The controller's namespace is never managed, so a working webhook denies this anchor.
     let anchor = json!({
         "apiVersion": Resource::anchors().api_version(),
         "kind": Resource::anchors().kind,
@@ -87,7 +93,7 @@ async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Fact
     let deployment = own(Resource::deployments()).join("coppice");
     let has_conditions = |record: &Value| record.pointer("/status/conditions/0").is_some();
     let is_refused = |a: &Value| ["Conflict", "Forbidden"].contains(&text(a, "/status/status"));
-    // A move leaves its Tenant like that on purpose.
+    // A move retires its Tenant on purpose, so that is not a problem.
     let is_retired = |object: &Value| text(object, "/status/conditions/0/reason") == "Retired";
     let is_unready = |object: &Value| checks::unreadiness(object).is_some() && !is_retired(object);
     let mut unready = Vec::new();
@@ -123,7 +129,7 @@ async fn those(
     let mut found = Vec::new();
     let keep = |object: Value| found.extend(is_wanted(&object).then_some(object));
     match cluster.list(Path::of(&kind, None), Detail::Whole, keep).await {
-        // The checks of the CRDs and of the watches say so.
+        // The CRD and watch checks report a 404 or a server failure, so ignore those here.
         Err(error) if error.code() != Some(404) && !watches::is_the_servers_fault(&error) => {
             Err(error)
         }
@@ -131,7 +137,7 @@ async fn those(
     }
 }
 
-/// Waits for a renewal, since this machine's clock says nothing about the leader's.
+/// Polls the Lease for a renewal, since the local clock cannot be compared with the leader's.
 async fn observe_lease(cluster: &Cluster, path: Path) -> Result<Leadership, ApiError> {
     let (give_up_at, mut first) = (Instant::now() + TERM, None);
     loop {

@@ -1,7 +1,7 @@
 //! Whether the controller can watch each kind that it always needs.
 //!
-//! The controller reports a broken watch itself, but not while it is down, nor if that watch is of
-//! the object that it reports on.
+//! The controller reports a broken watch itself, but it cannot while it is down, or if the broken
+//! watch is for the object that holds the report.
 
 use coppice_api::Resource;
 use coppice_client::{Action, ApiError, Cluster, Detail, Path};
@@ -42,7 +42,7 @@ async fn cause(cluster: &Cluster, namespace: &str, resource: &Resource) -> Optio
     };
     for verb in ["list", "watch"] {
         let action = Action::new(verb, &resource.group_resource());
-        // A user who may only read cannot ask, and still has the controller's own report.
+        // A read-only user cannot create access reviews, and relies on the controller's own report.
         if !cluster.allows(Some(&controller), action).await.unwrap_or(true) {
             return Some(Cause::Forbidden(verb));
         }
