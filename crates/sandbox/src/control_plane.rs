@@ -30,19 +30,24 @@ const ETCD_SNAPSHOT: &str = "etcd-snapshot";
 const AUTHENTICATED: &str = "system:authenticated";
 const NODES: [&str; 2] = ["node-1", "node-2"];
 
-/// How to reach the API server as someone.
+/// The API server's address, and one user's credentials for it.
 #[derive(Clone)]
 pub struct Credentials {
+    /// The API server's base URL, such as `https://127.0.0.1:12345`.
     pub url: String,
+    /// The certificate of the CA that signed the serving certificate, in PEM.
     pub ca_pem: String,
+    /// The user's bearer token.
     pub token: String,
 }
 
 impl Credentials {
+    /// Returns credentials for the same server with another bearer token.
     pub fn with_token(&self, token: String) -> Self {
         Self { token, ..self.clone() }
     }
 
+    /// Writes a kubeconfig with these credentials to `path`, replacing any file there.
     pub fn write_kubeconfig(&self, path: &Path) -> Result<()> {
         let kubeconfig = json!({
             "apiVersion": "v1",
@@ -58,7 +63,7 @@ impl Credentials {
         Ok(fs::write(path, format!("{kubeconfig:#}\n"))?)
     }
 
-    /// An HTTP client that trusts this server, and hands back refusals as responses.
+    /// Returns an HTTP client that trusts this server, and does not treat 4xx or 5xx as errors.
     pub fn agent(&self) -> Result<Agent> {
         let roots = RootCerts::from([Certificate::from_pem(self.ca_pem.as_bytes())?]);
         let config = Agent::config_builder()
@@ -78,18 +83,19 @@ pub struct ControlPlane {
     /// The servers that are clients of the API server, by name.
     clients: Vec<(&'static str, Command)>,
     nodes: Vec<Node>,
-    // Dropped in this order: the processes are waited for before their folder goes.
+    // Fields drop in order, so the processes exit before the supervisor removes their folder.
     processes: Vec<Process>,
     supervisor: ProcessSupervisor,
 }
 
 impl ControlPlane {
-    /// Returns once the API server and its controllers work. `apiserver_flags` are added to ours.
+    /// Starts a control plane, and returns once the API server and its controllers work.
+    /// `apiserver_flags` are appended to the default flags.
     pub fn start(binaries: &Binaries, apiserver_flags: &[String]) -> Result<Self> {
         Self::start_with(binaries, apiserver_flags, &[])
     }
 
-    /// The same, with further flags for the controller manager too.
+    /// Like [`Self::start`], with extra flags for the controller manager too.
     pub fn start_with(
         binaries: &Binaries,
         apiserver_flags: &[String],
@@ -98,8 +104,8 @@ impl ControlPlane {
         Self::launch(binaries, None, apiserver_flags, manager_flags)
     }
 
-    /// The same, with the workload and volume controllers, this kube-scheduler, and two Nodes.
-    /// Their Pods are reported as running, and no container starts.
+    /// Like [`Self::start_with`], and adds the workload and volume controllers, the given
+    /// kube-scheduler and two Nodes. Their Pods are reported as running, but no container starts.
     pub fn start_with_workloads(
         binaries: &Binaries,
         scheduler: &Path,
@@ -183,7 +189,7 @@ impl ControlPlane {
         self.supervisor.dir().join("kubeconfig")
     }
 
-    /// For further processes and files that should end with the control plane.
+    /// Returns the supervisor, for other processes and files that should share its lifetime.
     pub fn supervisor(&self) -> &ProcessSupervisor {
         &self.supervisor
     }
@@ -204,14 +210,14 @@ impl ControlPlane {
         self.start_apiserver()
     }
 
-    /// Saves etcd's data, in place of any earlier snapshot. Requests wait for a moment meanwhile.
+    /// Saves etcd's data, replacing any earlier snapshot. Requests stall while etcd restarts.
     pub fn snapshot_etcd(&mut self) -> Result<()> {
-        // The files agree with each other only while etcd is not writing to them.
+        // Stop etcd, since its files are consistent only while it is not writing.
         self.processes.retain(|process| process.name != ETCD);
         let dir = self.supervisor.dir();
         let saved = replace_folder(&dir.join(ETCD_DATA), &dir.join(ETCD_SNAPSHOT));
         self.start_etcd()?;
-        // The API server caches its verdict on etcd's health, so only a read shows that it is back.
+        // The API server caches etcd's health check, so only a read shows that etcd is back.
         self.wait_for("/api/v1/namespaces/default", "uid")?;
         saved
     }
@@ -246,7 +252,7 @@ impl ControlPlane {
         self.wait_for("/readyz", "ok")
     }
 
-    /// Waits until `path` can be read and holds `text`.
+    /// Waits until a GET of `path` succeeds and its body contains `text`.
     fn wait_for(&mut self, path: &str, text: &str) -> Result<()> {
         let agent = self.admin.agent()?;
         let deadline = Instant::now() + START_TIMEOUT;

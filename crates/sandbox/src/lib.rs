@@ -1,7 +1,7 @@
 //! A real Kubernetes control plane on loopback, for users and tests alike.
 //!
-//! [`Finder`] locates or fetches the programs, and [`ControlPlane`] runs them. Nothing started
-//! here outlives the process that started it, however that ends. This crate knows nothing of Coppice.
+//! [`Finder`] locates or downloads the programs, and [`ControlPlane`] runs them. No child process
+//! outlives its parent, however the parent exits. This crate uses no other Coppice crate.
 
 mod binaries;
 mod control_plane;
@@ -18,6 +18,6 @@ pub use ports::{free_port, is_ready};
 pub use progress::Progress;
 pub use supervisor::{Process, ProcessSupervisor};
 
-// The names that version 0.1.0 released.
+// The name from version 0.1.0, kept for compatibility.
 #[doc(hidden)]
 pub use self::ProcessSupervisor as Warden;

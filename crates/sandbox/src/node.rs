@@ -1,4 +1,4 @@
-//! A Node without a kubelet. A thread sends the reports that the controllers wait for.
+//! A Node without a kubelet. A thread writes the Pod statuses that the controllers wait for.
 
 use std::{
     convert::Infallible,
@@ -20,17 +20,17 @@ use ureq::{
 
 use crate::Credentials;
 
-/// Each new watch begins with every Pod, so a report that failed is sent again this soon.
+/// The watch timeout. A new watch replays every Pod, so a failed write is retried within this time.
 const WATCH_SECONDS: u32 = 10;
 const PAUSE_BETWEEN_WATCHES: Duration = Duration::from_millis(200);
 
-/// Dropping it ends the thread, once its watch has ended.
+/// A simulated Node. Dropping it stops its thread when the current watch ends.
 pub(crate) struct Node {
     _alive: Sender<Infallible>,
 }
 
 impl Node {
-    /// Creates the Node object. Failed reports go to `<name>.log` in `dir`.
+    /// Creates the Node object and starts its thread, which logs errors to `<name>.log` in `dir`.
     pub(crate) fn start(name: &'static str, credentials: Credentials, dir: &Path) -> Result<Self> {
         let client = Client { agent: credentials.agent()?, credentials };
         (client.send(Method::POST, "/api/v1/nodes", Some(&node_object(name))))
@@ -71,7 +71,7 @@ impl Client {
         Ok(())
     }
 
-    /// Takes a Pod one step on. The write brings it back through the watch for the next.
+    /// Advances a Pod by one lifecycle step. The write's watch event triggers the next step.
     fn sync(&self, pod: &Value) -> Result<()> {
         let field = |name: &str| text(pod, &format!("/metadata/{name}"));
         let path = format!("/api/v1/namespaces/{}/pods/{}", field("namespace"), field("name"));
@@ -83,7 +83,7 @@ impl Client {
         let grace = pod.pointer("/metadata/deletionGracePeriodSeconds").and_then(Value::as_i64);
         match (text(pod, "/status/phase"), grace) {
             ("Pending", None) => set_status(running(pod))?,
-            // A Job can be set to replace a deleted Pod only once that has ended.
+            // Fail the Pod first, since a Job's `podReplacementPolicy` may wait for that phase.
             ("Pending" | "Running", Some(_)) => {
                 set_status(json!({"phase": "Failed", "conditions": [condition("Ready", "False")]}))?
             }
@@ -120,7 +120,7 @@ impl Client {
     }
 }
 
-/// It has no address, so the API server has nothing to dial for logs, `exec` or a proxy.
+/// Builds a Node with no address, so the API server has nothing to dial for logs, exec or a proxy.
 fn node_object(name: &str) -> Value {
     let room = json!({"cpu": "64", "memory": "256Gi", "ephemeral-storage": "1Ti", "pods": "500"});
     json!({
@@ -132,7 +132,7 @@ fn node_object(name: &str) -> Value {
     })
 }
 
-/// The Pod gets no IP address, for the same reason.
+/// Builds a running Pod's status. It has no IP address, so the API server has nothing to dial.
 fn running(pod: &Value) -> Value {
     let now = Timestamp::now().to_string();
     let containers = pod.pointer("/spec/containers").and_then(Value::as_array);

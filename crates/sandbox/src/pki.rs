@@ -1,4 +1,4 @@
-//! A throwaway certificate authority, so that other users of the machine stay out.
+//! A throwaway certificate authority, so that other users of the machine cannot connect.
 
 use std::{fs, path::Path};
 
@@ -10,7 +10,7 @@ use rcgen::{
 use ureq::tls::{RootCerts, TlsConfig};
 
 pub(crate) const CA: &str = "ca.crt";
-/// The servers show this pair to their clients, and the API server shows it to etcd.
+/// The serving certificate of every server, and the API server's client certificate for etcd.
 pub(crate) const CERTIFICATE: &str = "server.crt";
 pub(crate) const KEY: &str = "server.key";
 pub(crate) const TOKEN_SIGNING_KEY: &str = "service-accounts.key";

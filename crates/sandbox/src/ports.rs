@@ -10,10 +10,11 @@ use std::{
 
 use anyhow::{Context, Result};
 
-/// Below the ephemeral range, where an outgoing connection could take a port before its server does.
+/// The ports to choose from. They are below the ephemeral range, in which an outgoing connection
+/// could take a port before its server binds it.
 const CANDIDATES: Range<u16> = 12_000..32_000;
 
-/// A loopback port that is free now, and that this process has not been given before.
+/// Returns a loopback port that is free now, and that this process has not been given before.
 pub fn free_port() -> Result<u16> {
     static GIVEN: Mutex<BTreeSet<u16>> = Mutex::new(BTreeSet::new());
     let mut given = GIVEN.lock().unwrap_or_else(PoisonError::into_inner);

@@ -10,8 +10,9 @@ use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 /// Where progress goes.
 #[derive(Clone, Copy, Debug)]
 pub enum Progress {
-    /// A line for each step on standard error, animated if that is a terminal.
+    /// Prints a line for each step on standard error, animated if that is a terminal.
     Shown,
+    /// Prints nothing.
     Hidden,
 }
 

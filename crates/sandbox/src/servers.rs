@@ -12,14 +12,15 @@ pub(crate) const SCHEDULER_KUBECONFIG: &str = "scheduler.kubeconfig";
 const CONTROLLERS: &str =
     "namespace,garbagecollector,resourcequota,clusterrole-aggregation,serviceaccount";
 
-/// The API server's further flags for workloads. A list flag adds to its earlier value.
+/// The extra API server flags for running workloads. Repeating a list flag appends to its value.
 pub(crate) const WORKLOAD_APISERVER_FLAGS: [&str; 2] = [
     "--authorization-mode=Node",
     // Only the node lifecycle controller would take the not-ready taint off a new Node.
     "--disable-admission-plugins=TaintNodesByCondition",
 ];
 
-/// The node lifecycle controller is left out, since it evicts from a Node that sends no heartbeat.
+/// The extra controllers for running workloads. The node lifecycle controller is left out, since it
+/// evicts Pods from a Node that sends no heartbeat.
 pub(crate) const WORKLOAD_CONTROLLERS: &str = "--controllers=\
     deployment,replicaset,replicationcontroller,statefulset,daemonset,job,cronjob,\
     ttl-after-finished,disruption,podgc,root-ca-cert-publisher,\
@@ -30,7 +31,7 @@ pub(crate) fn loopback_url(port: u16) -> String {
     format!("https://127.0.0.1:{port}")
 }
 
-/// A server that none of the user's `ETCD_*` or proxy variables reach.
+/// Builds a server's command, without the user's `ETCD_*` and proxy environment variables.
 fn server(program: &Path, flags: &[(&str, &str)]) -> Command {
     let mut command = Command::new(program);
     let foreign = |name: &str| name.starts_with("ETCD_") || name.ends_with("_PROXY");

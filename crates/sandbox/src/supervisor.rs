@@ -1,8 +1,9 @@
-//! Makes sure that child processes and their files go when this process does.
+//! Makes sure that child processes and their files are cleaned up when this process exits.
 //!
-//! No code of ours runs after SIGKILL, but the kernel still closes our pipes. So a small shell
-//! waits for the end of one, then kills the process group that our children joined and removes
-//! their folder. Dropping the [`ProcessSupervisor`] closes the same pipe: there is only one way to clean up.
+//! No destructor runs after SIGKILL, but the kernel still closes the process's pipes. A watchdog
+//! shell therefore waits for EOF on a pipe, then kills the children's process group and removes
+//! their folder. Dropping the [`ProcessSupervisor`] closes the same pipe, so there is only one
+//! cleanup path.
 
 use std::{
     fs::{self, File},
@@ -14,7 +15,8 @@ use std::{
 
 use anyhow::{Context, Result, bail};
 
-/// `$1` is the group and `$2` the folder. The last line read names a process outside the group.
+/// The watchdog script. `$1` is the process group and `$2` the folder. The last line on its stdin
+/// is the PID of one more process to kill, outside the group.
 const WATCHDOG: &str = r#"
 trap '' HUP INT TERM
 while read -r line; do guest=$line; done
@@ -27,13 +29,13 @@ rm -rf -- "$2" || { sleep 1; rm -rf -- "$2"; }
 #[derive(Debug)]
 pub struct ProcessSupervisor {
     dir: PathBuf,
-    /// Only gives the group an id, so that children are in it from their first instruction.
+    /// An idle process that gives the group its ID, so that children can join it before they exec.
     leader: Child,
     watchdog: Child,
 }
 
 impl ProcessSupervisor {
-    /// Makes the folder inside `parent`.
+    /// Creates the private folder inside `parent`, and starts the watchdog.
     pub fn new(parent: &Path) -> Result<Self> {
         let dir = tempfile::Builder::new()
             .prefix("coppice-sandbox-")
@@ -49,6 +51,7 @@ impl ProcessSupervisor {
         Ok(Self { dir: dir.keep(), leader, watchdog })
     }
 
+    /// Returns the private folder, which only the current user can read.
     pub fn dir(&self) -> &Path {
         &self.dir
     }
@@ -73,8 +76,8 @@ impl ProcessSupervisor {
         Ok(Process { name, child, log })
     }
 
-    /// Also ends this process, which cannot join the group because it needs the terminal.
-    /// Pass `None` once it has been waited for, since its id may then be reused.
+    /// Registers one more process to kill, which cannot join the group because it needs the
+    /// terminal. Pass `None` once it has been waited for, since its PID may then be reused.
     pub fn set_guest(&self, pid: Option<u32>) -> Result<()> {
         let line = pid.map_or_else(|| "\n".to_owned(), |pid| format!("{pid}\n"));
         let mut pipe = self.watchdog.stdin.as_ref().context("no watchdog")?;
@@ -84,7 +87,7 @@ impl ProcessSupervisor {
 
 impl Drop for ProcessSupervisor {
     fn drop(&mut self) {
-        // Waiting closes a child's standard input first.
+        // `wait` closes the child's stdin first, which triggers the watchdog.
         let _ = self.watchdog.wait();
         let _ = self.leader.wait();
     }
@@ -102,7 +105,7 @@ fn shell(script: &str) -> Command {
     command
 }
 
-/// The user's PATH may have been narrowed to the Kubernetes programs, and `rm` must still be found.
+/// Returns a PATH that finds `rm`, even if the user's has only the Kubernetes programs.
 fn watchdog_path() -> std::ffi::OsString {
     let mut path = std::ffi::OsString::from("/usr/bin:/bin:");
     path.push(std::env::var_os("PATH").unwrap_or_default());
@@ -118,16 +121,17 @@ pub struct Process {
 }
 
 impl Process {
+    /// Returns the process ID.
     pub fn id(&self) -> u32 {
         self.child.id()
     }
 
-    /// Everything that it has printed.
+    /// Returns everything that the process has written to stdout and stderr.
     pub fn log(&self) -> String {
         String::from_utf8_lossy(&fs::read(&self.log).unwrap_or_default()).into_owned()
     }
 
-    /// Fails, with its last words, if it has exited.
+    /// Fails if the process has exited. The error includes the end of its log.
     pub fn check(&mut self) -> Result<()> {
         match self.child.try_wait()? {
             Some(status) => self.failed(status),
@@ -135,7 +139,7 @@ impl Process {
         }
     }
 
-    /// Waits for it to exit, and fails with its last words unless it succeeded.
+    /// Waits for the process to exit. If it failed, the error includes the end of its log.
     pub fn finish(mut self) -> Result<()> {
         let status = self.child.wait()?;
         if status.success() {
@@ -144,7 +148,7 @@ impl Process {
         self.failed(status)
     }
 
-    /// The end of its output, as indented lines to append to an error.
+    /// Returns the last five lines of the log, indented for appending to an error.
     pub fn last_words(&self) -> String {
         let log = self.log();
         let lines: Vec<&str> = log.lines().filter(|line| !line.is_empty()).collect();

@@ -1,4 +1,4 @@
-//! The programs as conda-forge builds them.
+//! Installs the programs from conda-forge.
 
 use std::{
     fs,
@@ -29,7 +29,8 @@ pub(super) fn install(
         .args(packages(bundle));
     scratch.spawn(name, &mut create)?.finish()?;
 
-    // They need nothing else from the environment, which is three times their size.
+    // Keep only the programs. They need nothing else from the environment, which is three times
+    // their size.
     let programs = scratch.dir().join(name);
     fs::create_dir(&programs)?;
     for program in bundle.programs() {

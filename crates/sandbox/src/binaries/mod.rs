@@ -60,9 +60,13 @@ impl Bundle {
 /// Absolute paths of the programs that a sandbox needs.
 #[derive(Clone, Debug)]
 pub struct Binaries {
+    /// The path of `etcd`.
     pub etcd: PathBuf,
+    /// The path of `kube-apiserver`.
     pub apiserver: PathBuf,
+    /// The path of `kube-controller-manager`.
     pub controller_manager: PathBuf,
+    /// The path of `kubectl`.
     pub kubectl: PathBuf,
 }
 
@@ -80,14 +84,17 @@ impl Binaries {
     }
 }
 
-/// The places to look, in the order of these fields.
+/// Finds the programs by trying the sources in these fields, in order.
 #[derive(Clone, Debug)]
 pub struct Finder {
-    /// A folder that the user named. What it lacks must be on `path`: nothing is fetched.
+    /// A folder that the user named. If it is set, the Kubernetes programs must be there or on
+    /// `path`, and are never downloaded.
     pub folder: Option<PathBuf>,
-    /// Searched for the programs, and for micromamba, mamba or conda.
+    /// The folders to search for the programs, and for micromamba, mamba or conda.
     pub path: Vec<PathBuf>,
+    /// The folder in which downloaded programs are kept.
     pub cache: PathBuf,
+    /// Where to download releases if no conda installer succeeds.
     pub mirrors: Mirrors,
 }
 
@@ -107,6 +114,7 @@ impl Finder {
         }
     }
 
+    /// Returns the paths of the programs, downloading them into the cache if necessary.
     pub fn find(&self, progress: Progress) -> Result<Binaries> {
         if let Some(folder) = &self.folder {
             if !folder.is_dir() {
@@ -121,8 +129,8 @@ impl Finder {
             .or_else(|_| Binaries::search(&[self.cached(Bundle::Kubernetes, progress)?]))
     }
 
-    /// The kube-scheduler that goes with `binaries`. It is fetched only if they came from the cache,
-    /// since a scheduler cannot work with an older API server.
+    /// Returns the kube-scheduler that matches `binaries`. It is downloaded only if they came from
+    /// the cache, since a scheduler cannot work with an older API server.
     pub fn scheduler(&self, binaries: &Binaries, progress: Progress) -> Result<PathBuf> {
         let entry = path::absolute(self.cache.join(Bundle::Kubernetes.cache_entry()))?;
         if binaries.apiserver.starts_with(entry) {
@@ -134,7 +142,7 @@ impl Finder {
         })
     }
 
-    /// Helm, for trying a chart. Unlike the others, it is fetched even if a folder was named.
+    /// Returns the path of Helm, for testing a chart. It is downloaded even if `folder` is set.
     pub fn helm(&self, progress: Progress) -> Result<PathBuf> {
         let dirs = [self.folder.as_slice(), &self.path].concat();
         match which(HELM, &dirs) {
@@ -161,7 +169,7 @@ impl Finder {
             return Ok(entry);
         }
 
-        // The entry appears whole or not at all.
+        // Download to a scratch folder and rename it, so that the cache entry appears atomically.
         let scratch = ProcessSupervisor::new(&path::absolute(&self.cache)?)?;
         let fetched = self.fetch(bundle, &scratch, progress)?;
         if entry.exists() {

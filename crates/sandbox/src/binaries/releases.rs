@@ -1,4 +1,4 @@
-//! The programs as the Kubernetes, etcd and Helm projects release them.
+//! Downloads the programs from the official Kubernetes, etcd and Helm releases.
 
 use std::{
     env,
@@ -25,13 +25,16 @@ use crate::{
 /// The base URLs of the projects' release downloads.
 #[derive(Clone, Debug)]
 pub struct Mirrors {
+    /// The equivalent of `https://dl.k8s.io/release`, from `COPPICE_KUBERNETES_MIRROR`.
     pub kubernetes: String,
+    /// The equivalent of etcd's GitHub release downloads, from `COPPICE_ETCD_MIRROR`.
     pub etcd: String,
+    /// The equivalent of `https://get.helm.sh`, from `COPPICE_HELM_MIRROR`.
     pub helm: String,
 }
 
 impl Mirrors {
-    /// The projects' own, unless a variable such as `COPPICE_KUBERNETES_MIRROR` names another.
+    /// Returns the official URLs, unless a variable such as `COPPICE_KUBERNETES_MIRROR` is set.
     pub(super) fn from_env() -> Self {
         let url = |variable: &str, default: &str| match env::var(variable) {
             Ok(url) if !url.is_empty() => url.trim_end_matches('/').to_owned(),
@@ -99,7 +102,7 @@ pub(super) fn download(
     Ok(programs)
 }
 
-/// Takes only the bytes of one member, so no name in the archive decides where anything goes.
+/// Extracts one file's content, so that no path in the archive decides where anything is written.
 fn extract(archive: &Path, program: &str, folder: &Path) -> Result<()> {
     let mut archive = tar::Archive::new(flate2::read::GzDecoder::new(File::open(archive)?));
     for member in archive.entries()? {
@@ -136,7 +139,7 @@ impl Downloader {
         (self.get(url)?.read_to_string()).with_context(|| url.to_owned())
     }
 
-    /// From a file that holds one, with or without a name after it.
+    /// Downloads a checksum file and returns the checksum, ignoring any file name after it.
     fn checksum(&self, url: &str) -> Result<String> {
         Ok(self.text(url)?.split_whitespace().next().unwrap_or_default().to_owned())
     }
