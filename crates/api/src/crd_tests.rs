@@ -1,4 +1,4 @@
-//! Holds the CRDs' schemas, the Rust types and docs/api.md equal to each other.
+//! Checks that the CRDs' schemas, the Rust types and docs/api.md agree.
 
 use std::{borrow::Cow, collections::BTreeSet, env, fmt::Write, fs, path::Path};
 

@@ -11,11 +11,11 @@ use crate::{
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct GroupVersion<'a> {
-    /// Empty for the core group.
+    /// The API group, which is empty for the core group.
     pub group: &'a str,
-    /// Such as `v1`.
+    /// The API version, such as `v1`.
     pub version: &'a str,
-    /// Whether the server has failed to reach the aggregated API that serves it.
+    /// Whether the API server has failed to reach the aggregated API that serves this version.
     pub is_stale: bool,
     resources: &'a [Value],
 }
@@ -24,13 +24,13 @@ pub struct GroupVersion<'a> {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct ApiResource<'a> {
-    /// Its group, version, plural and kind.
+    /// The group, version, plural and kind.
     pub resource: Resource,
-    /// Its singular name, which may be empty.
+    /// The singular name, which may be empty.
     pub singular: &'a str,
-    /// Whether its objects are in namespaces.
+    /// Whether the resource is namespaced, as opposed to cluster-scoped.
     pub namespaced: bool,
-    /// Whether it has the `status` subresource.
+    /// Whether the resource has the `status` subresource.
     pub has_status: bool,
     short_names: &'a [Value],
     verbs: &'a [Value],
@@ -56,7 +56,7 @@ pub fn preferred(groups: &[Value]) -> impl Iterator<Item = ApiResource<'_>> {
 }
 
 impl<'a> GroupVersion<'a> {
-    /// The resources that it serves.
+    /// Returns the resources that this version serves.
     pub fn resources(self) -> impl Iterator<Item = ApiResource<'a>> {
         self.resources.iter().map(move |entry| {
             let [plural, kind] = ["/resource", "/responseKind/kind"].map(|at| text(entry, at));
@@ -74,12 +74,12 @@ impl<'a> GroupVersion<'a> {
 }
 
 impl ApiResource<'_> {
-    /// Whether it supports all of these verbs.
+    /// Whether the resource supports all of these verbs.
     pub fn supports(&self, verbs: &[&str]) -> bool {
         verbs.iter().all(|needed| self.verbs.iter().any(|verb| verb == needed))
     }
 
-    /// Its plural, singular, kind and short names, in lower case.
+    /// Returns the plural, singular, kind and short names, in lower case.
     pub fn names(&self) -> impl Iterator<Item = String> {
         let long = [&*self.resource.plural, self.singular, &self.resource.kind];
         let short = self.short_names.iter().filter_map(Value::as_str);

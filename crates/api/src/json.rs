@@ -2,12 +2,12 @@
 
 use serde_json::Value;
 
-/// The string at a JSON pointer, or the empty one.
+/// Returns the string at a JSON pointer, or `""` if there is none.
 pub fn text<'a>(json: &'a Value, pointer: &str) -> &'a str {
     (json.pointer(pointer).and_then(Value::as_str)).unwrap_or_default()
 }
 
-/// The elements of the array at a JSON pointer, if there is one.
+/// Returns the elements of the array at a JSON pointer, or an empty slice if there is none.
 pub fn elements<'a>(json: &'a Value, pointer: &str) -> &'a [Value] {
     (json.pointer(pointer).and_then(Value::as_array)).map_or(&[], Vec::as_slice)
 }

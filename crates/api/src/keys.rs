@@ -2,12 +2,14 @@
 
 use crate::StringMap;
 
-/// The API group, which is also the value of the `managed-by` keys that mean "ours".
+/// HNC's API group, which is also the value of the `managed-by` keys that mean Coppice.
 pub const GROUP: &str = "hnc.x-k8s.io";
+/// The API version of the kinds in [`GROUP`].
 pub const VERSION: &str = "v1alpha2";
 
-/// The group of the kinds that HNC does not have, and the prefix of our own keys.
+/// The API group of the kinds that HNC does not have, and the prefix of Coppice's own keys.
 pub const OWN_GROUP: &str = "coppice.dev";
+/// The API version of the kinds in [`OWN_GROUP`].
 pub const OWN_VERSION: &str = "v1alpha1";
 
 /// The name of every HierarchyConfiguration.
@@ -16,80 +18,97 @@ pub const HIERARCHY_NAME: &str = "hierarchy";
 pub const CONFIG_NAME: &str = "config";
 
 // On namespaces.
+/// The label, with the value `true`, on every managed namespace.
 pub const INCLUDED_NAMESPACE: &str = "hnc.x-k8s.io/included-namespace";
+/// The annotation that makes a namespace a subnamespace, and names its parent.
 pub const SUBNAMESPACE_OF: &str = "hnc.x-k8s.io/subnamespace-of";
+/// The annotation that names the system which manages an external namespace's ancestors.
 pub const EXTERNAL_MANAGER: &str = "hnc.x-k8s.io/managed-by";
+/// The label in which the API server repeats a namespace's name.
 pub const NAMESPACE_NAME: &str = "kubernetes.io/metadata.name";
-/// Where `kubectl apply` keeps the manifest that it last applied.
+/// The annotation in which `kubectl apply` keeps the manifest that it last applied.
 pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
-/// The parent that a namespace's tree labels named when it was created, until it has that parent.
+/// The annotation that records the parent named by a namespace's tree labels, as after a restore
+/// from a backup. The controller removes it once the namespace has that parent again.
 pub const EXPECTED_PARENT: &str = "coppice.dev/expected-parent";
-/// Lets a webhook's selector see that a namespace is being deleted.
+/// The label that lets a webhook's `namespaceSelector` skip a namespace that is being deleted.
 pub const TERMINATING: &str = "coppice.dev/terminating";
+/// The suffix that follows an ancestor's name in the key of a tree label.
 pub const TREE_SUFFIX: &str = ".tree.hnc.x-k8s.io/depth";
 
 // On the namespaces of tenants.
-/// The label that names the nearest tenant. On a TenantOwner, it makes that an owner.
+/// The label that names a namespace's nearest tenant, or the tenant that a TenantOwner owns.
 pub const TENANT: &str = "coppice.dev/tenant";
 /// The label that makes a namespace the root of the tenant that it names.
 pub const ROOT_OF: &str = "coppice.dev/root-of";
-/// Lets a policy's selector see that the tenant, or one around it, is cordoned.
+/// The label that lets admission policies select the namespaces of a cordoned tenant, including
+/// those of its nested tenants.
 pub const CORDONED: &str = "coppice.dev/cordoned";
 /// The annotation that gives a new namespace its parent, until its HierarchyConfiguration does.
 pub const INITIAL_PARENT: &str = "coppice.dev/initial-parent";
-/// Between a tenant's name and a rule's, in the annotations that carry its guardrails.
+/// The separator between the tenant's name and the rule's in the key of a guardrail annotation.
 pub const GUARDRAILS: &str = ".guardrails.coppice.dev/";
 
 // On the objects that Coppice provides, and on their copies.
-/// The label that says which feature an object is for.
+/// The label that names the feature which provides the object, such as tenants or packages.
 pub const PROVIDER: &str = "coppice.dev/provider";
-/// The digest of what was sent, which the server's defaults have since added to.
+/// The annotation with the digest of the manifest as sent, before the API server added defaults.
 pub const DIGEST: &str = "coppice.dev/digest";
-/// How the name of a tenant's object begins.
+/// The name prefix of the objects that Coppice creates for a tenant.
 pub const TENANT_OBJECT_PREFIX: &str = "coppice.tenant.";
 
 // On the CRDs that come from packages.
-/// The value of [`MANAGED_BY`], there and on a package's controller.
+/// The value of [`MANAGED_BY`] on a package's CRDs and on its controller's objects.
 pub const COPPICE: &str = "coppice";
-/// Before the name of a namespace, in the label that says that it has a claim.
+/// The prefix of the label that marks a namespace's claim on a CRD. The namespace's name follows.
 pub const CLAIMED_BY: &str = "namespace.coppice.dev/";
 /// The annotation that lists the claims, in JSON.
 pub const CLAIMS: &str = "coppice.dev/claims";
-/// The annotation that names the Package whose schema it has.
+/// The annotation that names the Package whose schema the CRD has.
 pub const PACKAGE: &str = "coppice.dev/package";
-/// The keys of the labels and of the annotations that this Package gave it, and its successor may not.
+/// The annotation that lists the label and annotation keys that the Package set on the CRD, so that
+/// they can be removed if the next Package does not set them.
 pub const PACKAGE_KEYS: &str = "coppice.dev/package-keys";
-/// The annotation that keeps it when its last claim goes.
+/// The annotation that keeps the CRD after its last claim is gone.
 pub const RETAIN: &str = "coppice.dev/retain";
-/// The UID that it had when it was last claimed. With another, it has come from a backup.
+/// The annotation with the CRD's UID when last claimed. A mismatch means a restore from a backup.
 pub const CLAIMED_UID: &str = "coppice.dev/claimed-uid";
 
-/// The ClusterRole that goes when Coppice is uninstalled, by whichever route.
+/// The controller's ClusterRole. Every way of uninstalling Coppice deletes it, so it serves as the
+/// owner reference of objects that must not outlive the installation.
 pub const CONTROLLER_ROLE: &str = "coppice-controller";
-/// The ClusterRole that owners have by default, beside `admin`.
+/// The ClusterRole that tenant owners have by default, in addition to `admin`.
 pub const NAMESPACE_DELETER: &str = "coppice-namespace-deleter";
-/// The verb on Tenants that every owner holds, by which admission's CEL tells an owner.
+/// The RBAC verb on Tenants that every owner holds, which CEL policies check to recognize owners.
 pub const OWNER_VERB: &str = "own";
 
 // On copies.
+/// The label that marks a propagated copy, and names the namespace of its source.
 pub const INHERITED_FROM: &str = "hnc.x-k8s.io/inherited-from";
+/// The standard label that names the tool which manages an object.
 pub const MANAGED_BY: &str = "app.kubernetes.io/managed-by";
 
 // On sources.
+/// The annotation that limits propagation to the namespaces that match a label selector.
 pub const SELECT: &str = "propagate.hnc.x-k8s.io/select";
+/// The annotation that limits propagation by subtree, such as `shop, !shop-prod`.
 pub const TREE_SELECT: &str = "propagate.hnc.x-k8s.io/treeSelect";
+/// The annotation that, when true, propagates a source nowhere.
 pub const NONE: &str = "propagate.hnc.x-k8s.io/none";
+/// The annotation that, when true, opts a source in to propagation to every descendant.
 pub const ALL: &str = "propagate.hnc.x-k8s.io/all";
+/// The annotation that, when `true`, lets a source replace objects of its name in descendants.
 pub const OVERWRITE: &str = "coppice.dev/overwrite";
 
-// On the ResourceQuotas that carry out hierarchical ones.
+// On the ResourceQuotas that are generated to enforce hierarchical quotas.
+/// The label, with the value `true`, that marks a generated ResourceQuota.
 pub const GENERATED_QUOTA: &str = "hnc.x-k8s.io/hrq";
-/// The name of the unscoped one, and the start of the names of the others.
+/// The name of the unscoped generated ResourceQuota, and the name prefix of the scoped ones.
 pub const GENERATED_QUOTA_NAME: &str = "hrq.hnc.x-k8s.io";
-/// Changed only to give the ResourceQuota a new resourceVersion.
+/// The annotation that is changed only to bump the resourceVersion, which ends a reservation.
 pub const VOIDED: &str = "coppice.dev/voided-reservation";
 
-/// The annotation on what a move has created: the move's id, and a digest of the original.
+/// The annotation on each object that a move creates: the move's id and a digest of the original.
 pub const MOVE: &str = "coppice.dev/move";
 /// The label on the ConfigMap that is a move's journal.
 pub const JOURNAL: &str = "coppice.dev/journal";
@@ -97,15 +116,20 @@ pub const JOURNAL: &str = "coppice.dev/journal";
 /// The annotation that the controller changes to learn that a watch has caught up.
 pub const MARKER: &str = "coppice.dev/marker";
 
-/// The key of the stand-in for a part of an object that could not be parsed.
+/// The key of the placeholder that replaces a part of an object that could not be parsed.
 pub const UNREADABLE: &str = "coppice.dev/unreadable";
 
+/// The finalizer that keeps an anchor until the controller has dealt with its subnamespace.
 pub const ANCHOR_FINALIZER: &str = "hnc.x-k8s.io";
+/// The finalizer on the HierarchyConfiguration of a namespace with anchors. It keeps
+/// `allowCascadingDeletion` readable during a cascading deletion.
 pub const HIERARCHY_FINALIZER: &str = "hnc.x-k8s.io/hasSubnamespace";
+/// The finalizer that keeps a deleted PackageInstall, and so its controller, until it is released.
 pub const INSTALL_FINALIZER: &str = "coppice.dev/keep-controller";
+/// The finalizer that lets the controller delete a Tenant's namespaces before the Tenant is gone.
 pub const TENANT_FINALIZER: &str = "coppice.dev/delete-namespaces";
 
-/// The label that holds a namespace's distance up to `ancestor`.
+/// Returns the key of the label that holds a namespace's distance up to `ancestor`.
 pub fn tree_label(ancestor: &str) -> String {
     [ancestor, TREE_SUFFIX].concat()
 }
@@ -125,17 +149,17 @@ pub fn labelled_parent(labels: &crate::StringMap) -> Option<&str> {
     labels.iter().find_map(|(key, depth)| tree_label_ancestor(key).filter(|_| depth == "1"))
 }
 
-/// The annotation that carries one of a tenant's guardrails.
+/// Returns the key of the annotation that holds one of a tenant's guardrails.
 pub fn guardrail(tenant: &str, rule: &str) -> String {
     [tenant, GUARDRAILS, rule].concat()
 }
 
-/// The tenant and the rule that `key` names, if it is a guardrail's.
+/// Returns the tenant and the rule that `key` names, if it is a guardrail annotation's key.
 pub fn guardrail_parts(key: &str) -> Option<(&str, &str)> {
     key.split_once(GUARDRAILS)
 }
 
-/// The rule whose annotation names the tenant's root. Every member has it.
+/// The guardrail rule whose annotation names the tenant's root. Every member namespace has it.
 pub const ROOT_RULE: &str = "root";
 
 /// The tenants that a namespace's annotations put it in, each with its root.
@@ -151,7 +175,7 @@ pub fn is_our_group(group: &str) -> bool {
     [GROUP, OWN_GROUP].contains(&group)
 }
 
-/// Whether the key is HNC's, ours or the server's, and so nothing that a team's settings may set.
+/// Whether the key belongs to HNC, Coppice or the API server, so a team's settings may not set it.
 pub fn is_reserved(key: &str) -> bool {
     let is_ours = |prefix: &str| {
         prefix.strip_suffix(OWN_GROUP).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))

@@ -1,7 +1,7 @@
 //! What Coppice reads and writes in a cluster: resource types, keys, names and selectors.
 //!
-//! The tree's kinds are HNC's, in `hnc.x-k8s.io/v1alpha2`, and every field of HNC keeps its meaning.
-//! The rest are in `coppice.dev/v1alpha1`.
+//! The hierarchy kinds are HNC's, in `hnc.x-k8s.io/v1alpha2`, and every HNC field keeps its
+//! meaning. The other kinds are in `coppice.dev/v1alpha1`.
 
 #[cfg(test)]
 mod crd_tests;
@@ -36,7 +36,7 @@ pub use types::{
     ResourceStatus, StringMap,
 };
 
-/// The CustomResourceDefinitions of these types. Each text is a YAML list of them.
+/// The CustomResourceDefinitions of these types. Each string is a YAML list of CRDs.
 pub const DEFINITIONS: &[&str] = &[
     include_str!("../crds/crds.yaml"),
     include_str!("../crds/tenant-crds.yaml"),

@@ -1,4 +1,4 @@
-//! The wire form of Packages and PackageInstalls.
+//! The API types of Packages and PackageInstalls.
 
 use std::{fmt, str::FromStr};
 
@@ -13,142 +13,182 @@ use crate::{Condition, LabelSelector, Metadata, Name, is_dns_label, is_dns_subdo
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Package {
+    /// The object's metadata. Its name has the form `PACKAGE.VERSION`.
     pub metadata: Metadata,
+    /// The package's content, and who may install it.
     pub spec: PackageSpec,
+    /// Whether the package is valid, and the state of its CRDs.
     pub status: PackageStatus,
 }
 
+/// The spec of a [`Package`], which is immutable.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PackageSpec {
+    /// The name that all versions of the package share.
     pub package: Name,
+    /// A semantic version such as `1.2.3`, in lower case and without build metadata.
     pub version: String,
+    /// Whether the package's CRDs are kept after the last install is gone.
     pub retain: bool,
+    /// Selects the namespaces that may install the package. Empty selects all managed namespaces.
     pub namespace_selector: LabelSelector,
+    /// The manifests of the CRDs, and of the controller that each install gets.
     pub objects: Vec<Value>,
 }
 
+/// The status of a [`Package`].
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct PackageStatus {
+    /// The `metadata.generation` that this status describes, or -1 before the first reconcile.
     pub observed_generation: i64,
+    /// `Ready`, which is true if the package can be installed, and otherwise also `Stalled`.
     pub conditions: Vec<Condition>,
+    /// The state of each of the package's CRDs in the cluster.
     pub definitions: Vec<DefinitionStatus>,
 }
 
-/// What has become of one of a Package's CRDs.
+/// The status of one of a Package's CRDs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct DefinitionStatus {
+    /// The name of the CRD.
     pub name: Name,
+    /// Whether the CRD exists, and whether an install uses it.
     pub state: DefinitionState,
+    /// Explains why the CRD is in that state.
     pub message: String,
 }
 
+/// The state of one of a Package's CRDs in the cluster.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub enum DefinitionState {
+    /// The CRD does not exist.
     Absent,
-    /// Someone else made it.
+    /// The CRD exists, and Coppice did not create it.
     Foreign,
+    /// At least one install uses the CRD.
     Claimed,
-    /// Nothing claims it, and it stays.
+    /// No install claims the CRD, but something prevents its deletion.
     Kept,
+    /// No install claims the CRD, and the controller is deleting it.
     Removing,
 }
 
-/// A namespace's request for a Package.
+/// A PackageInstall: a namespace's request for a Package.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Install {
+    /// The object's metadata. The package's controller runs in its namespace.
     pub metadata: Metadata,
+    /// The package and the version to install.
     pub spec: InstallSpec,
+    /// What is installed in the namespace, as last observed.
     pub status: InstallStatus,
 }
 
+/// The spec of a PackageInstall.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 #[non_exhaustive]
 pub struct InstallSpec {
+    /// The name of the package, as in the Package's `spec.package`. It is immutable.
     pub package: Name,
+    /// The exact version to install, with or without a leading `v`.
     pub version: String,
-    /// Whether the controller's Deployments are held at no replicas.
+    /// Whether the Deployments of the package's controller are kept at zero replicas.
     pub paused: bool,
 }
 
+/// The status of a PackageInstall.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct InstallStatus {
+    /// The `metadata.generation` that this status describes, or -1 before the first reconcile.
     pub observed_generation: i64,
+    /// `Ready`, and `Reconciling` or `Stalled` while `Ready` is false.
     pub conditions: Vec<Condition>,
+    /// What is currently installed, or `None` if nothing is.
     pub installed: Option<Installed>,
 }
 
-/// What an install holds. It outlasts the Package, and a change of spec that is refused.
+/// What an install currently holds. It stays if the Package is deleted or a spec change is refused.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Installed {
     /// The name of the Package.
     pub package: Name,
-    /// Tells that Package from a later one of its name.
+    /// A digest of the Package, which tells it from one published later under the same name.
     pub digest: String,
+    /// The CRDs that the install uses.
     pub definitions: Vec<UsedDefinition>,
     /// The controller's objects, as `Kind/name`.
     pub objects: Vec<String>,
 }
 
+/// A CRD that an install uses.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct UsedDefinition {
+    /// The name of the CRD.
     pub name: Name,
+    /// The API versions of the CRD that the install uses.
     pub versions: Vec<String>,
 }
 
-/// One install, as a CRD's annotation records it.
+/// The record, in a CRD's annotation, that one PackageInstall uses the CRD.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 pub struct Claim {
+    /// The namespace of the PackageInstall.
     pub namespace: Name,
+    /// The name of the PackageInstall.
     pub name: Name,
+    /// The UID of the PackageInstall, which tells it from a later one with the same name.
     pub uid: Name,
 }
 
-/// A package at one version. The later of two decides the schema of a CRD that they share.
+/// A package at one version. If two releases share a CRD, the greater decides its schema.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Release {
     version: Version,
     package: Name,
 }
 
+/// Why a package name and a version do not make a [`Release`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum ReleaseError {
+    /// The package name is not a DNS label.
     #[error(
         "{0:?} is not a package name, which is at most 63 lower-case letters, digits and dashes"
     )]
     Name(String),
+    /// The version is not semantic, or cannot be part of an object's name.
     #[error("{0:?} is not a version such as 1.2.3 or 1.2.3-rc.1, in lower case and without a +")]
     Version(String),
 }
 
 impl Release {
-    /// A `v` before the version is dropped.
+    /// Validates a package name and a version. A leading `v` in the version is dropped.
     pub fn new(package: &str, version: &str) -> Result<Self, ReleaseError> {
         if !is_dns_label(package) {
             return Err(ReleaseError::Name(package.into()));
         }
         let bare = version.strip_prefix('v').unwrap_or(version);
-        // It becomes part of an object's name.
+        // The version becomes part of the Package's name, so it must be valid there.
         match bare.parse() {
             Ok(version) if bare.len() <= 63 && is_dns_subdomain(bare) => {
                 Ok(Self { version, package: package.into() })
@@ -157,21 +197,23 @@ impl Release {
         }
     }
 
+    /// Returns the package's name, without the version.
     pub fn package(&self) -> &Name {
         &self.package
     }
 
+    /// Returns the version, without a leading `v`.
     pub fn version(&self) -> String {
         self.version.to_string()
     }
 
-    /// The name of its Package. A package's name has no dot, so no two releases share one.
+    /// Returns the name of the Package object. It is unambiguous, as a package's name has no dot.
     pub fn name(&self) -> Name {
         format!("{}.{}", self.package, self.version).as_str().into()
     }
 }
 
-/// From the name of a Package.
+/// Parses the name of a Package object, `PACKAGE.VERSION`.
 impl FromStr for Release {
     type Err = ReleaseError;
 

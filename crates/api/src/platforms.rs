@@ -1,4 +1,4 @@
-//! What managed platforms and service meshes put in a cluster, and how to tell it from a team's own.
+//! Recognizes what managed platforms and service meshes add to a cluster, as opposed to a team.
 
 use serde_json::Value;
 
@@ -6,7 +6,7 @@ use crate::StringMap;
 
 /// The annotation that keeps AKS from adding terms to a webhook's `namespaceSelector`.
 pub const AKS_ENFORCER_OPT_OUT: &str = "admissions.enforcer/disabled";
-/// Those terms skip a namespace that has one of these labels, as key and value.
+/// The namespace labels, as key and value, that AKS's added selector terms exempt from webhooks.
 pub const WEBHOOK_EXEMPTING_LABELS: [(&str, &str); 2] =
     [("control-plane", "true"), ("kubernetes.azure.com/managedby", "aks")];
 /// The annotation on a ServiceAccount that names the pull Secret that OpenShift has made for it.
@@ -40,8 +40,8 @@ pub fn exempts_from_webhooks(key: &str, value: &str) -> bool {
     WEBHOOK_EXEMPTING_LABELS.contains(&(key, value))
 }
 
-/// Whether a ConfigMap is one in which Kubernetes, OpenShift or Istio publishes its authority in
-/// every namespace. Istio's can be renamed, so it is also known by its label and its content.
+/// Whether a ConfigMap holds the CA bundle that Kubernetes, OpenShift or Istio publishes in every
+/// namespace. Istio's can be renamed, so it is also recognized by its label and its content.
 pub fn is_authority(config_map: &Value) -> bool {
     let holds = |key: &str| config_map.get("data").is_some_and(|data| data.get(key).is_some());
     AUTHORITIES.contains(&name_of(config_map))
@@ -59,9 +59,9 @@ pub fn is_pull_secret_of_an_account(secret: &Value) -> bool {
                 .any(|key| key_of(secret, "annotations", key).is_some()))
 }
 
-/// Removes a ServiceAccount's references to the pull Secret that OpenShift has made for it, which
-/// exists in its own namespace alone. `linked` is the value of its [`PULL_SECRET_REF`], which older
-/// versions do not set. Returns whether there was one.
+/// Removes a ServiceAccount's references to its OpenShift-generated pull Secret, which exists only
+/// in the original namespace, and returns whether there were any. `linked` is the value of the
+/// account's [`PULL_SECRET_REF`] annotation, which older OpenShift versions do not set.
 pub fn drop_pull_secret_references(account: &mut Value, linked: Option<&str>) -> bool {
     let prefix = format!("{}-dockercfg-", name_of(account));
     let is_generated = |entry: &Value| {
@@ -80,7 +80,7 @@ pub fn drop_pull_secret_references(account: &mut Value, linked: Option<&str>) ->
     dropped
 }
 
-/// Whether Kubernetes could have added this to a name. It uses no vowels, so as to spell no word.
+/// Whether `suffix` could come from `generateName`, which uses no vowels so as to spell no word.
 fn is_random(suffix: &str) -> bool {
     suffix.len() == 5 && suffix.chars().all(|c| "bcdfghjklmnpqrstvwxz2456789".contains(c))
 }

@@ -5,15 +5,15 @@ use std::{cmp::Ordering, fmt, str::FromStr};
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 const NANOS_PER_UNIT: i128 = 1_000_000_000;
-/// From 10⁻⁹ up, in steps of a thousand.
+/// The SI suffixes from 10⁻⁹ up, in steps of a thousand.
 const DECIMAL_SUFFIXES: [&str; 10] = ["n", "u", "m", "", "k", "M", "G", "T", "P", "E"];
 const BINARY_SUFFIXES: [&str; 7] = ["", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
-/// Far more than any quantity needs, and few enough that reading one takes no time.
+/// The longest text accepted: far more than any quantity needs, and still fast to parse.
 const MAX_LENGTH: usize = 256;
 
-/// An amount in billionths, as precise as the API server's. It saturates near 10²⁹.
+/// An amount stored in billionths, as precise as the API server's. It saturates near 10²⁹.
 ///
-/// Two are equal if their amounts are, however they are written.
+/// Two quantities are equal if their amounts are, whatever their notation.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Quantity {
     nanos: i128,
@@ -28,35 +28,41 @@ enum Notation {
     Exponent,
 }
 
+/// The error for text that is not a valid quantity.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{0:?} is not a quantity")]
 pub struct QuantityError(String);
 
 impl Quantity {
+    /// The quantity `0`.
     pub const ZERO: Self = Self { nanos: 0, notation: Notation::Decimal };
+    /// The quantity `1`, which is what one object adds to an object count.
     pub const ONE: Self = Self { nanos: NANOS_PER_UNIT, notation: Notation::Decimal };
 
+    /// Returns the sum, clamped instead of overflowing.
     #[must_use]
     pub fn saturating_add(self, other: Self) -> Self {
         self.combined(other, self.nanos.saturating_add(other.nanos))
     }
 
+    /// Returns the difference, which may be negative, clamped instead of overflowing.
     #[must_use]
     pub fn saturating_sub(self, other: Self) -> Self {
         self.combined(other, self.nanos.saturating_sub(other.nanos))
     }
 
+    /// Returns the product in the same notation, clamped instead of overflowing.
     #[must_use]
     pub fn saturating_mul(self, factor: i64) -> Self {
         Self { nanos: self.nanos.saturating_mul(factor.into()), ..self }
     }
 
-    /// Roughly. It is infinite or not a number for a whole of zero.
+    /// Returns `self / whole` approximately. The result is infinite or NaN if `whole` is zero.
     pub fn share_of(self, whole: Self) -> f64 {
         self.nanos as f64 / whole.nanos as f64
     }
 
-    /// Away from zero, as the server stores the amounts in a quota or a container.
+    /// Rounds away from zero, as the API server does for the amounts in a quota or a container.
     #[must_use]
     pub fn rounded_up_to_thousandths(self) -> Self {
         const STEP: i128 = NANOS_PER_UNIT / 1000;
@@ -64,7 +70,7 @@ impl Quantity {
         Self { nanos: (self.nanos - rest).saturating_add(rest.signum() * STEP), ..self }
     }
 
-    /// A result is written like its first operand that is not zero.
+    /// Builds a result in the notation of its first non-zero operand.
     fn combined(self, other: Self, nanos: i128) -> Self {
         Self { nanos, notation: if self.nanos == 0 { other.notation } else { self.notation } }
     }
@@ -107,7 +113,7 @@ fn parse(text: &str) -> Option<Quantity> {
     Some(Quantity { nanos: if text.starts_with('-') { -nanos } else { nanos }, notation })
 }
 
-/// Long multiplication, so that no digit is lost before the result is rounded.
+/// Multiplies by long multiplication, so that no digit is lost before the result is rounded.
 fn multiply(digits: &mut Vec<u64>, factor: u64) {
     let mut carry = 0;
     for digit in digits.iter_mut().rev() {
@@ -120,7 +126,8 @@ fn multiply(digits: &mut Vec<u64>, factor: u64) {
     }
 }
 
-/// `digits` × 10^`exponent`, rounded up as the server rounds: what is not zero never becomes zero.
+/// Returns `digits` × 10^`exponent`, rounded up as the API server does, so that a non-zero amount
+/// never becomes zero.
 fn scale(digits: &[u64], exponent: i64) -> i128 {
     let dropped = usize::try_from(-exponent).unwrap_or(0);
     let (kept, rest) = digits.split_at(digits.len().saturating_sub(dropped));
@@ -130,7 +137,7 @@ fn scale(digits: &[u64], exponent: i64) -> i128 {
     kept.iter().fold(0, append).saturating_mul(factor).saturating_add(round_up.into())
 }
 
-/// The server's canonical form: the largest suffix that leaves a whole number.
+/// Writes the API server's canonical form, with the largest suffix that leaves a whole number.
 impl fmt::Display for Quantity {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let reduce = |mut value: i128, base: i128, suffixes: &[&'static str]| {

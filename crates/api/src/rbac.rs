@@ -24,7 +24,7 @@ pub struct PolicyRule {
 }
 
 impl PolicyRule {
-    /// Whether it allows a verb on a resource of a group: on the object `name`, or on all of them.
+    /// Whether the rule allows the verb on the object `name`, or on every object if that is `None`.
     pub fn allows(&self, [group, resource, verb]: [&str; 3], name: Option<&str>) -> bool {
         let lists = |list: &[String], item: &str| list.iter().any(|it| it == item);
         let has = |list: &[String], item: &str| lists(list, "*") || lists(list, item);
@@ -38,7 +38,7 @@ impl PolicyRule {
                 || name.is_some_and(|name| lists(&self.resource_names, name)))
     }
 
-    /// A group, a resource and a verb that this rule allows and none of `held` does.
+    /// Returns a group, resource and verb that this rule allows and none of `held` does.
     pub fn excess(&self, held: &[Self]) -> Option<[&str; 3]> {
         let mut names: Vec<Option<&str>> = self.resource_names.iter().map(|n| Some(&**n)).collect();
         names.extend(names.is_empty().then_some(None));
@@ -55,15 +55,15 @@ impl PolicyRule {
 #[derive(Clone, Copy, Debug)]
 #[non_exhaustive]
 pub struct RoleBinding<'a> {
-    /// `Role` or `ClusterRole`. Empty if the object is no binding.
+    /// `Role` or `ClusterRole`. Empty if the object is not a binding.
     pub role_kind: &'a str,
-    /// The name of the role that it gives.
+    /// The name of the role that the binding grants.
     pub role: &'a str,
     subjects: &'a [Value],
 }
 
 impl<'a> RoleBinding<'a> {
-    /// Reads a binding. Any other object gives no role to nobody.
+    /// Reads a binding. Any other object yields an empty role and no subjects.
     pub fn read(binding: &'a Value) -> Self {
         Self {
             role_kind: text(binding, "/roleRef/kind"),
@@ -72,23 +72,23 @@ impl<'a> RoleBinding<'a> {
         }
     }
 
-    /// The role that it gives, if that is a ClusterRole.
+    /// Returns the name of the granted role, if it is a ClusterRole.
     pub fn cluster_role(self) -> Option<&'a str> {
         (self.role_kind == "ClusterRole").then_some(self.role)
     }
 
-    /// Its subjects, without those that the API server would refuse.
+    /// Returns the subjects, skipping malformed ones, which the API server would reject.
     pub fn subjects(self) -> impl Iterator<Item = BindingSubject> {
         self.subjects.iter().flat_map(BindingSubject::deserialize)
     }
 }
 
-/// A `roleRef` with the server's defaults, so that what is stored equals what was sent.
+/// Builds a `roleRef` with the API server's defaults, so that what is stored equals what was sent.
 pub fn role_ref(kind: &str, name: &str) -> Value {
     json!({"apiGroup": GROUP, "kind": kind, "name": name})
 }
 
-/// A subject with the server's defaults.
+/// Builds a binding's subject with the API server's defaults.
 pub fn subject(subject: &BindingSubject) -> Value {
     let mut json = json!(subject);
     if let Some(fields) =

@@ -1,4 +1,4 @@
-//! How a kind is addressed.
+//! The group, version and names by which the API server identifies a resource.
 
 use std::fmt;
 
@@ -6,10 +6,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::keys;
 
-/// A kind, whatever its version.
+/// An API resource, independent of its version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct GroupResource {
+    /// The API group, which is empty for the core group.
     pub group: String,
+    /// The plural resource name, such as `secrets`.
     pub plural: String,
 }
 
@@ -22,16 +24,21 @@ impl fmt::Display for GroupResource {
     }
 }
 
-/// A kind at one version.
+/// An API resource at one version, with its kind.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Resource {
+    /// The API group, which is empty for the core group.
     pub group: String,
+    /// The API version, such as `v1`.
     pub version: String,
+    /// The plural resource name that request paths use, such as `secrets`.
     pub plural: String,
+    /// The kind that manifests use, such as `Secret`.
     pub kind: String,
 }
 
 impl Resource {
+    /// Builds a resource from its parts, without validating them.
     pub fn new(group: &str, version: &str, plural: &str, kind: &str) -> Self {
         Self {
             group: group.into(),
@@ -41,99 +48,123 @@ impl Resource {
         }
     }
 
+    /// Namespaces, in core `v1`.
     pub fn namespaces() -> Self {
         Self::new("", "v1", "namespaces", "Namespace")
     }
 
+    /// Events, in core `v1` rather than `events.k8s.io`.
     pub fn events() -> Self {
         Self::new("", "v1", "events", "Event")
     }
 
+    /// Secrets, in core `v1`.
     pub fn secrets() -> Self {
         Self::new("", "v1", "secrets", "Secret")
     }
 
+    /// ConfigMaps, in core `v1`.
     pub fn config_maps() -> Self {
         Self::new("", "v1", "configmaps", "ConfigMap")
     }
 
+    /// Services, in core `v1`.
     pub fn services() -> Self {
         Self::new("", "v1", "services", "Service")
     }
 
+    /// ServiceAccounts, in core `v1`.
     pub fn service_accounts() -> Self {
         Self::new("", "v1", "serviceaccounts", "ServiceAccount")
     }
 
+    /// LimitRanges, in core `v1`.
     pub fn limit_ranges() -> Self {
         Self::new("", "v1", "limitranges", "LimitRange")
     }
 
+    /// NetworkPolicies, in `networking.k8s.io/v1`.
     pub fn network_policies() -> Self {
         Self::new("networking.k8s.io", "v1", "networkpolicies", "NetworkPolicy")
     }
 
+    /// Roles, in `rbac.authorization.k8s.io/v1`.
     pub fn roles() -> Self {
         Self::rbac("roles", "Role")
     }
 
+    /// RoleBindings, in `rbac.authorization.k8s.io/v1`.
     pub fn role_bindings() -> Self {
         Self::rbac("rolebindings", "RoleBinding")
     }
 
+    /// ClusterRoles, in `rbac.authorization.k8s.io/v1`.
     pub fn cluster_roles() -> Self {
         Self::rbac("clusterroles", "ClusterRole")
     }
 
+    /// ClusterRoleBindings, in `rbac.authorization.k8s.io/v1`.
     pub fn cluster_role_bindings() -> Self {
         Self::rbac("clusterrolebindings", "ClusterRoleBinding")
     }
 
+    /// Deployments, in `apps/v1`.
     pub fn deployments() -> Self {
         Self::new("apps", "v1", "deployments", "Deployment")
     }
 
+    /// Leases, in `coordination.k8s.io/v1`.
     pub fn leases() -> Self {
         Self::new("coordination.k8s.io", "v1", "leases", "Lease")
     }
 
+    /// CustomResourceDefinitions, in `apiextensions.k8s.io/v1`.
     pub fn definitions() -> Self {
         let (plural, kind) = ("customresourcedefinitions", "CustomResourceDefinition");
         Self::new("apiextensions.k8s.io", "v1", plural, kind)
     }
 
+    /// HierarchyConfigurations, in HNC's group.
     pub fn hierarchies() -> Self {
         Self::hnc("hierarchyconfigurations", "HierarchyConfiguration")
     }
 
+    /// SubnamespaceAnchors, in HNC's group.
     pub fn anchors() -> Self {
         Self::hnc("subnamespaceanchors", "SubnamespaceAnchor")
     }
 
+    /// HierarchicalResourceQuotas, in HNC's group.
     pub fn quotas() -> Self {
         Self::hnc("hierarchicalresourcequotas", "HierarchicalResourceQuota")
     }
 
+    /// Kubernetes' own ResourceQuotas, in core `v1`.
     pub fn resource_quotas() -> Self {
         Self::new("", "v1", "resourcequotas", "ResourceQuota")
     }
 
+    /// HNCConfigurations, in HNC's group.
     pub fn config() -> Self {
         Self::hnc("hncconfigurations", "HNCConfiguration")
     }
 
+    /// Tenants, in Coppice's group.
     pub fn tenants() -> Self {
         Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "tenants", "Tenant")
     }
 
+    /// TenantOwners, in Coppice's group.
     pub fn tenant_owners() -> Self {
         Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "tenantowners", "TenantOwner")
     }
 
+    /// Packages, in Coppice's group.
     pub fn packages() -> Self {
         Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "packages", "Package")
     }
 
+    /// PackageInstalls, in Coppice's group.
     pub fn package_installs() -> Self {
         Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "packageinstalls", "PackageInstall")
     }
@@ -146,6 +177,7 @@ impl Resource {
         Self::new(keys::GROUP, keys::VERSION, plural, kind)
     }
 
+    /// Returns the `apiVersion` of a manifest: `group/version`, or the version for the core group.
     pub fn api_version(&self) -> String {
         match self.group.as_str() {
             "" => self.version.clone(),
@@ -153,6 +185,7 @@ impl Resource {
         }
     }
 
+    /// Returns the group and the plural, without the version.
     pub fn group_resource(&self) -> GroupResource {
         GroupResource { group: self.group.clone(), plural: self.plural.clone() }
     }

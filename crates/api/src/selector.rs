@@ -22,7 +22,7 @@ enum Test {
     NotIn(Vec<String>),
 }
 
-/// A selector as Kubernetes objects hold one. Empty, it selects everything.
+/// Kubernetes' `metav1.LabelSelector`. An empty selector matches everything.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default, rename_all = "camelCase")]
@@ -44,7 +44,7 @@ struct Expression {
 }
 
 impl LabelSelector {
-    /// Fails where Kubernetes would refuse it.
+    /// Converts to a [`Selector`], or fails if Kubernetes would reject this selector.
     pub fn compile(&self) -> Result<Selector, SelectorError> {
         let labels = (self.match_labels.iter())
             .map(|(key, value)| Requirement::new(key, Test::In(vec![value.clone()])));
@@ -93,18 +93,25 @@ impl Requirement {
     }
 }
 
+/// Why a selector or a propagation annotation is invalid.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum SelectorError {
+    /// A key is not a valid label key.
     #[error("{0:?} is not a label key")]
     Key(String),
+    /// A value is not a valid label value.
     #[error("{0:?} is not a label value")]
     Value(String),
+    /// A requirement is malformed, or uses an unsupported operator.
     #[error("{0:?} is not one of `key`, `!key`, `key=value`, `key in (a,b)`, `key notin (a,b)`")]
     Term(String),
+    /// A `treeSelect` term is not a valid namespace name.
     #[error("{0:?} is not a namespace name")]
     Namespace(String),
+    /// A `treeSelect` names more than one namespace without `!`.
     #[error("only one namespace may be named without `!`")]
     SeveralSubtrees,
+    /// The text is not one of Go's spellings of a boolean.
     #[error("{0:?} is neither true nor false")]
     Boolean(String),
 }
@@ -150,13 +157,13 @@ impl Selector {
         self.0.extend(other.0);
     }
 
-    /// The namespaces whose tree labels it tests.
+    /// Returns the namespaces whose tree labels the selector tests.
     pub fn namespaces(&self) -> impl Iterator<Item = &str> {
         self.0.iter().filter_map(|requirement| keys::tree_label_ancestor(&requirement.key))
     }
 
-    /// Keys that whatever it selects must have, each with the values that it may have, or none if
-    /// any will do. An index needs only one of them.
+    /// Returns the label keys that every match must have, each with its allowed values (empty if
+    /// any value will do). An index needs to look up only one of these keys.
     pub fn demands(&self) -> impl Iterator<Item = (&str, &[String])> {
         self.0.iter().filter_map(|Requirement { key, test }| match test {
             Test::In(values) => Some((key.as_str(), values.as_slice())),
@@ -165,15 +172,17 @@ impl Selector {
         })
     }
 
-    /// Whether it tests no label but tree labels.
+    /// Whether the selector tests only tree labels.
     pub fn tests_only_the_tree(&self) -> bool {
         self.namespaces().count() == self.0.len()
     }
 
+    /// Whether the selector has no requirements.
     pub fn selects_everything(&self) -> bool {
         self.0.is_empty()
     }
 
+    /// Whether these labels meet every requirement.
     pub fn matches(&self, labels: &StringMap) -> bool {
         self.0.iter().all(|Requirement { key, test }| {
             let value = labels.get(key);
