@@ -1,4 +1,4 @@
-//! The format of a backup: a seal, and one file of objects that age may have encrypted.
+//! The format of a backup: a seal with a checksum, and a file of objects that age may encrypt.
 //!
 //! Both files have fixed names, so nothing in a backup is ever taken for a path.
 
@@ -16,10 +16,11 @@ use serde_json::{Value, json};
 
 use crate::{Catalog, HashSet, Kind, Object, Plan, Selection, Snapshot, cluster_api};
 
+/// The name of the file that holds the [`Seal`].
 pub const SEAL_FILE: &str = "coppice-backup.json";
 const FORMAT: u64 = 1;
 
-/// Written last, so a backup that has one is whole.
+/// A backup's format version, size and checksum. It is written last, so it marks a complete backup.
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Seal {
@@ -36,9 +37,12 @@ struct Head {
     kinds: Vec<Arc<Kind>>,
 }
 
+/// The content of a backup, after verification and decryption.
 #[derive(Clone)]
 pub struct Backup {
+    /// What was selected when the backup was made.
     pub selection: Selection,
+    /// The saved objects, which stand in for the source cluster during a restore.
     pub snapshot: Snapshot,
 }
 
@@ -46,24 +50,41 @@ pub struct Backup {
 #[derive(Clone)]
 pub struct Recipient(Arc<dyn age::Recipient + Send + Sync>);
 
+/// Why a backup cannot be read or written.
 #[derive(Debug, thiserror::Error)]
 pub enum ArchiveError {
+    /// The seal file cannot be parsed.
     #[error("{SEAL_FILE} is not the seal of a backup: {0}")]
     Seal(serde_json::Error),
+    /// The backup has a format version that this release does not read.
     #[error("it has format {0}, and this coppice reads format {FORMAT}")]
     Format(Value),
+    /// The objects' file does not have the size that the seal records.
     #[error("{file} has {found} bytes in place of {expected}; it has been cut short or edited")]
-    Size { file: &'static str, found: usize, expected: usize },
+    Size {
+        /// The name of the objects' file.
+        file: &'static str,
+        /// The file's actual size, in bytes.
+        found: usize,
+        /// The size that the seal records, in bytes.
+        expected: usize,
+    },
+    /// The named file does not match the seal's checksum.
     #[error("{0} does not match its checksum; it has been edited or damaged")]
     Checksum(&'static str),
+    /// The backup is encrypted, and no identity was given.
     #[error("it is encrypted; give its age key with --identity FILE")]
     Encrypted,
+    /// The given identities cannot decrypt the backup.
     #[error("it cannot be decrypted: {0}")]
     Decryption(#[from] age::DecryptError),
+    /// The backup cannot be encrypted to the given recipients.
     #[error("it cannot be encrypted: {0}")]
     Encryption(#[from] age::EncryptError),
+    /// Reading the identities, or reading or writing the age stream, failed.
     #[error(transparent)]
     Io(#[from] io::Error),
+    /// An entry is invalid. The fields are its location and the reason.
     #[error("{0}: {1}")]
     Content(String, String),
 }
@@ -80,6 +101,7 @@ impl FromStr for Recipient {
 }
 
 impl Seal {
+    /// Parses the content of [`SEAL_FILE`], and rejects other format versions.
     pub fn decode(bytes: &[u8]) -> Result<Self, ArchiveError> {
         let json: Value = serde_json::from_slice(bytes).map_err(ArchiveError::Seal)?;
         match json.get("format") {
@@ -88,11 +110,13 @@ impl Seal {
         }
     }
 
+    /// Returns the name of the objects' file, which depends on whether it is encrypted.
     pub fn objects_file(&self) -> &'static str {
         if self.encrypted { "objects.jsonl.age" } else { "objects.jsonl" }
     }
 
-    /// `identities` is the content of an age identity file.
+    /// Verifies, decrypts and parses `stored`, the content of the objects' file. `identities` is
+    /// the content of an age identity file.
     pub fn open(&self, stored: Vec<u8>, identities: Option<&[u8]>) -> Result<Backup, ArchiveError> {
         let file = self.objects_file();
         if stored.len() != self.size {
@@ -132,7 +156,7 @@ impl Seal {
     }
 }
 
-/// The seal, and the content of the objects' file.
+/// Returns a backup's seal and the content of its objects' file, encrypted to any `recipients`.
 pub fn pack(plan: &Plan, recipients: &[Recipient]) -> Result<(Seal, Vec<u8>), ArchiveError> {
     let objects: Vec<&Object> = plan.worth_saving().collect();
     let kinds: BTreeMap<_, _> = objects.iter().map(|it| (&it.kind.resource, &it.kind)).collect();
@@ -161,7 +185,7 @@ fn decrypt(stored: &[u8], identities: &[u8]) -> Result<Vec<u8>, ArchiveError> {
 }
 
 impl Backup {
-    /// From the files that clusterctl writes, each object with where it was found.
+    /// Builds a backup from the objects in a clusterctl backup, each paired with its location.
     pub fn of_clusterctl(
         objects: impl IntoIterator<Item = (String, Value)>,
         target: &Catalog,
@@ -179,7 +203,7 @@ impl Backup {
             let kind = (target.find(api_version, kind).cloned()).ok_or_else(|| {
                 flaw(format!("the target does not serve {kind} in {api_version}"))
             })?;
-            // clusterctl saves its own pause, and refuses what was paused before.
+            // clusterctl refuses objects that are already paused, so a saved pause is its own.
             let unpaused = match kind.id() {
                 cluster_api::CLUSTER => json!({"spec": {"paused": null}}),
                 cluster_api::CLASS => {

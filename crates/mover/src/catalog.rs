@@ -1,4 +1,4 @@
-//! The kinds that a cluster serves, and where to look for each.
+//! The kinds that a cluster serves, and the namespaces in which to list each.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -13,45 +13,51 @@ use serde_json::Value;
 
 use crate::cluster_api;
 
+/// A kind at one version, with what discovery and its CRD say about it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Kind {
+    /// The group, version, plural and kind.
     pub resource: Resource,
+    /// Whether the kind is namespaced, as opposed to cluster-scoped.
     pub namespaced: bool,
-    /// Whether status is a subresource, and so takes a write of its own.
+    /// Whether status is a subresource, and so needs a separate write.
     pub has_status: bool,
-    /// Whether it is neither Kubernetes' own nor Coppice's.
+    /// Whether the kind is neither built into Kubernetes nor one of Coppice's.
     pub is_custom: bool,
-    /// The keys of clusterctl's labels on its CRD.
+    /// The keys of clusterctl's labels on the kind's CRD.
     pub labels: Vec<String>,
 }
 
-/// Where a survey lists a kind.
+/// The namespaces in which a move lists a kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {
-    /// It is cluster-scoped, or objects outside the selection bear on the move.
+    /// Across the cluster: the kind is cluster-scoped, or unselected objects affect the move.
     Everywhere,
+    /// Only in the selected namespaces.
     Selection,
 }
 
-/// The little that is needed of a CRD, which can be large.
+/// The few fields of a CRD that a move needs, since a whole CRD can be large.
 pub struct Definition {
     name: String,
     storage_version: String,
     labels: Vec<String>,
 }
 
+/// The kinds that one cluster serves, and the version at which a move reads each.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
-    /// By apiVersion and kind.
+    /// Every served version of every kind, by apiVersion and kind.
     served: BTreeMap<(String, String), Arc<Kind>>,
-    /// The version at which each is read, by group and plural.
+    /// The version at which each kind is read, by group and plural.
     chosen: BTreeMap<(String, String), Arc<Kind>>,
     /// The group versions whose discovery has failed.
     pub unavailable: Vec<String>,
 }
 
 impl Definition {
+    /// Extracts the name, the storage version and clusterctl's labels from a CRD.
     pub fn read(crd: &Value) -> Self {
         let is_stored = |version: &&Value| version.get("storage") == Some(&Value::Bool(true));
         let storage = elements(crd, "/spec/versions").iter().find(is_stored);
@@ -74,7 +80,8 @@ impl Kind {
         keys::is_our_group(&self.resource.group)
     }
 
-    /// `None` for what belongs to the cluster itself, or is another view of the same objects.
+    /// Returns where to list the kind, or `None` if its objects belong to the cluster itself or are
+    /// also served as another kind.
     fn reach(&self) -> Option<Reach> {
         match self.id() {
             ("", "Node")
@@ -88,7 +95,8 @@ impl Kind {
 }
 
 impl Catalog {
-    /// From aggregated discovery. A kind that cannot be listed, created and deleted holds nothing.
+    /// Builds the catalog from aggregated discovery. A kind that cannot be listed, created and
+    /// deleted has no objects to move, and is skipped.
     pub fn new(groups: &[Value], definitions: &[Definition]) -> Self {
         let definitions: BTreeMap<&str, &Definition> =
             definitions.iter().map(|definition| (&*definition.name, definition)).collect();
@@ -112,7 +120,7 @@ impl Catalog {
         let ApiResource { resource, namespaced, has_status, .. } = served;
         let is_built_in = definition.is_none()
             && (!resource.group.contains('.') || resource.group.ends_with(".k8s.io"));
-        // At any other version, a conversion could lose fields.
+        // Prefer the storage version, since conversion to any other could lose fields.
         let is_storage = definition.is_some_and(|it| it.storage_version == resource.version);
         let mut kind = Kind {
             resource,
@@ -131,6 +139,7 @@ impl Catalog {
         self.served.insert((kind.resource.api_version(), kind.resource.kind.clone()), kind);
     }
 
+    /// Returns the kind with this `apiVersion` and name, if the cluster serves it.
     pub fn find(&self, api_version: &str, kind: &str) -> Option<&Arc<Kind>> {
         self.served.get(&(api_version.into(), kind.into()))
     }
@@ -139,7 +148,7 @@ impl Catalog {
         self.find(&resource.api_version(), &resource.kind)
     }
 
-    /// From now on it reads these kinds at these versions, where it has them.
+    /// Switches to reading these kinds at these versions, where the cluster serves them.
     pub fn prefer<'a>(&mut self, resources: impl IntoIterator<Item = &'a Resource>) {
         for resource in resources {
             if let Some(kind) = self.counterpart(resource).cloned() {
@@ -148,6 +157,7 @@ impl Catalog {
         }
     }
 
+    /// Returns the kinds with this reach, each at the version at which it is read.
     pub fn kinds(&self, reach: Reach) -> impl Iterator<Item = &Arc<Kind>> {
         self.chosen.values().filter(move |kind| kind.reach() == Some(reach))
     }

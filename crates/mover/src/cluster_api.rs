@@ -12,10 +12,10 @@ const MACHINE: KindId = ("cluster.x-k8s.io", "Machine");
 pub(crate) const RESOURCE_SET: KindId = ("addons.cluster.x-k8s.io", "ClusterResourceSet");
 pub(crate) const SET_BINDING: KindId = ("addons.cluster.x-k8s.io", "ClusterResourceSetBinding");
 pub(crate) const PROVIDER: KindId = (LABEL, "Provider");
-/// Each can be paused, and that pauses all below it.
+/// The kinds that can be paused. Pausing one also pauses everything that belongs to it.
 pub(crate) const ROOTS: [KindId; 3] = [CLUSTER, CLASS, RESOURCE_SET];
 
-/// On the CRDs that clusterctl looks at.
+/// The label on the CRDs whose objects clusterctl considers for a move.
 pub(crate) const LABEL: &str = "clusterctl.cluster.x-k8s.io";
 pub(crate) const MOVE: &str = "clusterctl.cluster.x-k8s.io/move";
 pub(crate) const MOVE_HIERARCHY: &str = "clusterctl.cluster.x-k8s.io/move-hierarchy";
@@ -33,7 +33,8 @@ pub(crate) fn class_of(cluster: &Object) -> Option<Address> {
     Some(Address::new(CLASS, namespace, &first(["/classRef/name", "/class"])?))
 }
 
-/// What it still lacks. Halfway through provisioning, a controller knows more than its objects say.
+/// Returns why a Cluster or Machine is not yet provisioned. Moving it would lose state, since a
+/// controller that is still provisioning knows more than its objects record.
 pub(crate) fn unreadiness(object: &Object) -> Option<&'static str> {
     let has = |new: &str, old: &str| {
         object.is_set(&format!("/status/initialization/{new}"))

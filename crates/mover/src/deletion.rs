@@ -1,4 +1,4 @@
-//! Taking objects out of a cluster: the source's after the commit, or the target's on an abort.
+//! Plans deletions: from the source after the commit, or from the target on an abort.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,27 +15,32 @@ use crate::{
     portable::is_native,
 };
 
-/// Which objects go.
+/// Which objects to delete.
 #[derive(Clone, Copy)]
 pub enum DeletionScope<'a> {
-    /// Those that the target has, for as long as they are what it has.
+    /// The source's moved objects, by UID. Each must still have the digest that it was copied with.
     Moved(&'a BTreeMap<Name, Digest>),
-    /// Those that the move with this id has created.
+    /// The target's objects that the move with this id has created.
     Created(&'a Name),
 }
 
+/// The writes that remove a move's objects from one cluster.
 pub struct DeletionPlan {
-    /// Merge patches, without which a deletion would destroy a disk or be undone.
+    /// Merge patches to send first. Without them, a deletion could destroy a volume, trigger an
+    /// operator's finalizer, or be undone by a controller.
     pub partings: Vec<(Place, Value)>,
-    /// Dependents first. What they leave out goes with its namespace.
+    /// The deletions, dependents first. Objects not listed are deleted with their namespace.
     pub layers: Vec<Vec<Removal>>,
 }
 
+/// The deletion of one object, with the checks and the patch that precede it.
 pub struct Removal {
+    /// The object as it was listed.
     pub object: Object,
-    /// What it must still be. The tree changes as it is taken down, so its objects have none.
+    /// The digest that the object must still have. Namespaces, anchors and HierarchyConfigurations
+    /// have none, since they change while the tree is deleted.
     digest: Option<Digest>,
-    /// Whether its operator's finalizers are taken off, so that the real thing stays.
+    /// Whether operators' finalizers are removed first, so that the external resource survives.
     is_released: bool,
     is_cluster_api: bool,
 }
@@ -63,7 +68,7 @@ impl DeletionScope<'_> {
 }
 
 impl DeletionPlan {
-    /// Fails with all that would be lost, a sentence each.
+    /// Plans the deletions, or fails with one sentence for each thing that they would lose.
     pub fn plan(
         snapshot: Snapshot,
         scope: DeletionScope<'_>,
@@ -92,7 +97,7 @@ impl DeletionPlan {
                 && graph[id].hard_owners().all(|owner| to_delete[owner]);
             let goes_along = match scope {
                 DeletionScope::Moved(_) => is_dependent || namespaces.contains(object.namespace()),
-                // The target's controllers have made these for the copies.
+                // Dependents are no loss: the target's controllers created them for the copies.
                 DeletionScope::Created(_) => {
                     !is_dependent && namespaces.contains(object.namespace())
                 }
@@ -135,7 +140,7 @@ impl DeletionPlan {
             .then(|| Removal { object: object.clone(), digest, is_released, is_cluster_api })
         };
         let layers = layers(&graph, |id| to_delete[id]).into_iter().rev();
-        // What is not carried goes too, and its operator must no more react to that.
+        // Uncopied objects are deleted too, and must not trigger their operators either.
         let is_operated = |it: &&Object| {
             matches!(scope, DeletionScope::Moved(_))
                 && it.kind.is_custom
@@ -199,7 +204,7 @@ fn partings(
         TENANT if !scope.covers(object) && namespaces.contains(&crate::select::root_of(object)) => {
             Some(json!({"spec": {"retired": true}}))
         }
-        // As full namespaces they can all go at once, and one that is stuck holds up no other.
+        // Full namespaces can be deleted concurrently, so one that is stuck blocks no other.
         NAMESPACE if scope.covers(object) && object.annotation(keys::SUBNAMESPACE_OF).is_some() => {
             Some(json!({"metadata": {"annotations": {keys::SUBNAMESPACE_OF: null}}}))
         }
@@ -210,18 +215,19 @@ fn partings(
 }
 
 impl Removal {
-    /// For a copy that an earlier attempt made, and that the source no longer has.
+    /// Builds the deletion of an outdated copy that an earlier attempt created on the target.
     pub(crate) fn of_stale(object: &Object) -> Self {
         Self { object: object.clone(), digest: None, is_released: true, is_cluster_api: false }
     }
 
-    /// Whether `current` has changed in a way that the target lacks.
+    /// Whether `current` has changed since it was copied, so that deleting it would lose data.
     pub fn would_lose(&self, current: &Object) -> bool {
         self.digest.as_ref().is_some_and(|digest| *digest != current.digest())
     }
 
-    /// The merge patch to send first. The delete that follows is conditional on its result, so an
-    /// operator that puts its finalizer back never sees the object terminate.
+    /// Returns the merge patch to send before the delete. The delete has the patched
+    /// resourceVersion as its precondition, so an operator that re-adds its finalizer never sees
+    /// the object terminate.
     pub fn preparation(&self, current: &Object) -> Option<Value> {
         let mut metadata = self.preconditions(current);
         let bare = metadata.clone();
@@ -238,6 +244,8 @@ impl Removal {
         (metadata != bare).then(|| json!({"metadata": metadata}))
     }
 
+    /// Returns the delete's preconditions: the UID and the resourceVersion. Namespaces, anchors and
+    /// HierarchyConfigurations get only the UID, since they change while the tree is deleted.
     pub fn preconditions(&self, current: &Object) -> Value {
         match is_tree(current) {
             true => json!({"uid": self.object.uid}),

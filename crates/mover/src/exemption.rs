@@ -1,4 +1,4 @@
-//! What is never carried, since the target makes its own or has no use for it.
+//! Finds the objects that are never copied, since the target recreates them or does not need them.
 
 use coppice_api::json::text;
 use coppice_api::{keys, platforms};
@@ -24,7 +24,7 @@ pub(crate) fn exemptions(graph: &Graph) -> PerNode<Option<Verdict>> {
     };
     graph.table(|id| {
         let object = graph[id].object()?;
-        // A Pod that is carried makes its ephemeral claims again.
+        // The target recreates the ephemeral claims of a copied Pod, so those are skipped too.
         let is_claim = [CLAIM, ("resource.k8s.io", "ResourceClaim")].contains(&object.id());
         let is_passing = || {
             !object.owners().is_empty()
@@ -95,7 +95,7 @@ fn is_pod(owner: &Value) -> bool {
     owner.get("kind").is_some_and(|kind| kind == "Pod") && text(owner, "/apiVersion") == "v1"
 }
 
-/// Whether it holds nothing but its name.
+/// Whether the object has no content to copy apart from its name.
 fn is_blank(object: &Object) -> bool {
     fn is_empty(value: &Value) -> bool {
         value.as_object().is_some_and(|fields| fields.values().all(is_empty))

@@ -1,4 +1,4 @@
-//! Who owns what. Nothing here recurses, and each pass is linear in nodes and edges.
+//! The ownership graph. No function recurses, and each pass is linear in nodes and edges.
 
 use std::ops::{Index, IndexMut};
 
@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::{Address, HashMap, Object};
 
-/// With every root recorded, a node that many share would make the graph quadratic.
+/// The most roots recorded per node. Without a cap, widely shared nodes would cost quadratic space.
 const MAX_ROOTS: usize = 8;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -33,7 +33,7 @@ pub(crate) struct Node {
 #[derive(Debug)]
 enum Body {
     Seen(Object),
-    /// An owner that was not listed. Its namespace is a guess: that of the first to name it.
+    /// An owner that was not listed. Its namespace is guessed from its first dependent.
     Virtual(Address),
 }
 
@@ -47,7 +47,7 @@ pub(crate) struct Edge {
 pub(crate) enum Bond {
     /// An ownerReference.
     Owner { controller: bool, block_owner_deletion: bool },
-    /// It bears on selection and order, and is never written.
+    /// An implied dependency that affects selection and order, and is never written to an object.
     Soft,
 }
 
@@ -100,7 +100,7 @@ impl Node {
         }
     }
 
-    /// In the order of its ownerReferences.
+    /// Returns the owners from the node's ownerReferences, in their order.
     pub fn hard_owners(&self) -> impl Iterator<Item = NodeId> {
         self.owners.iter().filter(|edge| edge.is_hard()).map(|edge| edge.to)
     }
@@ -111,7 +111,7 @@ impl Node {
 }
 
 impl Graph {
-    /// Of two objects with one UID, which two groups can both serve, the first counts.
+    /// Builds the graph. Two API groups can serve one object, so only the first with a UID is kept.
     pub fn new(objects: Vec<Object>) -> Self {
         let nodes = PerNode(Vec::with_capacity(objects.len()));
         let mut graph = Self { nodes, by_uid: HashMap::default() };
@@ -176,7 +176,7 @@ impl Graph {
         PerNode(self.ids().map(value).collect())
     }
 
-    /// The seeds, and all that `next` leads to from them.
+    /// Marks the seeds, and every node that is reachable from them through `next`.
     pub fn closure<'a, I: Iterator<Item = NodeId>>(
         &'a self,
         seeds: impl IntoIterator<Item = NodeId>,
@@ -191,7 +191,7 @@ impl Graph {
         reached
     }
 
-    /// For each node, the nearest of these roots above it, along edges of both sorts.
+    /// Returns, for each node, the nearest of these roots above it, along both hard and soft edges.
     pub fn membership(&self, roots: &[NodeId]) -> PerNode<Vec<NodeId>> {
         let mut membership = self.table(|_| Vec::new());
         roots.iter().for_each(|&root| membership[root] = vec![root]);

@@ -1,4 +1,4 @@
-//! Keeping a controller from acting on an object, and letting it act again.
+//! Pauses an object so that its controller does not act on it, and unpauses it again.
 
 use coppice_api::Name;
 use serde::{Deserialize, Serialize};
@@ -6,17 +6,19 @@ use serde_json::{Value, json};
 
 use crate::{Object, Place, cluster_api, object::*};
 
-/// One object's pause, with all that it takes to undo it.
+/// The pause of one object, with everything needed to undo it.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Hold {
+    /// Where to send the patches.
     pub place: Place,
+    /// The object's UID, which every patch has as its precondition.
     pub uid: Name,
-    /// A merge patch.
+    /// The merge patch that pauses the object.
     pub pause: Value,
     /// The merge patch that brings the earlier values back.
     pub restore: Value,
-    /// As they were, since both patches make the mover a manager of those fields.
+    /// The original `managedFields`, since both patches take ownership of the fields they set.
     pub managed_fields: Value,
 }
 
@@ -41,7 +43,7 @@ fn pause(object: &Object) -> Option<Value> {
         DEPLOYMENT | REPLICA_SET | ("apps", "StatefulSet") | ("", "ReplicationController") => {
             json!({"replicas": 0})
         }
-        // An abort deletes these, and that must take nothing else along.
+        // An abort deletes these objects, which must not delete their storage or namespaces.
         VOLUME => json!({"persistentVolumeReclaimPolicy": "Retain"}),
         TENANT => json!({"preventDeletion": null, "deletionPolicy": null}),
         _ => return None,
@@ -60,7 +62,7 @@ fn present(json: Option<&Value>, patch: &Value) -> Value {
 }
 
 impl Hold {
-    /// `None` if it cannot be paused, or already is.
+    /// Returns the pause for an object, or `None` if it cannot be paused or already is.
     pub(crate) fn of(object: &Object) -> Option<Self> {
         let pause = pause(object)?;
         let restore = present(Some(&object.json), &pause);
@@ -73,12 +75,12 @@ impl Hold {
         })
     }
 
-    /// The merge patch that pauses this very object.
+    /// Returns the merge patch that pauses the object, with its UID as a precondition.
     pub fn taking(&self) -> Value {
         self.pinned(self.pause.clone())
     }
 
-    /// The merge patches that undo that, in order.
+    /// Returns the merge patches that undo the pause, in the order in which to send them.
     pub fn lifting(&self) -> Vec<Value> {
         let managers = (self.managed_fields.is_array())
             .then(|| json!({"metadata": {"managedFields": self.managed_fields}}));

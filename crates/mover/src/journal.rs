@@ -5,7 +5,7 @@
 //!    └──────────────▶ Aborting ─────────────▶ gone
 //! ```
 //!
-//! It holds no object. Until the commit the source has them all, and from then on the target.
+//! The journal stores no objects. The source has them all until the commit, and the target after.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -17,49 +17,59 @@ use crate::{Digest, Hold, Plan, Purpose, Request, Selection};
 
 const FORMAT: u64 = 1;
 
+/// The progress of a move, which is stored in a ConfigMap so that it can be resumed or aborted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Journal {
     format: u64,
-    /// Marks all that this move creates on the target.
+    /// The move's id, which is in an annotation on every object that it creates on the target.
     pub id: Name,
+    /// The step that the move has reached.
     pub phase: Phase,
+    /// What the user asked for, from which a resumed move plans again.
     pub request: Request,
-    /// The UID of the target's `kube-system`.
+    /// The UID of the target's `kube-system` namespace, which identifies that cluster.
     pub target: Name,
-    /// Where it creates objects.
+    /// The namespaces in which the move creates objects.
     pub namespaces: BTreeSet<Name>,
-    /// The versions at which it reads them, since a digest holds at no other.
+    /// The API versions at which the move reads objects, since a digest is valid at only one.
     pub kinds: BTreeSet<Resource>,
-    /// Each is recorded before it is taken.
+    /// The pauses in the source. Each is recorded before it is applied, so it can be undone.
     pub source_holds: Vec<Hold>,
-    /// From the commit on.
+    /// The pauses to undo on the target. Set at the commit, and emptied once they are undone.
     pub target_holds: Vec<Hold>,
-    /// From the commit on: the source's objects that the target has, by UID.
+    /// The digests of the source's objects to delete, by UID. Empty until the commit.
     pub doomed: BTreeMap<Name, Digest>,
 }
 
+/// The step that a move has reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Phase {
+    /// The source is being paused and copied. This is the only phase that can be aborted.
     Copying,
-    /// The target's holds are being lifted.
+    /// The move is committed, and the target's objects are being unpaused.
     Starting,
     /// The source's objects are being deleted.
     Clearing,
+    /// The source is being unpaused, and the objects created on the target are being deleted.
     Aborting,
 }
 
+/// Why a stored journal cannot be read.
 #[derive(Debug, thiserror::Error)]
 pub enum JournalError {
+    /// The journal has a format version that this release does not read.
     #[error(
         "it has format {0}, and this coppice reads format {FORMAT}; use the one that began the move"
     )]
     Format(Value),
+    /// The journal is not valid JSON, or does not have the expected fields.
     #[error("it cannot be read: {0}")]
     Damaged(#[from] serde_json::Error),
 }
 
 impl Journal {
+    /// Starts a journal in [`Phase::Copying`]. `target` is the UID of the target's `kube-system`.
     pub fn new(id: Name, request: Request, target: Name) -> Self {
         Self {
             format: FORMAT,
@@ -75,7 +85,7 @@ impl Journal {
         }
     }
 
-    /// Two moves of one selection have one name, so the second cannot begin.
+    /// Returns the ConfigMap's name. Two moves of one selection share it, so the second conflicts.
     pub fn name(request: &Request) -> String {
         let verb = if request.purpose == Purpose::Restore { "restore" } else { "move" };
         match &request.selection {
@@ -87,16 +97,17 @@ impl Journal {
         }
     }
 
-    /// Adds what must be known before the plan's first write.
+    /// Records the namespaces, kinds and pauses that must be stored before the plan's first write.
     pub fn record(&mut self, plan: &Plan, holds: &[Hold]) {
         self.namespaces.extend(plan.namespaces());
         self.kinds.extend(plan.kinds());
-        // If someone has lifted a hold, their value is the one to come back.
+        // If someone has unpaused an object since, their value is the one to restore.
         let renewed: BTreeSet<&Name> = holds.iter().map(|hold| &hold.uid).collect();
         self.source_holds.retain(|hold| !renewed.contains(&hold.uid));
         self.source_holds.extend_from_slice(holds);
     }
 
+    /// Parses a stored journal, and rejects other format versions.
     pub fn decode(text: &str) -> Result<Self, JournalError> {
         let json: Value = serde_json::from_str(text)?;
         match json.get("format").cloned().unwrap_or_default() {

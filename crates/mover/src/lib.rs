@@ -1,11 +1,11 @@
-//! Every decision of `coppice move`. There is no I/O here, no async and no clock.
+//! The decision logic of `coppice move`. This crate has no I/O, no async code and no clock.
 //!
 //! ```text
 //! Snapshot ─▶ graph ─▶ select ─▶ Plan ─▶ copy ─▶ verify ═ commit ═▶ Clearance
 //! ```
 //!
-//! A plan is cheap, and follows from what the two clusters hold. So the [`Journal`] keeps only what
-//! they cannot tell, and a move that is resumed plans again.
+//! A plan is cheap to compute from the objects in the two clusters. The [`Journal`] therefore
+//! stores only what cannot be read from them, and a resumed move plans again.
 
 pub mod archive;
 mod catalog;
@@ -37,7 +37,7 @@ pub use plan::{
 };
 pub use request::{Consent, Pattern, Purpose, Request, Selection, Volumes};
 
-// The names that version 0.1.0 released.
+// Aliases that keep the public API of version 0.1.0 compiling.
 #[doc(hidden)]
 pub use self::{
     CopyBatch as Consignment, CopyItem as Parcel, DeletionPlan as Clearance, DeletionScope as Doom,

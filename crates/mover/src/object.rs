@@ -34,42 +34,55 @@ pub(crate) const PACKAGE: KindId = (keys::OWN_GROUP, "Package");
 pub(crate) const TENANT: KindId = (keys::OWN_GROUP, "Tenant");
 pub(crate) const TENANT_OWNER: KindId = (keys::OWN_GROUP, "TenantOwner");
 
-/// What one survey of a cluster has found.
+/// The result of listing a cluster's objects once.
 #[derive(Clone, Debug, Default)]
 pub struct Snapshot {
+    /// The objects of every kind that was listed.
     pub objects: Vec<Object>,
     /// The group versions whose discovery has failed.
     pub unavailable: Vec<String>,
-    /// The kinds that could not be listed, with the server's answer.
+    /// The kinds that could not be listed, each with the API server's error.
     pub unlisted: Vec<(Resource, String)>,
 }
 
+/// A Kubernetes object as untyped JSON, so that unknown fields survive a move.
 #[derive(Clone, Debug)]
 pub struct Object {
+    /// The object's kind, at the version at which it was read.
     pub kind: Arc<Kind>,
+    /// The object's group, kind, namespace and name.
     pub address: Address,
+    /// The object's UID, or a placeholder made from its address if it has none.
     pub uid: Name,
+    /// The whole object, always with `apiVersion` and `kind`.
     pub json: Value,
 }
 
-/// The same in both clusters, and at every version.
+/// Identifies an object independently of its cluster and its API version.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Address {
-    /// Empty for a cluster-scoped object.
+    /// The namespace, which is empty for a cluster-scoped object.
     pub namespace: Name,
+    /// The kind, such as `Secret`.
     pub kind: Name,
+    /// The API group, which is empty for the core group.
     pub group: Name,
+    /// The object's `metadata.name`.
     pub name: Name,
 }
 
-/// Where to send a request about one object.
+/// The parts of the request path for one object.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Place {
+    /// The resource, at the version to request.
     pub resource: Resource,
+    /// The namespace, or `None` for a cluster-scoped object.
     pub namespace: Option<Name>,
+    /// The object's `metadata.name`.
     pub name: Name,
 }
 
+/// A short hash of an object's content, used to detect changes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Digest(pub(crate) Name);
 
@@ -87,7 +100,7 @@ impl Address {
         Self { namespace, kind, group, name }
     }
 
-    /// What a reference with an `apiVersion`, a `kind` and a `name` means in a namespace.
+    /// Resolves a reference that has an `apiVersion`, a `kind` and a `name` within a namespace.
     pub(crate) fn referred_to(reference: &Value, namespace: &str) -> Self {
         let group = text(reference, "/apiVersion").split_once('/').map_or("", |(group, _)| group);
         Self::new((group, text(reference, "/kind")), namespace, text(reference, "/name"))
@@ -111,7 +124,7 @@ impl fmt::Display for Place {
 }
 
 impl Object {
-    /// Fails unless its names can be part of a request's path.
+    /// Wraps an object, or fails if its name or namespace is unsafe in a request's path.
     pub fn new(kind: Arc<Kind>, mut json: Value) -> Result<Self, String> {
         let [namespace, name, uid] =
             ["/metadata/namespace", "/metadata/name", "/metadata/uid"].map(|at| text(&json, at));
@@ -120,13 +133,13 @@ impl Object {
             return Err(format!("{:?} has a name that no object can have", address.to_string()));
         }
         let uid = Name::non_empty(uid).unwrap_or_else(|| format!("{address:?}").as_str().into());
-        // The items of a built-in kind's list have neither.
+        // The list items of a built-in kind have neither `apiVersion` nor `kind`.
         let types = json!({"apiVersion": kind.resource.api_version(), "kind": kind.resource.kind});
         json_patch::merge(&mut json, &types);
         Ok(Self { kind, address, uid, json })
     }
 
-    /// One that the source does not have, and the target needs.
+    /// Builds an empty object that the target needs and the source does not have.
     pub(crate) fn blank(resource: Resource, namespace: Option<&Name>, name: &str) -> Option<Self> {
         let namespaced = namespace.is_some();
         let kind =
@@ -138,6 +151,7 @@ impl Object {
         self.kind.id()
     }
 
+    /// Returns the object's `metadata.name`.
     pub fn name(&self) -> &Name {
         &self.address.name
     }
@@ -146,6 +160,7 @@ impl Object {
         &self.address.namespace
     }
 
+    /// Returns where to send requests about this object.
     pub fn place(&self) -> Place {
         let (resource, name) = (self.kind.resource.clone(), self.name().clone());
         Place { resource, namespace: Name::non_empty(self.namespace()), name }
@@ -163,7 +178,8 @@ impl Object {
         self.json.pointer(pointer).is_some_and(|value| !value.is_null() && *value != false)
     }
 
-    /// Unlike a pointer, this allocates nothing, and a plan asks it of every object.
+    /// Returns a metadata field. Planning calls this for every object, so it avoids the allocation
+    /// of a JSON pointer lookup.
     pub(crate) fn metadata(&self, field: &str) -> Option<&Value> {
         self.json.get("metadata")?.get(field)
     }
@@ -189,6 +205,7 @@ impl Object {
         finalizers.into_iter().flatten().filter_map(Value::as_str)
     }
 
+    /// Whether the object has a `deletionTimestamp`.
     pub fn is_terminating(&self) -> bool {
         self.metadata("deletionTimestamp").is_some_and(Value::is_string)
     }
@@ -202,7 +219,8 @@ impl Object {
         self.id() == JOB && (self.has_condition("Complete") || self.has_condition("Failed"))
     }
 
-    /// Of all that a copy has, but for the status, owners and finalizers, which a removal changes.
+    /// Hashes the content that a move copies, except for the status, owner references and
+    /// finalizers, which change during a deletion.
     pub(crate) fn digest(&self) -> Digest {
         let mut content = portable(self);
         json_patch::merge(&mut content, &json!({"metadata": {"finalizers": null}, "status": null}));

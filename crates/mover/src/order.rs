@@ -1,4 +1,4 @@
-//! In which order objects are created: owners first, and otherwise by kind.
+//! The order in which objects are created: owners first, and otherwise by kind.
 
 use std::collections::BTreeMap;
 
@@ -17,16 +17,16 @@ enum Rank {
     ClusterScoped,
     Namespace,
     Tree,
-    /// Their CRDs must be served before any object of theirs comes.
+    /// PackageInstalls, whose CRDs must be served before any custom resource is created.
     Install,
-    /// What a Pod or a token needs, and ports that the server might otherwise hand out.
+    /// What Pods and tokens depend on, and Services whose node ports could otherwise be allocated.
     Foundation,
     Configuration,
     Other,
     Autoscaler,
-    /// A quota or a guardrail would refuse what the team had before it was set.
+    /// Quotas and Tenants come late, since they could deny objects that predate their limits.
     Limit,
-    /// The team gets in only once all its limits hold.
+    /// RoleBindings come last, so the team gets access only once all its limits apply.
     Access,
 }
 
@@ -48,7 +48,8 @@ impl Rank {
     }
 }
 
-/// Groups that can each be written at once. Only an edge that closes a cycle points to a later one.
+/// Groups the nodes into layers whose objects can be written concurrently. An owner is in an
+/// earlier layer than its dependents, except on the edge that closes a cycle.
 pub(crate) fn layers(graph: &Graph, is_member: impl Fn(NodeId) -> bool) -> Vec<Vec<NodeId>> {
     let mut is_entered = graph.table(|_| false);
     let mut positions = graph.table(|_| None::<(Rank, usize)>);

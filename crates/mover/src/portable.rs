@@ -1,4 +1,4 @@
-//! An object without what its cluster has given it.
+//! Strips the fields that the source cluster assigned, so an object can be created elsewhere.
 
 use coppice_api::json::{elements, text};
 use coppice_api::{keys, platforms};
@@ -22,7 +22,7 @@ const LOCAL_ANNOTATIONS: [&str; 12] = [
     "volume.kubernetes.io/storage-provisioner",
 ];
 
-/// What a create sends, its owners aside.
+/// Returns the body of the create request for an object, without its owner references.
 pub(crate) fn portable(object: &Object) -> Value {
     let fields = object.json.as_object().into_iter().flatten();
     let is_sent =
@@ -72,7 +72,8 @@ fn metadata(object: &Object) -> Value {
         entries.retain(|key, _| !LOCAL_ANNOTATIONS.contains(&&**key) && !is_derived(object, key));
         metadata.extend((!entries.is_empty()).then(|| (field.into(), entries.into())));
     }
-    // Theirs stand for a load balancer of the source's, and nobody on the target would take them off.
+    // A Service's or Ingress's finalizers guard a load balancer of the source cluster, and no
+    // controller on the target would remove them.
     let is_balanced = [SERVICE, ("networking.k8s.io", "Ingress")].contains(&object.id());
     let finalizers: Vec<&str> =
         object.finalizers().filter(|it| !is_balanced && !is_native(it)).collect();
@@ -80,7 +81,7 @@ fn metadata(object: &Object) -> Value {
     metadata.into()
 }
 
-/// Whether it is a key of a Namespace that the target's Coppice works out for itself.
+/// Whether `key` is a Namespace label or annotation that Coppice recomputes on the target.
 fn is_derived(object: &Object, key: &str) -> bool {
     let is_external =
         || object.annotation(keys::EXTERNAL_MANAGER).is_some_and(|by| by != keys::GROUP);
@@ -90,7 +91,7 @@ fn is_derived(object: &Object, key: &str) -> bool {
         && !(keys::tree_label_ancestor(key).is_some() && is_external())
 }
 
-/// Whether Kubernetes or Coppice looks after this finalizer, in each cluster for itself.
+/// Whether Kubernetes or Coppice manages this finalizer, separately in each cluster.
 pub(crate) fn is_native(finalizer: &str) -> bool {
     let domain = finalizer.split('/').next().unwrap_or_default();
     ["orphan", "foregroundDeletion", keys::GROUP, keys::OWN_GROUP].contains(&domain)
@@ -126,7 +127,8 @@ fn last_applied(object: &Object) -> Value {
     applied.and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default()
 }
 
-/// The server allocates after it has recorded who set which field.
+/// Whether a field manager owns this field. The API server allocates IPs and ports after it records
+/// `managedFields`, so an allocated value has no manager.
 fn is_managed(object: &Object, pointer: &str) -> bool {
     object.elements("/metadata/managedFields").iter().any(|entry| entry.pointer(pointer).is_some())
 }
@@ -143,7 +145,7 @@ pub(crate) fn node_ports(service: &Object) -> impl Iterator<Item = u64> {
         .filter_map(|port| port?.as_u64())
 }
 
-/// Those that someone has asked for. The target hands out the others anew.
+/// Returns the node ports that a user set explicitly. The target allocates the others anew.
 pub(crate) fn chosen_node_ports(service: &Object) -> Vec<u64> {
     let applied = last_applied(service);
     let chosen = |port: &Value| {

@@ -7,52 +7,78 @@ use serde::{Deserialize, Serialize};
 
 use crate::Object;
 
+/// The arguments of a move, which the journal stores so that the move can be resumed.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Request {
+    /// Which objects to move.
     pub selection: Selection,
+    /// Whether to move, copy, back up or restore them.
     pub purpose: Purpose,
-    /// The namespace of the target under which the subtree goes.
+    /// The target's namespace to attach the subtree under. With `None`, its top becomes a root.
     pub parent: Option<Name>,
+    /// The user's answers to problems that would otherwise block the move.
     pub consent: Consent,
 }
 
+/// The set of objects that a request covers.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Selection {
-    /// With a `tenant`, the Tenants whose roots are in it come along.
-    Subtree { top: Name, tenant: Option<Name> },
-    /// In one namespace, or in all.
-    ClusterApi { namespace: Option<Name> },
+    /// A namespace and its descendants, with everything in them.
+    Subtree {
+        /// The namespace at the top of the subtree.
+        top: Name,
+        /// The Tenant to move. If set, every Tenant whose root is in the subtree is included.
+        tenant: Option<Name>,
+    },
+    /// The objects that `clusterctl move` selects.
+    ClusterApi {
+        /// The namespace to select from, or `None` for all namespaces.
+        namespace: Option<Name>,
+    },
 }
 
+/// What a request does with the selected objects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Purpose {
-    /// The only one that writes to the source's objects.
+    /// Creates the objects on the target and deletes them from the source. No other purpose writes
+    /// to the source's objects.
     Move,
+    /// Creates the objects on the target, and keeps them in the source.
     Copy,
+    /// Saves the objects to a directory.
     Backup,
+    /// Creates the objects from a backup on the target.
     Restore,
 }
 
-/// The choices that a plan does not make by itself.
+/// The choices that the user must make explicitly, because a plan does not assume them.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub struct Consent {
+    /// What bound PersistentVolumeClaims get. With `None`, such a claim blocks the move.
     pub volumes: Option<Volumes>,
+    /// The objects whose controllers the user has stopped, so their finalizers do not block.
     pub controllers_stopped: Vec<Pattern>,
+    /// The objects to leave behind, even though they are then lost.
     pub discard: Vec<Pattern>,
+    /// Whether to drop the owner references that cannot be resolved on the target.
     pub drop_missing_owners: bool,
+    /// Whether verification accepts objects that the target's admission has altered.
     pub accept_changes: bool,
 }
 
-/// What becomes of a bound volume claim.
+/// What a bound PersistentVolumeClaim gets on the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Volumes {
+    /// A new volume with no data.
     Empty,
+    /// A copy of its PersistentVolume, and so the same storage.
     Rebind,
 }
 
-/// `KIND`, `KIND/NAME` or `KIND/NAMESPACE/NAME`, where a kind is spelt as kubectl takes it, short names aside.
+/// Matches objects by `KIND`, `KIND/NAME` or `KIND/NAMESPACE/NAME`. The kind is written as for
+/// kubectl, except that short names are not accepted.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Pattern {
     kind: String,
@@ -60,6 +86,7 @@ pub struct Pattern {
 }
 
 impl Consent {
+    /// Adds the choices in `more`. Its `volumes`, if set, replaces the current one.
     pub fn extend(&mut self, more: Self) {
         self.volumes = more.volumes.or(self.volumes);
         self.controllers_stopped.extend(more.controllers_stopped);

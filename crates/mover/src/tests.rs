@@ -1,4 +1,4 @@
-//! The rules that need no server, and the graphs that a server would take too long to hold.
+//! Tests the rules that need no API server, and graphs that would take too long to create in one.
 
 use coppice_api::Resource;
 use serde_json::{Value, json};
@@ -10,7 +10,7 @@ use crate::{
     *,
 };
 
-/// `title` is like `apps/Deployment/name`, and is the UID too. All are in the namespace `team`.
+/// Builds an object in the namespace `team`. `title`, like `apps/Deployment/name`, is also its UID.
 fn object(title: &str, owners: &[&str], mut json: Value) -> Object {
     let parts = |title: &str| -> [String; 3] {
         title.split('/').map(str::to_owned).collect::<Vec<_>>().try_into().unwrap()

@@ -1,4 +1,4 @@
-//! The copy: what to send for each object, as the target hands out UIDs.
+//! Builds the requests that copy each object, filling in UIDs as the target assigns them.
 
 use coppice_api::json::{elements, text};
 use coppice_api::{Name, keys};
@@ -12,23 +12,25 @@ use crate::{
     portable::{portable, remove},
 };
 
+/// The state of a plan's copy step, which tracks the UIDs that the target has assigned.
 pub struct CopyBatch<'a> {
     pub(super) plan: &'a Plan,
     pub(super) target: &'a Target,
-    /// The source's, by UID. They know what a paused object was before.
+    /// The source's pauses by UID, which record each paused object's earlier values.
     holds: HashMap<&'a Name, &'a Hold>,
     /// The UID that each node has on the target, as far as it is known.
     pub(super) uids: PerNode<Option<Name>>,
 }
 
-/// One object to be carried.
+/// One object to be copied to the target.
 #[derive(Clone, Copy)]
 pub struct CopyItem<'a> {
     pub(super) id: NodeId,
+    /// The object as it was read from the source.
     pub object: &'a Object,
 }
 
-/// Changes whenever the copy would have to.
+/// Returns a digest of a source object that changes whenever its copy would need an update.
 pub(super) fn fingerprint(object: &Object) -> Digest {
     let finalizers: Vec<&str> =
         object.finalizers().filter(|it| !crate::portable::is_native(it)).collect();
@@ -37,7 +39,7 @@ pub(super) fn fingerprint(object: &Object) -> Digest {
 
 /// The id of the move that has created an object, and the fingerprint of its original.
 pub(crate) fn mark_of(object: &Object) -> Option<(&str, &str)> {
-    // A copy has the annotations of its source, and a ReplicaSet those of its Deployment.
+    // A propagated copy inherits its source's annotations, and a ReplicaSet its Deployment's.
     let is_derived = object.label(keys::INHERITED_FROM).is_some()
         || crate::exemption::is_made_by_workload(object);
     object.annotation(keys::MOVE).filter(|_| !is_derived)?.split_once('/')
@@ -55,7 +57,8 @@ impl<'a> CopyBatch<'a> {
         Self { plan, target, holds: holds.iter().map(|hold| (&hold.uid, hold)).collect(), uids }
     }
 
-    /// What is shared, and is already on the target, is left as it is there.
+    /// Returns the objects to copy, in layers that can each be written concurrently. A shared
+    /// object that is already on the target is left out, and stays unchanged there.
     pub fn layers(&self) -> Vec<Vec<CopyItem<'a>>> {
         let copy_item = |&id: &NodeId| {
             let copy_item = CopyItem { id, object: self.plan.graph[id].object()? };
@@ -66,12 +69,12 @@ impl<'a> CopyBatch<'a> {
         self.plan.layers.iter().map(|layer| layer.iter().filter_map(copy_item).collect()).collect()
     }
 
-    /// What the target had under its name when it was surveyed.
+    /// Returns the object that had this item's name on the target when the target was listed.
     pub fn surveyed(&self, copy_item: CopyItem<'_>) -> Option<&'a Object> {
         self.target.objects.get(&self.plan.destination(copy_item.id))
     }
 
-    /// What an earlier attempt has copied, and the source no longer has.
+    /// Returns the deletions for objects that an earlier attempt copied and the source now lacks.
     pub fn stale(&self) -> Vec<Removal> {
         let wanted: crate::HashSet<_> =
             self.plan.carried().map(|(id, _)| self.plan.destination(id)).collect();
@@ -81,11 +84,13 @@ impl<'a> CopyBatch<'a> {
         self.target.objects.values().filter(is_stale).map(Removal::of_stale).collect()
     }
 
+    /// Returns where the item goes on the target.
     pub fn place(&self, copy_item: CopyItem<'_>) -> Place {
         let namespace = Name::non_empty(&self.plan.destination(copy_item.id).namespace);
         Place { namespace, ..copy_item.object.place() }
     }
 
+    /// Records the item's UID on the target, so that later objects can refer to it.
     pub fn record(&mut self, copy_item: CopyItem<'_>, uid: Name) {
         self.uids[copy_item.id] = Some(uid);
     }
@@ -97,7 +102,7 @@ impl<'a> CopyBatch<'a> {
             .or_else(|| Hold::of(copy_item.object))
     }
 
-    /// The holds to lift on the target after the commit.
+    /// Returns the pauses to undo on the target after the commit.
     pub fn holds(&self) -> Vec<Hold> {
         let lifted = |copy_item: CopyItem<'_>| {
             let hold = self
@@ -109,7 +114,8 @@ impl<'a> CopyBatch<'a> {
         self.layers().into_iter().flatten().filter_map(lifted).collect()
     }
 
-    /// The object as it is created: paused, marked, and owned by those of its owners that are there.
+    /// Returns the object to create: paused, annotated with the move's id, and with references to
+    /// those of its owners that already exist on the target.
     pub fn manifest(&self, copy_item: CopyItem<'_>) -> Value {
         let mut json = portable(copy_item.object);
         let pause = self.hold(copy_item).map(|hold| hold.pause);
@@ -135,7 +141,7 @@ impl<'a> CopyBatch<'a> {
         redirected.collect()
     }
 
-    /// [`Self::redirect`] for an object's own fields. What a ConfigMap or a Secret holds is text.
+    /// Applies [`Self::redirect`] outside `metadata`, except to a ConfigMap's or Secret's text.
     pub(super) fn redirect_body(&self, copy_item: CopyItem<'_>, json: &mut Value) -> Vec<NodeId> {
         let fields = json.as_object_mut().filter(|_| copy_item.may_refer()).into_iter().flatten();
         fields
@@ -144,8 +150,9 @@ impl<'a> CopyBatch<'a> {
             .collect()
     }
 
-    /// Gives each reference to a known object the UID that this has on the target, or none.
-    /// Returns the objects that have none there yet. The parser has bounded the depth.
+    /// Rewrites each reference to a known object with that object's UID on the target, or removes
+    /// the UID if it has none yet, and returns the objects that have none. The recursion is safe
+    /// because the parser limits the depth.
     pub(super) fn redirect(&self, json: &mut Value) -> Vec<NodeId> {
         let graph = &self.plan.graph;
         let referent = (json.get("uid").and_then(|uid| graph.find(uid.as_str()?)))
@@ -167,7 +174,7 @@ impl<'a> CopyBatch<'a> {
         awaited
     }
 
-    /// `managedFields`, which name each ownerReference by its UID.
+    /// Rewrites `managedFields` for the target, since they identify each ownerReference by UID.
     pub(super) fn managers(&self, original: &Value) -> Value {
         let mut managers = original.clone();
         for entry in managers.as_array_mut().into_iter().flatten() {
@@ -185,13 +192,14 @@ impl<'a> CopyBatch<'a> {
         managers
     }
 
-    /// For an earlier attempt's copy that no update can bring up to date.
+    /// Returns the deletion of an earlier attempt's copy that cannot be updated in place, or `None`
+    /// if the object is not safe to delete and recreate.
     pub fn remake(&self, theirs: &Object) -> Option<Removal> {
         let is_leaf = theirs.kind.namespaced && !theirs.kind.is_coppices();
         (is_leaf && self.target.has_created(theirs)).then(|| Removal::of_stale(theirs))
     }
 
-    /// What to do about an object that the target has under this name.
+    /// Decides what to do about `theirs`, the object that already has this name on the target.
     pub fn meet(&self, copy_item: CopyItem<'_>, theirs: &Object) -> Delivery {
         if self.target.has_created(theirs) {
             if mark_of(theirs)
@@ -218,7 +226,7 @@ impl<'a> CopyBatch<'a> {
     }
 }
 
-/// What the target has given its own default account stays, and wins a tie.
+/// Merges in the target's own default ServiceAccount, whose values win on a conflict.
 fn merge_accounts(manifest: &mut Value, theirs: &Object) {
     let mut kept = portable(theirs);
     for list in ["secrets", "imagePullSecrets"] {

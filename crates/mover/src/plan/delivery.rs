@@ -1,4 +1,4 @@
-//! What follows an object's create: the parts that a create cannot set, and waiting for Coppice.
+//! The steps after a create: patching what a create cannot set, and waiting for Coppice.
 
 use coppice_api::json::text;
 use serde_json::{Value, json};
@@ -10,17 +10,18 @@ use crate::{
     portable::{portable, status},
 };
 
-/// What becomes of a name that the target already has.
+/// What to do when the target already has an object with the same name.
 pub enum Delivery {
-    /// An earlier attempt has created just this.
+    /// Nothing, because an earlier attempt has created an up-to-date copy.
     Done,
+    /// Update the existing object with this manifest.
     Replace(Value),
-    /// It is someone else's.
+    /// Fail, because someone else has created the object.
     Taken,
 }
 
 impl CopyBatch<'_> {
-    /// Whether it refers to an object that comes later, and so can be finished only at the end.
+    /// Whether the item refers to an object that is created later, and so needs a final patch.
     pub fn looks_ahead(&self, copy_item: CopyItem<'_>) -> bool {
         let in_status = status(copy_item.object).map(|mut status| self.redirect(&mut status));
         let in_body = copy_item
@@ -58,7 +59,8 @@ impl CopyBatch<'_> {
     pub fn status_patch(&self, copy_item: CopyItem<'_>, stored: &Object) -> Option<Value> {
         let mut status = status(copy_item.object)?;
         self.redirect(&mut status);
-        // Generations start again, and a controller must not take a later one for observed.
+        // Generations restart on the target. Translate `observedGeneration`, so that a controller
+        // does not mistake a later generation for one that it has observed.
         let [old, new] =
             [copy_item.object, stored].map(|it| it.metadata("generation").and_then(Value::as_i64));
         let restate = |holder: &mut Value| {
@@ -77,7 +79,8 @@ impl CopyBatch<'_> {
             .then(|| json!({"metadata": {"uid": stored.uid}, "status": status}))
     }
 
-    /// The merge patch that gives the fields back to their managers. Any other write takes some.
+    /// Returns the merge patch that restores the original `managedFields`. Every other write takes
+    /// ownership of some fields.
     pub fn managers_patch(&self, copy_item: CopyItem<'_>, stored: &Object) -> Option<Value> {
         let original = match self.hold(copy_item) {
             Some(hold) => hold.managed_fields,
@@ -94,7 +97,7 @@ impl CopyItem<'_> {
         ![CONFIG_MAP, SECRET].contains(&self.object.id())
     }
 
-    /// Whether later layers rest on the target's Coppice having carried it out.
+    /// Whether later layers must wait until Coppice on the target has reconciled this object.
     pub fn must_be_ready(self) -> bool {
         self.object.id() == TENANT && self.object.has_condition("Ready")
             || self.object.id() == INSTALL && self.object.is_set("/status/installed")
@@ -102,7 +105,7 @@ impl CopyItem<'_> {
 }
 
 impl Object {
-    /// Why one of Coppice's objects is not `Ready` for its present spec.
+    /// Returns why one of Coppice's objects is not `Ready` at its current generation, if it is not.
     pub fn unreadiness(&self) -> Option<String> {
         let is_current = |it: &&Value| {
             text(it, "/type") == "Ready"

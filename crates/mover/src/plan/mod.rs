@@ -1,4 +1,4 @@
-//! What becomes of every object, and all that stands in the way.
+//! Decides what happens to every object, and finds the problems that block the move.
 
 mod batch;
 mod delivery;
@@ -32,31 +32,37 @@ pub use report::{Entry, Link, Report};
 pub use rights::Right;
 pub use target::Target;
 
+/// What a move will do with each selected object, and what blocks it.
 pub struct Plan {
+    /// The request that was planned.
     pub request: Request,
+    /// The problems found so far. The move may start only if there are none.
     pub blockers: Vec<Blocker>,
     /// What the team has in the source, and will not have on the target.
     pub(crate) lost: Vec<String>,
     pub(crate) notes: Vec<String>,
     pub(crate) graph: Graph,
-    /// `None` outside the selection.
+    /// The decision for each node, or `None` for a node outside the selection.
     pub(crate) verdicts: PerNode<Option<Verdict>>,
     pub(crate) roots: PerNode<Vec<NodeId>>,
-    /// Merge patches that fit an object to its place on the target.
+    /// The merge patches that adapt an object to the target, such as by changing its parent.
     pub(crate) edits: BTreeMap<NodeId, Vec<Value>>,
-    /// The anchor of a subtree's top. It is deleted even if it is not carried.
+    /// The anchor of the subtree's top. It is deleted from the source even if it is not copied.
     pub(crate) outer_anchor: Option<NodeId>,
     layers: Vec<Vec<NodeId>>,
 }
 
+/// What a move does with one object.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Disposition {
+    /// The object is created on the target, then deleted from the source.
     Moved,
-    /// The source keeps it.
+    /// The object is created on the target, and kept in the source.
     Copied,
-    /// The target makes its own.
+    /// The object is not copied, because the target's controllers create their own.
     Regenerated,
+    /// The object is not copied, and is lost if its namespace is deleted.
     Left,
 }
 
@@ -66,30 +72,48 @@ pub(crate) struct Verdict {
     pub reason: Cow<'static, str>,
 }
 
+/// A problem that stops a move before its first write.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub struct Blocker {
+    /// The category of the problem, for programs to match on.
     pub reason: Obstacle,
+    /// An explanation for people, usually with the fix.
     pub message: String,
 }
 
+/// The category of a [`Blocker`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 pub enum Obstacle {
+    /// The selection is invalid, such as a namespace that does not exist or belongs to the system.
     Selection,
+    /// The source and the target are the same cluster.
     SameCluster,
+    /// Another unfinished move overlaps with this one.
     UnderWay,
+    /// Discovery failed for an API group, or a kind cannot be listed.
     Discovery,
+    /// The user lacks a permission in one of the clusters.
     MissingRights,
+    /// The target does not serve a kind at the version that the move needs.
     MissingKind,
+    /// A parent namespace, Package, StorageClass or Cluster API provider is missing.
     MissingDependency,
+    /// An object's owner is neither copied nor already on the target.
     UnresolvedOwner,
+    /// An object conflicts with one on the target, by its name or over a tenant's ownership.
     NameClash,
+    /// An explicitly chosen node port is in use on the target.
     PortClash,
+    /// A PersistentVolumeClaim is bound, and no usable [`Volumes`](crate::Volumes) choice was made.
     BoundClaim,
+    /// A custom resource has a finalizer, and there is no known way to pause its controller.
     Finalizer,
+    /// An object is being deleted, or a Cluster or Machine is not yet provisioned.
     NotReady,
 }
 
 impl Obstacle {
+    /// Builds a blocker of this category with the given message.
     pub fn because(self, message: String) -> Blocker {
         Blocker { reason: self, message }
     }
@@ -106,7 +130,7 @@ impl Verdict {
 }
 
 impl Plan {
-    /// All that the source alone can tell. [`Plan::copy_batch`] adds what the target does.
+    /// Plans from the source alone. [`Plan::check_target`] adds the checks that need the target.
     pub fn new(request: Request, source: Snapshot) -> Self {
         let mut plan = select(request, source.objects);
         for api in source.unavailable {
@@ -141,6 +165,7 @@ impl Plan {
         }
     }
 
+    /// Records a problem that stops the move.
     pub fn block(&mut self, obstacle: Obstacle, message: String) {
         self.blockers.push(obstacle.because(message));
     }
@@ -165,7 +190,7 @@ impl Plan {
         self.graph.objects().filter(|&(id, _)| self.fate(id) == Some(Disposition::Moved))
     }
 
-    /// Where it goes on the target.
+    /// Returns the object's address on the target.
     fn destination(&self, id: NodeId) -> Cow<'_, Address> {
         let address = self.graph[id].address();
         match self.request.parent.clone().filter(|_| self.outer_anchor == Some(id)) {
@@ -174,11 +199,12 @@ impl Plan {
         }
     }
 
+    /// Whether the plan has no object to copy.
     pub fn is_empty(&self) -> bool {
         self.layers.is_empty()
     }
 
-    /// Those that are carried, or that hold something which is.
+    /// Returns the namespaces that are copied, or that contain an object which is.
     pub fn namespaces(&self) -> BTreeSet<Name> {
         let carried = self.carried().filter(|&(id, _)| self.outer_anchor != Some(id));
         let names =
@@ -187,12 +213,13 @@ impl Plan {
         names.into_iter().cloned().collect()
     }
 
+    /// Returns the kinds of the objects to copy, at the versions at which they were read.
     pub fn kinds(&self) -> BTreeSet<Resource> {
         let kinds: BTreeSet<&Resource> = self.carried().map(|(_, it)| &it.kind.resource).collect();
         kinds.into_iter().cloned().collect()
     }
 
-    /// What a restore needs to make the same plan.
+    /// Returns the objects that a backup must contain for a restore to make the same plan.
     pub(crate) fn worth_saving(&self) -> impl Iterator<Item = &Object> {
         let saved = self
             .graph
@@ -201,14 +228,14 @@ impl Plan {
         saved.map(|(_, object)| object)
     }
 
-    /// The pauses that the source still needs.
+    /// Returns the pauses that have yet to be applied in the source.
     pub fn holds(&self) -> Vec<Hold> {
         let pauses = |it: &&Object| self.request.purpose == Purpose::Move && is_held_in_source(it);
         self.moved().map(|(_, object)| object).filter(pauses).filter_map(Hold::of).collect()
     }
 
-    /// Whether the source goes on managing a workload cluster or running an operator, so that the
-    /// target must not.
+    /// Whether the object must stay paused on the target, because the source goes on managing the
+    /// workload cluster or running the operator.
     fn stays_paused(&self, id: NodeId, object: &Object) -> bool {
         let is_active = object.id() == cluster_api::CLUSTER
             || object.id() == INSTALL && source::deployments(object).next().is_some();
@@ -218,7 +245,7 @@ impl Plan {
                     && self.fate(id) == Some(Disposition::Copied))
     }
 
-    /// What the commit condemns in the source.
+    /// Returns the digests, by UID, of the objects to delete from the source after the commit.
     pub fn to_delete(&self) -> BTreeMap<Name, Digest> {
         let anchor = self.outer_anchor.and_then(|id| self.graph[id].object());
         let to_delete = self.moved().map(|(_, object)| object).chain(anchor);

@@ -1,4 +1,4 @@
-//! A plan as it is shown. It holds names and reasons, and nothing of any object's content.
+//! A plan as it is shown to the user: names and reasons, and never an object's content.
 
 use std::collections::BTreeSet;
 
@@ -11,43 +11,63 @@ use crate::{
     graph::{Bond, Edge, NodeId},
 };
 
+/// The printable and serializable form of a [`Plan`].
 #[derive(Serialize)]
 pub struct Report<'a> {
+    /// The selected objects, sorted by fate, namespace, kind and name.
     pub objects: Vec<Entry<'a>>,
+    /// What the team has in the source, and will not have on the target.
     pub lost: &'a [String],
+    /// Consequences that the user should know of, and that do not block the move.
     pub notes: BTreeSet<&'a String>,
+    /// The problems that stop the move.
     pub blockers: BTreeSet<&'a Blocker>,
 }
 
+/// One object in a [`Report`].
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Entry<'a> {
+    /// The `apiVersion` at which the object was read.
     pub api_version: String,
+    /// The object's kind.
     pub kind: &'a Name,
+    /// The object's namespace in the source. Empty if it is cluster-scoped.
     pub namespace: &'a Name,
+    /// The object's name.
     pub name: &'a Name,
-    /// In the source.
+    /// The object's UID in the source.
     pub uid: &'a Name,
+    /// What the move does with the object.
     pub fate: Disposition,
+    /// Why the object has this fate, as a clause such as "it is in the subtree".
     pub reason: &'a str,
-    /// The UIDs of the nearest roots above it.
+    /// The UIDs of the nearest selection roots above the object, such as its Cluster.
     pub roots: Vec<&'a Name>,
+    /// The object's owners and implied dependencies.
     pub owners: Vec<Link<'a>>,
 }
 
+/// An edge from an [`Entry`] to an owner, or to something that it depends on.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Link<'a> {
+    /// The owner's kind.
     pub kind: &'a Name,
+    /// The owner's name.
     pub name: &'a Name,
-    /// `None` for an owner that was not seen.
+    /// The owner's UID in the source, or `None` if the owner was not listed.
     pub uid: Option<&'a Name>,
+    /// Whether the edge is an implied dependency rather than an ownerReference.
     pub soft: bool,
+    /// The ownerReference's `controller` flag. False for a soft edge.
     pub controller: bool,
+    /// The ownerReference's `blockOwnerDeletion` flag. False for a soft edge.
     pub block_owner_deletion: bool,
 }
 
 impl Plan {
+    /// Returns the plan in the form that is shown to the user.
     pub fn report(&self) -> Report<'_> {
         let mut objects: Vec<Entry<'_>> =
             self.graph.objects().filter_map(|(id, it)| self.entry(id, it)).collect();

@@ -1,4 +1,4 @@
-//! The rights that a plan needs, beyond those that reading has already shown.
+//! The RBAC permissions that a plan needs, beyond those that listing has already proved.
 
 use std::{collections::BTreeSet, fmt};
 
@@ -11,16 +11,21 @@ use crate::{
     portable::status,
 };
 
+/// One RBAC permission, to be checked with an access review.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Right {
+    /// The resource that the verb applies to.
     pub resource: Resource,
+    /// The subresource, such as `status`. Empty for the resource itself.
     pub subresource: &'static str,
+    /// The RBAC verb, such as `patch`.
     pub verb: &'static str,
-    /// Empty for the whole cluster.
+    /// The namespace in which the permission is needed. Empty for the whole cluster.
     pub namespace: Name,
 }
 
 impl Right {
+    /// Builds a permission on the resource itself, with no subresource.
     pub fn new(verb: &'static str, resource: &Resource, namespace: &Name) -> Self {
         Self { resource: resource.clone(), subresource: "", verb, namespace: namespace.clone() }
     }
@@ -40,6 +45,7 @@ impl fmt::Display for Right {
 }
 
 impl Plan {
+    /// Returns the permissions needed to pause and delete the source's objects.
     pub fn rights_in_source(&self) -> BTreeSet<Right> {
         let mut rights = BTreeSet::new();
         for (id, object) in self.carried().filter(|_| self.request.purpose == Purpose::Move) {
@@ -57,7 +63,7 @@ impl Plan {
         rights
     }
 
-    /// An abort is part of what must be possible.
+    /// Returns the permissions needed on the target, including those for an abort.
     pub fn rights_on_target(&self) -> BTreeSet<Right> {
         let mut rights = BTreeSet::new();
         for (id, object) in self.carried() {

@@ -1,4 +1,4 @@
-//! What in the source stops a plan, or is worth a word.
+//! Checks the source for blockers, and for facts that deserve a note in the plan.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -61,7 +61,8 @@ impl Plan {
         self.graph.objects().filter_map(blocker).collect()
     }
 
-    /// An operator that sees its object go runs its finalizer, and destroys the real thing.
+    /// Finds the custom resources whose operator is not paused. Deleting one would run its
+    /// finalizer, which destroys the external resource.
     fn live_operators(&self) -> Vec<Blocker> {
         let roots = self.moved().filter(|(_, it)| cluster_api::ROOTS.contains(&it.id()));
         let paused = self
@@ -77,7 +78,7 @@ impl Plan {
             }
         }
         let tree = Tree::of(self.graph.objects().map(|(_, object)| object));
-        // Another operator knows nothing of a Cluster's pause, even if the Cluster owns its object.
+        // Operators outside Cluster API ignore a Cluster's pause, even on objects that it owns.
         let heeds_pause = |it: &Object| {
             !it.kind.labels.is_empty() || it.address.group.ends_with("cluster.x-k8s.io")
         };
@@ -88,7 +89,7 @@ impl Plan {
             .objects()
             .filter(|&(id, it)| it.kind.is_custom && !(paused[id] && heeds_pause(it)))
         {
-            // What is left behind is deleted all the same, with its namespace or its owner.
+            // An object that is not copied is still deleted, with its namespace or its owner.
             let goes = match self.fate(id) {
                 Some(Disposition::Moved) => true,
                 Some(Disposition::Left | Disposition::Regenerated) => !self.roots[id].is_empty(),
@@ -202,7 +203,7 @@ impl Plan {
         self.graph.objects().filter_map(remark).chain(idle).collect()
     }
 
-    /// What has yet to come to rest in a source that has been paused.
+    /// Returns what the paused source is still waiting for, or `None` once it is safe to copy.
     pub fn commotion(&self) -> Option<String> {
         if self.request.purpose != Purpose::Move {
             return None;
@@ -233,13 +234,13 @@ impl Plan {
         Some(format!("{}, of a package's controller, has not stopped", running.address))
     }
 
-    /// Whether a later plan carries something that this one does not.
+    /// Whether a later plan copies an object that this one does not.
     pub fn is_outgrown_by(&self, later: &Self) -> bool {
         let known: crate::HashSet<&Address> = self.carried().map(|(_, it)| &it.address).collect();
         later.carried().any(|(_, it)| !known.contains(&it.address))
     }
 
-    /// How a later reading of the source differs, in what the move would delete.
+    /// Returns one sentence for each object to be moved that is new, changed or gone in `later`.
     pub fn changes(&self, later: &Self) -> Vec<String> {
         let contents = |plan: &Self| -> BTreeMap<Address, _> {
             plan.moved()
@@ -257,7 +258,7 @@ impl Plan {
     }
 }
 
-/// Those of an install's controller.
+/// Returns the addresses of the Deployments of a PackageInstall's controller.
 pub(super) fn deployments(install: &Object) -> impl Iterator<Item = Address> {
     let objects = install.elements("/status/installed/objects").iter();
     let names = objects.filter_map(|title| title.as_str()?.strip_prefix("Deployment/"));

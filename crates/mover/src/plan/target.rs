@@ -1,4 +1,4 @@
-//! What on the target stops a plan.
+//! Checks the target for blockers, and for facts that deserve a note in the plan.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -19,16 +19,17 @@ use crate::{
     select::{picks, root_of},
 };
 
-/// What a survey has found of the target.
+/// The target cluster's kinds and objects, as listed at one time.
 pub struct Target {
     pub(super) catalog: Catalog,
     pub(super) objects: HashMap<Address, Object>,
     unlisted: Vec<(Resource, String)>,
-    /// The move's id, once it has begun.
+    /// The move's id, which identifies the objects that it has created.
     pub(super) id: Name,
 }
 
 impl Target {
+    /// Indexes a listing of the target. `id` is the move's id.
     pub fn new(catalog: Catalog, snapshot: Snapshot, id: Name) -> Self {
         let objects = snapshot.objects.into_iter().map(|it| (it.address.clone(), it)).collect();
         Self { catalog, objects, unlisted: snapshot.unlisted, id }
@@ -46,13 +47,13 @@ impl Target {
         self.objects.values().filter(move |it| it.id() == kind && !self.has_created(it))
     }
 
-    /// An ownerReference does not say whether its owner is namespaced.
+    /// Finds a live owner. An ownerReference does not say if its owner is namespaced, so try both.
     pub(super) fn owner(&self, address: &Address) -> Option<&Object> {
         let global = || self.get((&address.group, &address.kind), "", &address.name);
         self.objects.get(address).or_else(global).filter(|owner| !owner.is_terminating())
     }
 
-    /// Whether descendants get copies of this kind without asking.
+    /// Whether the target propagates this kind, in the mode `Propagate` or `AllowPropagate`.
     fn propagates(&self, kind: &Resource) -> bool {
         let config = self.get((keys::GROUP, "HNCConfiguration"), "", keys::CONFIG_NAME);
         config.into_iter().flat_map(|config| config.elements("/status/resources")).any(|entry| {
@@ -62,18 +63,18 @@ impl Target {
     }
 }
 
-/// Whether a new namespace gets one by itself, which the carried one is then laid over.
+/// Whether a new namespace gets this object automatically, so the copy must be applied over it.
 pub(super) fn is_preinstalled(object: &Object) -> bool {
     object.id() == HIERARCHY || object.id() == ACCOUNT && **object.name() == *"default"
 }
 
 impl Plan {
-    /// Whether the target's survey needs the Services of every namespace.
+    /// Whether the target's Services must be listed in every namespace, to find node port clashes.
     pub fn needs_node_ports(&self) -> bool {
         self.carried().any(|(_, it)| it.id() == SERVICE && !chosen_node_ports(it).is_empty())
     }
 
-    /// Adds what stands in the way on the target.
+    /// Adds the blockers and notes that depend on the target, and adapts the plan to it.
     pub fn check_target(&mut self, target: &Target) {
         self.attach(target);
         let checks = [
@@ -90,7 +91,8 @@ impl Plan {
         self.note_access(target);
     }
 
-    /// Something shared that the move with this id has created, and that its abort would take away.
+    /// Returns an object that this plan needs and the move `other` has created, so that aborting
+    /// `other` would delete it.
     pub fn borrowed_from(&self, target: &Target, other: &Name) -> Option<&Address> {
         let is_theirs = |at: &&Address| {
             target.objects.get(*at).and_then(mark_of).is_some_and(|(by, _)| by == &**other)
@@ -98,6 +100,7 @@ impl Plan {
         self.carried().map(|(_, object)| &object.address).find(is_theirs)
     }
 
+    /// Starts the copy step. `holds` are the pauses that were applied in the source.
     pub fn copy_batch<'a>(&'a self, target: &'a Target, holds: &'a [crate::Hold]) -> CopyBatch<'a> {
         CopyBatch::new(self, target, holds)
     }
@@ -107,7 +110,7 @@ impl Plan {
         self.copy_batch(target, holds)
     }
 
-    /// The outermost of the Tenants that are carried go into the new parent's tenant, if it has one.
+    /// Checks the new parent, and nests the outermost copied Tenants in its tenant, if it has one.
     fn attach(&mut self, target: &Target) {
         let parent =
             self.request.parent.clone().map(|name| (target.get(NAMESPACE, "", &name), name));
@@ -188,7 +191,7 @@ impl Plan {
         self.carried().filter_map(clash).collect()
     }
 
-    /// The new parent's copy would arrive first, and take the name.
+    /// Finds the objects whose name a copy propagated from the new parent would take first.
     fn inherited_clashes(&self, target: &Target) -> Vec<Blocker> {
         let Some(parent) = &self.request.parent else { return Vec::new() };
         let clash = |(_, object): (NodeId, &Object)| {
@@ -257,7 +260,8 @@ impl Plan {
             .collect()
     }
 
-    /// An owner that is not carried must be on the target, or its dependents would be collected.
+    /// Checks that each owner is either copied or already on the target. Otherwise the garbage
+    /// collector would delete its dependents there.
     fn resolve_owners(&mut self, target: &Target) {
         let edges = self
             .carried()
@@ -281,7 +285,8 @@ impl Plan {
         }
     }
 
-    /// TenantOwners are picked by their labels, so a move could hand out tenants on either side.
+    /// Checks for unintended ownership. TenantOwners are selected by label, so a copied one could
+    /// own a Tenant of the target, and the reverse.
     fn compare_tenants(&mut self, target: &Target) {
         let (mut blockers, mut notes) = (Vec::new(), Vec::new());
         for (_, ours) in self.carried() {
@@ -316,7 +321,7 @@ impl Plan {
         self.notes.extend(notes);
     }
 
-    /// Roles and service accounts go by name, and a name can mean something else on the target.
+    /// Notes the bindings that change meaning, since they refer to roles and accounts by name.
     fn note_access(&mut self, target: &Target) {
         let arriving = self.namespaces();
         let waiting = target.others((RBAC, "ClusterRoleBinding")).filter_map(|binding| {

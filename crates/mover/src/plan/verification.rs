@@ -1,4 +1,4 @@
-//! Whether the target has all that was sent. Its defaults and its webhooks may have added to it.
+//! Verifies that the target stores all that was sent. Defaults and webhooks may have added fields.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use super::{CopyBatch, CopyItem, Target, target::is_preinstalled};
 use crate::object::NAMESPACE;
 
 impl CopyBatch<'_> {
-    /// What a later survey shows to be missing or altered, a sentence each.
+    /// Returns one sentence for each object that is missing or altered in a later listing.
     pub fn discrepancies(&self, later: &Target) -> Vec<String> {
         let sent: crate::HashSet<_> =
             self.layers().into_iter().flatten().map(|copy_item| copy_item.id).collect();
@@ -18,7 +18,7 @@ impl CopyBatch<'_> {
             else {
                 return Some(format!("{at} is no longer there"));
             };
-            // Coppice has a say in a Namespace's labels, and the target in its default account.
+            // Coppice may change a Namespace's labels, and the target its default account.
             let is_negotiated = stored.id() == NAMESPACE || is_preinstalled(stored);
             if !sent.contains(&id) || is_negotiated || self.plan.request.consent.accept_changes {
                 return None;

@@ -1,4 +1,4 @@
-//! What `clusterctl move` selects, and besides it whatever would be collected with that.
+//! Selects what `clusterctl move` does, plus whatever would be garbage-collected with that.
 
 use std::collections::BTreeSet;
 
@@ -17,7 +17,8 @@ use crate::{
 const SECRET_SUFFIXES: [&str; 6] =
     ["-kubeconfig", "-ca", "-etcd", "-sa", "-proxy", "-apiserver-etcd-client"];
 
-/// Classes can be in other namespaces, and the Secrets of global identities are in their provider's.
+/// Returns the namespaces to list. A ClusterClass can be in another namespace than its Cluster, and
+/// the Secrets of global identities are in their provider's namespace.
 pub(super) fn namespaces(chosen: &Name, everywhere: &[Object]) -> BTreeSet<Name> {
     let related = everywhere.iter().filter_map(|object| match object.id() {
         CLUSTER if object.namespace() == chosen => Some(class_of(object)?.namespace),
@@ -29,7 +30,7 @@ pub(super) fn namespaces(chosen: &Name, everywhere: &[Object]) -> BTreeSet<Name>
     related.chain([chosen.clone()]).collect()
 }
 
-/// The directories of clusterctl have none.
+/// Returns a blank Namespace for each that is missing, as clusterctl's backups contain none.
 pub(super) fn missing_namespaces(objects: &[Object]) -> Vec<Object> {
     let mut missing: BTreeSet<&Name> = objects.iter().map(Object::namespace).collect();
     for namespace in objects.iter().filter(|object| object.id() == NAMESPACE) {
@@ -89,7 +90,8 @@ pub(super) fn select(mut plan: Plan, chosen: Option<&Name>) -> Plan {
     plan
 }
 
-/// Returns the ClusterClasses that are used across the selection's border.
+/// Adds the soft edges that Cluster API implies. Returns the ClusterClasses that are used across
+/// the selection's boundary.
 fn join_softly(graph: &mut Graph, is_inside: impl Fn(&Object) -> bool) -> BTreeSet<NodeId> {
     let owners = graph.directory(&[CLUSTER, CLASS]);
     let cluster =
@@ -165,7 +167,7 @@ fn keep_what_is_shared(
                 .map(|edge| edge.to)
         })
     };
-    // The garbage collector would take these with their owners.
+    // Their owners must stay too, or the garbage collector would delete these objects.
     let needed = seeds(&|id, it| {
         classes.contains(&id) || !is_inside(it) || graph[id].hard_dependents().any(stays)
     });

@@ -1,4 +1,4 @@
-//! Which objects a request is about. Each selection adds its soft edges to the one graph.
+//! Selects the objects that a request covers. Each selection adds its soft edges to the graph.
 
 mod cluster_api;
 mod subtree;
@@ -11,7 +11,8 @@ use crate::{Object, Request, Selection, graph::Graph, plan::Plan};
 pub(crate) use subtree::{Tree, picks, root_of};
 
 impl Selection {
-    /// The namespaces to list, or `None` for all, given the kinds that are listed everywhere.
+    /// Returns the namespaces to list, or `None` for all. `everywhere` holds the objects of the
+    /// kinds that are listed across the cluster.
     pub fn namespaces(&self, everywhere: &[Object]) -> Option<BTreeSet<Name>> {
         match self {
             Self::Subtree { top, .. } => Some(Tree::of(everywhere).below(top)),
@@ -22,7 +23,7 @@ impl Selection {
     }
 }
 
-/// A plan in which every object of the selection has its verdict.
+/// Returns a plan in which every selected object has a verdict.
 pub(crate) fn select(request: Request, mut objects: Vec<Object>) -> Plan {
     match request.selection.clone() {
         Selection::Subtree { top, tenant } => {

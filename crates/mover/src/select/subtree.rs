@@ -15,7 +15,7 @@ use crate::{
     plan::{Plan, Verdict},
 };
 
-/// The parents that the objects declare. The tree labels may lag behind them.
+/// The parent of each namespace as its objects declare it, since tree labels may be out of date.
 pub(crate) struct Tree {
     parents: BTreeMap<Name, Name>,
 }
@@ -54,7 +54,7 @@ impl Tree {
         members
     }
 
-    /// A namespace and its ancestors. In a cycle some come more than once.
+    /// Returns a namespace and its ancestors. In a cycle, some appear more than once.
     pub fn lineage<'a>(&'a self, name: &'a Name) -> impl Iterator<Item = &'a Name> {
         std::iter::successors(Some(name), |&name| self.parents.get(name))
             .take(self.parents.len() + 1)
@@ -65,7 +65,7 @@ pub(crate) fn root_of(tenant: &Object) -> Name {
     Name::non_empty(tenant.text("/spec/root")).unwrap_or_else(|| tenant.name().clone())
 }
 
-/// Whether a TenantOwner makes an owner of this Tenant.
+/// Whether this TenantOwner applies to this Tenant, by its tenant label or by `matchOwners`.
 pub(crate) fn picks(tenant: &Object, owner: &Object) -> bool {
     let labels = owner.metadata("labels").and_then(|it| StringMap::deserialize(it).ok());
     let selectors = tenant.elements("/spec/permissions/matchOwners").iter();
@@ -75,7 +75,7 @@ pub(crate) fn picks(tenant: &Object, owner: &Object) -> bool {
         || labels.is_some_and(|labels| selectors.any(|selector| selector.matches(&labels)))
 }
 
-/// A root need not have a HierarchyConfiguration, but it takes one to give it a parent.
+/// Returns a new HierarchyConfiguration for `top`, if it has none and needs one to get a parent.
 pub(super) fn missing_hierarchy(
     request: &Request,
     top: &Name,
@@ -190,7 +190,8 @@ fn add_tenants(plan: &mut Plan, members: &BTreeSet<Name>, asked_for: Option<&Nam
             plan.notes.push(format!("Tenant {name} stays in the source with spec.retired and no root, until you delete it"));
         }
     }
-    // A Tenant of that name on the target would take such a root for its own.
+    // Drop the `root-of` label that a deleted Tenant left, or a Tenant with that name on the target
+    // would take the namespace as its root.
     let is_abandoned = |(id, namespace): &(NodeId, &Object)| {
         let is_claimed = |name: &str| tenants.iter().any(|(_, tenant)| **tenant.name() == *name);
         plan.verdicts[*id].is_some()
@@ -208,7 +209,7 @@ fn add_tenants(plan: &mut Plan, members: &BTreeSet<Name>, asked_for: Option<&Nam
     }
 }
 
-/// Takes the top from its parent in the source, and gives it the one on the target.
+/// Detaches the subtree's top from its parent in the source, and attaches it to the new one.
 fn detach(plan: &mut Plan, root: NodeId, anchor: Option<NodeId>) {
     let (parent, top) = (plan.request.parent.clone(), plan.graph[root].address().name.clone());
     let anchored = parent.as_ref().filter(|_| anchor.is_some());
@@ -229,7 +230,7 @@ fn detach(plan: &mut Plan, root: NodeId, anchor: Option<NodeId>) {
     }
 }
 
-/// What the team has from its ancestors, which stay.
+/// Records as lost what the subtree inherits from its ancestors, which stay in the source.
 fn note_inheritance(plan: &mut Plan, ancestors: BTreeSet<&Name>) {
     let mut lost = BTreeSet::new();
     for (id, object) in plan.graph.objects() {
