@@ -1,21 +1,21 @@
-//! The part of the CapsuleConfiguration that bears on each Tenant.
+//! The settings in the CapsuleConfiguration that affect each Tenant.
 
 use coppice_api::{json::text, keys};
 use serde_json::{Value, json};
 
 use crate::{ByName, gaps::CONFIGURATION, report::Report, schema::Schema};
 
-/// Bound in a namespace, Capsule's provisioner role lets its holder edit that Namespace.
+/// The replacement for Capsule's provisioner role, which lets its holder edit the Namespace.
 const NAMESPACE_EDITOR: &str = "coppice-namespace-editor";
 
 pub struct Configuration {
     pub force_tenant_prefix: bool,
-    /// Capsule's roles go when it does. Each is paired with ours.
+    /// Capsule's ClusterRoles, which are uninstalled with it, each with Coppice's replacement.
     roles: [(String, &'static str); 2],
 }
 
 impl Configuration {
-    /// The only one, or else the one that Capsule takes unless it is told otherwise.
+    /// Reads the only CapsuleConfiguration, or of several the one named `default`, as Capsule does.
     pub fn choose(all: &ByName, report: &mut Report) -> Self {
         let string = json!({"type": "string"});
         let rbac =
@@ -45,7 +45,7 @@ impl Configuration {
         }
     }
 
-    /// Takes the name of a ClusterRole, or a list of them.
+    /// Replaces Capsule's ClusterRoles with Coppice's, in one name or in a list of names.
     pub fn rename_roles(&self, roles: Option<&mut Value>) {
         match roles {
             Some(Value::Array(roles)) => roles.iter_mut().for_each(|r| self.rename_roles(Some(r))),

@@ -1,4 +1,4 @@
-//! The fields of Capsule's that we lack: when each has no effect, and what is lost when it has.
+//! The Capsule fields that Coppice lacks: which values are harmless, and what the others lose.
 
 use serde_json::Value;
 
@@ -12,14 +12,14 @@ pub const OWNER: &[Gap] = &[
     Gap(&["spec.aggregate"], Idle::True, Unsupported, "every owner can create namespaces"),
 ];
 
-/// The ends of the paths that it is about, and what to say unless the value is idle.
+/// An unsupported field: its path suffixes, its harmless value, and what to report otherwise.
 pub struct Gap(&'static [&'static str], Idle, Severity, &'static str);
 
 /// The value at which a field does nothing.
 enum Idle {
-    /// False or empty, all the way down.
+    /// False or empty, including every nested field.
     Blank,
-    /// `{}`, since an empty allow list within it refuses everything.
+    /// Only `{}`, since an empty allow list inside the field denies everything.
     Bare,
     Text(&'static str),
     True,
@@ -27,7 +27,7 @@ enum Idle {
     Never,
 }
 
-/// The part of `metadata` that belongs to one stored object, and not to what it describes.
+/// The `metadata` fields that describe one stored object, and so are not imported.
 pub const BOOKKEEPING: [&str; 12] = [
     "creationTimestamp",
     "deletionGracePeriodSeconds",
@@ -49,7 +49,8 @@ pub const TENANT: &[Gap] = &[
     Gap(&["spec.data"], Idle::Blank, Unsupported, "there are no templates to read it"),
     Gap(&["].proxySettings"], Idle::Blank, Unsupported, "capsule-proxy does not read Coppice's Tenants"),
     Gap(&["].labels", "].annotations"], Idle::Blank, Note, "left out; Capsule does not apply them either"),
-    // It defaults to true, and does nothing without the configuration's switch, which is reported.
+    // This field defaults to true, and has no effect without the configuration's
+    // `allowServiceAccountPromotion`, which is reported.
     Gap(&["permissions.allowOwnerPromotion"], Idle::Always, Note, ""),
     Gap(&["namespaceOptions.managedMetadataOnly"], Idle::Blank, Unsupported, "other labels and annotations stay on the namespaces"),
     Gap(&["Classes.default"], Idle::Blank, Unsupported, "the class is allowed, but is not filled in"),
@@ -68,7 +69,7 @@ pub const CONFIGURATION: &[Gap] = &[
     Gap(&["spec.allowServiceAccountPromotion"], Idle::Blank, Unsupported, "a label does not make a service account an owner"),
     Gap(&["spec.protectedNamespaceRegex"], Idle::Blank, Unsupported, "owners can take these names"),
     Gap(&["spec.nodeMetadata"], Idle::Blank, Unsupported, "changes to Nodes are not checked"),
-    // These only qualify `administrators` and the promotion switch.
+    // These fields only qualify `administrators` and `allowServiceAccountPromotion`.
     Gap(&["rbac.administrationClusterRoles", "rbac.promotionClusterRoles"], Idle::Always, Note, ""),
     Gap(
         &["spec.admission", "spec.cacheInvalidation", "spec.enableTLSReconciler", "spec.events", "spec.impersonation", "spec.overrides"],
@@ -76,7 +77,7 @@ pub const CONFIGURATION: &[Gap] = &[
     ),
 ];
 
-/// Says what is lost with a field that our schema lacks.
+/// Reports what is lost by dropping a field that Coppice's schema lacks.
 pub fn report(gaps: &[Gap], path: &str, value: &Value, remarks: &mut Remarks) {
     let gap = gaps.iter().find(|Gap(ends, ..)| ends.iter().any(|end| path.ends_with(end)));
     match (gap, value) {
@@ -108,7 +109,7 @@ fn is_blank(value: &Value) -> bool {
         Value::Null | Value::Bool(false) => true,
         Value::String(text) => text.is_empty(),
         Value::Array(items) => items.is_empty(),
-        // A label with an empty value is still a label, but an empty `deniedRegex` is no expression.
+        // A label with an empty value still counts, but an empty `deniedRegex` means unset.
         Value::Object(fields) => fields.iter().all(|(key, field)| match field {
             Value::String(text) => text.is_empty() && key == "deniedRegex",
             _ => is_blank(field),

@@ -1,4 +1,4 @@
-//! Translates Capsule's objects into ours. There is no I/O here.
+//! Translates Capsule's objects into Coppice's. This crate does no I/O.
 
 mod configuration;
 mod gaps;
@@ -24,28 +24,38 @@ use report::Remarks;
 pub use report::{Report, Severity};
 use schema::Schemas;
 
+/// Capsule's API group.
 pub const GROUP: &str = "capsule.clastix.io";
-/// On a TenantOwner, and on the objects in a tenant's namespaces.
+/// Capsule's label that names the tenant, on TenantOwners and on objects in a tenant's namespaces.
 const OWNER_LABEL: &str = "projectcapsule.dev/tenant";
 const NAMESPACE_LABEL: &str = "capsule.clastix.io/tenant";
 
+/// The objects to import, and the state of the cluster that they come from.
 pub struct Input {
+    /// The objects to translate. Those that are not Capsule's are reported and skipped.
     pub objects: Vec<Object>,
-    /// `None` when the objects come from files.
+    /// The cluster's other objects, or `None` when the input comes from files.
     pub existing: Option<Existing>,
 }
 
+/// One object to import.
 pub struct Object {
+    /// The whole object, as untyped JSON.
     pub value: Value,
+    /// The file and line of the object, or `None` if it was read from a cluster.
     pub origin: Option<Origin>,
 }
 
 /// What the cluster holds besides Capsule's objects.
 #[derive(Default)]
 pub struct Existing {
+    /// All Namespaces, whose ownerReferences say which Capsule tenant each is in.
     pub namespaces: Vec<Value>,
+    /// All HierarchyConfigurations, which give the parents that namespaces already have.
     pub hierarchies: Vec<Value>,
+    /// Coppice's Tenants. An import overwrites only those that an earlier import created.
     pub tenants: Vec<Value>,
+    /// Coppice's TenantOwners. An import overwrites only those that an earlier import created.
     pub owners: Vec<Value>,
 }
 
@@ -76,9 +86,9 @@ fn name(object: &Value) -> &str {
 
 type ByName<'a> = BTreeMap<&'a str, &'a Object>;
 
-/// Our manifests, in an order in which they can be applied at one go.
+/// Returns Coppice's manifests, ordered so that one `kubectl apply` succeeds, and a report.
 ///
-/// The trees come before the Tenants, so that no quota or cordon keeps an old member out.
+/// The trees come before the Tenants, so that no quota or cordon keeps an existing namespace out.
 pub fn translate(input: &Input) -> Result<(Vec<Value>, Report)> {
     let (schemas, mut report) = (Schemas::load()?, Report::default());
     let [mut tenants, mut owners, configurations] = sort(&input.objects, &mut report);
@@ -127,7 +137,7 @@ pub fn translate(input: &Input) -> Result<(Vec<Value>, Report)> {
     Ok(([trees, our_owners, our_tenants].concat(), report))
 }
 
-/// The Tenants, TenantOwners and CapsuleConfigurations. Everything else is reported.
+/// Splits out the Tenants, TenantOwners and CapsuleConfigurations, and reports everything else.
 fn sort<'a>(objects: &'a [Object], report: &mut Report) -> [ByName<'a>; 3] {
     let [mut tenants, mut owners, mut configurations] = [const { ByName::new() }; 3];
     for object in objects {
@@ -144,7 +154,7 @@ fn sort<'a>(objects: &'a [Object], report: &mut Report) -> [ByName<'a>; 3] {
             ("Tenant", "v1beta1" | "v1beta2") => &mut tenants,
             ("TenantOwner", "v1beta2") => &mut owners,
             ("CapsuleConfiguration", "v1beta2") => &mut configurations,
-            // Capsule's own bookkeeping, for rules and quotas that are reported themselves.
+            // These hold Capsule's internal state for rules and quotas, which are reported anyway.
             ("QuantityLedger" | "RuleStatus", _) => continue,
             (kind, _) => {
                 remarks.unsupported("", format!("Coppice has nothing for {kind:?} in {version:?}"));
@@ -199,8 +209,8 @@ fn typed(resource: &Resource, mut object: Value) -> Value {
     object
 }
 
-/// Makes the objects on the way. It does nothing if something else is there, which is reported
-/// when the object is fitted to its schema.
+/// Sets the value at `path`, creating missing parents. If a parent is not an object, it does
+/// nothing, and the schema check reports that later.
 fn set(json: &mut Value, path: &[&str], value: Value) {
     let Some((key, rest)) = path.split_first() else {
         *json = value;

@@ -11,7 +11,8 @@ use crate::{GROUP, OWNER_LABEL, is_ours, name, report::Remarks, schema::join, se
 const IMPORTED_FROM: &str = "coppice.dev/imported-from";
 const CAPSULE: &str = "capsule";
 
-/// These say who applied the old object. On the new one, they would invite that tool to prune it.
+/// The keys that record which tool applied the old object. If the new object kept them, that tool
+/// could prune it.
 const TRACKING: [&str; 4] = [
     "argocd.argoproj.io/tracking-id",
     keys::LAST_APPLIED,
@@ -19,7 +20,7 @@ const TRACKING: [&str; 4] = [
     "meta.helm.sh/release-namespace",
 ];
 
-/// The names of those that an import must not overwrite.
+/// Returns the names of the objects that no import created, which an import must not overwrite.
 pub fn not_imported(objects: &[Value]) -> BTreeSet<&str> {
     let is_imported = |object: &Value| {
         let annotations = object.pointer("/metadata/annotations");
@@ -48,7 +49,8 @@ pub fn tidy(object: &mut Value, remarks: &mut Remarks) {
     set(object, &["metadata", "annotations", IMPORTED_FROM], CAPSULE.into());
 }
 
-/// Turns the label that names a TenantOwner's tenant into ours, unless that is someone else's.
+/// Replaces a TenantOwner's Capsule tenant label with Coppice's, unless that would make it an owner
+/// of one of `strangers`, the Tenants that no import created.
 pub fn relabel_owner(owner: &mut Value, strangers: &BTreeSet<&str>, remarks: &mut Remarks) {
     let Some(Value::Object(labels)) = owner.pointer_mut("/metadata/labels") else { return };
     match labels.get(OWNER_LABEL).and_then(Value::as_str) {

@@ -1,7 +1,6 @@
 //! Gives each tenant a root, and brings its namespaces under it.
 //!
-//! No namespace is taken from a parent that it has, and none is handed to a tenant that is not
-//! its own.
+//! A namespace never loses an existing parent, and never joins a tenant other than its own.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -15,7 +14,7 @@ use serde_json::{Value, json};
 
 use crate::{Existing, GROUP, NAMESPACE_LABEL, name, report::Report, set, typed};
 
-/// Leaves room for `-root-` and a number within a namespace's name.
+/// The longest prefix of a root's name that leaves room for `-root-` and a number.
 const LONGEST_STEM: usize = 50;
 
 pub enum Root {
@@ -26,10 +25,10 @@ pub enum Root {
 
 struct Namespace<'a> {
     metadata: Metadata,
-    /// By its ownerReference, which is what Capsule goes by.
+    /// The Capsule tenant in the namespace's ownerReference, which is what Capsule itself uses.
     tenant: Option<&'a str>,
     parent: Option<&'a str>,
-    /// The spec of its HierarchyConfiguration.
+    /// The spec of the namespace's HierarchyConfiguration.
     spec: Option<&'a Value>,
 }
 
@@ -38,9 +37,9 @@ pub struct Forest<'a> {
     /// The namespaces that name each of Capsule's tenants, by reference or by label.
     claims: BTreeMap<String, Vec<&'a str>>,
     children: BTreeMap<&'a str, Vec<&'a str>>,
-    /// The root of each tenant that Coppice has, or has a tree for.
+    /// The root of each tenant that Coppice already has, or that this import has chosen a root for.
     roots: BTreeMap<String, String>,
-    /// The tenants to import, each of which has the first claim to its own name.
+    /// The tenants to import. No other tenant's root may take one of these names.
     tenants: BTreeSet<&'a str>,
 }
 
@@ -108,21 +107,24 @@ impl<'a> Forest<'a> {
         forest
     }
 
-    /// Adds the root's Namespace and the links to it to `objects`.
+    /// Chooses the tenant's root, and adds to `objects` its Namespace and the
+    /// HierarchyConfigurations that put the members under it.
     pub fn plant(&mut self, tenant: &str, objects: &mut Vec<Value>, report: &mut Report) -> Root {
         let root = self.choose_root(tenant, report);
         let (Root::New(root_name) | Root::Member(root_name)) = &root;
         self.roots.insert(tenant.into(), root_name.clone());
         match (&root, self.namespaces.get(root_name.as_str())) {
             (Root::Member(_), _) => {}
-            // The label would hand it over, and so would a link to it hand over the members.
+            // Labelling this namespace would give it to the tenant, and making it the parent would
+            // give its admins the tenant's members.
             (_, Some(found)) if found.label(keys::ROOT_OF) != Some(tenant) => {
                 let why = format!(
                     "cannot be the root of {tenant}; delete Coppice's Tenant, and import again"
                 );
                 report.about(title(root_name), None).invalid("", why);
             }
-            // Coppice would create it, but not before the links that follow are judged.
+            // The controller would create the root, but only after admission has checked the
+            // HierarchyConfigurations that name it.
             _ => {
                 let metadata = json!({"name": root_name, "labels": {keys::ROOT_OF: tenant}});
                 objects.push(typed(&Resource::namespaces(), json!({"metadata": metadata})));
@@ -135,7 +137,7 @@ impl<'a> Forest<'a> {
     fn choose_root(&self, tenant: &str, report: &mut Report) -> Root {
         let is_member =
             |name: &str| self.namespaces.get(name).is_some_and(|ns| ns.tenant == Some(tenant));
-        // A root's Roles and RoleBindings are copied down, so no sibling is put under a member.
+        // A root's RBAC propagates, so adopt a member only if the others are already below it.
         let may_adopt = is_member(tenant) && self.holds_all_members(tenant);
         if let Some(root) = self.roots.get(tenant).cloned() {
             let label = self.namespaces.get(root.as_str()).and_then(|ns| ns.label(keys::ROOT_OF));
@@ -155,7 +157,7 @@ impl<'a> Forest<'a> {
             let is_vacant = match self.namespaces.get(name.as_str()) {
                 // An earlier import may have been applied as far as the Namespace.
                 Some(found) => found.label(keys::ROOT_OF) == Some(tenant) && found.tenant.is_none(),
-                // A namespace by this name would gain the orphans that wait for it.
+                // A new namespace would adopt any orphans that name it as their parent.
                 None => !self.children.contains_key(name.as_str()),
             };
             is_vacant
@@ -193,7 +195,8 @@ impl<'a> Forest<'a> {
             } else if let Some(obstacle) = self.obstacle(name, tenant, Some(root)) {
                 left_out.push((name, obstacle));
             } else if !namespace.metadata.annotations.contains_key(keys::SUBNAMESPACE_OF) {
-                // `kubectl apply` would remove the fields that it set before and finds missing.
+                // Keep the existing spec, since `kubectl apply` removes fields that it set before
+                // and that the new manifest lacks.
                 let mut spec = namespace.spec.cloned().unwrap_or_default();
                 set(&mut spec, &["parent"], root.into());
                 let metadata = json!({"name": keys::HIERARCHY_NAME, "namespace": name});
@@ -216,7 +219,7 @@ impl<'a> Forest<'a> {
         }
     }
 
-    /// Why the namespace cannot be the top of a tree of this tenant's, or a child of its root.
+    /// Returns why the namespace cannot be this tenant's root, or a child of `root` if given.
     fn obstacle(&self, name: &str, tenant: &str, root: Option<&str>) -> Option<String> {
         let namespace = self.namespaces.get(name)?;
         if namespace.tenant.is_none() {
@@ -234,7 +237,8 @@ impl<'a> Forest<'a> {
         Some(format!("it would bring {foreign} along, which is another tenant's"))
     }
 
-    /// With its top, if that exists. A stored tree can hold a cycle.
+    /// Returns `top` and its descendants, or nothing if `top` does not exist. It tolerates cycles,
+    /// which a stored tree can have.
     fn subtree(&self, top: &str) -> BTreeSet<&'a str> {
         let mut pending = Vec::from_iter(self.namespaces.get_key_value(top).map(|(name, _)| *name));
         let mut found = BTreeSet::new();

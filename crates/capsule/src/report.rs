@@ -1,19 +1,20 @@
-//! What an import has to say about its input.
+//! The notes, losses and errors that an import reports about its input.
 
 use std::collections::BTreeMap;
 
 use coppice_manifests::Origin;
 
-/// How many objects a note names.
+/// The most objects that a note lists by name.
 const NAMED: usize = 3;
 
+/// How serious a finding is, from least to most.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
-    /// Nothing is lost, but something works in another way.
+    /// Nothing is lost, but something works differently in Coppice.
     Note,
-    /// Left out of the manifests.
+    /// Coppice has no equivalent, so the setting or object is left out of the manifests.
     Unsupported,
-    /// No manifest would be right.
+    /// The input has an error, so no correct manifest can be produced.
     Invalid,
 }
 
@@ -21,13 +22,14 @@ pub enum Severity {
 struct Finding {
     severity: Severity,
     origin: Option<Origin>,
-    /// Like `Tenant/shop`. Empty for the import as a whole.
+    /// The object, like `Tenant/shop`. Empty for the import as a whole.
     object: String,
-    /// Like `spec.rules[0]`. Empty for the object as a whole.
+    /// The field, like `spec.rules[0]`. Empty for the object as a whole.
     path: String,
     message: String,
 }
 
+/// All findings of one import.
 #[derive(Debug, Default)]
 pub struct Report(Vec<Finding>);
 
@@ -39,19 +41,23 @@ pub struct Remarks<'a> {
 }
 
 impl Report {
+    /// Returns a handle that adds findings about `object`, which is written like `Tenant/shop`.
     pub fn about<'a>(&'a mut self, object: String, origin: Option<&'a Origin>) -> Remarks<'a> {
         Remarks { report: self, origin, object }
     }
 
+    /// Adds a note about the import as a whole.
     pub fn note(&mut self, message: impl Into<String>) {
         self.about(String::new(), None).note("", message);
     }
 
+    /// Whether any finding has exactly this severity.
     pub fn has(&self, severity: Severity) -> bool {
         self.0.iter().any(|finding| finding.severity == severity)
     }
 
-    /// Each note once, however many objects it is about. Then every loss, where it is seen last.
+    /// Returns the lines to print: each distinct note once, and then every loss and error, which
+    /// come last so that the user sees them.
     pub fn lines(&self) -> Vec<String> {
         let mut notes: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
         let mut losses = Vec::new();
@@ -72,20 +78,24 @@ impl Report {
 }
 
 impl Remarks<'_> {
+    /// Adds a finding about the field at `path`, or about the whole object if that is empty.
     pub fn add(&mut self, severity: Severity, path: &str, message: impl Into<String>) {
         let (origin, object) = (self.origin.cloned(), self.object.clone());
         let (path, message) = (path.into(), message.into());
         self.report.0.push(Finding { severity, origin, object, path, message });
     }
 
+    /// Adds a finding with [`Severity::Note`].
     pub fn note(&mut self, path: &str, message: impl Into<String>) {
         self.add(Severity::Note, path, message);
     }
 
+    /// Adds a finding with [`Severity::Unsupported`].
     pub fn unsupported(&mut self, path: &str, message: impl Into<String>) {
         self.add(Severity::Unsupported, path, message);
     }
 
+    /// Adds a finding with [`Severity::Invalid`].
     pub fn invalid(&mut self, path: &str, message: impl Into<String>) {
         self.add(Severity::Invalid, path, message);
     }

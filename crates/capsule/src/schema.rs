@@ -1,4 +1,4 @@
-//! What is supported is what our CRDs have a field for, so the two cannot drift apart.
+//! Checks input against Coppice's own CRD schemas, so the import cannot drift from the CRDs.
 
 use anyhow::{Context, Result};
 use coppice_api::{
@@ -12,7 +12,8 @@ use crate::{
     report::Remarks,
 };
 
-/// Capsule has no such fields, so in its Tenants they are mistakes, and must not take effect.
+/// The Tenant fields that only Coppice has. In a Capsule Tenant they are mistakes, and must not
+/// take effect.
 const OURS_ALONE: [&str; 4] = ["root", "adoptRoot", "parent", "deletionPolicy"];
 
 pub struct Schemas {
@@ -56,7 +57,7 @@ impl Schema {
         Self { root, gaps }
     }
 
-    /// The metadata and spec, without the fields that we lack. Each of those is reported.
+    /// Returns the metadata and spec without the fields that Coppice lacks, and reports those.
     pub fn fit(&self, mut object: Value, remarks: &mut Remarks) -> Value {
         if let Value::Object(fields) = &mut object {
             fields.retain(|key, _| !["apiVersion", "kind", "status"].contains(&key.as_str()));
@@ -92,7 +93,7 @@ impl Schema {
         path: &str,
         remarks: &mut Remarks,
     ) {
-        // The server drops these too.
+        // The API server drops null fields too.
         fields.retain(|_, value| !value.is_null());
         fields.retain(|key, value| {
             let path = join(path, key);
@@ -100,7 +101,7 @@ impl Schema {
             let known = named.or(schema.get("additionalProperties"));
             match known {
                 Some(schema) => self.walk(value, schema, &path, remarks),
-                // Without a misspelt term, a selector would select more.
+                // Dropping a misspelt term would make the selector match more.
                 None if text(schema, "/x-kubernetes-map-type") == "atomic" => {
                     remarks.invalid(&path, "a selector has no such field");
                 }
@@ -115,7 +116,7 @@ impl Schema {
     }
 }
 
-/// Like `spec.owners`, or `metadata.labels["example.com/a"]`.
+/// Appends a key to a field path, giving `spec.owners` or `metadata.labels["example.com/a"]`.
 pub fn join(path: &str, key: &str) -> String {
     match key.chars().all(|c| c.is_ascii_alphanumeric()) {
         true if path.is_empty() => key.into(),
@@ -124,7 +125,7 @@ pub fn join(path: &str, key: &str) -> String {
     }
 }
 
-/// Patterns and CEL rules are left to the server.
+/// Checks a value's type, enum and bounds. Patterns and CEL rules are left to the API server.
 fn flaw(value: &Value, schema: &Value) -> Option<String> {
     let (has_type, wanted) = match text(schema, "/type") {
         "object" => (value.is_object(), "a mapping"),

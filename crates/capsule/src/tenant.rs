@@ -1,4 +1,4 @@
-//! One Tenant. Most fields are the same here, and this is about those that are not.
+//! Translates one Tenant. Most fields are the same in Coppice, and this module handles the rest.
 
 use coppice_api::{
     LabelSelector, Resource,
@@ -28,7 +28,7 @@ const CLASS_LISTS: [&str; 4] = [
 const MATCH_OWNERS: &str = "/spec/permissions/matchOwners";
 const QUOTA: &str = "/spec/namespaceOptions/quota";
 
-/// What Capsule puts on every object in a tenant's namespaces, and we do not.
+/// The labels that Capsule puts on every object in a tenant's namespaces, and Coppice does not.
 const OBJECT_LABELS: [&str; 2] = [OWNER_LABEL, "capsule.clastix.io/managed-by"];
 
 /// Fields that are carried over, but do not mean quite the same.
@@ -74,7 +74,8 @@ pub fn translate(
     typed(&Resource::tenants(), tenant)
 }
 
-/// Capsule never picks one, even with a selector that asks for nothing.
+/// Whether a `matchOwners` selector would match an empty label set. Capsule never selects a
+/// TenantOwner without labels, even with an empty selector.
 pub fn picks_unlabelled_owners(tenant: &Value) -> bool {
     elements(tenant, MATCH_OWNERS).iter().any(|selector| {
         let is_negative = |term| ["NotIn", "DoesNotExist"].contains(&text(term, "/operator"));
@@ -84,7 +85,7 @@ pub fn picks_unlabelled_owners(tenant: &Value) -> bool {
     })
 }
 
-/// In Capsule, the default passes whether it is listed or not.
+/// Adds each default class to its allow list, since Capsule allows the default even if unlisted.
 fn allow_default_classes(tenant: &mut Value) {
     for pointer in CLASS_LISTS {
         let Some(Value::Object(list)) = tenant.pointer_mut(pointer) else { continue };
@@ -100,11 +101,12 @@ fn allow_default_classes(tenant: &mut Value) {
     }
 }
 
-/// Finds what the schema cannot, before the trees are applied and the Tenant is refused.
+/// Validates owners and selectors beyond the schema. Otherwise the Tenant would be rejected only
+/// after the trees have been applied.
 fn check_owners(tenant: &Value, remarks: &mut Remarks) {
     for (index, owner) in elements(tenant, "/spec/owners").iter().enumerate() {
         match Owner::deserialize(owner).map(|owner| owner.subject()) {
-            // The schema has reported the kind.
+            // The schema check has already reported an invalid kind.
             Ok(Ok(_) | Err(SubjectError::Kind(_))) | Err(_) => {}
             Ok(Err(error)) => remarks.invalid(&format!("spec.owners[{index}]"), error.to_string()),
         }
@@ -128,7 +130,7 @@ fn inherit(tenant: &mut Value, configuration: &Configuration) {
     }
 }
 
-/// A tenant's settings cannot put our keys, or the tree's, on a namespace.
+/// Removes Coppice's and HNC's keys from the namespace metadata, since a Tenant may not set them.
 fn drop_reserved_keys(tenant: &mut Value, remarks: &mut Remarks) {
     let mut strip = |metadata: &mut Value, path: &str| {
         for field in ["labels", "annotations"] {
@@ -148,7 +150,8 @@ fn drop_reserved_keys(tenant: &mut Value, remarks: &mut Remarks) {
     }
 }
 
-/// Once Capsule is gone, new namespaces lack its label, and anyone who may edit one can forge it.
+/// Makes selectors use Coppice's tenant label. Once Capsule is gone, new namespaces lack Capsule's
+/// label, and anyone who may edit a namespace can forge it.
 fn reword_selectors(tenant: &mut Value, remarks: &mut Remarks) {
     for selector in elements_mut(tenant, MATCH_OWNERS) {
         reword(selector, OWNER_LABEL);
@@ -165,7 +168,7 @@ fn reword_selectors(tenant: &mut Value, remarks: &mut Remarks) {
     }
 }
 
-/// Says whether anything has changed.
+/// Rewrites the namespace selectors in NetworkPolicies, and returns whether any has changed.
 fn reword_policies(value: &mut Value, path: &str, remarks: &mut Remarks) -> bool {
     let children: Vec<(String, &mut Value)> = match value {
         _ if path.ends_with(".namespaceSelector") => return reword(value, NAMESPACE_LABEL),
@@ -184,7 +187,7 @@ fn reword_policies(value: &mut Value, path: &str, remarks: &mut Remarks) -> bool
     changes.filter(|changed| *changed).count() > 0
 }
 
-/// Puts our tenant label in the place of this key. Says whether the selector had it.
+/// Replaces the key `theirs` with Coppice's tenant label, and returns whether the selector had it.
 fn reword(selector: &mut Value, theirs: &str) -> bool {
     let mut found = false;
     if let Some(Value::Object(labels)) = selector.get_mut("matchLabels")

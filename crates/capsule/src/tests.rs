@@ -46,7 +46,7 @@ impl Outcome {
         lines.filter_map(|line| line.split(": ").nth(2)).collect()
     }
 
-    /// Like `+a a>a-dev`: the new roots and the links.
+    /// Summarizes the new roots and the parent links, like `+a a>a-dev`.
     fn tree(&self) -> String {
         let word = |object: &Value| match text(object, "/kind") {
             "Namespace" => Some(format!("+{}", name(object))),
@@ -59,7 +59,7 @@ impl Outcome {
     }
 }
 
-/// Each namespace is a name, its Capsule tenant and its parent.
+/// Builds a cluster from namespaces, each given as its name, its Capsule tenant and its parent.
 fn cluster(namespaces: &[(&str, &str, &str)]) -> Existing {
     let mut existing = Existing::default();
     for (name, tenant, parent) in namespaces {

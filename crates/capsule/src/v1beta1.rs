@@ -1,4 +1,4 @@
-//! A v1beta1 Tenant has the same fields as a later one, and keeps the newer settings in annotations.
+//! Upgrades a v1beta1 Tenant, which has the same fields but keeps newer settings in annotations.
 
 use coppice_api::{json::text, parse_bool};
 use serde_json::Value;
@@ -16,7 +16,7 @@ pub fn upgrade(tenant: &mut Value, remarks: &mut Remarks) {
     annotations.retain(|key, value| {
         let Some(value) = value.as_str() else { return true };
         if let Some(owner) = key.strip_prefix(ROLES) {
-            // Were it only left out, an owner who should have less would get `admin`.
+            // Dropping the annotation would give `admin` to an owner who should have less.
             if !give_roles(tenant, owner, value) {
                 remarks.invalid(&join("metadata.annotations", key), "names none of the owners");
             }
@@ -33,7 +33,7 @@ fn setting(key: &str, value: &str) -> Option<(&'static [&'static str], Value)> {
     const OPTIONS: &str = "namespaceOptions";
     Some(match key.strip_prefix("capsule.clastix.io/")? {
         "cordon" => (&["cordoned"], parse_bool(value).ok()?.into()),
-        // Its presence is enough.
+        // The annotation takes effect whatever its value.
         "protected" => (&["preventDeletion"], true.into()),
         "deny-wildcard" => {
             (&["ingressOptions", "allowWildcardHostnames"], (!parse_bool(value).ok()?).into())
@@ -52,7 +52,8 @@ fn setting(key: &str, value: &str) -> Option<(&'static [&'static str], Value)> {
     })
 }
 
-/// The owner is named by its index, or like `user.ann__AT__example.com`. Says if there is one.
+/// Sets the roles of the owner that `whom` names, by index or like `user.ann__AT__example.com`.
+/// Returns whether such an owner exists.
 fn give_roles(tenant: &mut Value, whom: &str, roles: &str) -> bool {
     let (whom, mut found) = (whom.replace("__AT__", "@"), false);
     for (index, owner) in elements_mut(tenant, "/spec/owners").iter_mut().enumerate() {
