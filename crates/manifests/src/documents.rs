@@ -1,4 +1,4 @@
-//! From the bytes of a file to its objects.
+//! Decodes a file, splits it into documents, and unpacks lists into objects.
 
 use coppice_api::json::text;
 use serde::Deserialize;
@@ -6,17 +6,17 @@ use serde_json::{Value, value::RawValue};
 
 use crate::{Flaw, scalar, yaml};
 
-/// Lines count from 1, within the part of the file that held the document.
+/// One YAML or JSON document. Lines count from 1, starting after the preceding `---`.
 pub struct Document {
     pub value: Value,
     pub line: usize,
-    /// Where each element of `items` begins.
+    /// The line on which each element of `items` begins.
     pub item_lines: Vec<usize>,
 }
 
-/// Each object, with its line. `expansion` is what aliases have added so far.
+/// Returns each object with its line. `expansion` counts the bytes that aliases have added so far.
 pub fn objects(bytes: &[u8], expansion: &mut usize) -> Result<Vec<(usize, Value)>, Flaw> {
-    // A byte order mark outranks the encoding that is named here.
+    // A byte order mark overrides UTF-8 here, so UTF-16 is decoded too.
     let (content, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
     if content.contains('\0') {
         return Err(Flaw::new(1, "this is neither UTF-8 nor UTF-16 with a byte order mark"));
@@ -62,7 +62,7 @@ fn part_objects(
     };
     let mut objects = Vec::new();
     for document in documents {
-        // A stray byte in a comment does no harm. In a name, it would name someone else.
+        // Invalid UTF-8 is harmless in a comment, but in a value it could change a name.
         let is_lost = |text: &str| text.contains(char::REPLACEMENT_CHARACTER);
         if is_damaged && is_lost(&document.value.to_string()) {
             let is_content = |line: &str| !line.trim_start().starts_with('#');
@@ -74,7 +74,8 @@ fn part_objects(
     Ok(objects)
 }
 
-/// Text from a web page can hold spaces that look right and are not. The parser trips later.
+/// Points a parse error at an earlier no-break space, if there is one. Text pasted from a web page
+/// can contain them, and the parser fails only further on.
 fn blame(part: &str, flaw: Flaw) -> Flaw {
     let has_hard_space =
         |line: &str| line.contains(":\u{a0}") || line.trim_start_matches(' ').starts_with('\u{a0}');
@@ -84,7 +85,7 @@ fn blame(part: &str, flaw: Flaw) -> Flaw {
     }
 }
 
-/// One JSON object after another. `None` if the first is not JSON, and so may be YAML.
+/// Parses a stream of JSON objects. Returns `None` if the text is not JSON, and so may be YAML.
 fn json(part: &str) -> Result<Option<Vec<Document>>, Flaw> {
     #[derive(Default, Deserialize)]
     struct List<'a> {
@@ -95,7 +96,7 @@ fn json(part: &str) -> Result<Option<Vec<Document>>, Flaw> {
     if !part.trim_start().starts_with('{') {
         return Ok(None);
     }
-    // The slices come in order, so the text is counted only once.
+    // The slices come in order, so each newline is counted only once.
     let (mut counted, mut line) = (0, 1);
     let mut line_of = |slice: &str| {
         let offset = slice.as_ptr().addr() - part.as_ptr().addr();
@@ -109,7 +110,7 @@ fn json(part: &str) -> Result<Option<Vec<Document>>, Flaw> {
         let is_object = part.get(stream.byte_offset()..).is_some_and(|rest| rest.starts_with('{'));
         let raw = match raw {
             Ok(raw) => raw.get(),
-            // A comment can follow, as in the output of `helm template`.
+            // Fall back to YAML, since a comment can follow the JSON, as in `helm template` output.
             Err(_) if documents.is_empty() || documents.len() == 1 && !is_object => {
                 return Ok(None);
             }
@@ -145,7 +146,7 @@ fn round_numbers(value: &mut Value) {
     }
 }
 
-/// Whatever has `items` is a list, whichever its kind.
+/// Adds a document's objects to `objects`. Any object with `items` is a list, whatever its kind.
 fn unpack(document: Document, objects: &mut Vec<(usize, Value)>) -> Result<(), Flaw> {
     let Document { mut value, line, item_lines } = document;
     match value {
@@ -164,7 +165,7 @@ fn unpack(document: Document, objects: &mut Vec<(usize, Value)>) -> Result<(), F
         Some(Value::Null) => {}
         Some(Value::Array(items)) => {
             for (index, mut value) in items.into_iter().enumerate() {
-                // The server leaves these out of the items of a NamespaceList.
+                // The API server omits both fields from the items of a list such as NamespaceList.
                 if let Value::Object(fields) = &mut value
                     && !fields.contains_key("kind")
                     && !fields.contains_key("apiVersion")

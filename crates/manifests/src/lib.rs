@@ -1,4 +1,4 @@
-//! The one reader of manifests. It takes what kubectl takes, and reads it the same way.
+//! Reads manifests for every command. It accepts what kubectl accepts, and parses it the same way.
 
 mod documents;
 mod scalar;
@@ -17,11 +17,11 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
 const MIB: usize = 1 << 20;
-/// The most that a command reads, from all its files together.
+/// The most bytes that a command reads, from all its files together.
 const MAX_SIZE: usize = 32 * MIB;
-/// The most memory that anchors and aliases may add to that.
+/// The most memory, in bytes, that expanding YAML anchors and aliases may add.
 const MAX_EXPANSION: usize = 64 * MIB;
-/// Below the JSON parser's own limit, and far above any real object.
+/// The deepest nesting allowed: below the JSON parser's own limit, and far above any real object.
 const MAX_DEPTH: usize = 127;
 
 const EXTENSIONS: [&str; 3] = ["json", "yaml", "yml"];
@@ -31,15 +31,19 @@ const STDIN: &str = "-";
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Manifest {
+    /// The whole object, as the JSON that kubectl would send.
     pub object: Value,
+    /// Where the object was read from, for error messages.
     pub origin: Origin,
 }
 
-/// Where an object begins.
+/// The file and line at which an object begins.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Origin {
+    /// The file's path, or `<stdin>`.
     pub file: String,
+    /// The line number, counted from 1.
     pub line: usize,
 }
 
@@ -93,7 +97,7 @@ fn files(path: &Path, recursive: bool) -> Result<Vec<PathBuf>> {
         let entries = fs::read_dir(&directory).and_then(Iterator::collect::<io::Result<Vec<_>>>);
         for entry in entries.with_context(|| cannot_read(&directory))? {
             let path = entry.path();
-            // A link to a directory is not followed, so the walk ends.
+            // Symlinks to directories are not followed, so the walk cannot loop.
             if recursive && entry.file_type().is_ok_and(|kind| kind.is_dir()) {
                 directories.push(path);
             } else if is_manifest(&path) {
@@ -116,7 +120,7 @@ fn cannot_read(path: &Path) -> String {
     format!("cannot read {}", path.display())
 }
 
-/// The limits hold for all files together, so that many small ones cannot add up past them.
+/// Reads files against shared limits, so that many small files cannot add up past them.
 #[derive(Default)]
 struct Reader {
     manifests: Vec<Manifest>,

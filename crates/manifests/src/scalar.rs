@@ -1,9 +1,9 @@
-//! What a scalar means to kubectl, which follows YAML 1.1 as Go's library reads it.
+//! Interprets YAML scalars as kubectl does, which follows YAML 1.1 as Go's library reads it.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::Value;
 
-/// A scalar with neither quotes nor a tag.
+/// Interprets a scalar that has neither quotes nor a tag.
 pub fn plain(text: &str) -> Result<Value, String> {
     Ok(match text {
         "" | "~" | "null" | "Null" | "NULL" => Value::Null,
@@ -16,7 +16,7 @@ pub fn plain(text: &str) -> Result<Value, String> {
     })
 }
 
-/// A scalar with one of YAML's own tags, such as `!!str`.
+/// Interprets a scalar that has one of YAML's own tags, such as `!!str`.
 pub fn tagged(tag: &str, text: &str) -> Result<Value, String> {
     let fits: fn(&Value) -> bool = match tag {
         "null" => Value::is_null,
@@ -33,18 +33,18 @@ pub fn tagged(tag: &str, text: &str) -> Result<Value, String> {
     Some(plain(text)?).filter(fits).ok_or_else(|| format!("the value is not a !!{tag}"))
 }
 
-/// JSON's keys are strings, so `on: x` has the key `true`.
+/// Converts a mapping key to a string, as JSON requires. `on: x` therefore has the key `true`.
 pub fn key(value: Value) -> Result<String, &'static str> {
     match value {
         Value::String(text) => Ok(text),
         Value::Number(_) | Value::Bool(_) => Ok(value.to_string()),
         Value::Null => Err("a key is empty or null; quote it"),
-        // This is what an unrendered `{{ name }}` parses as.
+        // An unrendered template such as `{{ name }}` parses as a mapping used as a key.
         _ => Err("a key is a list or a mapping; quote a value that begins with {{"),
     }
 }
 
-/// `1.0` reaches the server as `1`.
+/// Converts a whole float to an integer, since kubectl sends `1.0` to the API server as `1`.
 pub fn number(float: f64) -> Value {
     let is_whole = float.fract() == 0.0 && float.abs() < i64::MAX as f64;
     if is_whole { (float as i64).into() } else { float.into() }

@@ -1,4 +1,4 @@
-//! Lines, errors and limits. That the values are kubectl's is checked against kubectl, end to end.
+//! Tests line numbers, errors and limits. End-to-end tests compare the values with kubectl's.
 
 use serde_json::json;
 
@@ -12,7 +12,7 @@ fn read(content: impl AsRef<[u8]>) -> Result<Vec<Manifest>> {
     Ok(reader.manifests)
 }
 
-/// Like `A@f:1 B@f:4`.
+/// Lists each manifest's kind and origin, like `A@f:1 B@f:4`.
 fn places(manifests: &[Manifest]) -> String {
     let place = |m: &Manifest| format!("{}@{}", m.object["kind"].as_str().unwrap(), m.origin);
     manifests.iter().map(place).collect::<Vec<_>>().join(" ")

@@ -10,12 +10,12 @@ use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StrInpu
 
 use crate::{Flaw, MAX_DEPTH, MAX_EXPANSION, MIB, documents::Document, scalar};
 
-/// About what a value takes in memory, besides its text.
+/// The approximate memory that a value takes besides its text, in bytes.
 const NODE_SIZE: usize = 64;
-/// The parser's anchor for a node that has none.
+/// The anchor id that the parser reports for a node without an anchor.
 const NO_ANCHOR: usize = 0;
 
-/// `None` if the text has only comments.
+/// Parses one YAML document, or returns `None` if the text has only comments.
 pub fn document(text: &str, expansion: &mut usize) -> Result<Option<Document>, Flaw> {
     let parser = Parser::new_from_str_with_options(text, options! { emit_comments: false });
     let mut builder =
@@ -50,13 +50,13 @@ struct Step<'a> {
 #[derive(Clone, Copy, PartialEq)]
 enum Place {
     Top,
-    /// The value of `items` at the top.
+    /// The value of the document's top-level `items` field.
     Items,
     Elsewhere,
 }
 
 impl<'a> Builder<'a> {
-    /// The start of the next node. `None` at the end of a collection, or of the text.
+    /// Returns the start of the next node, or `None` at the end of a collection or of the text.
     fn next(&mut self) -> Result<Option<Step<'a>>, Flaw> {
         for result in &mut self.parser {
             let (event, span) = result.map_err(|error| match error.kind() {
@@ -73,7 +73,7 @@ impl<'a> Builder<'a> {
         Ok(None)
     }
 
-    /// `depth` is the number of collections around the node.
+    /// Builds the node that begins at `step`. `depth` is the number of collections around it.
     fn node(&mut self, step: Step<'a>, place: Place, depth: usize) -> Result<Value, Flaw> {
         let Step { event, line } = step;
         let (value, anchor) = match event {
@@ -107,7 +107,7 @@ impl<'a> Builder<'a> {
         Ok(items.into())
     }
 
-    /// The last value of a key wins, even if it comes from a merge.
+    /// Builds a mapping. The last value for a key wins, even if it comes from a `<<` merge.
     fn mapping(&mut self, place: Place, depth: usize) -> Result<Value, Flaw> {
         let mut fields = Map::new();
         while let Some(step) = self.next()? {
@@ -141,7 +141,7 @@ fn resolve(text: &str, style: ScalarStyle, tag: Option<&Tag>) -> Result<Value, S
     }
 }
 
-/// In a list of mappings, the first wins.
+/// Applies a `<<` merge. In a list of mappings, the first one with a key wins.
 fn merge(fields: &mut Map<String, Value>, from: Value) -> Result<(), &'static str> {
     let sources = match from {
         Value::Array(sources) => sources,
@@ -156,7 +156,7 @@ fn merge(fields: &mut Map<String, Value>, from: Value) -> Result<(), &'static st
     Ok(())
 }
 
-/// Counts a copy against the limits before it is made.
+/// Clones an anchored value, after counting it against the depth and expansion limits.
 fn copy(value: &Value, expansion: &mut usize, depth: usize, line: usize) -> Result<Value, Flaw> {
     let mut pending = vec![(value, depth)];
     while let Some((value, depth)) = pending.pop() {
