@@ -1,6 +1,6 @@
-//! The names that version 0.1.0 released, for the programs that use them.
+//! Re-exports the public API of version 0.1.0, for the programs that depend on it.
 //!
-//! The code is in the crates that they come from, and nothing of ours depends on this one.
+//! The code lives in the crates that the items come from. Only Coppice's tests use this crate.
 
 use anyhow::Result;
 pub use coppice_api::json::{elements, text};
@@ -19,7 +19,8 @@ pub use coppice_policy::{
     QuotaFailurePolicy, SERVICE_ACCOUNT, WebhookUrl, admission_rules, controller_user, hook_at,
 };
 
-/// Runs the controller until `stop` resolves, the Lease is lost, or something fails for good.
+/// Runs the controller until `stop` resolves, the Lease is lost, or a fatal error occurs. Fails at
+/// startup if HNC is running.
 pub async fn run(options: RunOptions, stop: impl Future<Output = ()>) -> Result<()> {
     coppice_operator::run(options, coppice_install::refuse_to_run_beside_hnc, stop).await
 }
