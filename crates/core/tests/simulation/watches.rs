@@ -163,6 +163,19 @@ fn a_broken_tree_is_reported_and_nothing_else_is_written() {
 }
 
 #[test]
+fn a_condition_about_a_kind_that_cannot_be_listed_keeps_its_place() {
+    let mut world = World::with_example(0);
+    let unparsable = Trait::Annotated(keys::SELECT, "env!=prod");
+    world.edits(&[PutSource(BINDINGS, "d", "y", Plain), PutSource(SECRETS, "d", "y", unparsable)]);
+    world.edit(&PutSource(BINDINGS, "r", "y", Plain));
+    world.settle_and_check();
+    world.writes.clear();
+    world.restart_without(BINDINGS);
+    let written = Vec::from_iter(world.writes.iter().map(|write| &write.resource.plural));
+    assert!(!written.contains(&&HIERARCHIES.to_owned()), "{:#?}", world.writes);
+}
+
+#[test]
 fn an_interruption_that_is_soon_over_is_not_reported() {
     for plural in [NAMESPACES, "packages"] {
         let mut world = World::with_example(0);

@@ -139,6 +139,8 @@ fn conditions(view: View<'_>, node: &Node, stored: &[Condition]) -> Vec<Conditio
     }
     let mut all = conditions::from_problems(found);
     all.extend(remembered);
+    // The order must not depend on which are remembered, or a restart would rewrite the list.
+    all.sort_by_cached_key(|it| Type::ALL.iter().position(|known| known.name() == it.r#type));
     conditions::dated(all, stored, view.now)
 }
 
