@@ -61,15 +61,18 @@ fn of_types(kind: &str) -> [Value; 2] {
 }
 
 fn type_of(schema: &Value) -> String {
-    // schemars gives an enum's variants as alternatives, once one of them has a comment.
-    let schema =
-        ["/oneOf/0", "/anyOf/0"].iter().find_map(|at| schema.pointer(at)).unwrap_or(schema);
+    if schema["x-kubernetes-int-or-string"] == true {
+        return "quantity".into();
+    }
+    // schemars gives an Option, and an enum whose variants have comments, as alternatives.
+    if let Some(first) = ["/oneOf/0", "/anyOf/0"].iter().find_map(|at| schema.pointer(at)) {
+        return type_of(first);
+    }
     match text(schema, "/type") {
         "array" => format!("list of {}", type_of(&schema["items"])),
         "object" if schema["additionalProperties"].is_object() => {
             format!("map of {}", type_of(&schema["additionalProperties"]))
         }
-        _ if schema["x-kubernetes-int-or-string"] == true => "quantity".into(),
         // The Rust types hold embedded objects as JSON.
         "" => "object".into(),
         other => other.into(),
@@ -107,7 +110,13 @@ fn each_crd_has_the_fields_of_its_rust_types() {
         differences.extend(stored.difference(&typed).map(|it| format!("only in the CRD: {it}")));
         differences.extend(typed.difference(&stored).map(|it| format!("only in Rust: {it}")));
     }
-    assert!(differences.is_empty(), "{differences:#?}");
+    let on_purpose = [
+        // A subject can be pasted from a RoleBinding, and its kind already implies the group.
+        "only in the CRD: Tenant spec.additionalRoleBindings[].subjects[].apiGroup: string",
+        // The objects are untyped in Rust, and the CRD only limits their kinds.
+        "only in the CRD: Package spec.objects[].kind: string",
+    ];
+    assert_eq!(differences, on_purpose);
 }
 
 #[test]
