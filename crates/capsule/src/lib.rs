@@ -116,7 +116,6 @@ pub fn translate(input: &Input) -> Result<(Vec<Value>, Report)> {
         our_tenants.push(tenant::translate(object, &root, &configuration, &schemas, remarks));
     }
 
-    let picks_unlabelled = our_tenants.iter().any(tenant::picks_unlabelled_owners);
     let mut our_owners = Vec::new();
     for object in owners.values() {
         let remarks = &mut object.remarks(&mut report);
@@ -124,11 +123,7 @@ pub fn translate(input: &Input) -> Result<(Vec<Value>, Report)> {
         configuration.rename_roles(owner.pointer_mut("/spec/clusterRoles"));
         metadata::tidy(&mut owner, remarks);
         metadata::relabel_owner(&mut owner, &strangers, remarks);
-        if picks_unlabelled && owner.pointer("/metadata/labels").is_none() {
-            remarks.note("", "left out: without labels it owns nothing in Capsule, but would here");
-        } else {
-            our_owners.push(typed(&Resource::tenant_owners(), owner));
-        }
+        our_owners.push(typed(&Resource::tenant_owners(), owner));
     }
 
     if !tenants.is_empty() {

@@ -68,21 +68,7 @@ pub fn translate(
             remarks.note(path, difference);
         }
     }
-    if picks_unlabelled_owners(&tenant) {
-        remarks.note("spec.permissions.matchOwners", "also picks TenantOwners that have no labels");
-    }
     typed(&Resource::tenants(), tenant)
-}
-
-/// Whether a `matchOwners` selector would match an empty label set. Capsule never selects a
-/// TenantOwner without labels, even with an empty selector.
-pub fn picks_unlabelled_owners(tenant: &Value) -> bool {
-    elements(tenant, MATCH_OWNERS).iter().any(|selector| {
-        let is_negative = |term| ["NotIn", "DoesNotExist"].contains(&text(term, "/operator"));
-        let labels = selector.get("matchLabels").and_then(Value::as_object);
-        labels.is_none_or(|labels| labels.is_empty())
-            && elements(selector, "/matchExpressions").iter().all(is_negative)
-    })
 }
 
 /// Adds each default class to its allow list, since Capsule allows the default even if unlisted.
