@@ -155,7 +155,7 @@ async fn leave_packages(writer: &Writer<'_>) -> Result<()> {
     let definitions = list_at(cluster, &resource, packaged, Detail::Whole).await?;
     for definition in &definitions {
         if let Some(patch) = coppice_core::packages::reopening(definition) {
-            writer.patch(definition, &patch, Change::Released).await?;
+            writer.patch(definition, &patch, Change::Configured).await?;
         }
     }
     if !list(cluster, &Resource::package_installs(), None, Detail::Metadata).await?.is_empty() {

@@ -56,7 +56,7 @@ pub enum Change {
     Deleted,
     /// The Deployment was scaled to this number of replicas.
     Scaled(u64),
-    /// Coppice's finalizer was removed, or a CRD that was being removed accepts new objects again.
+    /// Coppice's finalizer was removed.
     Released,
     /// An annotation that a later Coppice or Helm command reads was updated.
     Annotated,
