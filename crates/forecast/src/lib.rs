@@ -19,6 +19,8 @@ mod report;
 mod server;
 mod simulator;
 mod snapshot;
+#[cfg(test)]
+mod tests;
 mod usage;
 mod writes;
 

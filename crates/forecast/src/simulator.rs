@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Id, Part, Rulebook, Snapshot,
-    admission::{Author, Gate},
+    admission::{Author, Caller, Gate},
     server::{Change, Refusal, Server, label, revision_of, set_metadata},
     snapshot::Objects,
 };
@@ -55,7 +55,7 @@ impl<'a> Simulator<'a> {
         Self {
             engine: Engine::new(Arc::clone(&settings), role),
             server: Server::new(snapshot, now),
-            gate: Gate::new(book, settings),
+            gate: Gate::new(book, settings, Caller::ADMINISTRATOR),
             watches: BTreeMap::new(),
         }
     }

@@ -2,14 +2,14 @@
 
 use std::{cell::RefCell, collections::HashMap, net::IpAddr, rc::Rc, sync::Arc};
 
-use cel::{
-    Context, Env, ExecutionError, Program, extensions,
-    extractors::{Arguments, This},
-};
+use cel::{Context, Env, ExecutionError, Program, extensions, extractors::This};
 use ipnet::IpNet;
 use serde_json::Value;
 
+use super::rules::Caller;
+
 pub(crate) struct Cel {
+    pub caller: Caller,
     env: Arc<Env>,
     root: Context<'static, 'static>,
     programs: RefCell<HashMap<String, Result<Rc<Program>, String>>>,
@@ -28,18 +28,23 @@ pub(crate) enum CelError {
 }
 
 impl Cel {
-    pub fn new() -> Self {
+    pub fn new(caller: Caller) -> Self {
         let mut env = Env::stdlib();
         // Registering fails only on a duplicate name, and a rule would report a missing function.
         let _ = env.add_extension(extensions::strings);
         let env = Arc::new(env);
         let mut root = Context::with_env(Arc::clone(&env));
-        // The caller is assumed to be a cluster administrator, so every authorizer check passes.
-        root.add_variable_from_value("authorizer", true);
-        for step in ["group", "resource", "subresource", "namespace", "name", "check", "allowed"] {
-            let _ = root.add_function(step, |_: Arguments| true);
-        }
         type Text = Arc<String>;
+        // An authorizer is represented by its namespace, which is all that a check needs to know.
+        root.add_variable_from_value("authorizer", "");
+        for step in ["group", "resource", "subresource", "name"] {
+            let _ = root.add_function(step, |This(namespace): This<Text>, _: Text| namespace);
+        }
+        let _ = root.add_function("namespace", |_: This<Text>, namespace: Text| namespace);
+        let _ = root.add_function("check", move |This(namespace): This<Text>, verb: Text| {
+            (caller.may)(&verb, &namespace)
+        });
+        let _ = root.add_function("allowed", |This(decision): This<bool>| decision);
         let _ = root.add_function("isIP", |text: Text| text.parse::<IpAddr>().is_ok());
         let _ = root.add_function("isCIDR", |text: Text| text.parse::<IpNet>().is_ok());
         let _ = root.add_function("cidr", |text: Text| text);
@@ -53,7 +58,7 @@ impl Cel {
         let _ = root.add_function("sum", |This(items): This<Arc<Vec<cel::Value>>>| -> i64 {
             items.iter().map(|it| if let cel::Value::Int(number) = it { *number } else { 0 }).sum()
         });
-        Self { env, root, programs: RefCell::default() }
+        Self { caller, env, root, programs: RefCell::default() }
     }
 
     pub fn scope(&self) -> Scope<'_> {

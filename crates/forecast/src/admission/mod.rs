@@ -20,9 +20,9 @@ use crate::{
     simulator::Simulator,
     usage::{self, amounts},
 };
-pub(crate) use rules::Author;
 pub use rules::Rulebook;
-use rules::{ADMINISTRATOR, Attempt, Effect, Rule};
+use rules::{Attempt, Effect, Rule};
+pub(crate) use rules::{Author, Caller};
 
 /// The active admission rules, which are rebuilt when the propagated kinds change.
 pub(crate) struct Gate {
@@ -34,8 +34,8 @@ pub(crate) struct Gate {
 }
 
 impl Gate {
-    pub fn new(book: Rulebook, settings: Arc<Settings>) -> Self {
-        Self { book, settings, cel: Cel::new().into(), kinds: None, rules: Rc::new([]) }
+    pub fn new(book: Rulebook, settings: Arc<Settings>, caller: Caller) -> Self {
+        Self { book, settings, cel: Cel::new(caller).into(), kinds: None, rules: Rc::new([]) }
     }
 
     pub fn protect(&mut self, kinds: Vec<GroupResource>) {
@@ -111,10 +111,11 @@ impl Simulator<'_> {
         new: Option<&Value>,
         old: Option<&Value>,
     ) -> Result<Vec<Value>, Refusal> {
+        let caller = self.gate.cel.caller;
         let mut case = PendingReview::new(Review {
             hook,
             resource: resource.group_resource(),
-            user: ADMINISTRATOR.into(),
+            user: caller.name.into(),
             object: new.cloned().unwrap_or_default(),
             old_object: old.cloned().unwrap_or_default(),
             // Usage is recounted immediately here, so no ledger reservation is needed.
@@ -129,7 +130,7 @@ impl Simulator<'_> {
                 Decision::Ask(topic, question) => (topic, question),
             };
             let answer = match question {
-                Question::Access(_) => Answer::Access(true),
+                Question::Access(it) => Answer::Access((caller.may)(it.verb, &it.namespace)),
                 Question::Send(request) => Answer::Sent(self.perform(request)),
                 Question::Discover => Answer::Discovered(self.server.catalog.clone()),
                 Question::List(watch) => {

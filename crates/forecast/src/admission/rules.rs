@@ -57,7 +57,17 @@ pub(super) enum Effect {
     Validate(Hook),
 }
 
-pub(super) const ADMINISTRATOR: &str = "administrator";
+/// The user who applies the manifests.
+#[derive(Clone, Copy)]
+pub(crate) struct Caller {
+    pub name: &'static str,
+    /// Whether the user may use a verb in a namespace, or cluster-wide if the namespace is empty.
+    pub may: fn(verb: &str, namespace: &str) -> bool,
+}
+
+impl Caller {
+    pub const ADMINISTRATOR: Self = Self { name: "administrator", may: |_, _| true };
+}
 
 /// Builds the rules that can deny or mutate a write. Policies that only warn are left out.
 pub(super) fn compile(
@@ -152,7 +162,7 @@ impl Rule {
         let mut scope = is_matched.then(|| cel.scope())?;
         let request = json!({
             "operation": attempt.operation(),
-            "userInfo": {"username": ADMINISTRATOR},
+            "userInfo": {"username": cel.caller.name},
             "kind": {"group": resource.group, "kind": resource.kind},
             "resource": {"group": resource.group, "resource": resource.plural},
         });
