@@ -5,6 +5,7 @@
 
 mod edits;
 mod oracle;
+mod packages;
 mod referee;
 mod scenarios;
 mod server;

@@ -18,6 +18,10 @@ pub const QUOTAS: &str = "hierarchicalresourcequotas";
 pub const RESOURCE_QUOTAS: &str = "resourcequotas";
 pub const TENANTS: &str = "tenants";
 pub const TENANT_OWNERS: &str = "tenantowners";
+pub const PACKAGES: &str = "packages";
+pub const INSTALLS: &str = "packageinstalls";
+/// The kind that the packages define.
+pub const WIDGETS: &str = "widgets";
 pub const OWN_KINDS: [&str; 4] = [HIERARCHIES, ANCHORS, CONFIGS, QUOTAS];
 pub const PROPAGATED: [&str; 3] = [BINDINGS, SECRETS, POLICIES];
 
@@ -35,6 +39,14 @@ pub fn id(plural: &str, namespace: &str, name: &str) -> Id {
 
 pub fn crd(plural: &str) -> Id {
     id(CRDS, "", &format!("{plural}.{}", keys::GROUP))
+}
+
+/// The CRD without which the server does not serve a kind, if it has one.
+pub fn definition_of(plural: &str) -> Option<Id> {
+    match plural {
+        WIDGETS => Some(id(CRDS, "", "widgets.example.com")),
+        _ => OWN_KINDS.contains(&plural).then(|| crd(plural)),
+    }
 }
 
 pub fn revision(object: &Value) -> ResourceVersion {
@@ -86,7 +98,24 @@ impl Server {
     }
 
     pub fn serves(&self, plural: &str) -> bool {
-        !OWN_KINDS.contains(&plural) || self.objects.contains_key(&crd(plural))
+        definition_of(plural).is_none_or(|crd| self.objects.contains_key(&crd))
+    }
+
+    /// Whether the kind's CRD has a validation rule, which only the one that closes it does here.
+    pub fn is_closed(&self, plural: &str) -> bool {
+        let definition = definition_of(plural).and_then(|crd| self.objects.get(&crd));
+        definition.is_some_and(|crd| crd["spec"].to_string().contains("oldSelf"))
+    }
+
+    /// The packages' CRDs that Kubernetes has yet to serve.
+    pub fn unestablished(&self) -> Vec<Id> {
+        let new = self.all(CRDS).filter(|(_, it)| it["spec"].is_object() && it["status"].is_null());
+        new.map(|(id, _)| id.clone()).collect()
+    }
+
+    pub fn establish(&mut self, id: &Id) {
+        let conditions = json!([{"type": "Established", "status": "True"}]);
+        self.patch(id, &json!({"status": {"conditions": conditions}})).unwrap();
     }
 
     pub fn catalog() -> Catalog {
@@ -128,12 +157,15 @@ impl Server {
     pub fn create(&mut self, at: &Id, mut object: Value) -> Result<ResourceVersion, Refusal> {
         let holders = [
             (!at.namespace.is_empty()).then(|| id(NAMESPACES, "", &at.namespace)),
-            OWN_KINDS.contains(&&*at.plural).then(|| crd(&at.plural)),
+            definition_of(&at.plural),
         ];
         for holder in holders.iter().flatten() {
             if is_terminating(self.objects.get(holder).ok_or((404, "not found"))?) {
                 return Err((403, "it is being terminated"));
             }
+        }
+        if at.plural == WIDGETS && self.is_closed(WIDGETS) {
+            return Err((422, "this kind is being removed"));
         }
         self.admission.map_or(Ok(()), |admit| admit(at, &mut object))?;
         if self.objects.contains_key(at) {
@@ -167,7 +199,8 @@ impl Server {
         if new == *old {
             return Ok(revision(old));
         }
-        let has_status_subresource = [TENANTS, TENANT_OWNERS].contains(&&*id.plural);
+        let has_status_subresource =
+            [TENANTS, TENANT_OWNERS, PACKAGES, INSTALLS].contains(&&*id.plural);
         if new["spec"] != old["spec"] || new["status"] != old["status"] && !has_status_subresource {
             new["metadata"]["generation"] =
                 json!(old["metadata"]["generation"].as_i64().unwrap() + 1);
@@ -209,7 +242,9 @@ impl Server {
         let mut garbage = Vec::new();
         let holders = self.all(NAMESPACES).chain(self.all(CRDS));
         for (holder, _) in holders.filter(|(_, object)| is_terminating(object)) {
-            let inside = |id: &Id| id.namespace == holder.name || crd(&id.plural) == *holder;
+            let inside = |id: &Id| {
+                id.namespace == holder.name || definition_of(&id.plural).as_ref() == Some(holder)
+            };
             let contents: Vec<_> = self.objects.iter().filter(|(id, _)| inside(id)).collect();
             garbage.extend(contents.is_empty().then(|| holder.clone()));
             let standing = contents.into_iter().filter(|(_, object)| !is_terminating(object));
@@ -256,7 +291,7 @@ impl Server {
             Verb::Read(name) => (self.objects.get(&at(&name)).ok_or((404, "not found")))
                 .map(|found| Outcome::Read(found.clone().into())),
             Verb::List | Verb::ListOne => Ok(list(&|_, _| true)),
-            Verb::TryCreate(_) => Err((400, "dry runs are not simulated")),
+            Verb::TryCreate(_) => Ok(Outcome::Written(self.revision())),
             Verb::ListSources => Ok(list(&|_, object| inherited_from(object).is_none())),
             Verb::ListProvided => {
                 Ok(list(&|_, object| is_provided(object) && inherited_from(object).is_none()))

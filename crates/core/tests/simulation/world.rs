@@ -49,6 +49,7 @@ enum Step {
     Deliver(usize),
     Collect(Id),
     Count(Id),
+    Establish(Id),
     Elect,
 }
 
@@ -91,7 +92,8 @@ fn is_real_write(request: &Request) -> bool {
         | Verb::ListSources
         | Verb::ListProvided
         | Verb::List
-        | Verb::ListOne => false,
+        | Verb::ListOne
+        | Verb::TryCreate(_) => false,
         Verb::Patch(name, _) if own(name) => false,
         _ => !request.namespace.as_deref().is_some_and(own),
     }
@@ -297,6 +299,7 @@ impl World {
         if self.referee.is_some() || self.has_controllers {
             steps.extend(self.rng.choice(self.server.garbage()).map(Step::Collect));
             steps.extend(self.rng.choice(self.server.uncounted()).map(Step::Count));
+            steps.extend(self.server.unestablished().pop().map(Step::Establish));
         }
         if !self.engine.is_writer() && (steps.is_empty() || self.rng.u32(..40) == 0) {
             steps.push(Step::Elect);
@@ -313,6 +316,7 @@ impl World {
                 self.server.count(&id);
                 self.judge(Author::Others);
             }
+            Some(Step::Establish(id)) => self.server.establish(&id),
             Some(Step::Collect(id)) => {
                 self.server.collect(&id);
                 self.judge(Author::Others);
