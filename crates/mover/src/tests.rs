@@ -199,6 +199,38 @@ fn a_controller_has_stopped_only_once_its_pods_have() {
 
 /// Journals that users have stored must open in every later release.
 #[test]
+fn a_new_parents_object_is_in_the_way_only_if_it_propagates() {
+    let moved_to = |namespace: &str, object: Object| {
+        let mut json = object.json.clone();
+        json["metadata"]["namespace"] = json!(namespace);
+        Object::new(object.kind.clone(), json).unwrap()
+    };
+    let opt_in = json!({"metadata": {"annotations": {"propagate.hnc.x-k8s.io/all": "true"}}});
+    for (mode, source, clashes) in [
+        ("Propagate", json!({}), true),
+        ("AllowPropagate", opt_in, true),
+        ("AllowPropagate", json!({}), false),
+        ("Ignore", json!({}), false),
+    ] {
+        let modes =
+            json!({"status": {"resources": [{"group": "", "resource": "secrets", "mode": mode}]}});
+        let objects = vec![
+            moved_to("", object("hnc.x-k8s.io/HNCConfiguration/config", &[], modes)),
+            moved_to("org", object("/Secret/key", &[], source)),
+        ];
+        let mut plan = subtree(vec![object("/Secret/key", &[], json!({}))]);
+        plan.request.parent = Some("org".into());
+        plan.check_target(&Target::new(
+            Catalog::default(),
+            Snapshot { objects, ..Snapshot::default() },
+            "id".into(),
+        ));
+        let found = plan.blockers.iter().any(|it| it.message.contains("hands down on the target"));
+        assert_eq!(found, clashes, "{mode}");
+    }
+}
+
+#[test]
 fn a_journal_of_format_1_opens_whole() {
     let resource =
         json!({"group": "batch", "version": "v1", "plural": "cronjobs", "kind": "CronJob"});

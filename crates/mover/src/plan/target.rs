@@ -53,12 +53,17 @@ impl Target {
         self.objects.get(address).or_else(global).filter(|owner| !owner.is_terminating())
     }
 
-    /// Whether the target propagates this kind, in the mode `Propagate` or `AllowPropagate`.
-    fn propagates(&self, kind: &Resource) -> bool {
+    /// Whether the mode of this object's kind has it propagate on the target without a selector.
+    fn propagates(&self, source: &Object) -> bool {
+        let kind = &source.kind.resource;
         let config = self.get((keys::GROUP, "HNCConfiguration"), "", keys::CONFIG_NAME);
         config.into_iter().flat_map(|config| config.elements("/status/resources")).any(|entry| {
             (text(entry, "/group"), text(entry, "/resource")) == (&kind.group, &kind.plural)
-                && text(entry, "/mode").ends_with("Propagate")
+                && match text(entry, "/mode") {
+                    "Propagate" => true,
+                    "AllowPropagate" => source.annotation(keys::ALL).is_some(),
+                    _ => false,
+                }
         })
     }
 }
@@ -202,7 +207,7 @@ impl Plan {
             let is_unsent = is_preinstalled(theirs)
                 || theirs.finalizers().next().is_some()
                 || theirs.text("/type").starts_with("helm.sh/");
-            (target.propagates(&object.kind.resource) && !is_selective && !is_unsent).then(|| {
+            (target.propagates(theirs) && !is_selective && !is_unsent).then(|| {
                 let message = format!(
                     "{} has the name of one that {parent:?} hands down on the target",
                     object.address
