@@ -3,11 +3,12 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use coppice_api::{
-    Name, Resource,
+    Mode, Name, Resource,
     json::{elements, text},
     keys,
     rbac::RoleBinding,
 };
+use serde::Deserialize;
 use serde_json::json;
 
 use super::{Blocker, CopyBatch, Disposition, Obstacle, Plan, mark_of};
@@ -53,18 +54,15 @@ impl Target {
         self.objects.get(address).or_else(global).filter(|owner| !owner.is_terminating())
     }
 
-    /// Whether the mode of this object's kind has it propagate on the target without a selector.
-    fn propagates(&self, source: &Object) -> bool {
-        let kind = &source.kind.resource;
+    /// The mode in which the target propagates this kind.
+    fn mode(&self, kind: &Resource) -> Mode {
         let config = self.get((keys::GROUP, "HNCConfiguration"), "", keys::CONFIG_NAME);
-        config.into_iter().flat_map(|config| config.elements("/status/resources")).any(|entry| {
+        let mut entries =
+            config.into_iter().flat_map(|config| config.elements("/status/resources"));
+        let entry = entries.find(|entry| {
             (text(entry, "/group"), text(entry, "/resource")) == (&kind.group, &kind.plural)
-                && match text(entry, "/mode") {
-                    "Propagate" => true,
-                    "AllowPropagate" => source.annotation(keys::ALL).is_some(),
-                    _ => false,
-                }
-        })
+        });
+        entry.and_then(|entry| Mode::deserialize(entry.get("mode")?).ok()).unwrap_or(Mode::Ignore)
     }
 }
 
@@ -207,7 +205,10 @@ impl Plan {
             let is_unsent = is_preinstalled(theirs)
                 || theirs.finalizers().next().is_some()
                 || theirs.text("/type").starts_with("helm.sh/");
-            (target.propagates(theirs) && !is_selective && !is_unsent).then(|| {
+            let mode = target.mode(&object.kind.resource);
+            let propagates = mode == Mode::Propagate
+                || mode.propagates() && theirs.annotation(keys::ALL).is_some();
+            (propagates && !is_selective && !is_unsent).then(|| {
                 let message = format!(
                     "{} has the name of one that {parent:?} hands down on the target",
                     object.address
@@ -359,7 +360,7 @@ impl Plan {
         };
         let kinds: BTreeSet<&Resource> =
             self.graph.objects().filter(is_copy).map(|(_, it)| &it.kind.resource).collect();
-        let underived = kinds.into_iter().filter(|kind| !target.propagates(kind));
+        let underived = kinds.into_iter().filter(|kind| !target.mode(kind).propagates());
         self.lost.extend(underived.map(|kind| {
             format!(
                 "the copies of {}, until the target's HNCConfiguration propagates them",
