@@ -28,6 +28,14 @@ jobs:
       - run: .ci/run
       - run: .ci/slow alerts
 
+  dependencies:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    steps:
+      - uses: actions/checkout@v5
+        with: {persist-credentials: false}
+      - uses: EmbarkStudios/cargo-deny-action@v2
+
   kind:
     runs-on: ubuntu-24.04
     timeout-minutes: 45

@@ -110,16 +110,17 @@ fn after_a_kill_at_any_write_a_resume_finishes_and_an_abort_puts_everything_back
         aborts += usize::from(is_undone);
         was_killed
     };
-    // A round costs seconds, so the two ways take turns unless both are asked for.
+    // A round costs seconds, so only `.ci/slow` tries both ways after every write.
     let (ways, mut writes) = (["abort", "resume"], 1);
     let is_thorough = std::env::var_os("COPPICE_EVERY_CRASH").is_some();
+    let (stride, least_aborts) = if is_thorough { (1, 20) } else { (5, 2) };
     while round(writes, ways[writes % 2]) {
         if is_thorough {
             round(writes, ways[(writes + 1) % 2]);
         }
-        writes += 1;
+        writes += stride;
     }
-    assert!(aborts > 10 && writes > 35, "{aborts} aborts in {writes} writes");
+    assert!(aborts >= least_aborts && writes > 35, "{aborts} aborts in {writes} writes");
     // A finalizer that was left in place would hold its namespace.
     for (cluster, namespace) in gone {
         eventually(|| (&namespace, cluster.exists(NAMESPACE, &namespace)), (&namespace, false));
