@@ -1,4 +1,4 @@
-//! What the outcome of a request means for its job.
+//! Handles the API server's responses: updates the job, the request window and the findings.
 
 use std::time::Duration;
 
@@ -15,9 +15,10 @@ use crate::{
     types::{Digest, Outcome, Ticket, after},
 };
 
-/// After this the job is planned again without its echo. Preconditions make that harmless.
+/// How long a job waits for the watch to show its write. After that it is planned again from the
+/// stale cache, which is harmless because writes carry preconditions.
 const EXPECTATION_TIMEOUT: Duration = Duration::from_secs(10);
-/// A failure that may pass by itself is reported once it has happened this often in a row.
+/// A failure that may be transient is reported after this many in a row.
 const FAILURES_TO_REPORT: u32 = 3;
 
 impl Outcome {
@@ -25,7 +26,7 @@ impl Outcome {
         matches!(self, Self::Refused(429 | 503 | 504, _) | Self::Unknown(_))
     }
 
-    /// Our view was behind, which the watch is about to mend.
+    /// Whether the write failed because the cache was stale, which the watch will soon correct.
     fn shows_lag(&self) -> bool {
         matches!(self, Self::Refused(404 | 409, _))
     }
@@ -41,7 +42,7 @@ impl Engine {
         let Some((purpose, sent_at)) = self.in_flight.remove(&ticket) else { return };
         match outcome {
             _ if outcome.shows_overload() => self.window.overloaded(),
-            // Only writes that reached etcd are alike enough to compare.
+            // Only writes that reached etcd have comparable latencies.
             Outcome::Written(_) | Outcome::Deleted => {
                 self.window.answered(now.duration_since(sent_at).unsigned_abs(), in_flight)
             }
@@ -87,7 +88,7 @@ impl Engine {
         };
         let prompted_at = self.schedule.update(key, |job| {
             (job.failures, job.expectation) = (0, expectation);
-            // A delete has no revision to wait for, but its event will mark the key.
+            // A delete returns no resourceVersion to wait for, but its watch event marks the key.
             job.land(expectation.is_none().then_some(give_up_at));
             job.prompted_at.take()
         });
@@ -107,14 +108,15 @@ impl Engine {
             job.land(Some(retry_at(now, job.failures)));
             job.failures
         });
-        // After a restart, the first try must bring back what the last run had reported.
+        // During warm-up the first failure is reported, to restore what the last run had reported.
         let at_once = outcome.is_final() || self.warming_up && !outcome.shows_lag();
         if at_once || failures >= Some(FAILURES_TO_REPORT) {
             self.report(key, Origin::Write, key.complaints(self.view(now), cause));
         }
     }
 
-    /// Whether the model shows the job's last write. If not, the job rests until it does.
+    /// Whether the model shows the job's last write. If not, the job rests until it does, or until
+    /// the expectation times out.
     pub(super) fn expectation_is_met(&mut self, key: &Key, now: Timestamp) -> bool {
         let Some(expectation) = self.schedule.job(key).and_then(|job| job.expectation) else {
             return true;

@@ -1,8 +1,8 @@
-//! Proof that a part of the model has caught up with the cluster.
+//! Sync barriers, which confirm that a part of the model has caught up with the API server.
 //!
-//! A write rests on facts from several streams. If each stream is probed after the last of those
-//! facts was seen, and none of them has changed when the streams have caught up with the answers,
-//! then all were true at one moment. One probe serves every write that was waiting when it left.
+//! A write depends on facts from several watches. Each watch is checked after the last of those
+//! facts was seen. If no fact has changed once the watches have caught up with the responses, then
+//! all were true at one moment. One check serves every write that was waiting when it was sent.
 
 use std::{
     collections::{BTreeMap, VecDeque},
@@ -24,20 +24,21 @@ use crate::{
     },
 };
 
-/// How long a stream gets to catch up with an answer before the question is asked again.
+/// How long a watch gets to catch up with a check's response before the check is sent again.
 const CATCH_UP_TIMEOUT: Duration = Duration::from_secs(2);
 const FAILURES_TO_REPORT: u32 = 3;
-/// Below this many inquiries, none is forgotten.
+/// Barriers are not garbage-collected while there are at most this many.
 const SMALL: usize = 256;
 
 #[derive(Debug, Default)]
 pub(super) struct SyncBarriers {
     by_check: HashMap<SyncCheck, Barrier>,
     to_ask: VecDeque<SyncCheck>,
-    /// Answered, with the time until which the stream may catch up or the failure is sat out.
+    /// The checks that have a response, each with its catch-up deadline or the end of its backoff.
     answered: BTreeMap<SyncCheck, Timestamp>,
-    /// A list proves a whole kind: when the one under way began, and the last that finished.
+    /// When each running list began. A finished list confirms the sources of its whole kind.
     listing: HashMap<Stream, Tick>,
+    /// When the last finished list of each stream began.
     listed: HashMap<Stream, Tick>,
     marker_failures: BTreeMap<Stream, String>,
     size_after_tidying: usize,
@@ -45,11 +46,11 @@ pub(super) struct SyncBarriers {
 
 #[derive(Debug, Default)]
 struct Barrier {
-    /// From being wanted until its waiters are woken.
+    /// True from when a write requires the check until the waiters are woken.
     open: bool,
     asked_at: Tick,
     answer: Option<Answer>,
-    /// What earlier answers have proved for good.
+    /// The tick up to which earlier responses have confirmed the model for good.
     confirmed: Tick,
     waiters: IndexSet<Key>,
     failures: u32,
@@ -60,7 +61,8 @@ struct Barrier {
 struct Answer {
     asked_at: Tick,
     revision: ResourceVersion,
-    /// What a read found. A quiet stream never reaches the read's revision, but it can agree.
+    /// What a read found. An idle watch never reaches the read's resourceVersion, so the model is
+    /// also compared with this.
     found: Option<Fingerprint>,
 }
 
@@ -94,8 +96,8 @@ impl SyncCheck {
     }
 }
 
-/// Markers are on our own Namespace and its HierarchyConfiguration. Only a write that changes
-/// something gets a new revision, so the value must be new each time.
+/// Builds the write of a marker, on the controller's own Namespace or its HierarchyConfiguration. A
+/// no-op write gets no new resourceVersion, so `value` must differ each time.
 fn marker(model: &Model, stream: Stream, value: &str) -> Option<Request> {
     let own = model.settings.namespace.clone();
     let key = if stream == Stream::Hierarchies { Key::Hierarchy(own) } else { Key::Namespace(own) };
@@ -107,7 +109,8 @@ fn marker(model: &Model, stream: Stream, value: &str) -> Option<Request> {
     Some(write?.request)
 }
 
-/// Gives the model's source its content. If that was of another version, the watch is about to say so.
+/// Stores a source's content, from a live read, in the model. Fails if the model holds another
+/// version of the source, which the watch will soon correct.
 fn load(model: &Model, source: &ObjectKey, body: Body) -> Result<ResourceVersion, String> {
     let stale = || "the source has changed".to_owned();
     let kind = model.kinds.get(source.kind).ok_or_else(stale)?;
@@ -137,7 +140,8 @@ impl Barrier {
 }
 
 impl SyncBarriers {
-    /// Whether every need is met. If not, the questions are asked, and the key waits for the first.
+    /// Whether every sync requirement is met. If not, the missing checks are queued, and the key
+    /// waits for the first of them.
     pub fn require<'a>(
         &mut self,
         model: &Model,
@@ -151,7 +155,8 @@ impl SyncBarriers {
                 continue;
             }
             let check = match (check, size) {
-                // Every namespace may hold one, so a fan-out would read as often as it writes.
+                // Any namespace may hold a quota or an install, so a fan-out would need one read
+                // for each write. One cluster-wide list replaces those reads.
                 (&SyncCheck::Sources(stream, _), Size::Bulk)
                     if WatchedKind::of(stream).is_some() =>
                 {
@@ -180,7 +185,7 @@ impl SyncBarriers {
                     || by(&SyncCheck::Sources(*stream, None))
                     || by(check)
             }
-            // A plan asks for it only as long as it is missing.
+            // A plan requires a source's content only while that is missing.
             SyncCheck::Content(_) => false,
             SyncCheck::Marker(_) | SyncCheck::Object(..) => by(check),
         }
@@ -197,7 +202,7 @@ impl SyncBarriers {
             self.by_check.entry(check.clone()).or_default().asked_at = tick;
             match check.request(model, tick, now) {
                 Some(request) => return Some((check, request)),
-                // Its kind has been dropped, which the waiters will find out.
+                // The kind is no longer watched. The waiters find that out when they are woken.
                 None => self.answered.insert(check, now),
             };
         }
@@ -246,8 +251,8 @@ impl SyncBarriers {
         self.answered.insert(check, until);
     }
 
-    /// Closes the inquiries that are matched or overdue, and returns their waiters.
-    /// Those that need more ask again.
+    /// Closes the barriers whose watch has caught up or whose deadline has passed, and returns
+    /// their waiters. A waiter that is still not satisfied requires the check again.
     pub fn review(&mut self, model: &Model, now: Timestamp) -> Vec<Key> {
         let mut woken = Vec::new();
         self.answered.retain(|check, until| {
@@ -259,7 +264,7 @@ impl SyncBarriers {
             barrier.open = false;
             if let SyncCheck::Marker(stream) = check {
                 self.marker_failures.remove(stream);
-                // A reported failure is tried until it is over, whether or not anything still waits.
+                // A reported marker failure is retried until it clears, even with no waiters.
                 if let Some(cause) = barrier.failure.clone().filter(|_| model.tree_is_defined()) {
                     self.marker_failures.insert(*stream, cause);
                     self.to_ask.push_back(check.clone());
@@ -274,7 +279,7 @@ impl SyncBarriers {
         woken
     }
 
-    /// Forgets about objects that are gone. To forget is always safe: it costs a read.
+    /// Drops the barriers of objects that are gone. That is always safe: at worst it costs a read.
     fn tidy(&mut self, model: &Model) {
         self.by_check.retain(|check, barrier| {
             barrier.open
@@ -302,7 +307,7 @@ impl SyncBarriers {
         self.answered.values().copied().min()
     }
 
-    /// Why a source that a write needs cannot be read, if that has gone on for a while.
+    /// Returns why a source that a write needs cannot be read, once that has failed repeatedly.
     pub fn content_failure(&self, needs: &[SyncRequirement]) -> Option<String> {
         let need = needs.iter().find(|need| matches!(need.check, SyncCheck::Content(_)))?;
         let cause = self.by_check.get(&need.check)?.failure.as_ref()?;

@@ -1,4 +1,4 @@
-//! Keeps the watched kinds in step with the configuration and with what the server has.
+//! Keeps the set of watched kinds in sync with the HNCConfiguration and with API discovery.
 
 use std::{sync::Arc, time::Duration};
 
@@ -15,20 +15,20 @@ use crate::{
     types::{Stream, after},
 };
 
-/// CRDs tend to change in bursts, and discovery follows them a moment later.
+/// The delay before discovery runs. CRDs tend to change in bursts, and the discovery API lags them.
 const SETTLING_TIME: Duration = Duration::from_millis(100);
 
 #[derive(Debug, Default)]
 pub(super) struct Discovery {
-    /// The entries in force. `None` when the kinds must be worked out again.
+    /// The HNCConfiguration entries in effect, or `None` if the kinds must be resolved again.
     applied: Option<Vec<ConfigEntry>>,
     /// The kinds that producers have asked for. They stay watched until the controller restarts.
     produced: Vec<Arc<ApiKind>>,
-    /// The entries that the running or last discovery was asked for.
+    /// The entries for which the current or last discovery was started.
     asked_for: Vec<ConfigEntry>,
     running: bool,
     due: Option<Timestamp>,
-    /// Discoveries in a row that left something unexplained.
+    /// How many discoveries in a row have failed or left a kind unresolved. It sets the backoff.
     fruitless: u32,
 }
 
@@ -50,7 +50,7 @@ impl Discovery {
         }
     }
 
-    /// The server's kinds may have changed.
+    /// Schedules a discovery, because the kinds that the API server serves may have changed.
     pub fn suspect_change(&mut self, now: Timestamp) {
         self.fruitless = 0;
         self.schedule(after(now, SETTLING_TIME));
@@ -79,7 +79,7 @@ impl Engine {
         if self.discovery.due().is_some_and(|due| due <= now) {
             self.discovery.due = None;
             self.discovery.asked_for = self.entries().to_vec();
-            // Roles and RoleBindings need no looking up.
+            // Roles and RoleBindings are built in, so only configured entries need discovery.
             if !self.entries().is_empty() {
                 self.discovery.running = true;
                 self.outbox.push_back(Action::Discover);
@@ -108,7 +108,7 @@ impl Engine {
         self.health_changed();
     }
 
-    /// `None` if discovery failed.
+    /// Applies the result of a discovery. `catalog` is `None` if the discovery failed.
     pub(super) fn discovered(&mut self, catalog: Option<Catalog>, now: Timestamp) {
         self.discovery.running = false;
         let failed = catalog.is_none();

@@ -1,4 +1,4 @@
-//! Applies events to the model, and marks what they bear on.
+//! Applies events to the model, and marks the keys that they affect.
 
 use std::collections::HashSet;
 
@@ -19,6 +19,7 @@ use crate::{
 };
 
 impl Engine {
+    /// Applies one event. Call [`Engine::next`] afterwards for the actions that follow from it.
     pub fn handle(&mut self, event: Event, now: Timestamp) {
         self.tick.0 += 1;
         self.now = now;
@@ -27,11 +28,11 @@ impl Engine {
             Event::Listed(stream, _, revision) if self.shows_rollback(stream, revision) => {
                 self.start_over();
             }
-            // These come from a watch that was stopped when the engine started over.
+            // Ignore late events from a watch that was stopped when the engine started over.
             Event::Changed(stream, _) | Event::Removed(stream, _) | Event::Resumed(stream)
                 if !self.model.is_synced(stream) && !self.model.has_been_listed(stream) => {}
             Event::Listed(stream, objects, revision) => {
-                // Conditions about a kind are kept until its first list.
+                // Stored conditions about a kind are kept until its first list, so refresh.
                 if !self.warming_up && !self.model.has_been_listed(stream) {
                     self.mark_reports();
                 }
@@ -61,7 +62,7 @@ impl Engine {
     fn watched(&mut self, stream: Stream, object: Observed, now: Timestamp) {
         let Observed { id, revision, facts } = object;
         let flow = match WatchedKind::of(stream) {
-            // These are named after the team or the namespace that they bear on.
+            // The name of such an object identifies the tenant or namespace that it affects.
             Some(
                 WatchedKind::Namespace
                 | WatchedKind::Anchor
@@ -84,7 +85,7 @@ impl Engine {
         self.advance(stream, revision, now);
     }
 
-    /// A list shows no deletions, so they are found by difference.
+    /// Replaces a stream's cache with a list. Cached objects that the list lacks count as deleted.
     fn replace_all(&mut self, stream: Stream, objects: Vec<Observed>, now: Timestamp) {
         let listed: HashSet<&ObjectId> = objects.iter().map(|object| &object.id).collect();
         let mut vanished = self.model.ids(stream);
@@ -124,7 +125,7 @@ impl Engine {
         self.health_changed();
     }
 
-    /// Wakes whatever waits for a kind to be known or readable.
+    /// Wakes the jobs and statuses that wait for a kind to be resolved or its watch to recover.
     pub(super) fn health_changed(&mut self) {
         self.schedule.wake_parked();
         self.mark(Key::Config, Cause::Report, &Flow::Cluster);
@@ -149,7 +150,7 @@ impl Engine {
         flow: &Flow,
         now: Timestamp,
     ) {
-        /// The facts, if they are of the stream's own sort.
+        /// Unwraps the facts if they are the given variant, which is the one for this stream.
         macro_rules! only {
             ($sort:path) => {
                 facts.and_then(|facts| if let $sort(inner) = facts { Some(inner) } else { None })
@@ -171,7 +172,8 @@ impl Engine {
                 if let Some(parent) = self.model.forest.node(&name).and_then(|n| n.parent.clone()) {
                     self.mark_if_being_deleted(&parent, flow);
                 }
-                // Its parent is recorded there, and that may have waited for this.
+                // The HierarchyConfiguration records the parent, and may have waited for this
+                // event.
                 self.mark(Key::Hierarchy(name.clone()), Cause::Report, flow);
                 self.mark_claims(&name, Cause::Input, flow);
                 self.mark(Key::Namespace(name.clone()), Cause::Drift, flow);
@@ -234,7 +236,7 @@ impl Engine {
             Reach::Subtree => self.requeue(Requeue::Subtree(name.clone()), flow),
         }
         for parent in impact.parents {
-            // Having any children at all matters to its anchor and to its frozen sources.
+            // Whether the parent has any children matters to its anchor and its frozen sources.
             if (self.model.forest.node(&parent)).is_some_and(|node| node.children.len() <= 1) {
                 self.requeue(Requeue::Namespace(parent.clone()), flow);
             }
@@ -263,7 +265,8 @@ impl Engine {
         if is_leaf {
             to.iter_mut().for_each(Object::drop_content);
         }
-        // Most objects in a cluster are like this, and a job for each would double their cost.
+        // Most objects in a cluster are in a namespace with no parent or children and need no
+        // write. A job for each would double their cost.
         let is_inert = is_leaf
             && node.is_none_or(|node| node.parent.is_none())
             && objects.get(&namespace, &name).is_none()
@@ -271,7 +274,8 @@ impl Engine {
             && to.as_ref().is_some_and(Object::is_sound_source);
         let holders = objects.get(&namespace, &name).and_then(|old| old.holders.as_ref());
         let regrants = holders != to.as_ref().and_then(|new| new.holders.as_ref());
-        // Its install may have gone while we were down, and left more than this behind.
+        // The object's install may have been deleted while the controller was down, and may have
+        // left objects of other kinds behind too.
         if to.as_ref().and_then(Object::provider) == Some(Provider::Package) {
             self.discovery.also_watch(Provider::Package.watches());
         }
@@ -279,7 +283,7 @@ impl Engine {
         let reoffered = objects.set(&namespace, &name, to);
         if counts != (objects.sources, objects.copies) {
             match self.schedule.job(&Key::Config) {
-                // It will count before it ends, and that write is no repair.
+                // The queued job will write the new counts, which is not drift.
                 Some(_) => self.hot_loops.forget(&Key::Config),
                 None => self.mark(Key::Config, Cause::Report, &Flow::Cluster),
             }

@@ -1,4 +1,4 @@
-//! What the engine has done and has yet to do, in numbers.
+//! Metrics on the engine's completed and pending work.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -14,32 +14,41 @@ use crate::{
     },
 };
 
-/// The engine at one moment.
+/// A snapshot of the engine's metrics.
 #[derive(Debug)]
 pub struct EngineMetrics {
-    /// Objects that may need a write, or whose write the watch has yet to show.
+    /// The number of objects that may need a write, or whose write the watch has yet to show.
     pub queued: usize,
+    /// The number of requests that have been sent and not yet answered.
     pub in_flight: usize,
+    /// The current limit on requests in flight.
     pub window: usize,
     /// For each type and reason of condition, how many namespaces have it.
     pub conditions: Vec<(String, String, usize)>,
+    /// The metrics of each watch.
     pub streams: Vec<StreamMetrics>,
-    /// Each Tenant and each TenantOwner, and whether it is ready.
+    /// Each Tenant, and whether it is ready.
     pub tenants: Vec<(Name, bool)>,
+    /// Each TenantOwner, and whether it is ready.
     pub tenant_owners: Vec<(Name, bool)>,
 }
 
+/// The metrics of one watch, and of the work on its objects.
 #[derive(Debug)]
 pub struct StreamMetrics {
+    /// The watch that these metrics describe.
     pub stream: Stream,
+    /// The API resource that is watched.
     pub resource: Arc<Resource>,
-    /// How long it has been unreadable, or waiting for its first list.
+    /// How long the watch has been broken or waiting for its first list. Zero if it is synced.
     pub stale_for: Duration,
+    /// How many times an object of this kind has been planned.
     pub plans: u64,
+    /// How many requests the jobs of this kind have sent, including those that failed.
     pub writes: u64,
-    /// The writes that took the place of what an object held.
+    /// How many of those writes replaced a whole object, by an update or by a delete and a create.
     pub overwrites: u64,
-    /// The most writes in flight during this minute and the last.
+    /// The highest number of writes in flight during the current and the previous minute.
     pub peak: usize,
 }
 
@@ -47,14 +56,17 @@ pub struct StreamMetrics {
 #[derive(Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct NotReady {
+    /// `"Tenant"` or `"PackageInstall"`.
     pub kind: &'static str,
+    /// The install's namespace, or `None` for a Tenant.
     pub namespace: Option<Name>,
+    /// The object's `metadata.name`.
     pub name: Name,
-    /// Empty until it has a `Ready` condition.
+    /// The reason of the `Ready` condition. It is empty until the object has that condition.
     pub reason: String,
 }
 
-/// The work on one stream's objects.
+/// Counters of the work on one stream's objects.
 #[derive(Debug, Default)]
 pub(super) struct Work {
     pub plans: u64,
@@ -88,6 +100,7 @@ impl Work {
 }
 
 impl Engine {
+    /// Returns a snapshot of the queue, the request window, the conditions and the watches.
     pub fn metrics(&self, now: Timestamp) -> EngineMetrics {
         let idle = Work::default();
         let streams = self.model.streams.iter().map(|(&stream, state)| {
@@ -126,6 +139,7 @@ impl Engine {
         self.metrics(now)
     }
 
+    /// Returns the Tenants and PackageInstalls that are not ready, by their stored status.
     pub fn not_ready(&self) -> Vec<NotReady> {
         let tenants = (self.model.tenants.entries())
             .map(|(name, entry)| ("Tenant", None, name, &entry.object.status.conditions));
@@ -141,12 +155,13 @@ impl Engine {
             .collect()
     }
 
-    /// For each copy written since the last call, how long after we learnt that it was needed.
+    /// Drains the propagation delays: for each copy or provided object written since the last call,
+    /// the time from the event that called for the write to its response.
     pub fn take_delays(&mut self) -> impl Iterator<Item = Duration> {
         self.delays.drain(..)
     }
 
-    /// Goes by what is stored, so every replica gives the same answer.
+    /// Counts namespaces by condition. It uses the stored conditions, so all replicas agree.
     fn count_conditions(&self) -> Vec<(String, String, usize)> {
         let mut counts = Reason::ALL.map(|reason| (reason.r#type().name(), reason.name(), 0));
         let troubled = self.model.forest.troubled().filter(|node| node.is_active());

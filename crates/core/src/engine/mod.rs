@@ -1,4 +1,4 @@
-//! The state machine around the planners: it hears events, and decides what to send and when.
+//! The state machine around the planners. It receives events, and decides what to send and when.
 
 mod answers;
 mod barriers;
@@ -53,21 +53,24 @@ const SLICE: usize = 64;
 /// How often the counts in the HNCConfiguration's status may be rewritten.
 const COUNT_INTERVAL: Duration = Duration::from_secs(2);
 
+/// Whether this replica reconciles or only keeps its caches warm.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
-    /// Writes, with at most this many requests in flight. `None` finds its own pace.
+    /// Reconciles, with at most this many requests in flight. `None` uses the default ceiling, and
+    /// the engine adapts to the API server's latency below either.
     Writer(Option<NonZeroUsize>),
-    /// Follows the cluster so that it can admit, and writes nothing.
+    /// Keeps its caches current so that it can serve admission, and does not reconcile.
     Observer,
 }
 
-/// What the engine wants next.
+/// What the caller of [`Engine::next`] should do next.
 #[derive(Debug)]
 pub enum Next {
+    /// Carry out this action, then call again.
     Act(Action),
-    /// More is to be done. This is the moment to let others at the engine, then ask again.
+    /// More work remains. Yield, so that the webhooks can use the engine, then call again.
     Busy,
-    /// Nothing, until the next event or this time.
+    /// There is nothing to do until the next event, or until this time if one is given.
     Idle(Option<Timestamp>),
 }
 
@@ -79,9 +82,10 @@ enum RequestPurpose {
     Announcement,
 }
 
-/// Feed it with [`Engine::handle`], and call [`Engine::next`] until it is idle.
+/// The controller's state machine. Pass it events with [`Engine::handle`], and call
+/// [`Engine::next`] until it is idle.
 ///
-/// The times that it is given must never decrease.
+/// The timestamps passed to it must never decrease.
 #[derive(Debug)]
 pub struct Engine {
     model: Model,
@@ -98,10 +102,10 @@ pub struct Engine {
     hot_loops: HotLoopDetector,
     warming_up: bool,
     counted_at: Option<Timestamp>,
-    /// When a reservation of each Tenant may be over, earliest first.
+    /// When a Tenant's name reservations may expire, earliest first.
     expiries: VecDeque<(Timestamp, Name)>,
     outbox: VecDeque<Action>,
-    /// Each with the time that it was sent.
+    /// The unanswered requests, each with the time at which it was sent.
     in_flight: HashMap<Ticket, (RequestPurpose, Timestamp)>,
     tickets_issued: u64,
     work: BTreeMap<Stream, Work>,
@@ -109,6 +113,7 @@ pub struct Engine {
 }
 
 impl Engine {
+    /// Creates an engine with an empty model. Its first actions start the watches.
     pub fn new(settings: Arc<Settings>, role: Role) -> Self {
         let mut engine = Self {
             model: Model::new(settings),
@@ -138,12 +143,12 @@ impl Engine {
         engine
     }
 
-    /// Whether the tree is known, and every other kind has been listed or has failed to be.
+    /// Whether the tree's caches are synced, and every other first list has finished or failed.
     pub fn is_ready(&self) -> bool {
         self.model.is_ready()
     }
 
-    /// Decides an admission request, or says what must be found out first.
+    /// Decides an admission request, or returns what the webhook must look up or wait for first.
     pub fn admit(&self, pending: &PendingReview) -> Decision {
         admission::admit(&self.model, pending, self.now)
     }
@@ -153,33 +158,36 @@ impl Engine {
         admission::contended_by(&self.model, pending)
     }
 
-    /// Says why an object is in a namespace, or why it is not.
+    /// Explains why an object is or is not in a namespace. Returns `None` if the namespace is
+    /// unknown to the engine's model.
     pub fn explain(&self, inquiry: &Inquiry) -> Option<Explanation> {
         explain::explain(&self.model, inquiry)
     }
 
-    /// The kinds whose copies admission must protect. `None` until they are known.
+    /// Returns the kinds whose copies admission must protect, or `None` until they are known.
     pub fn propagated_kinds(&self) -> Option<Vec<GroupResource>> {
         let kinds = (self.model.kinds.iter()).filter(|(_, kind)| kind.mode.propagates());
         let kinds = kinds.map(|(_, kind)| kind.api.resource.group_resource());
         self.model.kinds_are_known().then(|| kinds.collect())
     }
 
+    /// Whether the engine's role is [`Role::Writer`].
     pub fn is_writer(&self) -> bool {
         self.role != Role::Observer
     }
 
-    /// Whether it writes nothing more, and all that it wrote has been answered.
+    /// Whether the engine is an observer, and every request that it sent has been answered.
     pub fn has_stepped_down(&self) -> bool {
         !self.is_writer() && self.in_flight.is_empty()
     }
 
-    /// An observer keeps no jobs, so a new writer looks at everything, as after a restart.
+    /// Changes the role. An observer keeps no jobs, so a new writer requeues everything.
     fn appoint(&mut self, role: Role) {
         (self.role, self.window) = (role, Window::new(role));
         self.requeue(Requeue::Everything, &Flow::Resync);
     }
 
+    /// Does a bounded slice of work, and returns what the caller should do next.
     pub fn next(&mut self, now: Timestamp) -> Next {
         (self.now, self.started_at) = (now, self.started_at.or(Some(now)));
         self.expire_reservations(now);
@@ -202,7 +210,7 @@ impl Engine {
         self.hot_loops.forget_old(now);
         self.review_barriers(now);
         for _ in 0..SLICE {
-            // Nothing is sent while an event has yet to reach every key that it bears on.
+            // Nothing is sent until each event has marked every key that it affects.
             if self.expand_a_requeue()
                 || self.resolve_packages()
                 || self.plan_a_job(now)
@@ -220,7 +228,7 @@ impl Engine {
             let Some((key, size)) = self.schedule.pop_ready(bulk_waits_until.is_some()) else {
                 return self.idle(bulk_waits_until);
             };
-            // Nobody waits for a count.
+            // Status counters and CRD questions are not urgent, so they do not slow bulk writes.
             if size == Size::Small
                 && !matches!(
                     key,
@@ -310,7 +318,7 @@ impl Engine {
         }
     }
 
-    /// The write that the key needs. If there is none, its job ends.
+    /// Returns the write that the key needs. If there is none, the key's job ends.
     fn plan(&mut self, key: &Key, now: Timestamp) -> Option<Write> {
         let plan = key.plan(self.view(now));
         self.work.entry(key.stream()).or_default().plans += 1;
@@ -347,7 +355,7 @@ impl Engine {
         ends
     }
 
-    /// Sends the key's write, or leaves its job waiting for whatever stands in the way.
+    /// Sends the key's write, or puts its job in the waiting state for whatever blocks it.
     fn dispatch(&mut self, key: Key, size: Size, now: Timestamp) -> Option<Action> {
         let write = self.plan(&key, now)?;
         if let Some(state) = self.obstacle(&key, &write, size, now) {
@@ -409,7 +417,7 @@ impl Engine {
         self.schedule.is_out_of_turn(key).then_some(State::Held)
     }
 
-    /// Whether we have seen every Role and RoleBinding, and know which kinds are restrictions.
+    /// Whether Roles and RoleBindings have been listed, and the restriction kinds are known.
     fn ordered_kinds_are_known(&self) -> bool {
         let mut kinds = self.model.kinds.iter();
         self.model.kinds_are_known()

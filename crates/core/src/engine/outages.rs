@@ -11,12 +11,12 @@ use crate::{
     types::{ResourceVersion, Stream, after},
 };
 
-/// How long the first writes wait for lists that they may not need. Planning before those have
-/// arrived is safe, but most of it would be done again.
+/// How long the first writes wait for initial lists that they may not need. Planning earlier is
+/// safe, but most of it would be repeated.
 const FIRST_LISTS_TIMEOUT: Duration = Duration::from_secs(10);
 
 impl Engine {
-    /// Until when to wait for the first lists of Coppice's own kinds, while one is still running.
+    /// Returns when to stop waiting for the first lists of the fixed kinds, if any is running.
     pub(super) fn first_lists_deadline(&self) -> Option<Timestamp> {
         let deadline = after(self.started_at?, FIRST_LISTS_TIMEOUT);
         let is_listing = |(stream, state): (&Stream, &StreamState)| {
@@ -25,13 +25,14 @@ impl Engine {
         (self.now < deadline && self.model.streams.iter().any(is_listing)).then_some(deadline)
     }
 
-    /// The next time at which waiting for a watch ends, for the engine or for admission.
+    /// Returns the next time at which the engine or admission stops waiting for a watch.
     pub(super) fn next_watch_deadline(&self) -> Option<Timestamp> {
         let broken = self.model.streams.values().filter_map(StreamState::broken_from);
         broken.filter(|&at| self.now < at).chain(self.first_lists_deadline()).min()
     }
 
-    /// Without the tree nothing is planned, so the one write is the condition that says why.
+    /// Nothing is planned while the tree's caches are not synced, so the only write is the
+    /// HNCConfiguration's `OutOfSync` condition.
     pub(super) fn report_broken_tree(&mut self, now: Timestamp) -> Next {
         let deadline = self.next_watch_deadline();
         let Some(write) = config::plan_out_of_sync(self.view(now)).filter(|_| self.is_writer())
@@ -46,21 +47,21 @@ impl Engine {
         Next::Act(self.send(RequestPurpose::Announcement, write.request))
     }
 
-    /// Whether a list shows that etcd has gone back to a snapshot. An aggregated API has revisions
-    /// of its own, so a propagated kind says nothing about the others.
+    /// Whether a list shows that etcd was restored from a snapshot. Propagated kinds are ignored,
+    /// because an aggregated API has resourceVersions of its own.
     pub(super) fn shows_rollback(&self, stream: Stream, listed: ResourceVersion) -> bool {
         let is_ahead = |state: &StreamState| listed < state.position;
         WatchedKind::of(stream).is_some() && self.model.streams.get(&stream).is_some_and(is_ahead)
     }
 
-    /// Forgets the cluster, and lists it again. A stream that is ahead of etcd passes every probe,
-    /// so nothing that was learnt before a rollback can be kept.
+    /// Drops the whole model and lists again. A cache that is ahead of etcd passes every sync
+    /// check, so nothing from before a rollback can be kept.
     pub(super) fn start_over(&mut self) {
         let old = std::mem::replace(self, Self::new(Arc::clone(&self.model.settings), self.role));
         for &stream in old.model.streams.keys() {
             self.outbox.push_front(Action::Unwatch(stream));
         }
-        // Late events and answers must find nothing of the new model under their ids.
+        // Kind ids and tickets are not reused, so late events and responses match nothing new.
         self.model.kinds = old.model.kinds.emptied();
         (self.tick, self.now, self.tickets_issued) = (old.tick, old.now, old.tickets_issued);
     }

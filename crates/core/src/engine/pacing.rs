@@ -1,4 +1,4 @@
-//! How fast to go: with the API server, after a failure, and against another controller.
+//! Rate control: the limit on requests in flight, the retry backoff, and hot loop detection.
 
 use std::{collections::HashMap, num::NonZeroUsize, time::Duration};
 
@@ -7,34 +7,35 @@ use jiff::Timestamp;
 use super::Role;
 use crate::{plan::Key, types::after};
 
-/// When to try again after this many failures in a row: from 250 ms up to 10 s.
+/// Returns when to retry after this many failures in a row: from 250 ms up to 10 s later.
 pub(super) fn retry_at(now: Timestamp, failures: u32) -> Timestamp {
     let wait = Duration::from_millis(125) * 2_u32.pow(failures.min(7));
     after(now, wait.min(Duration::from_secs(10)))
 }
 
-/// How many requests may be in flight: enough to keep the server busy, and no more.
+/// The limit on requests in flight: enough to keep the API server busy, and no more.
 ///
-/// By Little's law, the server is at work on `size × fastest / mean` of them, and the rest only wait
-/// there, in everyone else's way. So the size follows that figure, as TCP Vegas does.
+/// By Little's law, the server is working on `size × fastest / mean` of them. The rest only queue
+/// there and delay other clients, so the size follows that figure, as TCP Vegas does.
 #[derive(Debug)]
 pub(super) struct Window {
     size: usize,
     ceiling: usize,
     fastest: Duration,
-    /// The answers of this round, and the time that they took together.
+    /// The number of responses in this round. `took` is their total latency.
     answers: u32,
     took: Duration,
-    /// Whether this round has met an overloaded server. Those in flight all met the same one.
+    /// Whether this round has already halved the size. Requests that were in flight together report
+    /// the same overload, so it counts once.
     halved: bool,
     hurried_until: Timestamp,
 }
 
 impl Window {
-    /// How many may wait at the server. With fewer, etcd has less to commit at once.
+    /// How many requests may queue at the server. With fewer, etcd commits smaller batches.
     const SURPLUS: usize = 24;
     const CEILING: usize = 64;
-    /// Long enough to span the gap between two steps of a small change.
+    /// How long bulk writes stay throttled: enough to span two steps of a small change.
     const HURRY: Duration = Duration::from_millis(60);
 
     pub fn new(role: Role) -> Self {
@@ -57,14 +58,14 @@ impl Window {
         self.size
     }
 
-    /// A small change is several steps in a row, and each would wait in the queue that a large one
-    /// keeps at the server. So large ones ease off while it lasts.
+    /// Throttles bulk writes briefly. A small change is several requests in a row, and each would
+    /// otherwise wait behind the bulk writes that are queued at the API server.
     pub fn hurry(&mut self, now: Timestamp) {
         self.hurried_until = after(now, Self::HURRY);
     }
 
-    /// Until when large changes must wait, if they have their share in flight already. They give up
-    /// only their place in the server's queue, so they never come to a stop.
+    /// Returns until when bulk writes must wait, if they are throttled and have their share in
+    /// flight. They give up only the surplus that queues at the server, so they never stop.
     pub fn bulk_waits_until(
         &self,
         in_flight: impl FnOnce() -> usize,
@@ -81,7 +82,8 @@ impl Window {
         (self.halved, self.answers) = (true, self.answers + 1);
     }
 
-    /// `in_flight` counts this one. A window that is not full says nothing about its size.
+    /// Records a write's latency, and resizes the window after each round. `in_flight` includes
+    /// this write. A window that is not full gives no evidence about the right size.
     pub fn answered(&mut self, took: Duration, in_flight: usize) {
         self.fastest = self.fastest.min(took);
         if in_flight < self.size {
@@ -99,7 +101,8 @@ impl Window {
     }
 }
 
-/// Counts the times that we had to write an object again though nothing it derives from had changed.
+/// Detects another controller that keeps undoing a write, by counting how often an object is
+/// rewritten although its inputs have not changed.
 #[derive(Debug, Default)]
 pub(super) struct HotLoopDetector {
     repairs: HashMap<Key, (u32, Timestamp)>,
@@ -107,7 +110,7 @@ pub(super) struct HotLoopDetector {
 }
 
 impl HotLoopDetector {
-    /// This many repairs are made at once, as a person's stray edits would need.
+    /// This many repairs are made without backoff, which covers a person's stray edits.
     const PROMPT_REPAIRS: u32 = 5;
     const MEMORY: Duration = Duration::from_secs(60);
 
@@ -116,7 +119,7 @@ impl HotLoopDetector {
         (*count, *at) = (count.saturating_add(1), now);
     }
 
-    /// Until when to leave the object as the other controller wants it.
+    /// Returns until when to back off, and leave the object as the other controller wrote it.
     pub fn backoff_until(&self, key: &Key, now: Timestamp) -> Option<Timestamp> {
         let &(count, at) = self.repairs.get(key)?;
         Some(retry_at(at, count.checked_sub(Self::PROMPT_REPAIRS)?)).filter(|&until| now < until)
@@ -138,7 +141,7 @@ impl HotLoopDetector {
 mod tests {
     use super::*;
 
-    /// The size that a window settles at, against a server with this many workers of 10 ms each.
+    /// Returns the size at which a window settles against this many server workers of 10 ms each.
     fn settle(window: &mut Window, workers: usize) -> usize {
         for _ in 0..10_000 {
             let turns = (window.size() as f64 / workers as f64).max(1.0);

@@ -49,7 +49,7 @@ impl Engine {
         self.model.packages.is_unresolved = true;
     }
 
-    /// Returns whether there was anything to do.
+    /// Resolves the installs again if an input has changed, and returns whether it did.
     pub(super) fn resolve_packages(&mut self) -> bool {
         if !std::mem::take(&mut self.model.packages.is_unresolved) {
             return false;
@@ -68,13 +68,14 @@ impl Engine {
             .chain(definitions.iter().cloned().map(Key::Definition))
             .collect();
         store.resolution = new;
-        // Never part of a resync: a census can go on for ever, and the warm-up must end.
+        // These jobs are never part of a resync: a check for a CRD's objects can repeat for ever,
+        // and the warm-up must end.
         keys.into_iter().for_each(|key| self.mark(key, Cause::Input, &Flow::Cluster));
         definitions.iter().for_each(|name| self.mark_packages_defining(name));
         true
     }
 
-    /// With nothing to compare it with, the next resolution marks every install and every CRD.
+    /// Marks every Package, and clears the resolution so that the next marks every install and CRD.
     pub(super) fn mark_all_packages(&mut self, flow: &Flow) {
         let store = &mut self.model.packages;
         (store.resolution, store.is_unresolved) = (Resolution::default(), true);
@@ -89,7 +90,7 @@ impl Engine {
         }
     }
 
-    /// Marks the installs of one namespace, or of all, for what they report.
+    /// Marks the installs of one namespace, or of all, so that their status is refreshed.
     pub(super) fn mark_installs(&mut self, namespace: Option<&Name>, flow: &Flow) {
         let (store, key) = (&self.model.packages, |(id, _): (&InstallId, _)| id.key());
         let keys: Vec<Key> = match namespace {
@@ -99,7 +100,8 @@ impl Engine {
         keys.into_iter().for_each(|key| self.mark(key, Cause::Report, flow));
     }
 
-    /// Who holds `admin`, `edit` or `view` may have changed, in a namespace or, with none, everywhere.
+    /// Marks the RoleBindings that give access to installed kinds, because the holders of `admin`,
+    /// `edit` or `view` may have changed. A `namespace` of `None` means all namespaces.
     pub(super) fn mark_access(&mut self, namespace: Option<&Name>, flow: &Flow) {
         let bindings = self.model.kinds.find(KnownKind::RoleBinding).map(|(id, _)| id);
         let is_unknown = !self.model.has_been_listed(Stream::Installs);

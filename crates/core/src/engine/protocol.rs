@@ -6,35 +6,42 @@ use crate::{
     types::{Outcome, Request, ResourceVersion, Stream, Ticket},
 };
 
-/// Something that happened. Events must be handed over in the order in which they were learnt.
+/// An input to the engine. Events must be passed in the order in which they were observed.
 #[derive(Debug)]
 pub enum Event {
     /// A consistent list of the stream is about to be requested.
     Listing(Stream),
-    /// All of the stream's objects. Whatever is not among them is gone.
+    /// A list has returned all of the stream's objects, at this resourceVersion. Any other is gone.
     Listed(Stream, Vec<Observed>, ResourceVersion),
+    /// The watch reported an added or modified object.
     Changed(Stream, Observed),
+    /// The watch reported a deleted object.
     Removed(Stream, Observed),
     /// The stream cannot be read, for this reason.
     Interrupted(Stream, String),
-    /// An interrupted stream goes on from where it was.
+    /// An interrupted watch has resumed from its last resourceVersion.
     Resumed(Stream),
     /// The server does not serve the stream's kind.
     Gone(Stream),
+    /// [`Action::Discover`] has returned the kinds that the API server serves.
     Discovered(Catalog),
+    /// [`Action::Discover`] has failed. The engine retries it with backoff.
     DiscoveryFailed,
+    /// The request of an [`Action::Send`] has finished with this outcome.
     Answered(Ticket, Outcome),
     /// This replica has been elected, or is about to stop.
     Appointed(Role),
 }
 
+/// I/O that the engine asks its caller to do.
 #[derive(Debug)]
 pub enum Action {
-    /// List and watch until told to stop, whatever goes wrong.
+    /// List and watch until [`Action::Unwatch`], and retry after any error.
     Watch(Watch),
+    /// Stop the stream's watch.
     Unwatch(Stream),
-    /// Ask the server which kinds it has.
+    /// Run API discovery, and report it with [`Event::Discovered`] or [`Event::DiscoveryFailed`].
     Discover,
-    /// Send the request once, and answer with the same ticket.
+    /// Send the request once, and report the outcome in an [`Event::Answered`] with this ticket.
     Send(Ticket, Request),
 }

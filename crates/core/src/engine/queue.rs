@@ -1,4 +1,4 @@
-//! Takes turns between changes, so that a small one never waits behind another's fan-out.
+//! A fair queue that serves changes round-robin, so a small one never waits behind a fan-out.
 
 use std::collections::VecDeque;
 
@@ -6,10 +6,10 @@ use coppice_api::Name;
 
 use crate::{plan::Key, types::HashMap};
 
-/// A line that has held more keys than this is bulk until it is empty.
+/// A line that has held more keys than this counts as bulk until it is empty.
 const BULK: usize = 64;
 
-/// Where a change came from. All the work that it causes shares one turn.
+/// Where a change came from. All the work that it causes shares one turn in the round-robin.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Flow {
     /// A list, or a change of configuration.
@@ -24,7 +24,8 @@ impl From<&Name> for Flow {
     }
 }
 
-/// Revocations have their own line, so they do not wait behind grants from the same namespace.
+/// Identifies one FIFO in the queue. Revocations have their own, so they do not wait behind grants
+/// from the same namespace.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Line {
     pub flow: Flow,
@@ -55,7 +56,7 @@ impl FairQueue {
         }
     }
 
-    /// The next key of any line, or with `small_only` of one that is not bulk.
+    /// Pops a key from the line whose turn it is. With `small_only`, bulk lines are skipped.
     pub fn pop(&mut self, small_only: bool) -> Option<(Key, Size)> {
         let is_bulk = |line: &Line| matches!(self.lines.get(line), Some((_, Size::Bulk)));
         let may_go = |line: &Line| !(small_only && is_bulk(line));

@@ -26,7 +26,7 @@ impl Engine {
         if self.model.quotas.set_limit(&namespace, &name, to, now) {
             self.requeue(Requeue::Subtree(namespace.clone()), flow);
         }
-        // Admission writes to it all the time, and that is no fight.
+        // Admission updates the quota's ledger all the time, which must not count as a hot loop.
         self.mark(Key::Quota { namespace, name }, Cause::Report, flow);
     }
 
@@ -52,7 +52,7 @@ impl Engine {
             self.requeue(Requeue::Namespace(namespace.clone()), flow);
         }
         self.mark_quotas_above(&namespace, flow);
-        // A limit comes back at once, however often it is removed.
+        // This does not count as drift, so a removed limit is restored without hot loop backoff.
         self.mark(Key::GeneratedQuota { namespace, name }, Cause::Report, flow);
     }
 

@@ -1,4 +1,4 @@
-//! Turns a change into the keys that it bears on, a namespace at a time.
+//! Expands a change into the keys that it affects, one namespace at a time.
 
 use std::{collections::BTreeSet, vec};
 
@@ -22,11 +22,11 @@ pub(super) enum Requeue {
     Copies(ObjectKey),
 }
 
-/// Sweeps that have yet to be expanded. Asking twice for one does it once.
+/// The requeues that have yet to be expanded, without duplicates.
 #[derive(Debug, Default)]
 pub(super) struct Requeues {
     wide: IndexMap<Requeue, Flow>,
-    /// Done last, when all the wide sweeps that overlap in them have been merged.
+    /// Single namespaces are expanded last, so that overlapping wide requeues visit each only once.
     namespaces: IndexMap<Name, Flow>,
     /// The source whose copies are being marked, and the namespaces that are left.
     copies: Option<(ObjectKey, Flow, vec::IntoIter<Name>)>,
@@ -66,7 +66,7 @@ impl Engine {
             Requeue::Namespace(name) => self.mark_namespace(&name, &flow),
             Requeue::Copies(source) => {
                 let mut namespaces = self.model.forest.subtree(&source.namespace);
-                // A tenant's revocations reach those that a broken tree has cut off.
+                // A tenant's revocations must also reach members that a broken tree has cut off.
                 if let Some(tenant) = tenancy::tenant_named_in(&source.name) {
                     namespaces.extend(self.model.tenants.members(tenant).cloned());
                 }
@@ -77,7 +77,7 @@ impl Engine {
     }
 
     fn requeue_each(&mut self, namespaces: Vec<Name>, flow: &Flow) {
-        // They are popped from the end, and parents should go first.
+        // Requeues are popped from the end, so reversing the list puts parents first.
         for name in namespaces.into_iter().rev() {
             self.requeue(Requeue::Namespace(name), flow);
         }
@@ -115,22 +115,22 @@ impl Engine {
             }));
         }
         keys.extend(self.model.packages.installs_in(name).map(|(id, _)| id.key()));
-        // A Package's selector may now say otherwise.
+        // A change of the namespace's labels may change which Packages select it.
         self.model.packages.is_unresolved |= keys.iter().any(|key| matches!(key, Key::Install(_)));
-        // One that is no longer offered would wait for ever, and keep the namespace busy.
+        // A parked job whose source is gone would otherwise keep the namespace busy for ever.
         keys.extend(self.schedule.parked_in(name).cloned());
         for key in keys {
             self.mark(key, Cause::Input, flow);
         }
     }
 
-    /// The names of the objects of one kind that the producers want in a namespace.
+    /// Returns the names of the objects of one kind that the producers want in a namespace.
     fn produced(&self, namespace: &Name, kind: Stream) -> Vec<Name> {
         let Some(node) = self.model.forest.node(namespace) else { return Vec::new() };
         PRODUCERS.iter().flat_map(|producer| producer.names(&self.model, node, kind)).collect()
     }
 
-    /// Marks every object that shows findings or readiness.
+    /// Marks every object whose status shows findings or readiness.
     pub(super) fn mark_reports(&mut self) {
         self.mark_tenant_reports(true, &Flow::Resync);
         for name in self.model.forest.names() {

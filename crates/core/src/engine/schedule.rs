@@ -1,9 +1,10 @@
-//! One job for each key that may need a write. A job holds no payload, so it cannot go stale.
+//! The work queue. Marking a key gives it a job, or has its job planned again. A job holds no
+//! payload, so it cannot go stale.
 //!
 //! ```text
 //! mark ─▶ Unplanned ─▶ Ready ─▶ InFlight ─▶ Resting ─▶ Unplanned ─▶ nothing to write: the job ends
 //!                       ▲ ▼
-//!         AwaitingProof, Held, Parked
+//!         AwaitingSync, Held, Parked
 //! ```
 
 use std::collections::{BTreeMap, BTreeSet, VecDeque};
@@ -22,9 +23,10 @@ use crate::{
 pub(super) enum Cause {
     /// Something that the object is derived from has changed.
     Input,
-    /// The object itself has changed, by our hand or another's.
+    /// The object itself has changed, whether Coppice or someone else wrote it.
     Drift,
-    /// Only something that it reports has. Proofs stay good, so churn cannot starve the write.
+    /// Only something that the object's status reports has changed. Sync barriers that were passed
+    /// stay valid, so churn cannot starve the write.
     Report,
 }
 
@@ -33,12 +35,12 @@ pub(super) enum State {
     Unplanned,
     Ready,
     AwaitingSync,
-    /// Behind an earlier phase in its namespace.
+    /// The job waits for an earlier phase in its namespace.
     Held,
-    /// Until it is marked, or a stream's health changes.
+    /// The job waits until its key is marked, or a stream's health changes.
     Parked,
     InFlight,
-    /// Until it is marked, or this time.
+    /// The job waits until its key is marked, or until this time.
     Resting(Timestamp),
 }
 
@@ -55,18 +57,19 @@ pub(super) struct Job {
     state: State,
     flow: Flow,
     phase: Phase,
-    /// The line that it has a place in, if any.
+    /// The line of the fair queue that the job is in, if any.
     line: Option<Line>,
     marked_at: Tick,
     marked_in_flight: bool,
-    /// When anything but drift first marked it since its last write.
+    /// When the key was first marked since its last write, for any cause other than drift.
     pub prompted_at: Option<Timestamp>,
     pub failures: u32,
     pub expectation: Option<Expectation>,
 }
 
 impl Job {
-    /// Ends the flight. The job rests if asked to, unless it was marked meanwhile.
+    /// Records that the job's request has finished. The job rests until `rest_until` if that is
+    /// given, unless its key was marked while the request was in flight.
     pub fn land(&mut self, rest_until: Option<Timestamp>) {
         let marked = std::mem::take(&mut self.marked_in_flight);
         self.state = (rest_until.filter(|_| !marked)).map_or(State::Unplanned, State::Resting);
@@ -84,16 +87,17 @@ impl Job {
 /// The jobs of one namespace.
 #[derive(Debug, Default)]
 struct Lane {
-    /// How many there are of each phase, stuck or not.
+    /// The number of jobs for each phase, counted separately by whether they are stuck.
     jobs: BTreeMap<(Phase, bool), usize>,
     held: BTreeSet<(Phase, Key)>,
     parked: BTreeSet<Key>,
 }
 
 impl Lane {
-    /// Add restrictions, remove grants, add grants, remove restrictions.
+    /// Whether a job of this phase must wait. The order is: add restrictions, remove grants, add
+    /// grants, remove restrictions.
     ///
-    /// A restriction that fails holds back grants. A revocation that fails keeps restrictions in place.
+    /// A failing restriction holds back grants. A failing revocation keeps restrictions in place.
     fn holds_back(&self, phase: Phase) -> bool {
         let moving = |phase: Phase| self.jobs.contains_key(&(phase, false));
         let any = |phase: Phase| moving(phase) || self.jobs.contains_key(&(phase, true));
@@ -126,7 +130,7 @@ pub(super) struct Schedule {
     index: Index,
 }
 
-/// What follows from the jobs' states. [`Schedule::update`] alone keeps it.
+/// Indexes of the jobs by state. Change a job only through [`Schedule::update`], which keeps them.
 #[derive(Debug, Default)]
 struct Index {
     lanes: HashMap<Name, Lane>,
@@ -235,13 +239,13 @@ impl Schedule {
         self.update(key, |job| (job.phase, job.state) = (phase, State::Ready));
     }
 
-    /// Ends a job. Returns its namespace if that has no other.
+    /// Ends a job. Returns its namespace if no other job is left there.
     pub fn finish(&mut self, key: &Key) -> Option<Name> {
         let job = self.jobs.remove(key)?;
         self.index.remove(key, &job);
         self.release_held(key);
         if self.jobs.is_empty() && self.jobs.capacity() > 1024 {
-            // Give back the room that a large fan-out took.
+            // Free the memory that a large fan-out allocated.
             *self = Self::default();
         }
         let namespace = key.lane()?;

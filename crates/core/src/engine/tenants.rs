@@ -29,7 +29,7 @@ impl Engine {
                 self.requeue(Requeue::Subtree(root), flow);
                 outer.into_iter().for_each(|outer| self.mark_tenant(&outer, Cause::Input, flow));
             }
-            // Those that a broken tree has cut off are in no subtree.
+            // Members that a broken tree has cut off are not in the root's subtree.
             let members: Vec<Name> = self.model.tenants.members(&name).cloned().collect();
             members.into_iter().for_each(|member| self.requeue(Requeue::Namespace(member), flow));
             self.mark_nested(&name, flow);
@@ -40,7 +40,7 @@ impl Engine {
         if entry.is_some_and(|entry| entry.reserved_at.values().any(|&since| since == now)) {
             self.expiries.push_back((after(now, RESERVATION_LIFE), name.clone()));
         }
-        // Admission writes to it too, and that is no fight.
+        // Admission writes reservations to the Tenant, which must not count as a hot loop.
         self.mark(Key::Tenant(name), Cause::Report, flow);
     }
 
@@ -74,7 +74,7 @@ impl Engine {
             .for_each(|o| self.mark(Key::TenantOwner(o), Cause::Report, flow));
     }
 
-    /// Call it before the forest learns of the change.
+    /// Updates the index of tenants' members. Call it before the change is applied to the forest.
     pub(super) fn set_member(&mut self, name: &Name, to: Option<&Namespace>, flow: &Flow) {
         let old = self.model.forest.namespace(name);
         let standing = |namespace: Option<&Namespace>| {
@@ -89,7 +89,7 @@ impl Engine {
         }
     }
 
-    /// Marks the Tenant, and its objects outside any namespace.
+    /// Marks the Tenant and its cluster-scoped objects.
     pub(super) fn mark_tenant(&mut self, name: &Name, cause: Cause, flow: &Flow) {
         let object = tenancy::cluster_object_name(name);
         let keys: Vec<ObjectKey> = self.model.kinds.cluster_keys(&object).collect();
@@ -97,7 +97,7 @@ impl Engine {
         self.mark(Key::Tenant(name.clone()), cause, flow);
     }
 
-    /// Their roots may be waiting for this tenant's.
+    /// Requeues the roots of nested tenants, which may be waiting for this tenant's root.
     fn mark_nested(&mut self, name: &Name, flow: &Flow) {
         let store = &self.model.tenants;
         let nested = store.by_parent.get(name).filter_map(|name| store.get(name));
@@ -106,7 +106,7 @@ impl Engine {
         }
     }
 
-    /// Marks a namespace that may have been waiting for a child to go, so as to follow it.
+    /// Marks a namespace that is deleted with its tenant, as it may be waiting for a child to go.
     pub(super) fn mark_if_being_deleted(&mut self, name: &Name, flow: &Flow) {
         if self.model.forest.node(name).is_some_and(|n| tenancy::is_being_deleted(&self.model, n)) {
             self.mark(Key::Namespace(name.clone()), Cause::Input, flow);
@@ -148,9 +148,9 @@ impl Engine {
     }
 }
 
-/// What a Tenant bears on besides its own objects.
+/// What a Tenant affects besides its own objects.
 struct Ties {
     root: Name,
-    /// Their owners have rights on it.
+    /// The enclosing tenants, whose owners have rights on this Tenant.
     outer: Vec<Name>,
 }
