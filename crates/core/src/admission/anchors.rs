@@ -1,4 +1,4 @@
-//! SubnamespaceAnchors.
+//! The admission rules for SubnamespaceAnchors.
 
 use coppice_api::{AnchorSpec, is_dns_label};
 
@@ -74,7 +74,7 @@ fn validate_deletion(context: &AdmissionContext<'_>) -> AdmissionResult<()> {
 }
 
 impl AdmissionContext<'_> {
-    /// The objects that could allow a cascade from this namespace.
+    /// Returns the HierarchyConfigurations that could allow cascading deletion of this namespace.
     pub fn cascade_settings(&self, node: &Node) -> Vec<Key> {
         let chain = self.model.forest.declared_chain(node);
         chain.into_iter().map(|node| Key::Hierarchy(node.name.clone())).collect()

@@ -1,4 +1,4 @@
-//! The HNCConfiguration.
+//! The admission rules for the HNCConfiguration.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     let catalog = context.catalog()?;
     let (before, after) = (catalog.resolve(&old.resources), catalog.resolve(&new.resources));
 
-    // An entry that was already at fault, as when its CRD has gone, must not block other edits.
+    // An entry that was already invalid, for example because its CRD is gone, must not block edits.
     let mut excused: Vec<_> = before.mistakes.iter().map(|mistake| &mistake.message).collect();
     let causes = after.mistakes.iter().filter_map(|mistake| {
         if let Some(index) = excused.iter().position(|&message| *message == mistake.message) {

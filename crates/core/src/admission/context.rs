@@ -1,4 +1,4 @@
-//! What every rule can ask for. Each question that has no answer yet ends the rule through `?`.
+//! The lookups that every rule can use. A lookup that has no answer yet ends the rule through `?`.
 
 use std::sync::Arc;
 
@@ -17,10 +17,10 @@ use crate::{
 
 pub(super) const GARBAGE_COLLECTOR: &str =
     "system:serviceaccount:kube-system:generic-garbage-collector";
-/// A refusal that rests on more objects than this is confirmed by the first of them.
+/// A denial is confirmed by live reads of at most this many of the objects that it depends on.
 const MAX_CONFIRMATIONS: usize = 8;
 
-/// `Err` is any verdict but to allow.
+/// The result of a rule. `Err` holds any decision other than to allow.
 pub(super) type AdmissionResult<T = Admitted> = Result<T, Box<Decision>>;
 
 #[derive(Debug, PartialEq)]
@@ -30,7 +30,7 @@ pub(super) enum Subject {
     Object(Key),
     /// A write to the object, conditional on this version.
     Write(Key, ResourceVersion),
-    /// A trial create of an object of this kind with this spec.
+    /// A dry-run create of an object of this kind with this spec.
     DryRun(GroupResource, Value),
     Role(Name),
     Catalog,
@@ -69,9 +69,9 @@ impl From<Answer> for Known {
 pub(super) struct AdmissionContext<'a> {
     pub model: &'a Model,
     pub pending: &'a PendingReview,
-    /// Of the new object, or for a delete of the old.
+    /// The metadata of the new object, or of the old one for a delete.
     pub metadata: &'a Metadata,
-    /// The object's namespace, or its name if it is one.
+    /// The object's namespace, or its name if it is cluster-scoped, as a Namespace is.
     pub namespace: &'a Name,
     now: Timestamp,
 }
@@ -80,7 +80,7 @@ pub(super) fn deny<T>(code: u16, message: impl Into<String>) -> AdmissionResult<
     Err(Box::new(Decision::Deny(Denial::new(code, message))))
 }
 
-/// Refuses with 422 unless `causes` is empty.
+/// Denies the request with 422, unless `causes` is empty.
 pub(super) fn refuse_invalid(causes: Vec<(String, String)>) -> AdmissionResult<()> {
     if causes.is_empty() {
         return Ok(());
@@ -112,7 +112,7 @@ impl<'a> AdmissionContext<'a> {
         self.pending.new.is_none()
     }
 
-    /// The old and the new spec. One that is absent or cannot be read is empty.
+    /// Returns the old and the new spec. A spec that is absent or cannot be parsed is the default.
     pub fn specs<T: Default + DeserializeOwned>(&self) -> [T; 2] {
         [&self.pending.review.old_object, &self.pending.review.object]
             .map(|json| field(json, "spec").unwrap_or_default())
@@ -128,8 +128,8 @@ impl<'a> AdmissionContext<'a> {
         if caught_up { Ok(()) } else { Err(Box::new(self.behind())) }
     }
 
-    /// Waits for a stream that is being listed or has only just been cut. If its watch is broken,
-    /// waiting would only tie up the API server, so the request is refused at once with 503.
+    /// Waits for a cache that is still syncing, or whose watch was interrupted only just now. If
+    /// the watch is broken, waiting would only tie up the API server, so this fails fast with 503.
     pub fn require_synced(&self, streams: impl IntoIterator<Item = Stream>) -> AdmissionResult<()> {
         let mut unsynced = streams.into_iter().filter(|&stream| !self.model.is_synced(stream));
         let Some(state) = unsynced.find_map(|stream| self.model.streams.get(&stream)) else {
@@ -162,9 +162,9 @@ impl<'a> AdmissionContext<'a> {
         }
     }
 
-    /// An admin of a namespace is whoever may update its HierarchyConfiguration.
+    /// Requires an admin of the namespace: someone who may update its HierarchyConfiguration.
     pub fn require_admin(&self, namespace: &Name) -> AdmissionResult<()> {
-        // It has every right, and acts for whoever gave the object an owner.
+        // The garbage collector has every permission, and acts for whoever set an owner reference.
         if self.pending.review.user == GARBAGE_COLLECTOR {
             return deny(
                 403,
@@ -195,7 +195,7 @@ impl<'a> AdmissionContext<'a> {
         }
     }
 
-    /// Why the server would not store an object with this spec, since it knows best.
+    /// Validates a spec with a dry-run create, and returns the API server's reason for refusing it.
     pub fn try_spec(
         &self,
         resource: &Resource,
@@ -216,7 +216,8 @@ impl<'a> AdmissionContext<'a> {
         }
     }
 
-    /// Whether this case has written the object's ledger. It waits to see that, so the next case will too.
+    /// Whether this review has written the object's ledger. If so, it waits until the cache shows
+    /// the write, so that the next review sees it too.
     pub fn has_written(&self, key: &Key) -> AdmissionResult<bool> {
         let written = self.pending.known.iter().find_map(|known| match known {
             (Subject::Write(to, _), Known::Outcome(Outcome::Written(at))) if to == key => Some(*at),
@@ -231,7 +232,7 @@ impl<'a> AdmissionContext<'a> {
         self.pending.known.iter().any(deleted)
     }
 
-    /// Goes on only once the model shows the object as it was when this was first asked, or later.
+    /// Reads the object live, and waits until the cache has that version or a later one.
     pub fn current(&self, key: Key) -> AdmissionResult<()> {
         let (stream, id) = (key.stream(), key.id());
         self.require_synced([stream])?;
@@ -251,7 +252,7 @@ impl<'a> AdmissionContext<'a> {
         }
     }
 
-    /// Refuses, but not on the word of a model that may be a moment behind on these objects.
+    /// Denies the request, but first confirms that the cache is current for these objects.
     pub fn deny_confirmed<T>(
         &self,
         keys: impl IntoIterator<Item = Key>,
@@ -262,7 +263,7 @@ impl<'a> AdmissionContext<'a> {
         deny(code, message)
     }
 
-    /// The namespace, if it exists. One that was created a moment ago is waited for.
+    /// Returns the namespace if it exists. Waits for one that exists but is not in the cache yet.
     pub fn existing(&self, name: &Name) -> AdmissionResult<Option<&'a Node>> {
         let node = self.model.forest.node(name).filter(|node| node.namespace.is_some());
         if node.is_none() && coppice_api::is_dns_label(name) {
@@ -271,7 +272,7 @@ impl<'a> AdmissionContext<'a> {
         Ok(node)
     }
 
-    /// The namespace that the request is in.
+    /// Returns the namespace that the request is in, and waits if the cache does not have it.
     pub fn node(&self) -> AdmissionResult<&'a Node> {
         self.existing(self.namespace)?.ok_or_else(|| Box::new(self.behind()))
     }
@@ -283,7 +284,7 @@ impl<'a> AdmissionContext<'a> {
         }
     }
 
-    /// The objects of a kind as they are now, whether or not it is watched.
+    /// Lists the objects of a kind live, whether or not the kind is watched.
     pub fn objects(&self, kind: &Arc<ApiKind>) -> AdmissionResult<&'a Store> {
         let subject = Subject::Objects(kind.resource.group_resource());
         if let Some(Known::Objects(store)) = self.known(&subject) {

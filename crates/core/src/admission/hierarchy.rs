@@ -1,4 +1,4 @@
-//! HierarchyConfigurations.
+//! The admission rules for HierarchyConfigurations.
 
 use coppice_api::{HierarchySpec, KeyValue, Name, Resource, keys};
 use serde_json::json;
@@ -47,7 +47,7 @@ pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
         context.current(Key::Namespace(namespace.clone()))?;
         context.current(Key::Hierarchy(namespace.clone()))?;
     }
-    // A namespace that is halted on its own account must stay open to repair.
+    // Only an ancestor's halt blocks edits, since the namespace at fault must stay repairable.
     let lineage = model.forest.lineage(node);
     if let Some(halt) = tree::halt(model, &lineage).filter(|_| !lineage.ancestors.is_empty()) {
         let top = &lineage.top().name;
@@ -84,8 +84,8 @@ pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     Ok(Admitted { warnings, ..Admitted::default() })
 }
 
-/// To say that a parent is awaited we had to create the very object that now brings it. Ours holds
-/// nothing of a user's, and would make a restore fail with "already exists".
+/// Deletes the blank HierarchyConfiguration that Coppice created to report an awaited parent. It
+/// holds no user data, and would make the restore of the real one fail with "already exists".
 fn make_way(context: &AdmissionContext<'_>, node: &Node) -> AdmissionResult<()> {
     let is_blank = node.hierarchy.is_none() || node.spec() == Some(&HierarchySpec::default());
     if node.awaited_parent().is_none() || !is_blank {
@@ -99,7 +99,8 @@ fn make_way(context: &AdmissionContext<'_>, node: &Node) -> AdmissionResult<()> 
             Verb::Delete(keys::HIERARCHY_NAME.into(), stored.preconditions.clone()),
         ),
         None if context.has_deleted(&key) => return Ok(()),
-        // The controller may be about to create it, and only a deletion makes it hold off.
+        // The controller may be about to create the object, and holds off only after it sees a
+        // deletion. So create a blank one, which the next pass deletes.
         None => {
             let metadata = json!({"name": keys::HIERARCHY_NAME});
             let blank = json!({"apiVersion": resource.api_version(), "kind": resource.kind, "metadata": metadata});
@@ -112,8 +113,8 @@ fn make_way(context: &AdmissionContext<'_>, node: &Node) -> AdmissionResult<()> 
     context.wait_unless(false)
 }
 
-/// Without its HierarchyConfiguration a namespace is a root. A subnamespace would not be, but it
-/// would be one edit from it.
+/// Treats the deletion as a move out of the tree: without its HierarchyConfiguration a namespace is
+/// a root. A subnamespace keeps its parent, but would be one edit away from losing it.
 fn validate_deletion(context: &AdmissionContext<'_>) -> AdmissionResult<()> {
     let (model, namespace) = (context.model, context.namespace);
     if !model.settings.manages(namespace) || !model.tree_is_defined() {
@@ -149,7 +150,7 @@ impl AdmissionContext<'_> {
         self.validate_requested_keys(old, new)
     }
 
-    /// A warning for each entry that an ancestor overrides with another value.
+    /// Returns a warning for each entry that an ancestor overrides with another value.
     pub fn outranked(&self, ancestors: &[&Node], own: Requested<'_>) -> Vec<String> {
         let mut warnings = Vec::new();
         for ancestor in ancestors {

@@ -1,4 +1,5 @@
-//! The admission rules that need the tree. Those that need only the request are policies.
+//! The admission rules that need the tree. Rules that need only the request are
+//! ValidatingAdmissionPolicies.
 //!
 //! A rule is a plain function. Where it needs something from outside, it stops with a question,
 //! and is run again from the start once the [`PendingReview`] holds the answer.
@@ -32,58 +33,75 @@ pub use self::{Decision as Verdict, PendingReview as Case};
 /// Which webhook was called.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Hook {
+    /// Validates changes to a HierarchyConfiguration.
     Hierarchy,
+    /// Validates changes to a SubnamespaceAnchor.
     Anchor,
+    /// Validates changes to a Namespace.
     Namespace,
-    /// The mutating one.
+    /// Mutates a Namespace, to correct its tree labels and mark it as managed.
     NamespaceLabels,
+    /// Validates the HNCConfiguration.
     Config,
+    /// Validates a source's selectors, and checks it for collisions in descendants.
     Source,
+    /// Validates the creation of an object that is labelled as a copy, as in a restore.
     Copy,
+    /// Validates the spec of a HierarchicalResourceQuota.
     Quota,
-    /// The API server's own update of a ResourceQuota's status.
+    /// Checks the API server's update of a ResourceQuota's status against the hierarchical quotas.
     Usage,
+    /// Validates changes to a Tenant.
     Tenant,
-    /// The mutating one that puts a new namespace in a tenant.
+    /// Mutates a new Namespace, to put it in a tenant.
     Joining,
 }
 
 /// One admission request.
 #[derive(Debug)]
 pub struct Review {
+    /// The webhook that received the request.
     pub hook: Hook,
+    /// The group and resource of the object under review.
     pub resource: GroupResource,
+    /// The caller's username.
     pub user: String,
-    /// `null` for a delete.
+    /// The new object, which is `null` for a delete.
     pub object: Value,
-    /// `null` for a create.
+    /// The stored object, which is `null` for a create.
     pub old_object: Value,
+    /// Whether the request is a dry run, for which admission must have no side effects.
     pub dry_run: bool,
 }
 
-/// A review, and all that has been found out for it.
+/// An admission request, with the answers that have been collected for it so far.
 #[derive(Debug)]
 pub struct PendingReview {
     review: Review,
-    /// The caller's.
+    /// The caller's groups.
     groups: Vec<String>,
     new: Option<Metadata>,
     old: Option<Metadata>,
     known: Vec<(Subject, Known)>,
 }
 
+/// The result of running a rule: a final decision, or what must happen before the next run.
 #[derive(Debug)]
 pub enum Decision {
+    /// Admit the request.
     Allow(Admitted),
+    /// Reject the request.
     Deny(Denial),
-    /// Find out, tell the case with [`PendingReview::learn`], and ask again.
+    /// Look up the answer, record it with [`PendingReview::learn`], and run the rule again.
     Ask(Topic, Question),
-    /// The model is behind. Ask again when it has moved on, or give this denial if time runs out.
+    /// The cache is behind. Run the rule again when it changes, or return this denial on timeout.
     Wait(Denial),
 }
 
+/// The response to an allowed request.
 #[derive(Debug, Default)]
 pub struct Admitted {
+    /// Warnings that the API server passes on to the client.
     pub warnings: Vec<String>,
     /// JSON Patch operations.
     pub patch: Vec<Value>,
@@ -92,9 +110,11 @@ pub struct Admitted {
 /// A refusal, with the HTTP status code that HNC gives it.
 #[derive(Debug)]
 pub struct Denial {
+    /// The HTTP status code of the response.
     pub code: u16,
+    /// The explanation that the client sees.
     pub message: String,
-    /// For 422, each field at fault and what is wrong with it.
+    /// For code 422, each invalid field and what is wrong with it.
     pub causes: Vec<(String, String)>,
 }
 
@@ -102,39 +122,54 @@ pub struct Denial {
 #[derive(Debug)]
 pub struct Topic(Subject);
 
+/// A request to the API server that a rule needs before it can decide.
 #[derive(Debug)]
 pub enum Question {
-    /// May the caller do this?
+    /// Check with a SubjectAccessReview whether the caller has this access.
     Access(Access),
+    /// Send this request with the controller's own credentials.
     Send(Request),
+    /// Run API discovery.
     Discover,
-    /// All objects of a kind.
+    /// List all objects of a kind.
     List(Watch),
 }
 
+/// The resource attributes of a SubjectAccessReview.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Access {
+    /// The RBAC verb, such as `update` or `bind`.
     pub verb: &'static str,
+    /// The group and resource that the verb applies to.
     pub resource: GroupResource,
+    /// The namespace to check in. An empty name means cluster-wide.
     pub namespace: Name,
+    /// The name of one object, or `None` for all objects of the resource.
     pub name: Option<Name>,
 }
 
+/// The answer to a [`Question`].
 #[derive(Debug)]
 pub enum Answer {
+    /// Whether the access in [`Question::Access`] is allowed.
     Access(bool),
+    /// The outcome of the request in [`Question::Send`].
     Sent(Outcome),
+    /// The kinds that [`Question::Discover`] found.
     Discovered(Catalog),
+    /// The objects that [`Question::List`] found.
     Listed(Vec<Observed>),
 }
 
 impl Denial {
+    /// Creates a denial that names no invalid fields.
     pub fn new(code: u16, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), causes: Vec::new() }
     }
 }
 
 impl PendingReview {
+    /// Starts a review, with no answers and no groups for the caller.
     pub fn new(review: Review) -> Self {
         let metadata =
             |json: &Value| (!json.is_null()).then(|| field(json, "metadata").unwrap_or_default());
@@ -142,10 +177,12 @@ impl PendingReview {
         Self { review, groups: Vec::new(), new, old, known: Vec::new() }
     }
 
+    /// Sets the caller's groups, through which the caller may own a tenant.
     pub fn with_groups(self, groups: Vec<String>) -> Self {
         Self { groups, ..self }
     }
 
+    /// Records the answer to a [`Decision::Ask`], for the next run of the rule.
     pub fn learn(&mut self, topic: Topic, answer: Answer) {
         self.known.push((topic.0, answer.into()));
     }
@@ -159,9 +196,9 @@ pub(crate) fn admit(model: &Model, pending: &PendingReview, now: Timestamp) -> D
     let context = AdmissionContext::new(model, pending, metadata, now);
     let rule = match pending.review.hook {
         Hook::NamespaceLabels => namespaces::mutate,
-        // A team's own writes do not wait for a replica that is starting.
+        // Sources are allowed unchecked while a replica starts, so that teams do not wait.
         Hook::Source if !model.is_ready() => return Decision::Allow(Admitted::default()),
-        // It asks the API server, and not the model.
+        // This rule uses a dry run and not the model, so it needs no synced cache.
         Hook::Quota => quota::validate_spec,
         _ if let Err(stop) = context.require_synced(TREE) => return *stop,
         Hook::Hierarchy => hierarchy::validate,

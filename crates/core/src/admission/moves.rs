@@ -1,4 +1,4 @@
-//! A change of parent, by whichever route: a spec, an annotation, a deletion or an anchor.
+//! The rules for a change of parent, whether by a spec, an annotation, a deletion or an anchor.
 
 use std::collections::BTreeSet;
 
@@ -19,7 +19,7 @@ use crate::{
 };
 
 impl<'a> AdmissionContext<'a> {
-    /// Refuses unless the caller may give `node` this parent, and the tree can bear it.
+    /// Denies the request unless the caller may give `node` this parent, and the tree stays valid.
     pub fn validate_move(&self, node: &'a Node, parent: Option<&Name>) -> AdmissionResult<()> {
         if parent.is_some() && node.external().is_some() {
             let (name, manager) = (&node.name, keys::EXTERNAL_MANAGER);
@@ -37,7 +37,7 @@ impl<'a> AdmissionContext<'a> {
             let message = format!("illegal parent: {:?} would be its own ancestor", node.name);
             return self.deny_confirmed(path, 409, message);
         }
-        // Consent comes first, or the refusal would tell a stranger the names of a team's objects.
+        // Authorization comes first, or a denial would reveal the names of another team's objects.
         self.require_consent(node, &above)?;
         self.validate_crossing(node, above.first().copied())?;
         self.refuse_to_strand(node)?;
@@ -50,7 +50,8 @@ impl<'a> AdmissionContext<'a> {
         self.refuse_collisions(node, &above)
     }
 
-    /// A root's quotas are for those with rights everywhere. With a parent, its admins could change them.
+    /// Only users with cluster-wide rights may change a root's quotas. Once the root has a parent
+    /// its admins could, so giving it one needs the same rights.
     fn require_quota_rights(&self, root: &Node) -> AdmissionResult<()> {
         let resource = Resource::quotas().group_resource();
         if self.may(Access { verb: "update", resource, namespace: Name::default(), name: None })? {
@@ -65,7 +66,7 @@ impl<'a> AdmissionContext<'a> {
         )
     }
 
-    /// An orphan is out of its tree, so a deletion that makes one needs the consent of the root.
+    /// Requires an admin of the root for a deletion that makes orphans, since they leave the tree.
     pub fn validate_orphaning(&self, deleted: &Node) -> AdmissionResult<()> {
         let forest = &self.model.forest;
         let subtree = forest.subtree(&deleted.name);
@@ -78,7 +79,8 @@ impl<'a> AdmissionContext<'a> {
         self.validate_tenants_loss(deleted, orphans)
     }
 
-    /// So does an edit that could stop a cascade halfway, and leave the rest as orphans.
+    /// Requires an admin of the root for an edit that could stop a cascading deletion halfway,
+    /// which would orphan the remaining namespaces.
     pub fn refuse_to_strand(&self, node: &Node) -> AdmissionResult<()> {
         let forest = &self.model.forest;
         let subtree = forest.subtree(&node.name);
@@ -92,7 +94,7 @@ impl<'a> AdmissionContext<'a> {
         Ok(())
     }
 
-    /// A parent to be, and its ancestors.
+    /// Returns a requested parent and its ancestors, or denies if it cannot take a child.
     pub fn ancestry(&self, parent: &Name) -> AdmissionResult<Vec<&'a Node>> {
         self.require_managed(parent)?;
         let Some(node) = self.existing(parent)? else {
@@ -114,7 +116,7 @@ impl<'a> AdmissionContext<'a> {
         Ok(chain)
     }
 
-    /// Whoever makes a namespace under `parent` also takes in the orphans that wait for its name.
+    /// Checks the orphans whose missing parent is `name`, since creating it adopts them.
     pub fn validate_adoptions(&self, name: &Name, parent: &Name) -> AdmissionResult<()> {
         let Some(vacant) = self.model.forest.node(name) else { return Ok(()) };
         for orphan in vacant.children.iter().filter_map(|child| self.model.forest.node(child)) {
@@ -125,14 +127,15 @@ impl<'a> AdmissionContext<'a> {
         Ok(())
     }
 
-    /// Asks the admins of the smallest subtree that holds the whole move, or of both trees.
+    /// Requires an admin of the closest common ancestor of the old and new parents. If there is
+    /// none, requires an admin of the old root and of the new parent.
     pub fn require_consent(&self, node: &Node, new: &[&Node]) -> AdmissionResult<()> {
         let forest = &self.model.forest;
         let mut old = forest.declared_chain(node);
         match forest.lineage(node).halt {
             // A cycle has no root, so the current parent stands in for it.
             Some(Halt::Cycle(members)) if members.contains(&&node.name) => old.truncate(2),
-            // If the parent has only just been created, leaving it needs its consent after all.
+            // The parent may exist and not be cached yet. Leaving it then needs an admin.
             Some(Halt::ParentMissing(parent)) => drop(self.existing(parent)?),
             _ => {}
         }
@@ -146,7 +149,7 @@ impl<'a> AdmissionContext<'a> {
         }
     }
 
-    /// Refuses if, below `above`, a copy would meet an object in the subtree that none meets now.
+    /// Denies the request if moving `top` below `above` would cause a new collision in its subtree.
     fn refuse_collisions(&self, top: &'a Node, above: &[&'a Node]) -> AdmissionResult<()> {
         let (model, forest) = (self.model, &self.model.forest);
         let subtree = if above.is_empty() { Vec::new() } else { forest.subtree(&top.name) };
@@ -177,7 +180,8 @@ impl<'a> AdmissionContext<'a> {
         self.refuse_overwrites("this change of parent would overwrite these objects", collisions)
     }
 
-    /// HNC would overwrite them. We would not, but the copy would be missing there.
+    /// Denies the request if any object collides with a copy. HNC would overwrite such objects.
+    /// Coppice would not, but their namespaces would lack the copy.
     pub fn refuse_overwrites(&self, what: &str, objects: Vec<ObjectKey>) -> AdmissionResult<()> {
         if objects.is_empty() {
             return Ok(());

@@ -1,4 +1,5 @@
-//! Namespaces. Who may set tree labels and `managed-by` is a policy's business.
+//! The admission rules for Namespaces. A ValidatingAdmissionPolicy decides who may set tree labels
+//! and `managed-by`.
 
 use coppice_api::{Metadata, Name, StringMap, is_dns_label, keys};
 use serde_json::{Value, json};
@@ -18,14 +19,15 @@ pub(super) fn mutate(context: &AdmissionContext<'_>) -> AdmissionResult {
     let (metadata, settings) = (context.metadata, &context.model.settings);
     let Metadata { name, labels, annotations, .. } = metadata;
     let (mut new_labels, mut new_annotations) = (labels.clone(), annotations.clone());
-    // With `generateName` there is no name to judge yet.
+    // With `generateName`, the namespace has no name yet.
     let managed = !name.is_empty() && settings.manages(name);
     if managed {
         new_labels.entry(keys::INCLUDED_NAMESPACE.into()).or_insert_with(|| "true".into());
     }
     if context.is_create() {
         context.refuse_external_name(name)?;
-        // No other webhook hears of a plain namespace. An owner's is yet to get its label.
+        // No other webhook is called for a plain namespace, so its orphans are checked here. A
+        // tenant owner's namespace is not plain: it has yet to get its tenant label.
         if subnamespace_of(metadata).is_none()
             && !labels.contains_key(keys::TENANT)
             && !context.is_an_owner()
@@ -45,7 +47,8 @@ pub(super) fn mutate(context: &AdmissionContext<'_>) -> AdmissionResult {
         }
     }
 
-    // A restore that is run again brings the same labels, which are still not right yet.
+    // A repeated restore brings back tree labels for ancestors that are still missing, so keep the
+    // stored ones.
     let forest = &context.model.forest;
     let is_cut_off = |old: &&Metadata| {
         old.annotations.contains_key(keys::EXPECTED_PARENT)
@@ -69,7 +72,7 @@ pub(super) fn mutate(context: &AdmissionContext<'_>) -> AdmissionResult {
     Ok(Admitted { patch, warnings })
 }
 
-/// The JSON Patch that gives an object these labels and annotations.
+/// Returns the JSON Patch that gives an object these labels and annotations.
 pub(super) fn replace_metadata(
     old: &Metadata,
     labels: StringMap,
@@ -143,8 +146,8 @@ fn validate_new_subnamespace(context: &AdmissionContext<'_>, parent: &Name) -> A
     if !is_dns_label(parent) || parent == context.namespace {
         return deny(409, format!("illegal parent: {}", quoted(parent)));
     }
-    // Nobody has rights in a namespace that does not exist, but for those who have them everywhere.
-    // So a backup's namespaces restore in any order, and a tenant cannot wait for a future parent.
+    // Only users with cluster-wide rights are admins of a namespace that does not exist. So a
+    // backup's namespaces restore in any order, and a tenant cannot claim a future parent.
     context.require_admin(parent)?;
     if context.existing(parent)?.is_some() {
         context.validate_adoptions(context.namespace, parent)?;
@@ -162,7 +165,7 @@ fn validate_annotation<'a>(
             context.validate_move(node, Some(&parent))
         }
         Some(_) => Ok(()),
-        // Without the annotation the HierarchyConfiguration decides, so it must have caught up.
+        // Without the annotation the HierarchyConfiguration decides, so wait for its `parent`.
         None if node.parent.is_none() || !context.model.tree_is_defined() => Ok(()),
         None => {
             let lasts = node.hierarchy.as_ref().is_some_and(|record| !record.terminating());
@@ -198,7 +201,8 @@ fn validate_deletion(context: &AdmissionContext<'_>, node: &Node) -> AdmissionRe
     context.deny_confirmed(first.chain(context.cascade_settings(node)), 403, message)
 }
 
-/// With such a label the external tree would pass for part of another, to every selector.
+/// Denies a new tree label on an external namespace if it names an existing namespace. Selectors
+/// would take the external tree for part of that namespace's subtree.
 fn refuse_labels_of_namespaces(context: &AdmissionContext<'_>) -> AdmissionResult<()> {
     let was_external =
         context.pending.old.as_ref().filter(|old| keys::is_external(&old.annotations));

@@ -1,4 +1,5 @@
-//! Sources, and the creation of copies. Changing and deleting copies is a policy's business.
+//! The admission rules for sources and for creating copies. A ValidatingAdmissionPolicy guards
+//! updates and deletes of copies.
 
 use coppice_api::{Metadata, Name, Selector, SelectorError, StringMap, keys, parse_bool};
 
@@ -26,7 +27,7 @@ impl<'a> AdmissionContext<'a> {
         self.model.kinds.iter().find(|(_, kind)| reviewed(kind) && kind.mode.propagates())
     }
 
-    /// The object under review, as the model would hold it.
+    /// Decodes the object under review, with this metadata, as the model would hold it.
     fn read(&self, kind: &Kind, metadata: Metadata) -> Object {
         let mut json = self.pending.review.object.clone();
         for (field, map) in [("labels", &metadata.labels), ("annotations", &metadata.annotations)] {
@@ -71,7 +72,7 @@ pub(super) fn validate_source(context: &AdmissionContext<'_>) -> AdmissionResult
     Ok(Admitted { warnings, ..Admitted::default() })
 }
 
-/// Checks the annotations that have changed, and warns of selectors that name nothing.
+/// Checks the annotations that have changed, and warns of selectors that name a missing namespace.
 fn check_selectors(context: &AdmissionContext<'_>) -> AdmissionResult<Vec<String>> {
     let (new, blank) = (&context.metadata.annotations, StringMap::new());
     let old = context.pending.old.as_ref().map_or(&blank, |old| &old.annotations);
@@ -113,7 +114,7 @@ fn check_selectors(context: &AdmissionContext<'_>) -> AdmissionResult<Vec<String
     Ok(warnings)
 }
 
-/// A backup holds copies too. One may be restored if it is just what we would write there.
+/// Allows a restore to create a copy, but only one that matches what Coppice would write.
 pub(super) fn validate_copy(context: &AdmissionContext<'_>) -> AdmissionResult {
     let (model, name) = (context.model, &context.metadata.name);
     context.require_synced([Stream::Config])?;
@@ -126,14 +127,16 @@ pub(super) fn validate_copy(context: &AdmissionContext<'_>) -> AdmissionResult {
     let chain = model.forest.declared_chain(node);
     let is_ancestor = chain.iter().skip(1).any(|ancestor| ancestor.name == from);
 
-    // Before its parent is back nothing entitles the namespace to the source, so the caller must be.
+    // Until its parent is restored the namespace has no right to the source, so the caller must be
+    // allowed to read it.
     let awaited = chain.last().is_some_and(|top: &&Node| top.awaited_parent().is_some());
     let resource = context.pending.review.resource.clone();
     let access =
         Access { verb: "get", resource, namespace: from.clone(), name: Some(name.clone()) };
     let entitled = is_ancestor || awaited && context.may(access)?;
 
-    // Whichever tool restores it adds its claim, which we will take off again.
+    // Ignore the labels and annotations by which the restoring tool claims the copy. The controller
+    // removes them later.
     let mut metadata = context.metadata.clone();
     metadata.labels.retain(|key, _| !objects::is_claim(key));
     metadata.annotations.retain(|key, _| !objects::is_claim(key));

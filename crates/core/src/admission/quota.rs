@@ -1,4 +1,4 @@
-//! HierarchicalResourceQuotas, and the usage that counts against them.
+//! The admission rules for HierarchicalResourceQuotas, and for the usage that counts against them.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ use crate::{
     types::{Outcome, Request, ResourceVersion, Stream, Verb},
 };
 
-/// The server knows best what a quota can hold, so it is asked about a ResourceQuota like it.
+/// Validates the spec by a dry run of a ResourceQuota, since the API server knows what is valid.
 pub(super) fn validate_spec(context: &AdmissionContext<'_>) -> AdmissionResult {
     let spec = context.pending.review.object.get("spec").cloned().unwrap_or_default();
     let unreadable = field::<QuotaSpec>(&context.pending.review.object, "spec").err();
@@ -62,7 +62,7 @@ impl Charge {
         quota.spec.hard.iter().filter_map(excess).collect()
     }
 
-    /// Whether it is for several objects, which the API server charges together when they queue up.
+    /// Whether the charge covers several objects. The API server batches concurrent requests.
     fn is_batch(&self) -> bool {
         const COUNTS: [&str; 7] = [
             "configmaps",
@@ -92,7 +92,7 @@ pub(super) fn validate_usage(context: &AdmissionContext<'_>) -> AdmissionResult 
     let charge = Charge { revision, before: used(&review.old_object), after: used(&review.object) };
 
     if let Some(part) = narrowed(context, &charge)? {
-        // The room is held for the retry, so that other namespaces do not all try for it too.
+        // Reserve the part that fits for the retry, so that other namespaces do not compete for it.
         let exceeded = find_room(context, &part)?;
         return refuse(&exceeded);
     }
@@ -137,7 +137,8 @@ fn key_of(quota: Applicable<'_>) -> Key {
     Key::Quota { namespace: quota.namespace.clone(), name: quota.name.clone() }
 }
 
-/// Never allows. After the write the case is heard again, and goes on to the next quota.
+/// Writes the reservation to the quota's ledger, and never returns `Ok`. After the write the rule
+/// runs again, and goes on to the next quota.
 fn reserve<T>(
     context: &AdmissionContext<'_>,
     charge: &Charge,
@@ -161,7 +162,7 @@ fn reserve<T>(
         }
     };
     match context.send(Subject::Write(key_of(quota), preconditions.revision), write)? {
-        // Someone else wrote first. The sums are done again once we have seen what.
+        // Another writer came first. Usage is summed again once the cache shows its write.
         Outcome::Refused(404 | 409, _) => Err(Box::new(context.behind())),
         failure => unchecked(failure),
     }
@@ -181,8 +182,9 @@ fn refuse(exceeded: &Exceeded<'_>) -> AdmissionResult {
     deny(403, message)
 }
 
-/// A refusal fails the whole batch, though part of it fits. But the API server then checks each
-/// object against `status.hard` again and retries, so we lower that to what is left, for a moment.
+/// Briefly lowers the ResourceQuota's `status.hard` to the room that is left. A denial fails a
+/// whole batch even if part fits, but the API server then checks each object against `status.hard`
+/// again and retries.
 fn narrow(
     context: &AdmissionContext<'_>,
     charge: &Charge,
@@ -213,7 +215,7 @@ fn narrowing(context: &AdmissionContext<'_>, charge: &Charge) -> Subject {
     Subject::Write(Key::GeneratedQuota { namespace, name }, charge.revision)
 }
 
-/// What the API server's retry will ask for, if this case has narrowed the ResourceQuota.
+/// Returns the charge that the API server will retry, if this review has lowered `status.hard`.
 fn narrowed(context: &AdmissionContext<'_>, charge: &Charge) -> AdmissionResult<Option<Charge>> {
     let Some(Known::Outcome(Outcome::Written(revision))) =
         context.known(&narrowing(context, charge))

@@ -1,5 +1,5 @@
-//! Changes of the tree that touch a tenant's border. An owner is an admin of the root, so HNC's
-//! rules alone would let them set a child free.
+//! The rules for changes of the tree that cross a tenant's border. An owner is an admin of the
+//! tenant's root, so HNC's rules alone would let them move a child out of the tenant.
 
 use coppice_api::Name;
 
@@ -22,7 +22,7 @@ impl<'a> AdmissionContext<'a> {
         nodes.filter(|node| node.is_active() && node.root_of().is_some()).collect()
     }
 
-    /// Refuses unless the caller may take `node` across whatever border lies on the way to `parent`.
+    /// Denies the request if moving `node` under `parent` crosses a border that the caller may not.
     pub fn validate_crossing(
         &self,
         node: &'a Node,
@@ -65,7 +65,8 @@ impl<'a> AdmissionContext<'a> {
         Ok(())
     }
 
-    /// `orphans` says whether the deletion leaves full namespaces without a parent.
+    /// Requires a tenant administrator to delete a tenant's root, or to cut namespaces off from a
+    /// tenant. `orphans` says whether the deletion leaves full namespaces without a parent.
     pub fn validate_tenants_loss(&self, deleted: &Node, orphans: bool) -> AdmissionResult<()> {
         let model = self.model;
         if !model.tenants.are_in_use() {
@@ -90,7 +91,8 @@ impl<'a> AdmissionContext<'a> {
         }
     }
 
-    /// A namespace that takes the name of a missing parent decides which tenant its orphans are in.
+    /// Requires a tenant administrator if creating the missing parent `name` in `tenant` would move
+    /// its orphans from one tenant to another, or into or out of one.
     pub fn validate_tenants_orphans(
         &self,
         name: &Name,

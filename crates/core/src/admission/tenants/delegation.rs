@@ -1,5 +1,5 @@
-//! A nested Tenant that an owner writes. Coppice carries it out with rights of its own, so it may
-//! ask for nothing that its author could not have had without it.
+//! The rules for a nested Tenant that an owner writes. Coppice reconciles it with its own
+//! permissions, so it may ask for nothing that its author could not get directly.
 
 use std::collections::BTreeSet;
 
@@ -25,8 +25,8 @@ use crate::{
     types::conditions::quoted,
 };
 
-/// Together these keep nested tenants from filling a Namespace's annotations, which would leave no
-/// room for an outer tenant's next rule.
+/// This and `MAX_BYTES` keep nested tenants from filling a Namespace's annotations, which would
+/// leave no room for an enclosing tenant's next guardrail.
 const MAX_DEPTH: usize = 8;
 const MAX_BYTES: usize = 8 << 10;
 
@@ -34,7 +34,7 @@ const MAX_BYTES: usize = 8 << 10;
 struct Host<'a> {
     root: &'a Node,
     tenancies: Vec<Tenancy<'a>>,
-    /// Itself, and those around it.
+    /// The host tenant and its enclosing tenants.
     tenants: Vec<Tenant<'a>>,
 }
 
@@ -43,7 +43,7 @@ fn reserved<T>(what: &str) -> AdmissionResult<T> {
 }
 
 impl<'a> AdmissionContext<'a> {
-    /// Refuses unless the caller owns the tenant or one around it, and it is open to change.
+    /// Returns the host, if the caller owns it or an enclosing tenant and none of them is cordoned.
     fn host(&self, parent: &Name) -> AdmissionResult<Host<'a>> {
         self.require_synced(OWNERSHIP)?;
         self.current(Key::Tenant(parent.clone()))?;
@@ -63,7 +63,7 @@ impl<'a> AdmissionContext<'a> {
         }
     }
 
-    /// RBAC has said that the caller may delete it.
+    /// Checks the deletion of a nested Tenant, which RBAC has already authorized.
     pub(super) fn validate_delegated_deletion(&self, spec: &TenantSpec) -> AdmissionResult<()> {
         let outer = spec.parent.as_ref().map(|parent| self.model.tenants.chain(parent));
         if let Some(&tenant) = outer.iter().flatten().find(|tenant| tenant.spec.cordoned) {
@@ -81,7 +81,8 @@ impl<'a> AdmissionContext<'a> {
         }
     }
 
-    /// RBAC lets every owner write a nested Tenant, even one whose role is only to look.
+    /// Requires an admin of the root, as RBAC lets even a read-only owner write a nested
+    /// Tenant.
     fn require_admin_of(&self, root: &Node) -> AdmissionResult<()> {
         if self.may_in(&root.name, "update", &Resource::hierarchies())? {
             return Ok(());
@@ -195,7 +196,8 @@ impl<'a> AdmissionContext<'a> {
 
         for (owner, _) in after.owners.iter().filter(|(o, _)| !before.owners.contains_key(o)) {
             let is_ours = |(namespace, _): (&str, &str)| self.is_within(host, namespace);
-            // An owner's new namespaces go to the tenant, so nobody else's machinery may be made one.
+            // An owner's new namespaces join the tenant, so system users and groups, and service
+            // accounts from outside the host, may not be made owners.
             if owner.name.starts_with("system:") && !owner.service_account().is_some_and(is_ours) {
                 return reserved(&format!("making {} an owner", quoted(&owner.name)));
             }
@@ -225,13 +227,13 @@ impl<'a> AdmissionContext<'a> {
         set: &ExtraMetadata,
     ) -> AdmissionResult<()> {
         let (model, name) = (self.model, &self.metadata.name);
-        // The server is about to say that it exists.
+        // The API server will reject the create itself if the Tenant already exists.
         self.current(Key::Tenant(name.clone()))?;
         if model.tenants.entry(name).is_some() {
             return Ok(());
         }
-        // By its name it would draw another team's new namespaces, pass for a tenant that is gone,
-        // or take in the Tenants that were nested in that one.
+        // Some names would let the Tenant attract another team's new namespaces by prefix, pass for
+        // a deleted tenant, or take in the Tenants that were nested in that one.
         let stems = name.match_indices('-').filter_map(|(end, _)| name.get(..end));
         let is_foreign = |tenant: &Tenant<'_>| !self.is_within(host, tenant.root());
         let mut others = stems.filter_map(|stem| model.tenants.get(stem));
@@ -273,7 +275,8 @@ impl<'a> AdmissionContext<'a> {
     }
 }
 
-/// The most that the spec may add to a namespace's annotations, which also list the keys that it sets.
+/// Returns the most bytes that the spec can add to a namespace's annotations. Keys count twice,
+/// because the annotations also list the keys that the tenant sets.
 fn annotation_bytes(tenant: &str, spec: &TenantSpec) -> usize {
     let options = &spec.namespace_options;
     let (guardrails, longest_name) = (guardrails::annotations(tenant, spec), "n".repeat(63));
@@ -286,8 +289,8 @@ fn annotation_bytes(tenant: &str, spec: &TenantSpec) -> usize {
     maps.chain([&guardrails]).flatten().map(bytes).sum()
 }
 
-/// How a change of a nested tenant's metadata would undo what `outer` requires. Coppice writes those
-/// keys itself, so no policy sees them.
+/// Returns how a change of a nested tenant's metadata would violate what `outer` requires. Coppice
+/// writes those keys itself, so no admission policy checks them.
 fn required_fault(outer: &TenantSpec, old: &TenantSpec, new: &TenantSpec) -> Option<String> {
     let [old, new] = [old, new].map(|spec| &spec.namespace_options);
     let mut options = NamespaceOptions::default();
@@ -299,7 +302,7 @@ fn required_fault(outer: &TenantSpec, old: &TenantSpec, new: &TenantSpec) -> Opt
     };
     let [labels, annotations]: [Part; 2] = [|m| &m.labels, |m| &m.annotations];
 
-    // A selector can stop matching, and the key would then go.
+    // A required key may not depend on a selector, since it is removed if that stops matching.
     let selected = Vec::from_iter(new.additional_metadata_list.iter().map(|entry| &entry.metadata));
     let mut keys =
         [labels, annotations].into_iter().flat_map(|part| among_required(part, &selected));
@@ -317,7 +320,7 @@ fn required_fault(outer: &TenantSpec, old: &TenantSpec, new: &TenantSpec) -> Opt
     guardrails::metadata_fault(&options, &ExtraMetadata::default(), &new.additional_metadata)
 }
 
-/// All that the spec may put on a namespace.
+/// Returns every label and annotation that the spec may put on a namespace.
 fn chosen_keys(spec: &TenantSpec) -> ExtraMetadata {
     let options = &spec.namespace_options;
     let mut all = options.additional_metadata.clone();

@@ -27,7 +27,7 @@ fn is_named_after(name: &str, tenant: &str) -> bool {
     name.strip_prefix(tenant).is_some_and(|rest| rest.starts_with('-'))
 }
 
-/// Gives a new namespace its tenant, its parent and its guardrails, so that it is never without them.
+/// Adds the tenant, parent and guardrails to a new namespace, so that it never exists without them.
 pub(crate) fn place(context: &AdmissionContext<'_>) -> AdmissionResult {
     let (model, metadata) = (context.model, context.metadata);
     let (mut labels, mut annotations) = (metadata.labels.clone(), metadata.annotations.clone());
@@ -57,7 +57,7 @@ pub(crate) fn place(context: &AdmissionContext<'_>) -> AdmissionResult {
     annotations.retain(|key, _| !is_tenants_key(key) && key != keys::EXPECTED_PARENT);
     labels.insert(keys::INCLUDED_NAMESPACE.into(), "true".into());
     annotations.insert(keys::INITIAL_PARENT.into(), parent.name.to_string());
-    // A label's value cannot end in a hyphen, as the beginning of a generated name does.
+    // A label's value cannot end in a hyphen, as a `generateName` prefix usually does.
     let name = context.requested_name().trim_end_matches('-');
     let theirs = tenancy::metadata(model, &tenancies, name, &labels);
     labels.extend(theirs.labels);
@@ -66,14 +66,14 @@ pub(crate) fn place(context: &AdmissionContext<'_>) -> AdmissionResult {
 }
 
 impl<'a> AdmissionContext<'a> {
-    /// With `generateName` there is only its beginning so far.
+    /// Returns the namespace's name, or its `generateName` prefix if it has no name yet.
     fn requested_name(&self) -> &'a str {
         let stem =
             self.pending.review.object.pointer("/metadata/generateName").and_then(|s| s.as_str());
         stem.filter(|_| self.metadata.name.is_empty()).map_or(&self.metadata.name, |stem| stem)
     }
 
-    /// `None` for a plain namespace.
+    /// Returns the root of the tenant that the namespace joins, or `None` if it joins no tenant.
     fn chosen_root(&self) -> AdmissionResult<Option<&'a Node>> {
         self.require_synced(OWNERSHIP)?;
         let Some(tenant) = self.chosen_tenant()? else { return Ok(None) };
@@ -93,7 +93,8 @@ impl<'a> AdmissionContext<'a> {
             return Ok(Some(named.as_str().into()));
         }
         let (owned, name) = (self.owned_tenants(), self.requested_name());
-        // Any owner can make anyone an owner of a subtenant, and give it the name that they will use.
+        // Any owner can create a nested tenant, make anyone its owner, and name it to match their
+        // namespaces. So a prefix counts only if each nested tenant is named after its parent.
         let is_prefix = |tenant: &&&Name| {
             let mut chain = self.model.tenants.chain(tenant).into_iter();
             is_named_after(name, tenant)
@@ -104,7 +105,7 @@ impl<'a> AdmissionContext<'a> {
             return Ok(Some(tenant.clone()));
         }
         if owned.is_empty() {
-            // The API server takes the caller for an owner, so we may be about to learn that too.
+            // The API server authorized the caller as an owner, so the cache may just be behind.
             return self.wait_unless(self.administers_tenants()?).map(|()| None);
         }
         let choices = examples(owned.iter().map(|tenant| format!("{tenant:?}")), owned.len(), ", ");
@@ -115,7 +116,7 @@ impl<'a> AdmissionContext<'a> {
         deny(403, message)
     }
 
-    /// Judges a new Namespace as it will be stored, whatever [`place`] has or has not done to it.
+    /// Validates a new Namespace as it will be stored, without assuming that [`place`] has run.
     pub fn validate_membership(&self) -> AdmissionResult<()> {
         let (model, Metadata { name, labels, annotations, .. }) = (self.model, self.metadata);
         let anchored = subnamespace_of(self.metadata);
@@ -158,12 +159,12 @@ impl<'a> AdmissionContext<'a> {
             let message = format!("you are not an owner of tenant {tenant:?}");
             return self.deny_confirmed(live.iter().map(|tenant| tenant.key()), 403, message);
         }
-        // The server is about to say that it exists.
+        // The API server will reject the create itself if the namespace already exists.
         if self.existing(name)?.is_some() {
             return Ok(());
         }
         self.validate_adoptions(name, &parent)?;
-        // A policy checks its labels and annotations.
+        // An admission policy checks the labels and annotations, so `keys` is `None`.
 
         self.validate_new_namespace(&NewNamespace { name, tenancies: &tenancies, keys: None })
     }

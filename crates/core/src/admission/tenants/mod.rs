@@ -1,4 +1,5 @@
-//! Tenants: their borders, the namespaces that join them, and who may write a Tenant.
+//! The admission rules for tenants: their borders, the namespaces that join them, and who may write
+//! a Tenant.
 
 mod borders;
 mod delegation;
@@ -40,7 +41,8 @@ impl<'a> AdmissionContext<'a> {
         self.may(Access { verb, resource, namespace, name: None })
     }
 
-    /// The garbage collector has every right, and acts for whoever gave an object an owner.
+    /// Whether the caller is a tenant administrator. The garbage collector never counts: it has
+    /// every permission, and acts for whoever set an owner reference.
     fn administers_tenants(&self) -> AdmissionResult<bool> {
         Ok(self.pending.review.user != GARBAGE_COLLECTOR
             && self.may_everywhere("update", &Resource::tenants())?)
@@ -53,7 +55,7 @@ impl<'a> AdmissionContext<'a> {
         deny(403, format!("{what} needs the right to update every Tenant"))
     }
 
-    /// Each way in which an entry of `owners` can mean the caller.
+    /// Returns every subject by which an entry of `owners` can match the caller.
     fn caller(&self) -> impl Iterator<Item = Subject> {
         let subject = |kind: SubjectKind, name: &str| Subject { kind, name: name.into() };
         let as_user = [SubjectKind::User, SubjectKind::ServiceAccount]

@@ -1,5 +1,5 @@
-//! What every new namespace of a tenant must pass, whether it comes as a Namespace, an anchor or
-//! the root of a nested Tenant.
+//! The checks for every new namespace of a tenant, whether it comes from a Namespace, an anchor or
+//! a nested Tenant's root.
 
 use coppice_api::{
     KeyValue, Name, Resource, StringMap,
@@ -26,13 +26,13 @@ use crate::{
 pub(super) struct NewNamespace<'n, 'a> {
     pub name: &'n Name,
     pub tenancies: &'n [Tenancy<'a>],
-    /// For one that Coppice will create, which no policy sees: the keys that the team has chosen,
-    /// and all that it will have.
+    /// The labels and annotations that the team chose, then all that the namespace will have. They
+    /// are given only if Coppice creates the namespace, since no admission policy checks it then.
     pub keys: Option<[&'n ExtraMetadata; 2]>,
 }
 
 impl<'a> AdmissionContext<'a> {
-    /// For an anchor's namespace, which does not exist.
+    /// Checks the namespace that an anchor requests, which does not exist yet.
     pub fn validate_anchored(
         &self,
         name: &Name,
@@ -53,7 +53,8 @@ impl<'a> AdmissionContext<'a> {
         self.validate_new_namespace(&NewNamespace { name, tenancies: &tenancies, keys })
     }
 
-    /// Managed keys reach a Namespace by Coppice's hand, so a tenant's bans apply to asking for them.
+    /// Applies the tenants' forbidden keys to requests for managed labels and annotations. Coppice
+    /// writes those to the Namespace itself, so they would otherwise escape the ban.
     pub fn validate_requested_keys(
         &self,
         old: Requested<'_>,
@@ -84,14 +85,15 @@ impl<'a> AdmissionContext<'a> {
         self.deny_confirmed([tenant.key()], 403, format!("tenant {:?}: {why}", tenant.name))
     }
 
-    /// It reserves the name, so call it when nothing else can refuse.
+    /// Checks a new namespace against its tenants. This reserves the name, so call it last.
     pub(super) fn validate_new_namespace(
         &self,
         new_namespace: &NewNamespace<'_, 'a>,
     ) -> AdmissionResult<()> {
         let NewNamespace { name, tenancies, keys } = *new_namespace;
         self.refuse_claimed_name(name, tenancies)?;
-        // A limit that was set a moment ago must hold, and the ledger is written on this version.
+        // Read the Tenants live: a limit set a moment ago must hold, and the ledger write is
+        // conditional on their resourceVersions.
         tenancies
             .iter()
             .try_for_each(|tenancy| self.current(Key::Tenant(tenancy.tenant.into())))?;
@@ -105,7 +107,7 @@ impl<'a> AdmissionContext<'a> {
             if tenant.spec.cordoned && !self.administers_tenants()? {
                 return self.refuse_for(tenant, "it is cordoned");
             }
-            // The parent's quota of namespaces has gone with it.
+            // Without the parent tenant, its namespace quota can no longer be enforced.
             if let Some(why) = tenancy::missing_parent(self.model, tenant)
                 && !self.administers_tenants()?
             {
@@ -129,7 +131,8 @@ impl<'a> AdmissionContext<'a> {
         self.find_room_for(name, &live)
     }
 
-    /// Some names would bring their holder what is another tenant's.
+    /// Denies a name that would capture another tenant's orphans, root or service
+    /// accounts.
     fn refuse_claimed_name(&self, name: &Name, tenancies: &[Tenancy<'_>]) -> AdmissionResult<()> {
         self.require_synced(OWNERSHIP)?;
         let store = &self.model.tenants;
@@ -172,7 +175,8 @@ impl<'a> AdmissionContext<'a> {
         }
     }
 
-    /// Never allows. After the write the case is heard again, and goes on to the next tenant.
+    /// Writes the reservation to the Tenant's ledger, and never returns `Ok`. After the write the
+    /// rule runs again, and goes on to the next tenant.
     fn reserve_name(&self, name: &Name, tenant: Tenant<'_>) -> AdmissionResult<()> {
         let object = &tenant.entry.object;
         let write = || {
@@ -187,14 +191,14 @@ impl<'a> AdmissionContext<'a> {
             Request { resource: Resource::tenants().into(), namespace: None, verb }
         };
         match self.send(Subject::Write(tenant.key(), object.preconditions.revision), write)? {
-            // Someone else wrote first. The count is done again once we have seen what.
+            // Another writer came first. Count again once the cache shows its write.
             Outcome::Refused(404 | 409, _) => self.wait_unless(false),
             failure => unchecked(failure),
         }
     }
 }
 
-/// The entries that are new.
+/// Returns the labels and annotations that are in `new` and not in `old`.
 fn chosen(old: Requested<'_>, new: Requested<'_>) -> ExtraMetadata {
     let added = |old: &[KeyValue], new: &[KeyValue]| -> StringMap {
         new.iter().filter(|e| !old.contains(e)).map(|e| (e.key.clone(), e.value.clone())).collect()

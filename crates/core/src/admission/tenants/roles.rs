@@ -1,4 +1,4 @@
-//! Whether a role grants no more than others do, as RBAC judges it for a RoleBinding.
+//! RBAC's escalation check for a RoleBinding: whether a role grants no more than the roles held.
 
 use std::collections::BTreeSet;
 
@@ -14,7 +14,7 @@ use crate::{
 };
 
 impl AdmissionContext<'_> {
-    /// Refuses unless someone who holds the roles `held` could bind this one in the namespace.
+    /// Denies the request unless a caller with the roles `held` could bind `role` in the namespace.
     pub(super) fn require_to_bind(
         &self,
         role: &Name,

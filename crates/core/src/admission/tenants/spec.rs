@@ -1,4 +1,4 @@
-//! What a Tenant's spec must be, whoever writes it.
+//! The validation of a Tenant's spec that applies whoever writes it.
 
 use coppice_api::{
     Name, Resource, StringMap, is_dns_label, is_dns_subdomain, is_label_value, is_qualified_name,
@@ -18,7 +18,7 @@ use crate::{
     types::{Stream, conditions::quoted},
 };
 
-/// Each field at fault, and what is wrong with it.
+/// Each invalid field, and what is wrong with it.
 type Causes = Vec<(String, String)>;
 
 pub(crate) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
