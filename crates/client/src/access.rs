@@ -1,4 +1,4 @@
-//! Asks the API server what a user may do. A review stores nothing.
+//! Access reviews, which ask the API server what a user may do and store nothing.
 
 use coppice_api::{GroupResource, json::elements, rbac::PolicyRule};
 use k8s_openapi::api::{
@@ -12,12 +12,12 @@ use crate::{ApiError, Cluster, Path};
 
 const AUTHORIZATION: &str = "/apis/authorization.k8s.io/v1";
 
-/// An action that a user may or may not be allowed.
+/// The verb and resource that an access review asks about.
 #[derive(Clone, Debug)]
 pub struct Action(ResourceAttributes);
 
 impl Action {
-    /// The verb on every object of the resource, in every namespace.
+    /// Returns the action of `verb` on every object of the resource, in every namespace.
     pub fn new(verb: &str, resource: &GroupResource) -> Self {
         Self(ResourceAttributes {
             verb: Some(verb.to_owned()),
@@ -28,24 +28,24 @@ impl Action {
         })
     }
 
-    /// Narrows it to one namespace, unless that is empty.
+    /// Narrows the action to one namespace. An empty string means all namespaces.
     pub fn in_namespace(self, namespace: &str) -> Self {
         Self(ResourceAttributes { namespace: Some(namespace.to_owned()), ..self.0 })
     }
 
-    /// Narrows it to the object of this name, unless that is empty.
+    /// Narrows the action to one object. An empty name means all objects.
     pub fn named(self, name: &str) -> Self {
         Self(ResourceAttributes { name: Some(name.to_owned()), ..self.0 })
     }
 
-    /// Makes it about a subresource, unless that is empty.
+    /// Applies the action to a subresource. An empty string means the resource itself.
     pub fn on_subresource(self, subresource: &str) -> Self {
         Self(ResourceAttributes { subresource: Some(subresource.to_owned()), ..self.0 })
     }
 }
 
 impl Cluster {
-    /// Whether the server allows the action to `user`, or with `None` to this client.
+    /// Whether the API server allows `user` the action. `None` asks about this client's own user.
     pub async fn allows(&self, user: Option<&UserInfo>, action: Action) -> Result<bool, ApiError> {
         let reviews =
             if user.is_some() { "subjectaccessreviews" } else { "selfsubjectaccessreviews" };
@@ -63,7 +63,7 @@ impl Cluster {
         Ok(review.pointer("/status/allowed") == Some(&Value::Bool(true)))
     }
 
-    /// The rules that this client holds in a namespace, which include the cluster-wide ones.
+    /// Returns this client's RBAC rules in a namespace, including the cluster-wide ones.
     pub async fn rules_in(&self, namespace: &str) -> Result<Vec<PolicyRule>, ApiError> {
         let path = Path::raw(AUTHORIZATION).join("selfsubjectrulesreviews");
         let review = self.create(path, &json!({"spec": {"namespace": namespace}})).await?;

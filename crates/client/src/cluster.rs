@@ -1,4 +1,4 @@
-//! A thin client: JSON in, JSON out, a deadline on every call, and errors that fit in a sentence.
+//! The API client. It sends and returns JSON, with a timeout on every call and one-line errors.
 
 use std::{error::Error, sync::Arc, time::Duration};
 
@@ -22,7 +22,7 @@ use crate::{
     throttle::Throttle,
 };
 
-/// A little over the minute after which the server itself gives up on a request.
+/// The default request timeout, a little longer than the API server's own of one minute.
 const DEADLINE: Duration = Duration::from_secs(65);
 const FIRST_CONTACT_DEADLINE: Duration = Duration::from_secs(10);
 const PAGE_SIZE: &str = "500";
@@ -30,12 +30,13 @@ const JSON: &str = "application/json";
 const TABLE: &str = "application/json;as=Table;g=meta.k8s.io;v=v1";
 const DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
 
+/// A client for one API server. Clones share the connection pool and the rate limit.
 #[derive(Clone)]
 pub struct Cluster {
     link: Arc<Link>,
     url: Arc<str>,
     deadline: Duration,
-    /// For how long a request may be sent again.
+    /// The total time within which a request may be retried after `Retry-After`.
     time_limit: Duration,
     on_warning: Option<fn(&str)>,
     throttle: Option<Arc<Throttle>>,
@@ -43,16 +44,23 @@ pub struct Cluster {
     retry_after: RetryAfter,
 }
 
+/// Why a request failed.
 #[derive(Clone, Debug, thiserror::Error)]
 pub enum ApiError {
+    /// The API server, or a proxy in front of it, responded with an error.
     #[error("{message}")]
-    Refused { code: u16, message: String },
-    /// The request may or may not have been applied.
+    Refused {
+        /// The HTTP status code.
+        code: u16,
+        /// The message of the Status, or a generic one if the response had none.
+        message: String,
+    },
+    /// There was no usable response, so the request may or may not have been applied.
     #[error("{0}")]
     NoAnswer(String),
 }
 
-/// An [`ApiError`] with the Status that the server has sent, for callers that act on its reason.
+/// An [`ApiError`] with the API server's Status, for callers that act on its `reason`.
 #[derive(Debug, thiserror::Error)]
 #[error("{error}")]
 #[non_exhaustive]
@@ -63,13 +71,13 @@ pub struct Failure {
 }
 
 impl Failure {
-    /// Whether a create has found its name taken.
+    /// Whether a create failed because the name is already in use.
     pub fn is_already_exists(&self) -> bool {
         self.status.as_ref().is_some_and(|status| status.is_already_exists())
     }
 
-    /// Whether the object has changed since it was read. An admission webhook can answer `Conflict`
-    /// too, but only the storage names the object in the details.
+    /// Whether the write conflicted because the object has changed since it was read. An admission
+    /// webhook can return `Conflict` too, but only the storage layer sets `details.kind`.
     pub fn is_stale_write(&self) -> bool {
         self.status.as_ref().is_some_and(|status| {
             status.is_conflict() && status.details.as_ref().is_some_and(|it| !it.kind.is_empty())
@@ -92,13 +100,16 @@ impl From<Failure> for ApiError {
 /// How much of each object the server should send back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Detail {
+    /// The full object.
     Whole,
+    /// Only the metadata, as PartialObjectMetadata, if the server supports that.
     Metadata,
     /// The columns that kubectl prints.
     Table,
 }
 
 impl Detail {
+    /// Returns the `Accept` header for a request about one object, or for a watch.
     pub fn of_object(self) -> &'static str {
         match self {
             Self::Whole => JSON,
@@ -109,6 +120,7 @@ impl Detail {
         }
     }
 
+    /// Returns the `Accept` header for a list.
     pub fn of_list(self) -> &'static str {
         match self {
             Self::Whole => JSON,
@@ -121,6 +133,7 @@ impl Detail {
 }
 
 impl ApiError {
+    /// Returns the HTTP status code, if the server responded with an error.
     pub fn code(&self) -> Option<u16> {
         match self {
             Self::Refused { code, .. } => Some(*code),
@@ -128,14 +141,14 @@ impl ApiError {
         }
     }
 
-    /// From a Status object, or from whatever a proxy sent in its place.
+    /// Builds an error from a response body, which is a Status or whatever a proxy sent instead.
     pub fn refusal(code: u16, status: Option<&Value>) -> Self {
         let message = status.and_then(|status| status.get("message")?.as_str());
         let message = message.map_or_else(|| format!("the server answered {code}"), str::to_owned);
         Self::Refused { code, message }
     }
 
-    /// The outer layers of a transport error only repeat that there was one.
+    /// Builds an error from a transport error's root cause, since its outer layers add nothing.
     pub fn no_answer(error: &(dyn Error + 'static)) -> Self {
         let causes = std::iter::successors(Some(error), |&error| error.source());
         Self::NoAnswer(one_line(causes.last().unwrap_or(error)))
@@ -151,7 +164,7 @@ fn one_line(error: &dyn Error) -> String {
 }
 
 impl Cluster {
-    /// Fails unless the server answers and knows who we are.
+    /// Creates a client, and checks that the API server is reachable and accepts its credentials.
     pub async fn connect(connection: &Connection) -> anyhow::Result<Self> {
         let cluster = Self::without_contact(connection).await?;
         let (url, route) = (&cluster.url, cluster.link.route());
@@ -167,7 +180,7 @@ impl Cluster {
         }
     }
 
-    /// For work that may never need the server.
+    /// Creates a client without contacting the server, for work that may never need it.
     pub async fn without_contact(connection: &Connection) -> anyhow::Result<Self> {
         let target = connection.target()?;
         let url: Arc<str> = target.config.cluster_url.to_string().trim_end_matches('/').into();
@@ -184,27 +197,28 @@ impl Cluster {
         })
     }
 
-    /// A client that sends no write while the fence is closed.
+    /// Returns a client that sends only GET requests while the fence is closed.
     pub fn behind(&self, fence: Option<Fence>) -> Self {
         Self { fence, ..self.clone() }
     }
 
-    /// A client that treats `Retry-After` in this way.
+    /// Returns a client that handles `Retry-After` with the given policy.
     pub fn on_retry_after(&self, retry_after: RetryAfter) -> Self {
         Self { retry_after, ..self.clone() }
     }
 
-    /// A client whose requests never queue behind others.
+    /// Returns a client that bypasses the client-side rate limit.
     pub fn unthrottled(&self) -> Self {
         Self { throttle: None, ..self.clone() }
     }
 
-    /// Replaces the connections that are older than `since`, which seem to be dead.
+    /// Replaces the connection pool, unless that has already happened after `since`. Call this when
+    /// the connections seem to be dead.
     pub fn reconnect(&self, since: Instant) -> Result<(), ApiError> {
         self.link.renew(since)
     }
 
-    /// Every API group with its versions and resources, in the server's order of preference.
+    /// Returns every API group with its versions and resources, in the server's preferred order.
     pub async fn api_groups(&self) -> Result<Vec<Value>, ApiError> {
         let mut groups = Vec::new();
         for root in ["/api", "/apis"] {
@@ -214,12 +228,12 @@ impl Cluster {
         Ok(groups)
     }
 
-    /// The namespace of the kubeconfig's context.
+    /// Returns the namespace of the kubeconfig's context.
     pub fn default_namespace(&self) -> &str {
         self.link.default_namespace()
     }
 
-    /// `None` if there is no such object.
+    /// Gets an object, or returns `None` if it does not exist.
     pub async fn get(&self, path: Path) -> Result<Option<Value>, ApiError> {
         match self.call(Method::GET, path, JSON, None).await {
             Err(error) if error.code() == Some(404) => Ok(None),
@@ -227,7 +241,7 @@ impl Cluster {
         }
     }
 
-    /// Sends a POST, a PUT or a merge PATCH, and keeps the reason of a refusal.
+    /// Sends a POST, a PUT or a merge PATCH. An error keeps the API server's Status.
     pub async fn write(&self, method: Method, path: Path, body: &Value) -> Result<Value, Failure> {
         let content_type =
             if method == Method::PATCH { "application/merge-patch+json" } else { JSON };
@@ -236,24 +250,29 @@ impl Cluster {
         Ok(parse(&within(self.deadline, read(response)).await?)?)
     }
 
+    /// Creates an object in the collection at `path`, and returns the server's response.
     pub async fn create(&self, path: Path, object: &Value) -> Result<Value, ApiError> {
         Ok(self.write(Method::POST, path, object).await?)
     }
 
+    /// Replaces the object at `path`, and returns it as stored.
     pub async fn update(&self, path: Path, object: &Value) -> Result<Value, ApiError> {
         Ok(self.write(Method::PUT, path, object).await?)
     }
 
+    /// Applies a JSON merge patch to the object at `path`, and returns it as stored.
     pub async fn merge_patch(&self, path: Path, patch: &Value) -> Result<Value, ApiError> {
         Ok(self.write(Method::PATCH, path, patch).await?)
     }
 
+    /// Deletes the object at `path` with these DeleteOptions. Returns its metadata or a Status.
     pub async fn delete(&self, path: Path, options: &Value) -> Result<Value, ApiError> {
         let accept = Detail::Metadata.of_object();
         self.call(Method::DELETE, path, accept, Some((JSON, options))).await
     }
 
-    /// A consistent list, an item at a time and without `managedFields`. Returns its resourceVersion.
+    /// Runs a consistent, paginated list and returns its resourceVersion. `each` gets one item at a
+    /// time, without `managedFields`.
     pub async fn list(
         &self,
         path: Path,
@@ -270,7 +289,7 @@ impl Cluster {
         }
     }
 
-    /// As [`Self::list`], but hands over whole pages.
+    /// Like [`Self::list`], but passes whole pages to `each`, including `managedFields`.
     pub async fn pages(
         &self,
         path: Path,
@@ -288,7 +307,7 @@ impl Cluster {
         }
     }
 
-    /// `body` is a content type and the content.
+    /// Sends any request and parses the JSON response. `body` is a content type and the content.
     pub async fn call(
         &self,
         method: Method,
@@ -300,7 +319,7 @@ impl Cluster {
         parse(&self.exchange(method, path, accept, body).await?)
     }
 
-    /// As [`Self::call`], for those who have the bytes already or want only a little of the answer.
+    /// Like [`Self::call`], but with raw bytes, for callers that handle the JSON themselves.
     pub async fn exchange(
         &self,
         method: Method,
@@ -312,7 +331,7 @@ impl Cluster {
         within(self.deadline, read(response)).await
     }
 
-    /// Returns as soon as the server has said yes, with the body unread.
+    /// Sends a request, and returns a successful response with the body unread.
     pub(crate) async fn open(
         &self,
         method: Method,
@@ -384,11 +403,11 @@ impl Cluster {
 
 enum Reply {
     Accepted(Response<Body>),
-    /// With the pause that the server asks for.
+    /// An error response, with its `Retry-After` delay if it has one.
     Refused(Failure, Option<Duration>),
 }
 
-/// The texts in a header like `299 - "one", 299 - "another"`.
+/// Returns the texts in a `Warning` header such as `299 - "one", 299 - "another"`.
 fn warnings(header: &str) -> Vec<String> {
     let (mut found, mut rest) = (Vec::new(), header.chars());
     while rest.any(|c| c == '"') {
@@ -401,7 +420,7 @@ fn warnings(header: &str) -> Vec<String> {
     found
 }
 
-/// Where a list has got to.
+/// The position in a paginated list.
 struct Pages {
     first: Path,
     token: String,
@@ -419,7 +438,7 @@ impl Pages {
         }
     }
 
-    /// The list's resourceVersion, if this page was its last.
+    /// Saves the page's continue token. Returns the list's resourceVersion after the last page.
     fn turn(&mut self, page: &Value) -> Option<String> {
         text(page, "/metadata/continue").clone_into(&mut self.token);
         self.token.is_empty().then(|| text(page, "/metadata/resourceVersion").to_owned())
@@ -431,7 +450,7 @@ async fn read(response: Response<Body>) -> Result<Bytes, ApiError> {
     Ok(body.to_bytes())
 }
 
-/// Returns the page without its items.
+/// Passes each item of a page to `each` as it arrives, and returns the page without its items.
 async fn read_items(
     response: Response<Body>,
     mut each: impl FnMut(Value),
@@ -456,6 +475,7 @@ fn not_json(error: serde_json::Error) -> ApiError {
     ApiError::NoAnswer(format!("the answer is not JSON: {error}"))
 }
 
+/// Runs `work`, and fails with [`ApiError::NoAnswer`] if it takes longer than `deadline`.
 pub async fn within<T>(
     deadline: Duration,
     work: impl Future<Output = Result<T, ApiError>>,

@@ -1,13 +1,13 @@
-//! Cuts the items out of a list as its bytes arrive, so that no page is ever held whole.
+//! Splits a list response into items as its bytes arrive, so a whole page is never in memory.
 
 use memchr::memchr2;
 
-/// A list is an object, and its one array holds the items.
+/// The nesting depth of the items. A list is a JSON object whose only array holds them.
 const ITEM_DEPTH: usize = 2;
 
 #[derive(Default)]
 pub(crate) struct Items {
-    /// The list with its array empty.
+    /// The list's JSON with an empty `items` array.
     envelope: Vec<u8>,
     item: Vec<u8>,
     depth: usize,
@@ -24,7 +24,7 @@ enum Text {
 }
 
 impl Items {
-    /// Calls `each` with every item that these bytes complete. Checking the JSON is left to it.
+    /// Calls `each` with every item that these bytes complete. `each` must validate the JSON.
     pub fn feed<E>(
         &mut self,
         mut bytes: &[u8],
@@ -51,7 +51,7 @@ impl Items {
         &self.envelope
     }
 
-    /// Returns the length of the next piece: one byte, or inside an item as much of it as there is.
+    /// Returns the length of the next piece: one byte, or all of the current item that has arrived.
     fn scan(&mut self, bytes: &[u8]) -> usize {
         let (in_item, mut length) = (self.in_array && self.depth > ITEM_DEPTH, 0);
         while let Some(&byte) = bytes.get(length) {

@@ -1,4 +1,4 @@
-//! Reads whatever JSON a server can hold.
+//! Parses any JSON that an API server can store, even where serde_json would reject it.
 
 use std::{collections::BTreeMap, fmt};
 
@@ -6,16 +6,17 @@ use coppice_api::keys;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::{Map, Value, json, value::RawValue};
 
-/// Enough to get inside an item of a list, and few enough that reading again stays cheap.
+/// How deep `salvage` descends: enough to get inside a list's item, while reparsing stays cheap.
 const LEVELS: u8 = 8;
 
-/// The server stores JSON that our parser refuses, such as nesting past 128 levels. Such a part is
-/// replaced with a stand-in, so that one object cannot fail a list or a watch.
+/// Parses JSON. A part that the server can store but serde_json rejects, such as nesting past 128
+/// levels, becomes a placeholder, so that one object cannot fail a list or a watch.
 pub fn parse_json(bytes: &[u8]) -> serde_json::Result<Value> {
     serde_json::from_slice(bytes).or_else(|_| Ok(salvage(serde_json::from_slice(bytes)?, LEVELS)))
 }
 
-/// As [`parse`], but spares the work of reading the field at `path`, which may or may not be there.
+/// Like [`parse_json`], but saves time by skipping the field at `path`. The result may still
+/// contain that field, if the fallback parser was needed.
 pub(crate) fn parse_skipping(bytes: &[u8], path: &[&str]) -> serde_json::Result<Value> {
     let mut reader = serde_json::Deserializer::from_slice(bytes);
     let json = Skipping(path).deserialize(&mut reader);

@@ -1,4 +1,4 @@
-//! A thin client of the Kubernetes API. It connects as kubectl does, and sends and returns JSON.
+//! A thin Kubernetes API client. It connects as kubectl does, and sends and returns JSON.
 
 mod access;
 mod cluster;

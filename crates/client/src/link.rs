@@ -1,7 +1,7 @@
-//! The pool of connections to the API server, which can be thrown away whole.
+//! The pool of connections to the API server, which can be replaced as a whole.
 //!
-//! Connections die together, as when a load balancer forgets them. Only a watch can tell silence
-//! from a slow answer, and the others would each have to run into a deadline of their own.
+//! Connections die together, as when a load balancer drops its state. Only a watch can tell a dead
+//! connection from a slow response, and other requests would each have to time out.
 
 use std::{sync::Arc, time::Duration};
 
@@ -18,7 +18,7 @@ use crate::{
     connection::{self, ClientCertificate, Credential, Target},
 };
 
-/// How long a request still gets once its pool has been thrown away.
+/// How long a request in flight may still take once its pool has been replaced.
 const LAST_CHANCE: Duration = Duration::from_secs(2);
 
 pub(crate) struct Link {
@@ -28,7 +28,7 @@ pub(crate) struct Link {
 
 struct Pool {
     client: Client,
-    /// The exec plugin's certificate, which all its connections present.
+    /// The exec plugin's client certificate, which every connection in the pool presents.
     certificate: Option<ClientCertificate>,
     made: Instant,
 }
@@ -44,13 +44,13 @@ impl Link {
         &self.target.config.default_namespace
     }
 
-    /// For a message about a server that cannot be reached.
+    /// Names the proxy, if there is one, for the error about an unreachable server.
     pub fn route(&self) -> String {
         let proxy = self.target.proxy.as_ref().and_then(|proxy| proxy.uri().authority());
         proxy.map(|proxy| format!(" through the proxy {proxy}")).unwrap_or_default()
     }
 
-    /// Sends all further requests on connections made after `silent_since`. Every watch will ask.
+    /// Replaces the pool unless it is newer than `silent_since`, as each stalled watch calls this.
     pub fn renew(&self, silent_since: Instant) -> Result<(), ApiError> {
         if self.pool.borrow().made <= silent_since {
             let certificate = self.pool.borrow().certificate.clone();
@@ -60,7 +60,7 @@ impl Link {
         Ok(())
     }
 
-    /// The credential for the next request. This takes as long as a user takes to answer a prompt.
+    /// Returns the credential for the next request. This may wait for a user to answer a prompt.
     pub async fn log_in(&self) -> Result<Option<Arc<Credential>>, ApiError> {
         let Some(login) = &self.target.login else {
             return Ok(None);
@@ -68,7 +68,7 @@ impl Link {
         let credential = login.credential().await?;
         if self.pool.borrow().certificate != credential.certificate {
             let client = connect(&self.target, credential.certificate.as_ref())?;
-            // The old connections are not dead, so the requests on them are not told.
+            // The old connections still work, so do not notify the requests in flight on them.
             self.pool.send_if_modified(|pool| {
                 (pool.client, pool.certificate) = (client, credential.certificate.clone());
                 false

@@ -1,11 +1,11 @@
-//! The address of a request.
+//! Builds the URL paths of requests.
 
 use std::fmt;
 
 use coppice_api::Resource;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 
-/// The names of RBAC objects can hold `?`, `#` and spaces.
+/// The characters to escape. The names of RBAC objects can contain `?`, `#` and spaces.
 const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b':');
 
 /// The path and query of a request, with every part escaped.
@@ -13,6 +13,7 @@ const SEGMENT: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'
 pub struct Path(String);
 
 impl Path {
+    /// Returns the path of a resource's collection, in one namespace or across the cluster.
     pub fn of(resource: &Resource, namespace: Option<&str>) -> Self {
         let root = Self::raw(if resource.group.is_empty() { "/api" } else { "/apis" });
         let version = [resource.group.as_str(), &resource.version];
@@ -21,23 +22,26 @@ impl Path {
         segments.fold(root, Self::join).join(&resource.plural)
     }
 
+    /// Returns a fixed path such as `/api`, without escaping it.
     pub fn raw(path: &'static str) -> Self {
         Self(path.to_owned())
     }
 
+    /// Appends a segment, such as a name or a subresource. Call this before adding parameters.
     pub fn join(mut self, segment: &str) -> Self {
         self.0.push('/');
         self.0.extend(utf8_percent_encode(segment, SEGMENT));
         self
     }
 
+    /// Appends a query parameter, and escapes its value.
     pub fn with(self, parameter: &str, value: &str) -> Self {
         let separator = if self.0.contains('?') { '&' } else { '?' };
         let value = utf8_percent_encode(value, SEGMENT);
         Self(format!("{}{separator}{parameter}={value}", self.0))
     }
 
-    /// Narrows a list or a watch to one name.
+    /// Narrows a list or a watch to one name, with a field selector.
     pub fn only(self, name: &str) -> Self {
         let name = (name.replace('\\', r"\\").replace(',', r"\,")).replace('=', r"\=");
         self.with("fieldSelector", &format!("metadata.name={name}"))

@@ -1,29 +1,30 @@
-//! What a client does when the server says when to come back.
+//! Handles the `Retry-After` response header.
 
 use std::{num::IntErrorKind, time::Duration};
 
 use http::{HeaderMap, StatusCode, header};
 
-/// As many as kubectl makes.
+/// The maximum number of retries, which is the same as kubectl's.
 const RETRIES: u32 = 10;
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
-/// The core's own longest pause. It must leave a watch time to open before it is presumed dead.
+/// Equal to the core's longest backoff. It must leave a watch time to open before it times out.
 const LONGEST_DELAY: Duration = Duration::from_secs(10);
 
+/// What a client does when an error response has a `Retry-After` header.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum RetryAfter {
     /// Waits and sends the request again, as kubectl does.
     Resend,
-    /// Waits and then reports the refusal. The core must plan a write afresh before it is repeated,
-    /// and until then the request keeps its place in the window.
+    /// Waits and then returns the error, since the core must replan a write before retrying it.
+    /// During the wait, the request still counts against the core's concurrency limit.
     Delay,
-    /// Reports the refusal at once, since the Lease and admission have deadlines to meet.
+    /// Returns the error at once, since Lease renewal and admission have deadlines to meet.
     Ignore,
 }
 
 impl RetryAfter {
-    /// How long to wait after `retries` earlier pauses, with `left` of the time for all of them.
+    /// Returns how long to wait, if at all, after `retries` retries and with `left` time remaining.
     pub(crate) fn pause(self, asked: Duration, retries: u32, left: Duration) -> Option<Duration> {
         match self {
             Self::Resend => {
@@ -35,7 +36,7 @@ impl RetryAfter {
     }
 }
 
-/// As in kubectl, the header counts on a 429 or a 5xx, and only as a number of seconds.
+/// Parses `Retry-After`. As in kubectl, it applies only to a 429 or a 5xx, and must be in seconds.
 pub(crate) fn asked(status: StatusCode, headers: &HeaderMap) -> Option<Duration> {
     if status != StatusCode::TOO_MANY_REQUESTS && !status.is_server_error() {
         return None;

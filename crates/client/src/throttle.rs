@@ -1,4 +1,4 @@
-//! A limit on requests per second, for those who ask for one.
+//! An optional client-side limit on requests per second.
 
 use std::{num::NonZeroU32, time::Duration};
 
@@ -7,7 +7,7 @@ use tokio::{
     time::{Instant, sleep_until},
 };
 
-/// After a quiet spell, this much of the allowance can be spent at once.
+/// The burst size, as the time that those requests would take at the steady rate.
 const BURST: Duration = Duration::from_millis(1500);
 
 #[derive(Debug)]

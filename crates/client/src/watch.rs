@@ -15,23 +15,33 @@ use crate::{
     path::Path,
 };
 
-/// The server ends each watch after its term, so a longer silence is a dead connection.
+/// The default `timeoutSeconds`. The server then ends the watch, so a longer silence means that the
+/// connection is dead.
 const TERM: Duration = Duration::from_secs(60);
-/// How long after its term a watch may stay open before its connection counts as dead.
+/// How long a watch may stay silent beyond its `timeoutSeconds` before it counts as dead.
 pub const WATCH_GRACE: Duration = Duration::from_secs(5);
 
+/// The type of a watch event.
 #[derive(Deserialize)]
 #[serde(rename_all = "UPPERCASE")]
 pub enum ChangeType {
+    /// The object was created, or has started to match the selector.
     Added,
+    /// The object was updated.
     Modified,
+    /// The object was deleted, or no longer matches the selector.
     Deleted,
+    /// The event only reports the resourceVersion that the watch has reached.
     Bookmark,
+    /// The watch has failed. [`Changes::next`] returns this as an error, and never as an event.
     Error,
 }
 
+/// One watch event.
 pub struct Change {
+    /// What happened to the object.
     pub r#type: ChangeType,
+    /// The object after the change, or its last state if it was deleted.
     pub object: Value,
 }
 
@@ -43,22 +53,23 @@ impl Change {
     }
 }
 
-/// One watch request.
+/// An open watch, from which events are read one at a time.
 pub struct Changes {
     body: Body,
     time_limit: Duration,
-    /// The path of a field that is not worth reading.
+    /// The path of a field to skip when parsing each event.
     skipped: &'static [&'static str],
     partial: Vec<u8>,
     unread: Bytes,
 }
 
 impl Changes {
+    /// Starts a watch with bookmarks on `path`. The server ends it after a minute.
     pub async fn open(cluster: &Cluster, path: Path, detail: Detail) -> Result<Self, ApiError> {
         Self::open_for(TERM, cluster, path, detail).await
     }
 
-    /// As [`Self::open`], but the server ends the watch after `term`.
+    /// Like [`Self::open`], but the server ends the watch after `term`.
     pub async fn open_for(
         term: Duration,
         cluster: &Cluster,
@@ -67,7 +78,7 @@ impl Changes {
     ) -> Result<Self, ApiError> {
         let path = (path.with("watch", "true").with("allowWatchBookmarks", "true"))
             .with("timeoutSeconds", &term.as_secs().to_string());
-        // Time spent in a queue would pass for a connection that has died while it was idle.
+        // Skip the rate limit, since time spent in its queue would look like a dead connection.
         let (cluster, time_limit) = (cluster.unthrottled(), term + WATCH_GRACE);
         let response = within(time_limit, async {
             Ok(cluster.open(Method::GET, path, detail.of_object(), None).await?)
@@ -76,12 +87,12 @@ impl Changes {
         Ok(Self { body, time_limit, skipped: &[], partial: Vec::new(), unread: Bytes::new() })
     }
 
-    /// Spares the work of decoding each object's `managedFields`.
+    /// Skips each object's `managedFields`, to save the work of decoding them.
     pub fn without_managed_fields(self) -> Self {
         Self { skipped: &["object", "metadata", "managedFields"], ..self }
     }
 
-    /// `None` when the server has ended the watch.
+    /// Returns the next event, or `None` when the server has ended the watch.
     pub async fn next(&mut self) -> Result<Option<Change>, ApiError> {
         loop {
             if let Some(line) = self.take_line() {

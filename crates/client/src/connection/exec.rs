@@ -1,4 +1,4 @@
-//! Runs an exec credential plugin. kube can too, but it never hands over the result.
+//! Runs an exec credential plugin. kube can run one too, but does not expose the credential.
 
 use std::{
     io::{self, IsTerminal},
@@ -51,9 +51,9 @@ async fn run(program: &str, plugin: &ExecConfig) -> Result<Vec<u8>> {
     let mut command = Command::new(program);
     command.args(plugin.args.iter().flatten()).envs(variables);
     command.env("KUBERNETES_EXEC_INFO", info.to_string()).stderr(Stdio::inherit());
-    // Input from a pipe is ours, as with `-f -`.
+    // The plugin must not consume piped input, which is meant for us, as with `-f -`.
     command.stdin(if interactive { Stdio::inherit() } else { Stdio::null() });
-    // The runtime would wait for one of its own threads, and a prompt would then outlast SIGTERM.
+    // Use a plain thread. Tokio waits for its own at shutdown, so a prompt would outlast SIGTERM.
     let (finished, output) = oneshot::channel();
     thread::Builder::new().spawn(move || finished.send(command.output()))?;
     let output = output.await?.map_err(|error| match &plugin.install_hint {
@@ -65,7 +65,7 @@ async fn run(program: &str, plugin: &ExecConfig) -> Result<Vec<u8>> {
 }
 
 fn parse(output: &[u8]) -> Result<Credential> {
-    // The parser's error would quote the credential.
+    // Drop the parser's error, since it would quote the credential.
     let ExecCredential { status } =
         serde_saphyr::from_slice(output).ok().context("it printed no ExecCredential")?;
     let given = |field: Option<String>| field.filter(|value| !value.is_empty());

@@ -1,4 +1,4 @@
-//! Kubeconfig files: how they are read and merged, and how one is written back.
+//! Reads and merges kubeconfig files, and writes one back.
 
 use std::{
     fs::{self, File},
@@ -15,12 +15,12 @@ use tempfile::NamedTempFile;
 
 use crate::cluster::ApiError;
 
-/// Kubeconfigs in order of precedence. The first that defines a name has all of its entry.
+/// Kubeconfigs in order of precedence. The first file that defines a name supplies the whole entry.
 #[derive(Default)]
 pub(super) struct Files(Vec<(PathBuf, Kubeconfig)>);
 
 impl Files {
-    /// Skips a file that is missing. If all are, the error is that of the last.
+    /// Reads the files and skips missing ones. If all are missing, returns the last one's error.
     pub fn read(paths: &[PathBuf]) -> Result<Self> {
         let (mut files, mut missing) = (Vec::new(), None);
         for path in paths.iter().filter(|path| !path.as_os_str().is_empty()) {
@@ -68,7 +68,7 @@ impl Files {
         Some(cluster)
     }
 
-    /// With the file that defines it.
+    /// Returns the named user, and the file that defines it.
     pub fn user(&self, name: &str) -> Option<(&Path, AuthInfo)> {
         let (path, named) = self.0.iter().find_map(|(path, file)| {
             Some((path, file.auth_infos.iter().find(|user| user.name == name)?))
@@ -94,35 +94,35 @@ impl Files {
     }
 }
 
-/// To Go, an empty string is no value.
+/// Unsets empty strings, which Go treats as absent.
 fn unset_blanks<'a>(fields: impl IntoIterator<Item = &'a mut Option<String>>) {
     for field in fields {
         field.take_if(|value| value.is_empty());
     }
 }
 
-/// A relative path starts at the folder of the file that holds it.
+/// Resolves relative paths against the directory of the kubeconfig that contains them.
 fn resolve<'a>(file: &Path, fields: impl IntoIterator<Item = &'a mut Option<String>>) {
     for path in fields.into_iter().flatten() {
         *path = file.with_file_name("").join(&*path).to_string_lossy().into_owned();
     }
 }
 
-/// Takes UTF-8, or UTF-16 with a byte order mark. Of a repeated key, the last counts.
+/// Parses UTF-8, or UTF-16 with a byte order mark. If a key is repeated, the last value wins.
 fn parse(bytes: &[u8]) -> io::Result<Vec<Kubeconfig>> {
     let (text, _, malformed) = encoding_rs::UTF_8.decode(bytes);
     if malformed {
         return Err(io::Error::other("it is not UTF-8"));
     }
     let options = serde_saphyr::options! { duplicate_keys: DuplicateKeyPolicy::LastWins };
-    // Further lines of the error would quote the file, and its secrets.
+    // Keep only the error's first line, since the rest would quote the file and its secrets.
     let documents: Vec<Value> = serde_saphyr::from_multiple_with_options(&text, options)
         .map_err(|error| io::Error::other(ApiError::no_answer(&error)))?;
     let documents = documents.into_iter().filter(|document| !document.is_null());
     Ok(documents.map(serde_json::from_value).collect::<Result<_, _>>()?)
 }
 
-/// Edits a user as the file has it now. As with kubectl, the comments are lost.
+/// Rereads the file, edits one user and writes the file back. As with kubectl, comments are lost.
 pub(super) fn edit_user(path: &Path, name: &str, edit: impl FnOnce(&mut AuthInfo)) -> Result<()> {
     let mut documents = parse(&fs::read(path)?)?;
     let named = documents.iter_mut().flat_map(|file| &mut file.auth_infos).find(|u| u.name == name);
@@ -135,10 +135,11 @@ pub(super) fn edit_user(path: &Path, name: &str, edit: impl FnOnce(&mut AuthInfo
     Ok(replace(path, serde_saphyr::to_string_multiple(&sorted)?.as_bytes())?)
 }
 
-/// A crash or a full disk leaves the old content. A symlink, the owner and the mode stay.
+/// Replaces a file atomically where possible, so a crash or a full disk leaves the old content.
+/// Symlinks, the owner and the mode are preserved.
 fn replace(path: &Path, content: &[u8]) -> io::Result<()> {
     let path = path.canonicalize()?;
-    // A rename would get past a file that is read-only.
+    // Open for writing first, since a rename would replace even a read-only file.
     let old = File::options().write(true).open(&path)?.metadata()?;
     let by_rename = || {
         let mut new = NamedTempFile::new_in(path.with_file_name(""))?;

@@ -1,4 +1,4 @@
-//! A user's credential, which is obtained once for the whole process and again when it expires.
+//! Obtains a user's credential once for the whole process, and again when it expires.
 
 use std::{
     collections::BTreeMap,
@@ -21,13 +21,13 @@ use tokio::{sync::Mutex, time::Instant};
 use super::{exec, oidc::Session};
 use crate::cluster::ApiError;
 
-/// A credential is renewed this long before it expires, so that it is still good on arrival.
+/// A credential is renewed this long before it expires, so that it does not expire in transit.
 pub(super) const MARGIN: SignedDuration = SignedDuration::from_secs(10);
 const TOKEN_FILE_TERM: SignedDuration = SignedDuration::from_secs(60);
-/// Any result stands for this long. Each of many requests would otherwise run a failing plugin.
+/// Every result is cached for at least this long, so a failing plugin is not run for each request.
 const SHORTEST_TERM: Duration = Duration::from_secs(1);
 
-/// Where a user is defined.
+/// The kubeconfig file and the name under which a user is defined.
 pub(super) struct Entry {
     pub file: PathBuf,
     pub user: String,
@@ -35,7 +35,7 @@ pub(super) struct Entry {
 
 enum Source {
     Token(HeaderValue),
-    /// With the token that serves while the file cannot be read.
+    /// A token file's path, and a fallback token for when the file cannot be read.
     TokenFile(String, Option<HeaderValue>),
     Oidc(Session),
     Exec(Box<ExecConfig>),
@@ -61,13 +61,13 @@ impl Credential {
         expiry: Option<Timestamp>,
     ) -> Self {
         let expiry = expiry.unwrap_or(Timestamp::MAX);
-        // A plugin with a cache of its own gives the same one until the very end.
+        // A caching plugin returns the same credential until it expires, so renew early only once.
         let early = expiry.checked_sub(MARGIN).ok().filter(|&early| Timestamp::now() < early);
         let renew_at = early.unwrap_or(expiry);
         Self { authorization, certificate, renew_at, rejected: AtomicBool::new(false) }
     }
 
-    /// Notes that the server has answered 401, which is how some credentials are found to expire.
+    /// Marks the credential for renewal after a 401, which is the only sign that some have expired.
     pub fn reject(&self) {
         self.rejected.store(true, Relaxed);
     }
@@ -93,7 +93,8 @@ pub(crate) struct Login {
 }
 
 impl Login {
-    /// Takes over what expires, in kubectl's order. What stays in `user` is left to kube.
+    /// Removes the token, OIDC and exec settings from `user`, and chooses one in kubectl's order.
+    /// kube handles the settings that remain.
     pub(super) fn take(user: &mut AuthInfo, entry: Option<Entry>) -> Result<Option<Arc<Self>>> {
         let oidc = user.auth_provider.take_if(|provider| provider.name == "oidc").zip(entry);
         let needs_no_plugin = user.auth_provider.is_some()
@@ -121,7 +122,7 @@ impl Login {
         Arc::new(Self { source, latest: Arc::default() })
     }
 
-    /// A process may connect several times, and a plugin may prompt whenever it runs.
+    /// Returns the process-wide login for `key`, so that connecting again does not prompt again.
     fn shared(key: String, source: Source) -> Arc<Self> {
         static LOGINS: std::sync::Mutex<BTreeMap<String, Arc<Login>>> =
             std::sync::Mutex::new(BTreeMap::new());
@@ -136,7 +137,8 @@ impl Login {
         {
             return obtained.clone();
         }
-        // The task goes on if the request is given up, since a refresh token may be spent by then.
+        // Renew in a task that survives a cancelled request, or a used refresh token's replacement
+        // could be lost.
         let login = Arc::clone(self);
         let renewal = tokio::spawn(async move {
             let previous = latest.take().and_then(|(obtained, _)| obtained.ok());

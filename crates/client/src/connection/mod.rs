@@ -1,4 +1,4 @@
-//! From a kubeconfig and kubectl's flags to a client's configuration.
+//! Builds a client's configuration from a kubeconfig and kubectl's flags.
 
 mod exec;
 mod files;
@@ -23,32 +23,49 @@ pub(crate) use login::{ClientCertificate, Credential};
 use login::{Entry, Login};
 pub(crate) use transport::client;
 
-/// Which cluster, and as whom. Without a file: KUBECONFIG, `~/.kube/config`, then the Pod's account.
+/// Which cluster to connect to, and as which user.
 #[derive(Clone, Debug, Default)]
 pub struct Connection {
+    /// The kubeconfig file. If unset: KUBECONFIG, `~/.kube/config`, then the in-cluster config.
     pub kubeconfig: Option<PathBuf>,
+    /// The context to use instead of the kubeconfig's current one.
     pub context: Option<String>,
+    /// Settings that take precedence over the context.
     pub overrides: Overrides,
+    /// The user to impersonate, as with `--as`.
     pub impersonate: Option<String>,
+    /// The groups to impersonate, as with `--as-group`.
     pub impersonate_groups: Vec<String>,
+    /// The UID to impersonate, as with `--as-uid`.
     pub impersonate_uid: Option<String>,
+    /// The timeout of each request. The default is a little over a minute.
     pub request_timeout: Option<Duration>,
+    /// A client-side rate limit. The default is no limit.
     pub requests_per_second: Option<NonZeroU32>,
-    /// Told the text of each `Warning` header.
+    /// Called with the text of each `Warning` header.
     pub on_warning: Option<fn(&str)>,
 }
 
-/// What outranks the kubeconfig's context. Each is kubectl's flag of the same name.
+/// Settings that override the kubeconfig's context. Each is kubectl's flag of the same name.
 #[derive(Clone, Default)]
 pub struct Overrides {
+    /// The name of the kubeconfig's cluster to use.
     pub cluster: Option<String>,
+    /// The name of the kubeconfig's user to use.
     pub user: Option<String>,
+    /// The API server's address. With an `http://` address, no credentials are sent.
     pub server: Option<String>,
+    /// A bearer token, which replaces the user's token, password and credential plugins.
     pub token: Option<String>,
+    /// The path of the CA certificate that the server's certificate is verified against.
     pub certificate_authority: Option<String>,
+    /// The path of a client certificate.
     pub client_certificate: Option<String>,
+    /// The path of the client certificate's private key.
     pub client_key: Option<String>,
+    /// Whether to accept the server's certificate without verifying it.
     pub insecure_skip_tls_verify: bool,
+    /// The name to expect in the server's certificate.
     pub tls_server_name: Option<String>,
 }
 
@@ -59,7 +76,7 @@ impl fmt::Debug for Overrides {
     }
 }
 
-/// A server, the way to it, and who we are there.
+/// An API server, the proxy that leads to it, and the credentials for it.
 pub(crate) struct Target {
     pub config: Config,
     pub proxy: Option<Intercept>,
@@ -95,7 +112,7 @@ impl Connection {
                 ("~/.kube/config".to_owned(), vec![home.join(".kube/config")])
             }
         };
-        // A container's user often has a home that it cannot enter.
+        // A container's user often cannot enter its home, so treat that as a missing file.
         let is_absent = |error: &anyhow::Error| match error.downcast_ref().map(io::Error::kind) {
             Some(io::ErrorKind::NotFound) => true,
             Some(io::ErrorKind::PermissionDenied | io::ErrorKind::NotADirectory) => {
@@ -112,9 +129,10 @@ impl Connection {
         target.map_err(|error| anyhow!("cannot use the kubeconfig {source}: {error}"))
     }
 
-    /// A Pod's own API server is never proxied, since NO_PROXY seldom lists its address.
+    /// Returns the in-cluster configuration. It uses no proxy, since NO_PROXY seldom lists the API
+    /// server's address.
     fn in_pod(&self) -> Option<Result<Target>> {
-        // Whoever names a context or a cluster does not mean the one that we happen to run in.
+        // A user who names a context or a cluster does not mean the cluster that this Pod runs in.
         if self.context.is_some() || self.overrides.cluster.is_some() {
             return None;
         }
@@ -124,7 +142,7 @@ impl Connection {
         Some(login.map(|login| Target { config, proxy: None, login }))
     }
 
-    /// The one cluster and user to use, with the overrides applied.
+    /// Selects the cluster and the user from the kubeconfigs, and applies the overrides.
     fn choose(&self, files: &Files) -> Result<Target> {
         let overrides = &self.overrides;
         let context = match self.context.as_deref().or(files.current_context()) {
@@ -164,7 +182,8 @@ impl Connection {
 }
 
 impl Target {
-    /// kube's own conversion would read the proxy variables, and fail on some that kubectl takes.
+    /// Builds the configuration directly, since kube's conversion reads the proxy variables and
+    /// rejects some values that kubectl accepts.
     fn new(cluster: &Cluster, mut user: AuthInfo, entry: Option<Entry>) -> Result<Self> {
         let server = cluster.server.as_deref().context("its cluster has no server")?;
         let scheme = if server.contains("://") { "" } else { "https://" };

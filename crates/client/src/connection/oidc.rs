@@ -1,5 +1,5 @@
-//! `auth-provider: oidc`. An issuer may take each refresh token only once, and kubectl shares ours,
-//! so the tokens are read from the kubeconfig before a refresh and written back after it.
+//! Supports `auth-provider: oidc`. A refresh token may be single-use and kubectl shares it, so the
+//! tokens are reread from the kubeconfig before a refresh and written back after it.
 
 use std::{
     collections::HashMap,
@@ -32,7 +32,7 @@ const ID_TOKEN: &str = "id-token";
 const REFRESH_TOKEN: &str = "refresh-token";
 const DEADLINE: Duration = Duration::from_secs(30);
 const LARGEST_ANSWER: usize = 1 << 20;
-/// kubectl holds its lock only while it writes, so one that lasts this long was left by a crash.
+/// kubectl holds its lock file only while it writes, so a lock this old was left by a crash.
 const LOCK_TIMEOUT: Duration = Duration::from_secs(2);
 const LOCK_POLL: Duration = Duration::from_millis(20);
 
@@ -46,7 +46,7 @@ pub(super) struct Session {
 }
 
 struct State {
-    /// What the file had when it was last read. If it cannot be written, `current` is newer.
+    /// The kubeconfig's values as last read. `current` is newer if they could not be saved.
     stored: Provider,
     current: Provider,
 }
@@ -72,8 +72,8 @@ impl Session {
         Ok(Credential::new(Some(bearer(token)?), None, expiry(token)))
     }
 
-    /// Our processes refresh one at a time. This lock ends with its process, as kubectl's does not,
-    /// and it is on the folder because the file gets replaced.
+    /// Takes a lock so that Coppice processes refresh one at a time. Unlike kubectl's lock file, it
+    /// is released when the process dies. It locks the directory, since the file gets replaced.
     async fn wait_for_turn(&self) -> Option<File> {
         let folder = File::open(self.entry.file.canonicalize().ok()?.parent()?).ok()?;
         while let Err(TryLockError::WouldBlock) = folder.try_lock() {
@@ -123,7 +123,7 @@ impl Session {
                 }
             }
         };
-        // The old refresh token is spent, so the new one is written even without the lock.
+        // The old refresh token is used up, so save the new one even without the lock.
         let taken = timeout(LOCK_TIMEOUT, take_lock).await;
         let saved = files::edit_user(file, user, |user| {
             if let Some(provider) = &mut user.auth_provider {
@@ -168,7 +168,7 @@ impl Provider {
             Request::post(endpoint)
                 .header(header::CONTENT_TYPE, "application/x-www-form-urlencoded")
         };
-        // Issuers differ in where they want the client's name, and discovery need not tell.
+        // Issuers want the client ID in a header or the form, and may not say which, so try both.
         let pair = format!("{}:{}", escape(id), escape(secret.unwrap_or_default()));
         let basic = format!("Basic {}", BASE64_STANDARD.encode(pair));
         let in_header = post().header(header::AUTHORIZATION, basic);
@@ -201,7 +201,7 @@ impl Provider {
         Ok((status, serde_json::from_slice(&body).unwrap_or_default()))
     }
 
-    /// As with kubectl, a relative path starts at the working directory.
+    /// Returns the issuer's CA. As with kubectl, a relative path starts at the working directory.
     fn authority(&self) -> Result<Option<Vec<u8>>> {
         if let Some(data) = self.get("idp-certificate-authority-data") {
             let pem = BASE64_STANDARD.decode(data.trim());
@@ -216,7 +216,7 @@ fn escape(value: &str) -> String {
     form_urlencoded::byte_serialize(value.as_bytes()).collect()
 }
 
-/// The `exp` claim of a JWT.
+/// Returns the `exp` claim of a JWT.
 fn expiry(token: &str) -> Option<Timestamp> {
     let claims = BASE64_URL_SAFE_NO_PAD.decode(token.split('.').nth(1)?.trim_end_matches('='));
     let claims: Value = serde_json::from_slice(&claims.ok()?).ok()?;

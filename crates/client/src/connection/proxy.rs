@@ -1,4 +1,4 @@
-//! Which proxy a server is reached through, by the rules of Go and so of kubectl.
+//! Chooses the proxy for a server by the rules of Go, which kubectl follows.
 
 use std::net::IpAddr;
 
@@ -6,7 +6,7 @@ use anyhow::{Context, Result};
 use http::{Uri, uri::Scheme};
 use hyper_util::client::proxy::matcher::{Intercept, Matcher};
 
-/// A kubeconfig's `proxy-url`, to which no exception applies.
+/// Parses a kubeconfig's `proxy-url`, to which NO_PROXY does not apply.
 pub(super) fn named(url: &str, server: &Uri) -> Result<Intercept> {
     // The URL may hold a password, so the error leaves it out.
     intercept(url, "", server).context("its proxy-url is not an http, https or socks5 URL")
@@ -36,26 +36,26 @@ fn from_variables(server: &Uri, variable: impl Fn(&str) -> Option<String>) -> Op
     intercept(&proxy, &exceptions.join(","), server)
 }
 
-/// hyper-util reads NO_PROXY as curl does. This rewrites an entry to mean what it does in Go.
+/// Rewrites a NO_PROXY entry to keep its meaning in Go, since hyper-util follows curl's rules.
 fn exception<'a>(entry: &'a str, host: &str, port: u16) -> Option<&'a str> {
     if entry == "*" {
         return Some("*,0.0.0.0/0,::/0");
     }
     let name = match entry.rsplit_once(':') {
-        // The colons of a bare IPv6 address set off no port.
+        // The colons in a bare IPv6 address do not introduce a port.
         Some((name, only)) if name.ends_with(']') || !name.contains(':') => {
             (only.parse() == Ok(port)).then_some(name.trim_matches(['[', ']']))?
         }
         _ => entry,
     };
     let name = name.strip_prefix('*').filter(|rest| rest.starts_with('.')).unwrap_or(name);
-    // A leading dot stands for the subdomains alone.
+    // A leading dot matches only subdomains, and not the domain itself.
     (name != "*" && name.strip_prefix('.') != Some(host)).then_some(name)
 }
 
 fn intercept(proxy: &str, exceptions: &str, server: &Uri) -> Option<Intercept> {
     let (scheme, address) = proxy.split_once("://").unwrap_or(("http", proxy));
-    // Go lets a password hold an `@`.
+    // Go allows `@` in a password, so escape all but the last one.
     let address = address.replacen('@', "%40", address.matches('@').count().saturating_sub(1));
     let matcher = Matcher::builder().all(format!("{scheme}://{address}")).no(exceptions);
     matcher.build().intercept(server)
@@ -88,7 +88,7 @@ mod tests {
 
     #[test]
     fn no_proxy_means_what_it_does_in_go() {
-        // The list, the hosts that it covers, and some that it does not.
+        // Each row has a NO_PROXY value, hosts that bypass the proxy, and hosts that use it.
         for (no_proxy, direct, proxied) in [
             ("corp.test", "corp.test a.b.corp.test:6443 A.CORP.test", "acorp.test corp.test.x"),
             (" x.test , ,CORP.test,", "x.test corp.test", "y.test 192.0.2.1"),

@@ -22,8 +22,8 @@ use tower::{BoxError, Service, ServiceBuilder};
 
 const SOCKS_PORT: u16 = 1080;
 
-/// kube's own connector leaves Nagle's algorithm on, which holds up the first request on each
-/// connection for 40 ms.
+/// Builds a client with TCP_NODELAY. kube's own connector leaves Nagle's algorithm on, which delays
+/// the first request on each connection by 40 ms.
 pub(crate) fn client(config: &Config, proxy: Option<&Intercept>) -> Result<Client> {
     let mut tcp = HttpConnector::new();
     tcp.enforce_http(false);
@@ -35,7 +35,7 @@ pub(crate) fn client(config: &Config, proxy: Option<&Intercept>) -> Result<Clien
     let url = proxy.uri();
     match url.scheme_str().unwrap_or_default() {
         "http" | "https" => {
-            // As in Go, an https proxy is checked against the same authority as the server.
+            // As in Go, an https proxy is verified against the same CA as the server.
             let tunnel =
                 Tunnel::new(url.clone(), config.rustls_https_connector_with_connector(tcp)?);
             over(proxy.basic_auth().cloned().into_iter().fold(tunnel, Tunnel::with_auth), config)
@@ -72,7 +72,7 @@ where
     Ok(Client::new(service, &config.default_namespace))
 }
 
-/// A bundle of authorities, in the form that [`Config::root_cert`] takes.
+/// Converts a PEM bundle of CA certificates to the form that [`Config::root_cert`] takes.
 pub(super) fn authorities(pem: &[u8]) -> Result<Vec<Vec<u8>>> {
     let found: Result<Vec<_>, _> =
         CertificateDer::pem_slice_iter(pem).map(|der| der.map(|der| der.to_vec())).collect();
