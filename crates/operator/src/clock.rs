@@ -1,11 +1,11 @@
-//! The time that the core is told.
+//! The clock that supplies the time to the core, which has none of its own.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 use tokio::time::Instant;
 
-/// Wall time that never steps back.
+/// A wall clock that never goes backwards.
 pub(crate) struct Clock(Timestamp, Instant);
 
 impl Clock {

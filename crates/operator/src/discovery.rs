@@ -1,4 +1,4 @@
-//! Asks the server which kinds it has.
+//! API discovery, which asks the server which kinds it serves.
 
 use std::sync::Arc;
 
@@ -6,7 +6,8 @@ use coppice_api::discovery::{self, ApiResource};
 use coppice_client::{ApiError, Cluster};
 use coppice_core::{ApiKind, Catalog};
 
-/// Takes two requests. A group that is down is listed as unavailable, and fails no other.
+/// Returns the kinds that the server serves, using two requests. An API group that is down is
+/// reported as unavailable, and does not affect the others.
 pub async fn discover(cluster: &Cluster) -> Result<Catalog, ApiError> {
     let groups = cluster.api_groups().await?;
     let stale = discovery::versions(&groups).filter(|version| version.is_stale);

@@ -14,12 +14,12 @@ use tracing::warn;
 
 use crate::{clock::Clock, discovery::discover, informer::follow, metrics::Metrics, requests};
 
-/// Watches are held up once this many events wait.
+/// The capacity of the event queue. Watches block while it is full.
 const BACKLOG: usize = 128;
-/// How many events are applied before the webhooks get a turn at the engine.
+/// How many events are applied before the engine's lock is released for the webhooks.
 const BATCH: usize = 128;
 
-/// What the engine has to say to the rest of the process.
+/// The engine's state, as it is published to the rest of the process.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Status {
     pub ready: bool,
@@ -27,7 +27,7 @@ pub(crate) struct Status {
     pub propagated_kinds: Option<Vec<GroupResource>>,
 }
 
-/// The engine, as the webhooks share it. Its lock is fair, so a fan-out cannot starve them.
+/// State shared with the webhooks. The engine's lock is fair, so a fan-out cannot starve them.
 pub(crate) struct Shared {
     pub engine: Mutex<Engine>,
     pub status: watch::Sender<Status>,
@@ -37,12 +37,12 @@ pub(crate) struct Shared {
     pub stopping: watch::Sender<bool>,
     pub clock: Clock,
     pub metrics: Metrics,
-    /// One channel for everything, because the engine reasons from the order of events.
+    /// All events share one channel, because the engine depends on their order.
     events: mpsc::Sender<Event>,
 }
 
 impl Shared {
-    /// Also returns the events for [`drive`].
+    /// Returns the shared state, and the receiver of its events for [`drive`].
     pub fn new(engine: Engine, metrics: Metrics) -> (Arc<Self>, mpsc::Receiver<Event>) {
         let (events, inbox) = mpsc::channel(BACKLOG);
         let shared = Self {
@@ -59,7 +59,7 @@ impl Shared {
     }
 
     pub async fn tell(&self, event: Event) {
-        // If the driver has ended, so is the process about to.
+        // Sending fails only if the driver has ended, and then the process is about to exit.
         let _ = self.events.send(event).await;
     }
 
@@ -80,7 +80,7 @@ struct Driver {
     watches: HashMap<Stream, AbortHandle>,
 }
 
-/// Returns only if one of its tasks has died.
+/// Runs the engine. Returns only if one of its tasks has panicked.
 pub(crate) async fn drive(
     cluster: Cluster,
     shared: Arc<Shared>,
@@ -157,7 +157,7 @@ impl Driver {
         self.tasks.spawn(async move { shared.tell(work.await).await });
     }
 
-    /// A task that has died would leave the engine waiting for ever, so it ends the process.
+    /// Fails if a task has panicked, since the engine would otherwise wait for that task forever.
     fn reap(&mut self) -> anyhow::Result<()> {
         while let Some(ended) = self.tasks.try_join_next() {
             if let Err(error) = ended

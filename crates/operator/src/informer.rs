@@ -1,7 +1,7 @@
 //! Lists and watches one stream for as long as the core wants it.
 //!
-//! This drives the protocol itself because the core needs what kube's watcher hides: when a list
-//! began, its revision, and whether the stream is in trouble.
+//! This implements list and watch itself, because the core needs what kube's watcher hides: when a
+//! list began, its resourceVersion, and whether the watch is failing.
 
 use std::{sync::Arc, time::Duration};
 
@@ -17,9 +17,9 @@ use tracing::{info, warn};
 
 use crate::requests::{self, revision};
 
-/// The model's watches have a shorter one, since a revocation waits for as long as one is dead.
+/// The informers' `timeoutSeconds`. It is short, since a dead watch delays revocations until then.
 const MODEL_TERM: Duration = Duration::from_secs(10);
-/// How often a watch that hears nothing asks whether etcd has gone back to before its position.
+/// How often an idle watch checks whether etcd was restored to an older resourceVersion.
 const ROLLBACK_CHECK: Duration = Duration::from_secs(25);
 const FIRST_RETRY: Duration = Duration::from_millis(200);
 const LAST_RETRY: Duration = Duration::from_secs(3);
@@ -28,12 +28,12 @@ struct Informer {
     cluster: Cluster,
     watch: Watch,
     events: Sender<Event>,
-    /// Where to go on from. `None` calls for a list.
+    /// The resourceVersion to resume the watch from. `None` means that a list is needed.
     position: Option<ResourceVersion>,
-    /// What the core was last told is wrong.
+    /// The last error reported to the core, until the watch recovers.
     trouble: Option<String>,
     retry_in: Duration,
-    /// When the server last showed that it has reached our position.
+    /// When the server last confirmed that it has reached `position`.
     confirmed_at: Instant,
 }
 
@@ -82,7 +82,7 @@ pub(crate) async fn list(
 
 impl Informer {
     async fn tell(&self, event: Event) {
-        // The driver outlives us, or is about to abort us.
+        // Sending fails only if the driver has ended, and then this task is about to be aborted.
         let _ = self.events.send(event).await;
     }
 
@@ -100,8 +100,8 @@ impl Informer {
             (self.watch.stream, request(&self.watch), Instant::now());
         let path = path.with("resourceVersion", &position.to_string());
         let opened = Changes::open_for(MODEL_TERM, &self.cluster, path, detail).await;
-        // While the server was away, etcd may have been restored and have passed our position
-        // again. A watch from there would be accepted, and would skip what happened in between.
+        // Relist after an outage: etcd may have been restored and have passed our resourceVersion
+        // again. A watch from there would be accepted, and would miss the changes in between.
         if opened.as_ref().is_err_and(|error| error.code().is_none_or(|code| code >= 500)) {
             self.position = None;
         }
@@ -126,12 +126,13 @@ impl Informer {
         if self.confirmed_at.elapsed() >= ROLLBACK_CHECK {
             self.check_for_rollback().await?;
         }
-        // A server that ends every watch at once must not be asked in a tight loop.
+        // Pause to avoid a tight loop if the server ends every watch at once.
         sleep_until(began + FIRST_RETRY).await;
         Ok(())
     }
 
-    /// The server accepts a watch from a revision that etcd has not reached, and then sends nothing.
+    /// Detects an etcd restore. The server accepts a watch from a resourceVersion that etcd has not
+    /// reached, and then sends nothing.
     async fn check_for_rollback(&mut self) -> Result<(), ApiError> {
         let resource = Arc::clone(&self.watch.resource);
         let request = Request { resource, namespace: None, verb: Verb::ListOne };
@@ -148,7 +149,8 @@ impl Informer {
         Ok(())
     }
 
-    /// A propagated kind proves nothing, since it may be its aggregated API that hangs.
+    /// Reconnects only when a fixed watch stalls, since a propagated kind may be served by an
+    /// aggregated API that hangs independently.
     fn went_silent(&self, since: Instant) {
         if !matches!(self.watch.stream, Stream::Objects(_))
             && let Err(error) = self.cluster.reconnect(since)
@@ -159,7 +161,7 @@ impl Informer {
 
     async fn recover(&mut self, error: ApiError) {
         let (stream, cause) = (self.watch.stream, error.to_string());
-        // 410: our position is too old. 504: a server's cache has not reached it.
+        // Relist on 404, 410 (resourceVersion too old) and 504 (the watch cache is behind it).
         if matches!(error.code(), Some(404 | 410 | 504)) {
             self.position = None;
         }

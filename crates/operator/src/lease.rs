@@ -1,4 +1,4 @@
-//! The Lease that picks the one replica that writes. Every write to it is a compare-and-swap.
+//! Leader election with a Lease. Every write to the Lease is a compare-and-swap.
 
 use std::time::Duration;
 
@@ -14,18 +14,20 @@ use tracing::{info, warn};
 
 use crate::clock::Clock;
 
-/// Polling, since a watch could die in silence just when it is needed.
+/// The Lease is polled, since a watch could die silently just when it is needed.
 const POLL_INTERVAL: Duration = Duration::from_millis(400);
-/// Short enough that a dead connection does not use up a term.
+/// The request timeout, short enough that a dead connection does not use up the leader's term.
 const DEADLINE: Duration = Duration::from_secs(4);
 
-/// The name of the Lease, unless a flag gives another.
+/// The default name of the leader election Lease.
 pub const LEASE: &str = "coppice";
 
-/// How replicas choose their leader.
+/// The settings for leader election.
 #[derive(Debug)]
 pub struct Election {
+    /// The name of the Lease, in the controller's namespace.
     pub lease: Name,
+    /// The name of this replica's Pod, if known, for use in its `holderIdentity`.
     pub pod: Option<String>,
 }
 
@@ -35,21 +37,23 @@ pub(crate) struct Lease {
     name: Name,
     candidate: Candidate,
     pub fence: Fence,
-    /// The Lease as we last wrote it, unless something may have happened to it since.
+    /// The Lease as last written, which saves a GET. `None` after a write that may have failed.
     written: Option<Value>,
 }
 
+/// Returns the path of the Leases in a namespace.
 pub fn leases(namespace: &str) -> Path {
     Path::of(&Resource::leases(), Some(namespace))
 }
 
+/// Extracts the holder and the renewal time from a Lease.
 pub fn lease_record(lease: &Value) -> LeaseRecord {
     let [holder, renewed] =
         ["/spec/holderIdentity", "/spec/renewTime"].map(|field| text(lease, field).to_owned());
     LeaseRecord { holder, renewed }
 }
 
-/// Sets the fields that `spec` has, and keeps those that only a newer server knows.
+/// Sets the fields that `spec` has, and keeps any that only a newer API server knows.
 fn set(lease: &mut Value, spec: LeaseSpec) {
     json_patch::merge(lease, &json!({"spec": spec}));
 }
@@ -137,7 +141,7 @@ impl Lease {
         self.begin_term(lease).await.map(|()| true)
     }
 
-    /// Lets the next leader begin at once. If that fails, the Lease runs out by itself.
+    /// Releases the Lease so that the next leader can start at once. On failure, it just expires.
     pub async fn release(&mut self) {
         self.fence.set(None);
         let release = async {
@@ -145,7 +149,7 @@ impl Lease {
                 let holder_identity = Some(String::new());
                 set(&mut lease, LeaseSpec { holder_identity, ..LeaseSpec::default() });
                 match self.cluster.update(self.path(), &lease).await {
-                    // A renewal that was cut short has landed after all.
+                    // A cancelled renewal was stored after all, so read the Lease again.
                     Err(error) if error.code() == Some(409) => {}
                     released => return released.map(|_| info!("gave up the Lease")),
                 }
@@ -165,7 +169,8 @@ impl Lease {
         Ok(lease.filter(|lease| lease_record(lease).holder == self.candidate.identity()))
     }
 
-    /// The term counts from before the request, since others may see it at any time after that.
+    /// Writes the Lease and opens the fence. The term counts from before the request is sent, since
+    /// other replicas may see the write at any time after that.
     async fn begin_term(&mut self, mut lease: Value) -> Result<(), ApiError> {
         let renew_time = Some(MicroTime(Timestamp::now()));
         set(&mut lease, LeaseSpec { renew_time, ..LeaseSpec::default() });

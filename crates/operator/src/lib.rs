@@ -1,4 +1,5 @@
-//! Runs the controller: it feeds `coppice-core` from watches, sends its requests, and serves webhooks.
+//! Runs the controller. It feeds watch events to `coppice-core`, sends the core's requests, and
+//! serves the webhooks.
 //!
 //! Nothing here decides what a cluster should hold.
 

@@ -1,4 +1,4 @@
-//! What `/metrics` shows: what the edge has measured, and the engine's vitals as they are now.
+//! Renders `/metrics` from this crate's measurements and a snapshot of the engine's metrics.
 
 use std::{collections::BTreeMap, fmt, sync::atomic::AtomicU64, time::Duration};
 
@@ -19,10 +19,12 @@ const DELAY_BUCKETS: [f64; 13] =
 type Labels = Vec<(&'static str, String)>;
 type Label = [(&'static str, &'static str); 1];
 
-/// Whether HNC's object metrics say which kind they count.
+/// Whether HNC's object metrics are broken down by kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ObjectTags {
+    /// Each kind has its own series, named in the `GroupKind` label.
     Shown,
+    /// All kinds are summed in one series, whose `GroupKind` label is empty.
     Suppressed,
 }
 
@@ -61,7 +63,7 @@ impl Metrics {
         self.requests.get_or_create(&[("outcome", outcome)]).inc();
     }
 
-    /// `waited` is the part of `took` that was spent waiting on the API server.
+    /// Records a review. `waited` is the part of `took` that was spent waiting on the API server.
     pub fn count_admission(
         &self,
         webhook: &'static str,
@@ -167,7 +169,8 @@ impl Page {
         );
     }
 
-    /// The label is not `namespace`, which Prometheus gives to the Pod that it has scraped.
+    /// Adds `coppice_not_ready`. It has no `namespace` label, since Prometheus uses that for the
+    /// scraped Pod.
     fn add_not_ready(&mut self, all: &[NotReady]) {
         let series = all.iter().map(|NotReady { kind, namespace, name, reason, .. }| {
             let object = namespace.as_ref().map_or(name.to_string(), |ns| format!("{ns}/{name}"));
@@ -176,7 +179,7 @@ impl Page {
         self.gauges("coppice_not_ready", "1 for a Tenant or an install that is not ready", series);
     }
 
-    /// All are gauges, whatever their suffix, as they are in HNC.
+    /// Adds HNC's metrics. As in HNC, all of them are gauges, even those that end in `_total`.
     fn add_hnc(&mut self, engine_metrics: &EngineMetrics, tags: ObjectTags) {
         let conditions = engine_metrics.conditions.iter().map(|(r#type, reason, count)| {
             (vec![("Condition", r#type.clone()), ("Reason", reason.clone())], *count as f64)

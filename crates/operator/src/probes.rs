@@ -1,4 +1,4 @@
-//! What the kubelet and Prometheus ask of a replica.
+//! The endpoints for the kubelet's health probes and for Prometheus.
 
 use std::sync::Arc;
 

@@ -1,4 +1,4 @@
-//! Sends the core's requests, each exactly once.
+//! Sends the core's requests. Nothing here retries, since the core replans a failed request.
 
 use coppice_api::{
     Name,
@@ -19,7 +19,7 @@ pub(crate) async fn send(cluster: &Cluster, request: Request) -> Outcome {
     let path = Path::of(&request.resource, request.namespace.as_deref());
     let (what, name) = describe(&request.verb);
     let result = perform(cluster, path.clone(), request.verb).await;
-    // A refusal can quote what was sent. Its text reaches those who own the Secret, in a condition.
+    // An error can quote the Secret, so keep it out of the log. Its owners see it in a condition.
     let is_secret = request.resource.group.is_empty() && request.resource.plural == "secrets";
     let shown = |error: &ApiError| match error.code().filter(|_| is_secret) {
         Some(code) => ApiError::refusal(code, None),
@@ -65,7 +65,7 @@ async fn perform(cluster: &Cluster, path: Path, verb: Verb) -> Result<Outcome, A
             write(cluster, Method::PATCH, path.join(&name).join("status"), MERGE, body).await
         }
         Verb::TryCreate(body) => {
-            // A misspelt field would otherwise be dropped, and a restriction with it.
+            // Validate strictly, or a misspelt field would be dropped, and a restriction with it.
             let path = path.with("dryRun", "All").with("fieldValidation", "Strict");
             let tried = cluster.create(path, &body.into_json()).await;
             tried.map(|_| Outcome::Written(ResourceVersion::default()))
@@ -131,7 +131,7 @@ async fn delete(
 ) -> Result<Outcome, ApiError> {
     let options = json!({
         "preconditions": preconditions.to_json(),
-        // Jobs would otherwise leave their Pods behind.
+        // Without a propagation policy, deleting a Job would orphan its Pods.
         "propagationPolicy": "Background",
     });
     cluster.delete(path, &options).await.map(|_| Outcome::Deleted)

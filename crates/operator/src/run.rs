@@ -1,4 +1,4 @@
-//! `coppice run`: starts the parts of the controller, and stops them in an order that loses nothing.
+//! Starts the parts of the controller, and shuts them down in an order that loses no request.
 
 use std::{
     io,
@@ -31,34 +31,44 @@ use crate::{
     webhooks::{self, CertRotator, CertificateSource, Endpoint, PolicyReconciler},
 };
 
-/// How long a leader that stops waits for its writes. The next one copes with any that are late.
+/// How long a stopping leader waits for writes in flight. The next leader copes with late ones.
 const LAST_WRITES: Duration = Duration::from_millis(700);
-/// As long as the API server waits for a webhook.
+/// How long shutdown waits for reviews in flight, which is as long as the API server waits.
 const LAST_REVIEWS: Duration = Duration::from_secs(10);
 
+/// The configuration of one controller replica.
 #[derive(Debug)]
 pub struct RunOptions {
+    /// The cluster to manage. Any other user than the controller's ServiceAccount impersonates it.
     pub connection: Connection,
+    /// The settings that decide what the controller manages and propagates.
     pub settings: Settings,
+    /// Whether this replica reconciles, or only watches the cluster to serve admission.
     pub role: Role,
-    /// Without one, a writer writes at once.
+    /// The leader election settings. Without them, a writer starts to write at once.
     pub election: Option<Election>,
+    /// The `failurePolicy` of the webhook that enforces hierarchical quotas.
     pub quota_failure_policy: QuotaFailurePolicy,
+    /// The webhook server's settings, or `None` to serve no webhooks.
     pub webhooks: Option<Webhooks>,
     /// Where to serve `/healthz`, `/readyz` and `/metrics`.
     pub probes: Option<SocketAddr>,
     /// Where to serve `/metrics` alone.
     pub metrics: Option<SocketAddr>,
+    /// Whether HNC's object metrics are broken down by kind.
     pub object_tags: ObjectTags,
-    /// How long to go on admitting when told to stop, while the Service learns of it.
+    /// How long to keep serving webhooks on shutdown, while the Service drops this endpoint.
     pub shutdown_delay: Duration,
 }
 
+/// The settings of the webhook server.
 #[derive(Debug)]
 pub struct Webhooks {
+    /// The address to listen on.
     pub listen: SocketAddr,
-    /// `None` behind the Service.
+    /// The URL at which the API server calls the webhooks, or `None` if it uses the Service.
     pub url: Option<WebhookUrl>,
+    /// Where the serving certificate comes from.
     pub certificate: CertificateSource,
 }
 
@@ -67,15 +77,15 @@ struct Replica {
     shared: Arc<Shared>,
     role: Role,
     lease: Option<Lease>,
-    /// None of them ends unless something is beyond repair.
+    /// The background tasks. One ends only on an unrecoverable error.
     parts: JoinSet<Result<()>>,
     webhooks: Option<(Handle<SocketAddr>, JoinHandle<io::Result<()>>)>,
     shutdown_delay: Duration,
 }
 
-/// Runs until `stop` resolves, the Lease is lost, or something fails that trying again cannot mend.
+/// Runs the controller until `stop` resolves, the Lease is lost, or an unrecoverable error occurs.
 ///
-/// `preflight` gets the controller's own client before anything starts, and can refuse the start.
+/// `preflight` gets the controller's client before anything starts, and can abort startup.
 pub async fn run(
     options: RunOptions,
     preflight: impl AsyncFnOnce(&Cluster) -> Result<()>,
@@ -155,16 +165,16 @@ impl Replica {
         Ok(Self { shared, role, lease, parts, webhooks, shutdown_delay })
     }
 
-    /// Returns only on a failure.
+    /// Runs leader election and watches over the background tasks. Returns only on a failure.
     async fn serve(&mut self) -> Result<()> {
         let lead = async {
             let lease = self.lease.as_mut()?;
-            // A replica that has yet to read the cluster leaves the Lease to one that has. If none
-            // takes it, a broken watch is the cause, and only a leader can revoke or report then.
+            // Let a replica with synced caches take the Lease first. Stop waiting after one term,
+            // since a watch is then broken, and only a leader can revoke access and report it.
             let mut status = self.shared.status.subscribe();
             let _ = timeout(TERM, status.wait_for(|status| status.ready)).await.map(drop);
             lease.acquire().await;
-            // Renewal must not wait for room among the events.
+            // Send from another task, so that a full event queue cannot delay the Lease's renewal.
             let (shared, role) = (Arc::clone(&self.shared), self.role);
             tokio::spawn(async move { shared.tell(Event::Appointed(role)).await });
             Some(lease.keep().await)
@@ -177,7 +187,7 @@ impl Replica {
         }
     }
 
-    /// Hands over first, and admits until the last.
+    /// Shuts down. The Lease is released first, and the webhooks are served until the end.
     async fn stop(mut self) {
         info!("stopping");
         self.shared.stopping.send_replace(true);
@@ -199,7 +209,8 @@ async fn serve_plainly(listener: TcpListener, routes: Router) -> Result<()> {
     Ok(axum_server::from_tcp(listener)?.serve(routes.into_make_service()).await?)
 }
 
-/// Admission exempts one ServiceAccount, so an administrator's kubeconfig impersonates it.
+/// Connects as the controller's ServiceAccount, which is the only user that admission exempts. Any
+/// other user, such as an administrator, impersonates it.
 async fn connect_as_controller(mut connection: Connection, namespace: &str) -> Result<Cluster> {
     let mut cluster = Cluster::connect(&connection).await?;
     let own = Path::of(&Resource::namespaces(), None).join(namespace);
@@ -216,7 +227,7 @@ async fn connect_as_controller(mut connection: Connection, namespace: &str) -> R
         cluster = (Cluster::connect(&connection).await)
             .with_context(|| format!("{user} is not {controller} and cannot act as it"))?;
     }
-    // Otherwise every watch would fail for ever, each with its own complaint.
+    // Check RBAC once now, or every watch would fail forever with an error of its own.
     let namespaces = Path::of(&Resource::namespaces(), None).with("limit", "1");
     (cluster.get(namespaces).await)
         .context("the controller lacks its rights; run `coppice install`")?;
@@ -224,7 +235,7 @@ async fn connect_as_controller(mut connection: Connection, namespace: &str) -> R
 }
 
 fn listen(address: SocketAddr, purpose: &str) -> Result<TcpListener> {
-    // As in Go, "every address" takes in IPv6, if the machine has it.
+    // As in Go, the unspecified address includes IPv6, if the machine has it.
     let both = address.ip().is_unspecified().then(|| bind_both_families(address.port()).ok());
     let listener = (both.flatten().map_or_else(|| TcpListener::bind(address), Ok))
         .with_context(|| format!("cannot listen on {address} for {purpose}"))?;

@@ -1,4 +1,4 @@
-//! The webhook server's certificate: from files, or issued by us and kept in a Secret.
+//! The webhook server's certificate, which is read from files or self-issued and kept in a Secret.
 
 use std::{fs, path::PathBuf, sync::Arc, time::Duration};
 
@@ -23,41 +23,48 @@ use tokio::{sync::watch, time::sleep};
 use tracing::{info, warn};
 use x509_parser::pem::Pem;
 
+/// The name of the Secret that holds the webhook server's self-issued certificate.
 pub const CERTIFICATE_SECRET: &str = "coppice-webhook-cert";
 const VALID_YEARS: i16 = 10;
-/// A certificate with less than this left is replaced.
+/// A certificate is replaced when it has less validity left than this.
 const RENEWAL: SignedDuration = SignedDuration::from_hours(365 * 24);
 
 const CHECK_INTERVAL: Duration = Duration::from_secs(2);
-/// How long API servers get to learn of a new authority before we show a certificate from it.
+/// How long API servers get to pick up a new CA bundle before a certificate from it is served.
 const SPREADING_TIME: Duration = Duration::from_secs(2);
-/// How much later another kubelet may update the files of a mounted Secret.
+/// How much later another replica's kubelet may update the files of a mounted Secret.
 const MOUNTING_TIME: Duration = Duration::from_secs(180);
 
+/// Where the webhook server's certificate comes from.
 #[derive(Clone, Debug)]
 pub enum CertificateSource {
+    /// The controller issues it, and keeps it in the Secret [`CERTIFICATE_SECRET`].
     Issued,
     /// A folder with `tls.crt`, `tls.key` and, unless something else injects it, `ca.crt`.
     Folder(PathBuf),
 }
 
-/// All in PEM.
+/// A serving certificate with its key and CA, all in PEM.
 #[derive(Clone, PartialEq)]
 #[non_exhaustive]
 pub struct Certificate {
+    /// The certificate chain, leaf first, as in `tls.crt`.
     pub chain: Vec<u8>,
+    /// The private key, as in `tls.key`.
     pub key: Vec<u8>,
+    /// The CA bundle, as in `ca.crt`, or `None` if something else injects the `caBundle`.
     pub authority: Option<Vec<u8>>,
 }
 
-/// The CA bundle, in base64, as it should be in the rules and as it is. `None` leaves it to others.
+/// The desired and the stored `caBundle` of the webhook configurations, in base64. A `wanted` of
+/// `None` leaves the field to an injector such as cert-manager.
 #[derive(Default)]
 pub(crate) struct Trust {
     pub wanted: watch::Sender<Option<String>>,
     pub published: watch::Sender<Option<String>>,
 }
 
-/// Serves the current certificate, and moves to the next without a request failing.
+/// Serves the current certificate, and rotates it without failing a request.
 pub(crate) struct CertRotator {
     source: CertificateSource,
     cluster: Cluster,
@@ -106,7 +113,7 @@ impl CertRotator {
         }
     }
 
-    /// Both authorities are trusted before the certificate changes.
+    /// Switches to a new certificate, if there is one. The `caBundle` gets both CAs first.
     async fn rotate(&mut self, peers_lag: Duration) -> Result<()> {
         let next = self
             .source
@@ -127,7 +134,7 @@ impl CertRotator {
         self.tls.reload_from_config(tls.get_inner());
         self.expiry.set(next.expiry_second());
         info!("serving a new certificate");
-        // Other replicas may switch a little later. Then all must agree on the bundle again.
+        // Other replicas may switch later. Wait for them, then set the bundle that all want.
         if next.authority != self.current.authority {
             sleep(peers_lag).await;
             self.trust.wanted.send_replace(next.ca_bundle());
@@ -162,7 +169,8 @@ impl CertificateSource {
     }
 }
 
-/// Keeping it means that a restart writes nothing, and that all processes show the same one.
+/// Returns the Secret's certificate if it is usable, or issues and stores a new one. With the
+/// Secret, a restart writes nothing and all replicas serve the same certificate.
 async fn kept_or_issued(
     cluster: &Cluster,
     namespace: &str,
@@ -176,7 +184,7 @@ async fn kept_or_issued(
         if let Some(kept) = kept.as_ref().filter(|kept| kept.will_serve(host).is_some()) {
             return Ok(kept.clone());
         }
-        // Replicas that still show the old certificate must stay trusted until they have switched.
+        // Replicas that still serve the old certificate must stay trusted until they have switched.
         let issued = Certificate::issue(host)?.also_trusting(serving.or(kept.as_ref()));
         let secret = issued.to_secret(stored.as_ref());
         let written = match stored {
@@ -184,7 +192,7 @@ async fn kept_or_issued(
             None => cluster.create(secrets.clone(), &secret).await,
         };
         match written {
-            // Another process was first.
+            // Another replica wrote the Secret first, so use its certificate.
             Err(error) if error.code() == Some(409) => continue,
             written => written?,
         };
@@ -193,12 +201,13 @@ async fn kept_or_issued(
     }
 }
 
-/// P-256, since a handshake with the default P-384 takes far longer.
+/// Generates a P-256 key, since a handshake with the default P-384 takes far longer.
 fn new_key() -> Result<KeyPair> {
     Ok(KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)
 }
 
 impl Certificate {
+    /// Returns the CA bundle in base64, as a webhook's `caBundle` takes it.
     pub fn ca_bundle(&self) -> Option<String> {
         self.authority.as_ref().map(|pem| BASE64_STANDARD.encode(pem))
     }
@@ -208,7 +217,7 @@ impl Certificate {
         tls.context("cannot serve with this certificate and key")
     }
 
-    /// The authority that signed it, which is the first in its bundle.
+    /// Returns the CA that signed the certificate, which is the first in its bundle.
     fn signer(&self) -> Option<&str> {
         const END: &str = "-----END CERTIFICATE-----";
         let bundle = str::from_utf8(self.authority.as_ref()?).ok()?;
@@ -216,7 +225,8 @@ impl Certificate {
         first.ends_with(END).then(|| first.trim())
     }
 
-    /// `bundle` is in base64. A certificate that names no authority is others' business.
+    /// Whether the base64 `bundle` contains this certificate's CA. This is true if the certificate
+    /// comes without a CA, since something else then manages the bundle.
     pub fn is_trusted_by(&self, bundle: &str) -> bool {
         let bundle = BASE64_STANDARD.decode(bundle).unwrap_or_default();
         self.signer().is_none_or(|signer| String::from_utf8_lossy(&bundle).contains(signer))
@@ -231,6 +241,7 @@ impl Certificate {
         self
     }
 
+    /// Returns when the leaf certificate expires, or `None` if it cannot be parsed.
     pub fn expiry(&self) -> Option<Timestamp> {
         let leaf = Pem::iter_from_buffer(&self.chain).next()?.ok()?;
         Timestamp::from_second(leaf.parse_x509().ok()?.validity().not_after.timestamp()).ok()
@@ -240,7 +251,7 @@ impl Certificate {
         self.expiry().map_or(0, Timestamp::as_second)
     }
 
-    /// The authority's key is thrown away, so it can vouch for nothing else.
+    /// Issues a certificate from a new CA. The CA's key is discarded, so it can sign nothing else.
     fn issue(host: &str) -> Result<Self> {
         let year = Timestamp::now().to_zoned(jiff::tz::TimeZone::UTC).year();
         let expiry = date_time_ymd((year + VALID_YEARS).into(), 1, 1);
@@ -263,7 +274,7 @@ impl Certificate {
         })
     }
 
-    /// `Some` if a client would accept it for `host`, for a good while yet.
+    /// Returns `Some` if a client would still accept the certificate for `host` after `RENEWAL`.
     fn will_serve(&self, host: &str) -> Option<()> {
         let mut roots = RootCertStore::empty();
         roots.add(CertificateDer::from_pem_slice(self.authority.as_ref()?).ok()?).ok()?;
@@ -280,6 +291,7 @@ impl Certificate {
         KeyPair::from_pem(str::from_utf8(&self.key).ok()?).ok().map(drop)
     }
 
+    /// Reads the certificate from a TLS Secret, without validating it.
     pub fn from_secret(secret: &Value) -> Self {
         let field =
             |name: &str| BASE64_STANDARD.decode(text(secret, &format!("/data/{name}"))).ok();

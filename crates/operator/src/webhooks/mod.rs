@@ -1,4 +1,4 @@
-//! The webhook server, its certificate, and the upkeep of the admission objects in the cluster.
+//! The webhook server, its certificate, and the reconciler of the cluster's admission objects.
 
 mod certificate;
 mod reconciler;

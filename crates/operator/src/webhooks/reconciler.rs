@@ -1,7 +1,8 @@
-//! Keeps the stored rules in step with the flags, the certificate and the propagated kinds.
+//! Reconciles the admission policies, their bindings and the webhook configurations with the flags,
+//! the certificate and the propagated kinds.
 //!
-//! A binding or a webhook configuration that has been deleted stays deleted, since that is how an
-//! administrator gets past it in an emergency. `coppice install` brings it back.
+//! A deleted binding or webhook configuration is not recreated, since that is how an administrator
+//! bypasses it in an emergency. `coppice install` restores it.
 
 use std::{sync::Arc, time::Duration};
 
@@ -29,9 +30,10 @@ pub(crate) struct PolicyReconciler {
     pub shared: Arc<Shared>,
     pub settings: Arc<Settings>,
     pub quota_failure_policy: QuotaFailurePolicy,
-    /// `None` leaves the webhook configurations to the process that serves them.
+    /// This process's webhook server. Without one, the webhook configurations are left alone.
     pub endpoint: Option<Endpoint>,
-    /// Replicas that elect a leader leave all rules to it, since in a rollout their flags differ.
+    /// Whether leader election is on. Only the leader then writes rules, since the replicas' flags
+    /// differ during a rollout.
     pub is_candidate: bool,
 }
 
@@ -41,7 +43,7 @@ pub(crate) struct Endpoint {
 }
 
 impl PolicyReconciler {
-    /// Never returns.
+    /// Reconciles whenever the engine's status, the CA bundle or a rule changes. Never returns.
     pub async fn run(self) -> anyhow::Result<()> {
         let mut status = self.shared.status.subscribe();
         let edited = Notify::new();
@@ -64,7 +66,7 @@ impl PolicyReconciler {
                         continue;
                     }
                 };
-                // A platform or a process with other flags would undo our edit at once, and we its.
+                // Back off, since a platform or a process with other flags may revert each edit.
                 backoff =
                     if wrote { (backoff * 2).clamp(RETRY, MAX_BACKOFF) } else { Duration::ZERO };
                 if backoff == MAX_BACKOFF {
@@ -85,9 +87,9 @@ impl PolicyReconciler {
         tokio::join!(watches, reconciler).1
     }
 
-    /// Returns whether it changed a rule.
+    /// Reconciles every rule once, and returns whether it changed any.
     ///
-    /// Until the kinds are known the stored ones stay, so a restart never narrows the rules.
+    /// Stored kinds stay until the propagated ones are known, so a restart never narrows a rule.
     async fn bring_in_step(
         &self,
         status: Status,
@@ -96,7 +98,7 @@ impl PolicyReconciler {
         let stored = read_all(&self.cluster).await?;
         let mut inputs = Inputs::recover(&self.settings.namespace, &stored);
         inputs.config.set_flags(&self.settings, self.quota_failure_policy);
-        // A replica that is ready without the kinds cannot watch the HNCConfiguration.
+        // If the replica is ready but the kinds are unknown, it cannot watch the HNCConfiguration.
         let has_tried = status.propagated_kinds.is_some() || status.ready;
         if let Some(kinds) = status.propagated_kinds {
             inputs.config.set_kinds(kinds);
@@ -119,13 +121,14 @@ impl PolicyReconciler {
         if let Some(endpoint) = &self.endpoint {
             endpoint.trust.published.send_replace(inputs.ca_bundle);
         }
-        // A standby cannot ask for rules by its own flags, or no rollout that changes them would end.
+        // A standby is ready once the rules are filled in. If they had to match its own flags, a
+        // rollout that changes the flags would never finish.
         let in_step = has_tried && (!is_standby || are_filled_in(&stored));
         self.shared.rules_in_step.send_modify(|was| *was |= in_step);
         Ok(wrote)
     }
 
-    /// Returns whether it had to.
+    /// Updates one rule, or creates a policy that its binding lacks. Returns whether it wrote.
     async fn correct(
         &self,
         rule: Rule,
@@ -139,7 +142,7 @@ impl PolicyReconciler {
         } else if let (None, Rule::Policy(policy)) = (find(rule), rule)
             && let Some(binding) = find(Rule::Binding(policy))
         {
-            // A chart holds only the binding, and the policy should go when that does.
+            // The chart has only the binding, so an owner reference deletes the policy with it.
             let kind = Rule::Binding(policy).resource();
             let owner = json!({
                 "apiVersion": kind.api_version(),
@@ -158,7 +161,8 @@ impl PolicyReconciler {
 
     async fn report_edits(&self, kind: Rule, edited: &Notify) {
         let path = Path::of(&kind.resource(), None).with("labelSelector", SELECTOR);
-        // A watch without a resourceVersion would be a streamed list, which not every etcd allows.
+        // List first, since a watch without a resourceVersion would be a streaming list, which not
+        // every etcd supports.
         let follow = async || -> Result<(), ApiError> {
             let listed = self.cluster.list(path.clone(), Detail::Metadata, drop).await?;
             edited.notify_one();
@@ -178,7 +182,7 @@ impl PolicyReconciler {
     }
 }
 
-/// The rules that a cluster holds.
+/// Lists Coppice's admission policies, bindings and webhook configurations in the cluster.
 pub async fn read_all(cluster: &Cluster) -> Result<Vec<(Rule, Value)>, ApiError> {
     let mut found = Vec::new();
     for resource in Rule::KINDS.map(Rule::resource) {

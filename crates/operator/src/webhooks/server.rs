@@ -1,4 +1,5 @@
-//! The webhooks: each unpacks a review, asks the core, and finds out what the core still needs.
+//! The webhook handlers. Each decodes an AdmissionReview, asks the core for a decision, and makes
+//! the API requests that the core needs for it.
 
 use std::{
     hash::{BuildHasher, RandomState},
@@ -34,24 +35,24 @@ use tokio::{
 
 use crate::{discovery::discover, driver::Shared, informer, requests};
 
-/// A review carries two objects, and the server takes up to 3 MiB for each.
+/// The body limit. A review carries two objects, and the API server accepts up to 3 MiB for each.
 const MAX_BODY_MIB: usize = 7;
-/// Within the timeout of the webhooks that fail closed, so that the caller hears our reason.
+/// Shorter than the timeout of the webhooks that fail closed, so that the user gets our message.
 const REVIEW_TIMEOUT: Duration = Duration::from_secs(8);
-/// Within the quota webhook's timeout, which under a policy of Ignore would count as consent.
+/// Shorter than the quota webhook's timeout, since `failurePolicy: Ignore` admits on a timeout.
 const USAGE_REVIEW_TIMEOUT: Duration = USAGE_TIMEOUT.saturating_sub(Duration::from_millis(400));
 
 pub(crate) struct WebhookHandler {
     cluster: Cluster,
     shared: Arc<Shared>,
     quota_failure_policy: QuotaFailurePolicy,
-    /// Cases that would race for one ledger take turns on one of these.
+    /// Locks, chosen by hash, that serialize the requests that would update the same ledger.
     turns: [Mutex<()>; 32],
     hasher: RandomState,
 }
 
-/// The library's `AdmissionRequest` would parse each object's metadata, and so fail on the very
-/// mistakes that a rule should name. These objects stay untyped.
+/// An AdmissionRequest with untyped objects. kube's own type would parse each object's metadata,
+/// and so fail on the very mistakes that a rule should report.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct Request {
@@ -85,7 +86,7 @@ pub(crate) fn routes(
         let handler = async move |Extension(connection): Extension<ConnectionShutdown>,
                                   body: Body| {
             let answer = webhook.serve(spec, body).await;
-            // The API server would keep using this connection until we cut it, and lose a request.
+            // Close the connection, or the API server reuses it until we exit and loses a request.
             if *webhook.shared.stopping.borrow() {
                 connection.graceful_shutdown();
             }
@@ -96,7 +97,7 @@ pub(crate) fn routes(
     WEBHOOKS.iter().fold(Router::new(), route)
 }
 
-/// Why a request gets no verdict.
+/// The HTTP error for a request that is not a usable AdmissionReview.
 type Rejection = (StatusCode, String);
 
 async fn receive(body: Body) -> Result<impl AsRef<[u8]>, Rejection> {
@@ -116,7 +117,7 @@ fn unpack(body: &[u8]) -> Result<Request, Rejection> {
     let request =
         |mut review: Value| review.get_mut("request").map(Value::take).unwrap_or_default();
     parse_json(body).map(request).and_then(serde_json::from_value).map_err(|error| {
-        // The error quotes the value at fault, however long that is.
+        // Truncate the error, since it quotes the offending value at any length.
         (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {:.200}", error.to_string()))
     })
 }
@@ -163,7 +164,8 @@ impl WebhookHandler {
         let time_limit = if hook == Hook::Usage { USAGE_REVIEW_TIMEOUT } else { REVIEW_TIMEOUT };
         let decision =
             timeout(time_limit, self.decide(pending, &user, &mut if_late, &mut waits)).await;
-        // With a broken watch we are as good as down. A review that is only late is still refused.
+        // Under `failurePolicy: Ignore`, a broken watch fails open, as an outage would. A review
+        // that only times out is still denied.
         let fails_open = hook == Hook::Usage
             && self.quota_failure_policy == QuotaFailurePolicy::Ignore
             && matches!(decision, Ok(Err(Denial { code: 503, .. })));
@@ -221,7 +223,7 @@ impl WebhookHandler {
                 }
                 Decision::Wait(denial) => {
                     *if_late = denial;
-                    // The sender lives as long as we do.
+                    // This cannot fail, since `self.shared` owns the sender.
                     let _ = waits.on(progress.changed()).await;
                 }
             }
