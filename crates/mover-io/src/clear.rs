@@ -1,4 +1,4 @@
-//! Deleting, and only what is known to be safe elsewhere.
+//! Deletes a move's objects from one cluster, after checking that nothing would be lost.
 
 use anyhow::{Context, Result, bail, ensure};
 use coppice_client::ApiError;
@@ -10,11 +10,11 @@ use crate::{
     side::{Side, back_off, concurrently, object, path, persist},
 };
 
-/// How often a delete may lose a race with someone who writes to the object.
+/// How many times a delete is tried when it conflicts with other writes to the object.
 const ROUNDS: u32 = 10;
 
 impl Mover<'_> {
-    /// It looks again first, since any time may have passed.
+    /// Deletes the objects in `scope`. It lists them again first, since any time may have passed.
     pub(super) async fn clear(
         &self,
         side: Side<'_>,
@@ -76,7 +76,7 @@ impl Side<'_> {
         }
         if !current.is_terminating() {
             let options = json!({"preconditions": removal.preconditions(&current), "propagationPolicy": "Background"});
-            // Admission may not yet have seen that the tree has been loosened.
+            // The webhook may not have seen the removal of the subnamespace annotations yet.
             let is_lag = |code: u16, message: &str| code == 403 && message.contains("subnamespace");
             persist(is_lag, async || self.cluster.delete(path.clone(), &options).await).await?;
         }

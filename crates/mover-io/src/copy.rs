@@ -1,4 +1,4 @@
-//! Creating the objects on the target, a layer at a time.
+//! Creates the objects on the target, one dependency layer at a time.
 
 use anyhow::{Context, Result, bail, ensure};
 use coppice_mover::{CopyBatch, CopyItem, Delivery, Object};
@@ -9,7 +9,7 @@ use crate::{
     side::{Side, back_off, collection, concurrently, for_writing, never, object, path, persist},
 };
 
-/// How often a write may lose a race with one of the target's controllers.
+/// How many times a write is tried when it conflicts with one of the target's controllers.
 const ROUNDS: u32 = 8;
 
 impl Mover<'_> {
@@ -60,14 +60,14 @@ impl Mover<'_> {
     }
 }
 
-/// The server learns of a new CRD, account or quota a moment after it is stored.
+/// Whether an error may only mean that a new CRD, ServiceAccount or quota is not in effect yet.
 fn is_lag(code: u16, message: &str) -> bool {
     code == 404
         || code == 403
             && ["service account", "status unknown"].iter().any(|it| message.contains(it))
 }
 
-/// Returns the object as the target has it.
+/// Creates or replaces one object, and returns it as the target has stored it.
 async fn deliver(
     target: Side<'_>,
     batch: &CopyBatch<'_>,
@@ -101,7 +101,8 @@ async fn deliver(
             theirs = None;
             continue;
         }
-        // A create that is sent twice can fail on a port or a quota before it fails on its name.
+        // Check whether it exists, since a retried create can fail on a node port or a quota before
+        // it fails with AlreadyExists.
         let was_absent = theirs.is_none();
         theirs = target.read(kind, &place).await?;
         ensure!(

@@ -1,7 +1,8 @@
-//! Keeping a journal in ConfigMaps.
+//! Stores a move's journal in ConfigMaps.
 //!
-//! The head holds its beginning, and names the parts that hold the rest. Each save writes new parts
-//! and then swaps the head, so it is atomic, and of two processes only the later can go on.
+//! The head ConfigMap holds the start of the journal, and names the parts that hold the rest. A
+//! save creates new parts and then updates the head with a resourceVersion precondition. So it is
+//! atomic, and a process that takes over a move stops the earlier one.
 
 use anyhow::{Context, Result, bail, ensure};
 use coppice_api::{Name, Resource, json::text, keys};
@@ -11,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::side::{Side, never, persist};
 
-/// Well within the MiB that a ConfigMap holds.
+/// The bytes of journal in one ConfigMap, well within the limit of 1 MiB.
 const PART_SIZE: usize = 700_000;
 
 pub(crate) struct Journals<'a> {
@@ -21,7 +22,7 @@ pub(crate) struct Journals<'a> {
 
 pub(crate) struct Kept {
     pub journal: Journal,
-    /// As it is stored, once it is.
+    /// The head ConfigMap as last stored, or `None` before the first save.
     head: Option<Value>,
 }
 
@@ -60,7 +61,7 @@ impl Journals<'_> {
         Ok(all)
     }
 
-    /// A new journal is small, and needs no parts.
+    /// Stores a new journal. It is small enough to need no parts, which could have no owner yet.
     pub async fn begin(&self, journal: Journal) -> Result<Kept> {
         let mut kept = Kept { journal, head: None };
         self.save(&mut kept).await?;
@@ -80,7 +81,7 @@ impl Journals<'_> {
             let (chunk, part);
             (chunk, rest) = rest.split_at(rest.floor_char_boundary(PART_SIZE));
             part = format!("{name}.{serial}-{}", parts.len() + 1);
-            // The garbage collector takes the parts with the head.
+            // The owner reference lets the garbage collector delete the parts with the head.
             let owner =
                 json!({"apiVersion": "v1", "kind": "ConfigMap", "name": name, "uid": old("uid")});
             let metadata = json!({"name": part, "ownerReferences": [owner]});
@@ -104,7 +105,7 @@ impl Journals<'_> {
         };
         match persist(never, write).await {
             Err(ApiError::Refused { code: 404 | 409, message }) => {
-                // It may have been our own first attempt, whose answer was lost.
+                // The conflict may be with our own first attempt, whose response was lost.
                 let stored = self.side.get(self.folder().join(name)).await?;
                 match stored.filter(|it| text(it, "/data/serial") == text(object, "/data/serial")) {
                     Some(stored) => Ok(stored),

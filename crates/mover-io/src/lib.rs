@@ -1,4 +1,5 @@
-//! Carries out what `coppice-mover` plans. Every step can be repeated, so any write may be the last.
+//! Carries out the moves that `coppice-mover` plans. Every step is idempotent, so a move can be
+//! interrupted after any write.
 
 mod clear;
 mod copy;
@@ -20,30 +21,41 @@ use journals::Journals;
 pub use phases::Finished;
 use side::Side;
 
-/// Hears how far a move has got.
+/// Receives reports of a move's progress.
 pub trait Progress {
+    /// Reports the start of a step, with the number of objects in it if that is known.
     fn begin(&self, step: &'static str, objects: Option<usize>);
+    /// Reports that one more object of the current step is done.
     fn advance(&self);
+    /// Reports what the current step is waiting for.
     fn wait_for(&self, obstacle: &str);
 }
 
+/// Where the objects of a move come from.
 pub enum Source {
+    /// A live cluster.
     Cluster(Cluster),
+    /// The objects of a backup, for a restore.
     Backup(Snapshot),
 }
 
+/// Plans and carries out a move, a copy or a restore, and plans a backup.
 pub struct Mover<'a> {
+    /// The cluster or the backup that the objects come from.
     pub source: Source,
-    /// A backup has none, and a dry run need not.
+    /// The cluster that the objects go to. A backup has none, and for a dry run it is optional.
     pub target: Option<Cluster>,
+    /// The namespace of the journal: in the source, or for a restore in the target.
     pub journal_namespace: Name,
-    /// How long to wait for any one thing.
+    /// The limit on each wait, such as for an object to be ready or a controller to stop.
     pub timeout: Duration,
+    /// The receiver of progress reports.
     pub progress: &'a dyn Progress,
 }
 
-/// A plan, with the target as it was then.
+/// A plan that has not been started, with the state of the target that it was checked against.
 pub struct Draft {
+    /// What the move would do, and what blocks it.
     pub plan: Plan,
     target: Option<Target>,
     id: Name,
@@ -61,12 +73,13 @@ impl Mover<'_> {
         Ok(Side { cluster: self.target.as_ref().context("no target is given")?, role: "target" })
     }
 
-    /// In the source, or for a restore on the target.
+    /// Returns the journal store, which is in the source, or for a restore in the target.
     fn journals(&self) -> Result<Journals<'_>> {
         let side = self.source().map_or_else(|| self.target(), Ok)?;
         Ok(Journals { side, namespace: &self.journal_namespace })
     }
 
+    /// Returns the root namespace of a Tenant in the source cluster.
     pub async fn root_of(&self, tenant: &Name) -> Result<Name> {
         let source = self.source().context("a backup has no tenants to look up")?;
         let found = source.get(Path::of(&Resource::tenants(), None).join(tenant)).await?;
@@ -74,7 +87,7 @@ impl Mover<'_> {
         Ok(Name::non_empty(text(&found, "/spec/root")).unwrap_or_else(|| tenant.clone()))
     }
 
-    /// Reads both clusters, and writes to neither.
+    /// Plans a move and checks it against the target. This writes to neither cluster.
     pub async fn plan(&self, request: Request) -> Result<Draft> {
         let id = Name::from(&*format!("{:016x}", fastrand::u64(..)));
         let mut plan = self.read_source(request, &BTreeSet::new()).await?;
@@ -95,7 +108,8 @@ impl Mover<'_> {
         Ok(Draft { plan, target: Some(target), id })
     }
 
-    /// A plan for a backup, from a reading that a second one confirms. Returns what kept changing.
+    /// Plans a backup, reading the source up to four times until two consecutive reads agree. Also
+    /// returns what differed between the last two.
     pub async fn plan_backup(&self, request: Request) -> Result<(Plan, Vec<String>)> {
         let read = async || self.read_source(request.clone(), &BTreeSet::new()).await;
         let (mut plan, mut changes) = (read().await?, Vec::new());
@@ -173,7 +187,7 @@ impl Mover<'_> {
     async fn check_rivals(&self, plan: &mut Plan, target: &Target, own: &Name) -> Result<()> {
         let (name, namespaces) = (Journal::name(&plan.request), plan.namespaces());
         let journals = match self.journals()?.all().await {
-            // The missing right is a blocker already.
+            // A missing permission to list journals is already reported as a blocker.
             Err(_) if !plan.blockers.is_empty() => return Ok(()),
             journals => journals?,
         };
@@ -197,11 +211,12 @@ impl Mover<'_> {
     }
 }
 
+/// Returns the kinds that a target cluster serves, from its API discovery and its CRDs.
 pub async fn catalog(target: &Cluster) -> Result<Catalog> {
     Side { cluster: target, role: "target" }.catalog(&BTreeSet::new()).await
 }
 
-/// Fails with a list, unless it is empty.
+/// Fails with `heading` and a list of `items`, unless there are none.
 fn refuse(heading: &str, items: impl IntoIterator<Item = String>) -> Result<()> {
     const SHOWN: usize = 20;
     let items: Vec<String> = items.into_iter().collect();

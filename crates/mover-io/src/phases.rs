@@ -1,4 +1,4 @@
-//! A move from its journal's first write to its last.
+//! Runs a move through its phases, from creating its journal to deleting it.
 
 use std::collections::BTreeSet;
 
@@ -14,13 +14,16 @@ use crate::{
     side::{Side, back_off, concurrently, path},
 };
 
+/// The result of a completed move.
 pub struct Finished {
+    /// The request, as the journal recorded it.
     pub request: Request,
-    /// The one that was carried out. There is none if the move was resumed after its commit.
+    /// The plan that was carried out, or `None` if the move was resumed after its commit.
     pub plan: Option<Plan>,
 }
 
 impl Mover<'_> {
+    /// Creates the journal and carries out the plan. Fails without writing if it has blockers.
     pub async fn begin(&self, draft: Draft) -> Result<Finished> {
         refuse(
             "the plan cannot be carried out",
@@ -32,6 +35,7 @@ impl Mover<'_> {
         self.advance(kept, draft.target.map(|target| (draft.plan, target))).await
     }
 
+    /// Finishes the interrupted move that `is_meant` selects, adding `consent` to its request.
     pub async fn resume(
         &self,
         is_meant: impl Fn(&Request) -> bool,
@@ -47,7 +51,8 @@ impl Mover<'_> {
         self.advance(kept, None).await
     }
 
-    /// The source comes first, so that it runs again even if the target is out of reach.
+    /// Undoes the uncommitted move that `is_meant` selects, and returns its request. The source is
+    /// unpaused first, so that it runs again even if the target is unreachable.
     pub async fn abort(
         &self,
         is_meant: impl Fn(&Request) -> bool,
@@ -147,7 +152,7 @@ impl Mover<'_> {
         Ok(plan)
     }
 
-    /// Pauses the source, and reads it until it is at rest.
+    /// Pauses the source, and rereads it until its controllers have stopped.
     async fn settle(
         &self,
         kept: &mut Kept,
@@ -217,7 +222,7 @@ impl Mover<'_> {
         journals.close(kept).await
     }
 
-    /// Once only, or a second abort would undo what the team has done since the first.
+    /// Unpauses the source only once, so that a second abort cannot undo the team's later changes.
     async fn release_source(&self, kept: &mut Kept) -> Result<()> {
         let holds = std::mem::take(&mut kept.journal.source_holds);
         let Some(source) = self.source().filter(|_| !holds.is_empty()) else { return Ok(()) };

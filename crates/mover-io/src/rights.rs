@@ -1,4 +1,4 @@
-//! Asking a cluster what the user may do. A review stores nothing.
+//! Checks the user's permissions with access reviews, which store nothing.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,8 @@ use coppice_mover::Right;
 
 use crate::side::{Side, concurrently, never, persist};
 
-/// From the widest right down, so that an administrator costs one request.
+/// Returns the rights that the user lacks. The widest are checked first, so that a cluster
+/// administrator needs only one request.
 pub(crate) async fn lacking(side: Side<'_>, rights: BTreeSet<Right>) -> Result<BTreeSet<Right>> {
     let everywhere = |right: &Right| Right { namespace: Name::default(), ..right.clone() };
     let all = Right::new("*", &Resource::new("*", "", "*", ""), &Name::default());

@@ -1,4 +1,4 @@
-//! One of the two clusters: reading it, and trying again when it falters.
+//! Reads and patches the source or the target cluster, and retries transient errors.
 
 use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
@@ -12,7 +12,7 @@ use serde_json::Value;
 use tokio::time::sleep;
 
 const LANES: usize = 32;
-/// With more namespaces than this, one list of the whole cluster is cheaper than one for each.
+/// With more namespaces than this, one cluster-wide list is cheaper than a list in each.
 const MAX_LISTED_SINGLY: usize = 16;
 /// With their jitter, the ten pauses add up to about half a minute.
 const BACKOFF: ExponentialBuilder = ExponentialBuilder::new()
@@ -36,7 +36,7 @@ pub(crate) fn path(place: &Place) -> Path {
     collection(place).join(&place.name)
 }
 
-/// A field that the server does not know is an error, where it would otherwise be dropped.
+/// Adds the field manager, and strict validation so that unknown fields are not silently dropped.
 pub(crate) fn for_writing(path: Path) -> Path {
     path.with("fieldManager", MANAGER).with("fieldValidation", "Strict")
 }
@@ -45,7 +45,7 @@ pub(crate) async fn back_off(attempt: u32) {
     sleep(BACKOFF.without_max_times().build().nth(attempt as usize).unwrap_or_default()).await;
 }
 
-/// Repeats a request while its failure is transient, or one that `may_pass`.
+/// Retries a request while its error is transient, or is one that `may_pass` accepts.
 pub(crate) async fn persist<T>(
     may_pass: fn(u16, &str) -> bool,
     request: impl AsyncFn() -> Result<T, ApiError>,
@@ -61,7 +61,7 @@ pub(crate) fn never(_: u16, _: &str) -> bool {
     false
 }
 
-/// Stops at the first failure. The results come in any order.
+/// Runs `work` on the items concurrently, and stops at the first error. Results are unordered.
 pub(crate) async fn concurrently<T, R>(
     items: impl IntoIterator<Item = T>,
     work: impl AsyncFn(T) -> Result<R>,
@@ -84,7 +84,7 @@ impl Side<'_> {
         persist(never, async || self.cluster.merge_patch(path.clone(), patch).await).await
     }
 
-    /// The same through every address that leads to the cluster.
+    /// Returns the UID of `kube-system`, which identifies the cluster whichever address is used.
     pub async fn identity(self) -> Result<Name> {
         let system = self.get(Path::of(&Resource::namespaces(), None).join("kube-system")).await?;
         let system = system.with_context(|| format!("the {} has no kube-system", self.role))?;
@@ -105,7 +105,8 @@ impl Side<'_> {
         Ok(catalog)
     }
 
-    /// `namespaces` sees the kinds that are listed everywhere, and says where to list the others.
+    /// Lists the objects that a move needs. `namespaces` gets those of the kinds that are listed
+    /// cluster-wide, and returns the namespaces to list the other kinds in, or `None` for all.
     pub async fn survey(
         self,
         catalog: &Catalog,
@@ -153,7 +154,7 @@ impl Side<'_> {
                 };
                 self.cluster.pages(all, Detail::Whole, take).await.map(|_| items)
             };
-            // A list that has taken too long expires.
+            // Restart on 410, which means that the list's continue token has expired.
             (kind.clone(), persist(|code, _| code == 410, read).await)
         };
         let mut results = stream::iter(lists).map(list).buffered(LANES / 4);
