@@ -1,4 +1,4 @@
-//! The binaries `coppice` and `kubectl-hns`: arguments and output, and nothing else.
+//! The argument parsing and output of the binaries `coppice` and `kubectl-hns`.
 
 mod cli;
 mod commands;
@@ -54,7 +54,7 @@ enum Command {
     Import(import::Args),
 }
 
-/// The `coppice` binary. Under the plugin's name it is the plugin, so one file can be both.
+/// Runs `coppice`. When invoked under the plugin's name it runs the plugin, so one file is both.
 #[doc(hidden)]
 pub fn main() -> ExitCode {
     let args: Vec<OsString> = env::args_os().collect();
@@ -65,7 +65,7 @@ pub fn main() -> ExitCode {
         let cli = parse(hns::Cli::command().bin_name("coppice"), args);
         return execute(cli, ExitCode::FAILURE, async |cli| hns::main(cli, all_commands).await);
     }
-    // From `plan`, 2 means that there are changes and that all is well.
+    // `plan` exits with 2 to report changes, so its usage errors must exit with 1.
     let on_misuse = if args.get(1).is_some_and(|it| it == "plan") { 1 } else { 2 };
     let cli: Result<Cli, _> = parse(all_commands(), run::with_double_dashes(args));
     execute(cli, ExitCode::from(on_misuse), async |cli| match cli.command {
@@ -84,7 +84,7 @@ pub fn main() -> ExitCode {
     })
 }
 
-/// The `kubectl-hns` binary.
+/// Runs `kubectl-hns`.
 #[doc(hidden)]
 pub fn plugin_main() -> ExitCode {
     if is_named(COMPLETER) {
@@ -99,8 +99,9 @@ fn is_named(program: &str) -> bool {
     env::args_os().next().is_some_and(|name| Path::new(&name).ends_with(program))
 }
 
-/// For help and completions. The plugin's commands have a parser of their own, because their `-n`
-/// may come first, and means something else to `run` and `install`.
+/// Returns every command, for help and completions. The plugin's commands are parsed separately,
+/// because their `-n` may come first, and `--namespace` means something else to `run` and
+/// `install`.
 fn all_commands() -> clap::Command {
     cli::help::grouped(Cli::command().subcommands(hns::subcommands()))
 }
@@ -122,12 +123,12 @@ fn execute<T>(
             return on_misuse;
         }
     };
-    // One thread keeps up with an API server, and spares every event a hand-over between threads.
+    // One thread keeps up with an API server, and avoids passing each event between threads.
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let result =
         (runtime.map_err(anyhow::Error::from)).and_then(|runtime| runtime.block_on(command(args)));
     result.unwrap_or_else(|error| {
-        // As with `| head`, the reader has seen enough.
+        // A broken pipe needs no message, since the reader has closed it, as `| head` does.
         let closed = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
         if !error.downcast_ref().is_some_and(closed) {
             eprintln!("error: {}", output::printable_lines(&format!("{error:#}")));

@@ -1,3 +1,5 @@
+//! The `kubectl hns` plugin, which manages trees of namespaces.
+
 fn main() -> std::process::ExitCode {
     coppice::plugin_main()
 }

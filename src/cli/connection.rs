@@ -93,7 +93,7 @@ pub struct KubectlArgs {
 
 impl From<KubectlArgs> for Connection {
     fn from(args: KubectlArgs) -> Self {
-        // To kubectl, `--token=$UNSET` is no flag at all.
+        // kubectl treats an empty value, as in `--token=$UNSET`, as if the flag were absent.
         let given = |flag: Option<String>| flag.filter(|value| !value.is_empty());
         let ConnectionArgs { kubeconfig, context } = args.kubeconfig;
         Self {

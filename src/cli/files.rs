@@ -24,7 +24,7 @@ impl FileArgs {
         Self { paths: vec![path.into()], recursive: false }
     }
 
-    /// Another path, read in the same way.
+    /// Returns the arguments for another path, with the same `--recursive` setting.
     pub fn alike(&self, path: &Path) -> Self {
         Self { recursive: self.recursive, ..Self::of(path) }
     }
@@ -33,14 +33,14 @@ impl FileArgs {
         !self.paths.is_empty()
     }
 
-    /// As [`Self::read`], but an empty directory is a state like any other.
+    /// Like [`Self::read`], but accepts empty directories as a state with no objects.
     pub fn read_state(&self) -> Result<Vec<Manifest>> {
         let is_empty =
             |path: &PathBuf| fs::read_dir(path).is_ok_and(|mut all| all.next().is_none());
         if self.paths.iter().all(is_empty) { Ok(Vec::new()) } else { self.read() }
     }
 
-    /// Every object, in the order in which kubectl would apply them.
+    /// Reads every object, in the order in which kubectl would apply them.
     pub fn read(&self) -> Result<Vec<Manifest>> {
         coppice_manifests::read(&self.paths, self.recursive)
     }

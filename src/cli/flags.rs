@@ -12,7 +12,7 @@ pub(crate) fn parse<T: FromArgMatches>(
     T::from_arg_matches(&command.try_get_matches_from(args)?)
 }
 
-/// Keeps clap's complaint and its tip, and drops the usage.
+/// Shortens a clap error to its message and suggestion on one line, without the usage.
 pub(crate) fn one_sentence(error: &clap::Error) -> String {
     let text = error.to_string();
     let paragraphs = text.split("\n\n").map(str::trim);
@@ -26,14 +26,14 @@ pub(crate) fn parse_namespace(text: &str) -> Result<coppice_api::Name, &'static 
     valid.then(|| text.into()).ok_or("not a valid namespace name")
 }
 
-/// As kubectl takes them: `90s`, `1m30s`, or a bare number of seconds.
+/// Parses a duration as kubectl does: `90s`, `1m30s`, or a bare number of seconds.
 pub(crate) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     let with_units = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
     let duration = text.parse().ok().map(Duration::from_secs).or_else(with_units);
     duration.ok_or("not a duration such as 30s or 2m")
 }
 
-/// Go's switches also take a value, as in `--force=true`. Use it as `#[arg(switch())]`.
+/// Lets a boolean flag take a value, as Go's do in `--force=true`. Use it as `#[arg(switch())]`.
 pub(crate) trait Switch {
     fn switch(self) -> Self;
 }

@@ -1,4 +1,4 @@
-//! Lists the commands by job in `coppice --help`. clap has headings only for flags.
+//! Groups the commands by task in `coppice --help`, since clap has headings only for flags.
 
 use clap::{Command, builder::StyledStr};
 
@@ -19,7 +19,7 @@ pub fn grouped(program: Command) -> Command {
     for (title, names) in GROUPS {
         template += &format!("\n{heading}{title}:{heading:#}\n");
         for name in names {
-            // clap adds `help` itself, once it parses.
+            // `help` is not found here, since clap adds it only when it parses.
             let about = program.find_subcommand(name).and_then(Command::get_about);
             let about = about.map_or("Print the help of a command".into(), StyledStr::to_string);
             template += &format!("  {literal}{name:<12}{literal:#}{about}\n");

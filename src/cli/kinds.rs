@@ -1,4 +1,4 @@
-//! Finds the kind that a user means.
+//! Resolves the name of a kind as a user types it.
 
 use anyhow::{Result, bail};
 use coppice_api::{
@@ -7,8 +7,8 @@ use coppice_api::{
 };
 use coppice_client::Cluster;
 
-/// Takes a plural, singular, kind or short name, alone or with its group. Groups and versions come
-/// in the server's order of preference, so the first match is the one that kubectl would take.
+/// Resolves a plural, singular, kind or short name, with or without its group. Discovery is in the
+/// server's order of preference, so the first match is the one that kubectl would choose.
 pub async fn resolve(cluster: &Cluster, typed: &str) -> Result<Resource> {
     let wanted = typed.to_lowercase();
     let is_meant = |served: &ApiResource<'_>| {
@@ -17,7 +17,7 @@ pub async fn resolve(cluster: &Cluster, typed: &str) -> Result<Resource> {
             wanted == name
                 || wanted == format!("{name}.{group}")
                 || wanted == format!("{name}.{version}.{group}")
-                // HNC's aggregated API named them in this way.
+                // HNC's aggregated API named resources as `GROUP.NAME`.
                 || wanted == format!("{group}.{name}")
         })
     };

@@ -1,4 +1,4 @@
-//! What the commands share: flags, output, and reading and writing with the caller's rights.
+//! Code that the commands share: flags, output, and reads and writes with the caller's permissions.
 
 pub(crate) mod connection;
 pub(crate) mod files;
@@ -14,6 +14,6 @@ pub(crate) mod wait;
 pub(crate) mod writer;
 
 pub(crate) const PLUGIN: &str = "kubectl-hns";
-/// What kubectl runs to complete the plugin's arguments.
+/// The program that kubectl runs to complete the plugin's arguments.
 pub(crate) const COMPLETER: &str = "kubectl_complete-hns";
 pub(crate) const DEFAULT_NAMESPACE: &str = "coppice-system";

@@ -1,4 +1,4 @@
-//! What goes to the terminal.
+//! Formats and prints the commands' output.
 
 use std::{
     collections::BTreeSet,
@@ -51,12 +51,12 @@ pub fn print(text: &str) -> Result<()> {
     Ok(stdout().write_all(text.as_bytes())?)
 }
 
-/// A line on standard error, which leaves the output fit for scripts.
+/// Prints a line to standard error, so that scripts can still parse standard output.
 pub fn note(text: &str) {
     let _ = writeln!(stderr(), "{}", printable(text));
 }
 
-/// Like kubectl, gives each warning once.
+/// Prints a warning. As in kubectl, each distinct warning is printed only once.
 pub fn warn(text: &str) {
     static GIVEN: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
     if GIVEN.lock().unwrap_or_else(PoisonError::into_inner).insert(text.to_owned()) {
@@ -64,14 +64,14 @@ pub fn warn(text: &str) {
     }
 }
 
-/// Whoever may edit a status could otherwise send escape sequences to the reader's terminal.
+/// Replaces control characters, so that text from a cluster cannot send terminal escape sequences.
 pub fn printable(text: &str) -> String {
-    // The overrides and isolates of direction would let one name reorder the rest of its line.
+    // Bidirectional overrides and isolates would let one name reorder the rest of its line.
     let reorders = |c: char| matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
     text.replace(|c: char| c.is_control() || reorders(c), "\u{fffd}")
 }
 
-/// For refusals, which can hold a list.
+/// Like [`printable`], but keeps line breaks, since an error message can contain a list.
 pub fn printable_lines(text: &str) -> String {
     let lines: Vec<String> = text.lines().map(|line| printable(&line.replace('\t', " "))).collect();
     lines.join("\n")
@@ -112,13 +112,13 @@ pub fn table(headings: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> 
     Columns::default().layout(&[headings].into_iter().chain(rows).collect::<Vec<_>>())
 }
 
-/// How long ago a timestamp was.
+/// Formats the time since a timestamp, for an AGE column.
 pub fn age(timestamp: &str) -> String {
     let since = |then: Timestamp| span(Timestamp::now().as_second() - then.as_second());
     timestamp.parse().map_or_else(|_| "<unknown>".to_owned(), since)
 }
 
-/// With kubectl's precision, which is two or three digits.
+/// Formats a duration with kubectl's precision, which is two or three digits.
 fn span(seconds: i64) -> String {
     let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86400);
     let two = |large: i64, large_unit: char, small: i64, small_unit: char| match small {

@@ -1,4 +1,4 @@
-//! Reading objects, for a caller who may not be allowed to.
+//! Reads objects for a caller who may lack permission to read some of them.
 
 use anyhow::{Context, Result, bail};
 use coppice_api::{Metadata, Name, Resource, keys};
@@ -31,7 +31,7 @@ pub fn is_forbidden(error: &ApiError) -> bool {
     error.code() == Some(403)
 }
 
-/// `None` if the caller lacks the right.
+/// Turns a Forbidden error into `None`.
 pub fn if_allowed<T>(result: Result<T, ApiError>) -> Result<Option<T>, ApiError> {
     match result {
         Err(error) if is_forbidden(&error) => Ok(None),
@@ -47,7 +47,7 @@ pub async fn get<T: DeserializeOwned>(cluster: &Cluster, path: Path) -> Result<O
     cluster.get(path).await?.as_ref().map(typed).transpose()
 }
 
-/// Fails if the namespace is known not to exist. `None` if the caller may not read it.
+/// Returns a namespace's metadata, or `None` if reading it is forbidden. Fails if it is not found.
 pub async fn namespace(cluster: &Cluster, name: &Name) -> Result<Option<Metadata>> {
     match if_allowed(cluster.get(namespace_path(name)).await)? {
         Some(Some(object)) => Ok(Some(typed::<Named>(&object)?.metadata)),
@@ -56,7 +56,7 @@ pub async fn namespace(cluster: &Cluster, name: &Name) -> Result<Option<Metadata
     }
 }
 
-/// An object that cannot be read is left out, so that it cannot hide the rest.
+/// Lists a resource. An object that cannot be parsed is skipped, so that it cannot hide the rest.
 pub async fn list<T: DeserializeOwned>(
     cluster: &Cluster,
     resource: Resource,

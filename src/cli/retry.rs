@@ -1,4 +1,4 @@
-//! Waiting for the controller, and trying again when it or another writer got in the way.
+//! Retries requests that fail because the controller's cache lags or another write conflicts.
 
 use std::time::Duration;
 
@@ -7,7 +7,7 @@ use backon::{BackoffBuilder, ExponentialBackoff, ExponentialBuilder};
 use coppice_client::{ApiError, Failure};
 use tokio::time::{Instant, sleep};
 
-/// Far longer than a running controller takes to see a write.
+/// How long to wait for the controller to see a write. A running one needs far less.
 pub const CATCH_UP: Duration = Duration::from_secs(15);
 const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
     .with_min_delay(Duration::from_millis(20))
@@ -15,7 +15,7 @@ const PAUSES: ExponentialBuilder = ExponentialBuilder::new()
     .with_max_delay(Duration::from_millis(500))
     .without_max_times();
 
-/// Growing pauses under a time limit that also counts the time of the attempts.
+/// Exponential backoff under a time limit, which includes the time spent in the attempts.
 pub struct Backoff {
     began: Instant,
     limit: Duration,
@@ -35,7 +35,7 @@ impl Backoff {
     }
 }
 
-/// Repeats `attempt` for a while, as long as the server's refusal is one that `may_pass`.
+/// Retries `attempt` for up to [`CATCH_UP`], as long as `may_pass` accepts its API error.
 pub async fn retrying<T>(
     may_pass: impl Fn(&Failure) -> bool,
     mut attempt: impl AsyncFnMut() -> Result<T>,
@@ -53,7 +53,7 @@ pub async fn retrying<T>(
     }
 }
 
-/// Whether someone wrote between our read and our write.
+/// Whether another client wrote the object between our read and our write.
 pub fn lost_race(failure: &Failure) -> bool {
     failure.is_stale_write() || failure.is_already_exists()
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 
-/// Resolves to the signal that asks us to stop. From this call on, those no longer kill us.
+/// Returns a function that waits for SIGINT or SIGTERM, which then no longer kill the process.
 pub(crate) fn stop_signals() -> Result<impl AsyncFnMut() -> rustix::process::Signal> {
     use rustix::process::Signal;
     use tokio::signal::unix::{SignalKind, signal};

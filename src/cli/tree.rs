@@ -70,7 +70,7 @@ pub async fn walk(
     Ok(query)
 }
 
-/// The kinds that say where each namespace is in the tree.
+/// Returns the kinds that record each namespace's place in the tree.
 pub fn edges() -> [Resource; 2] {
     [Resource::hierarchies(), Resource::anchors()]
 }

@@ -1,4 +1,4 @@
-//! Waiting for the controller to act on one of our objects.
+//! Waits for the controller to reconcile an object that a command has written.
 
 use std::{ops::ControlFlow, time::Duration};
 
@@ -24,7 +24,7 @@ pub struct WaitArgs {
 }
 
 impl WaitArgs {
-    /// Repeats `look` for as long as it names an obstacle.
+    /// Polls `look` until it breaks. A timeout's error has the last reason that it gave to wait.
     pub async fn until<T>(
         self,
         mut look: impl AsyncFnMut() -> Result<ControlFlow<T, String>>,
@@ -50,7 +50,7 @@ pub fn readiness(tenant: &Tenant) -> Option<&Condition> {
     current_readiness(&tenant.metadata, &tenant.status.conditions)
 }
 
-/// The `Ready` condition, unless it is about an earlier spec.
+/// Returns the `Ready` condition, unless its `observedGeneration` is out of date.
 pub fn current_readiness<'a>(
     metadata: &Metadata,
     conditions: &'a [Condition],
@@ -60,7 +60,7 @@ pub fn current_readiness<'a>(
         .find(|c| c.r#type == "Ready" && c.observed_generation == Some(metadata.generation))
 }
 
-/// For a column.
+/// Formats a `Ready` condition for a table column.
 pub fn summary(ready: Option<&Condition>) -> String {
     match ready {
         Some(ready) if ready.status == "True" => ready.status.clone(),

@@ -33,7 +33,7 @@ pub struct WriteArgs {
 }
 
 impl WriteArgs {
-    /// A line of progress, unless `-o` has claimed the output.
+    /// Prints a progress message, unless `-o` reserves standard output for data.
     fn say(self, message: &str) {
         let suffix = match self.dry_run {
             DryRun::None => "",
@@ -41,12 +41,12 @@ impl WriteArgs {
             DryRun::Server => " (server dry run)",
         };
         if self.output.is_none() {
-            // A closed pipe is no reason to leave a change half done.
+            // Ignore a closed pipe, so that it cannot leave a change half done.
             let _ = print(&format!("{}{suffix}\n", printable(message)));
         }
     }
 
-    /// The end of a command that has needed no cluster.
+    /// Prints the result of a command that did not need a cluster.
     pub fn show(self, message: &str, result: &Value) -> Result<ExitCode> {
         self.say(message);
         self.output.map(|format| format.print(result)).transpose()?;
@@ -61,7 +61,7 @@ pub struct Writer<'a> {
     output: Option<Format>,
 }
 
-/// Where an object is, or will be.
+/// The resource, namespace and name of an object, which need not exist yet.
 pub struct Address<'a> {
     pub resource: Resource,
     pub namespace: Option<&'a str>,
@@ -85,7 +85,7 @@ impl<'a> Address<'a> {
         Path::of(&self.resource, self.namespace)
     }
 
-    /// An object that has nothing but this address.
+    /// Returns an object with only its `apiVersion`, `kind`, name and namespace.
     pub fn blank(&self) -> Value {
         let (version, kind) = (self.resource.api_version(), &self.resource.kind);
         let metadata = json!({"name": self.name, "namespace": self.namespace});
@@ -104,12 +104,13 @@ impl<'a> Writer<'a> {
         Self { cluster, dry_run: args.dry_run, output: args.output }
     }
 
-    /// For a write that rests on an earlier one. After a dry run of that one the server would refuse.
+    /// Returns a writer for a write that depends on an earlier one. In a dry run it sends nothing,
+    /// since the earlier write was not stored and the server would reject this one.
     pub fn dependent(self) -> Self {
         if self.is_dry() { Self { dry_run: DryRun::Client, ..self } } else { self }
     }
 
-    /// Asks the server for its verdict and no more.
+    /// Returns a writer that stores nothing: a server-side dry run, unless it is one already.
     pub fn rehearsal(self) -> Self {
         if self.is_dry() { self } else { Self { dry_run: DryRun::Server, ..self } }
     }
@@ -118,7 +119,7 @@ impl<'a> Writer<'a> {
         self.dry_run != DryRun::None
     }
 
-    /// `None` if nothing is to be sent.
+    /// Returns the path to write to in this dry-run mode, or `None` if nothing is to be sent.
     fn target(self, path: Path) -> Option<Path> {
         match self.dry_run {
             DryRun::None => Some(path),
@@ -145,7 +146,8 @@ impl<'a> Writer<'a> {
         })
     }
 
-    /// Refused if the object is no longer `stored`. A `null` removes an annotation.
+    /// Patches annotations, with the resourceVersion of `stored` as a precondition. A `null`
+    /// removes an annotation.
     pub async fn annotate(
         self,
         address: &Address<'_>,
@@ -161,7 +163,7 @@ impl<'a> Writer<'a> {
     }
 
     pub async fn delete(self, address: &Address<'_>, uid: Option<&str>) -> Result<()> {
-        // A DELETE that has a body takes no options from its query.
+        // The API server ignores the query's `dryRun` when a DELETE has a body.
         let dry_run = match self.dry_run {
             DryRun::None => None,
             DryRun::Server => Some(["All"]),
@@ -172,10 +174,10 @@ impl<'a> Writer<'a> {
         Ok(())
     }
 
-    /// Fails unless RBAC allows this, so that a command of several writes need not stop halfway.
+    /// Fails unless RBAC allows the verb, so that a multi-write command does not stop halfway.
     pub async fn require(self, verb: &str, address: &Address<'_>) -> Result<()> {
         let Address { resource, name, .. } = address;
-        // RBAC counts a Namespace as being in itself, and never sees the name of what is created.
+        // RBAC treats a Namespace as being in itself, and authorizes a create without a name.
         let namespace = address.namespace.unwrap_or(name);
         let resource = resource.group_resource();
         let action = Action::new(verb, &resource)
@@ -196,7 +198,8 @@ impl<'a> Writer<'a> {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// On standard output, where scripts written for HNC look for it, unless that is for data.
+    /// Reports a failure on standard output, where scripts written for HNC look for it. With `-o`,
+    /// it goes to standard error.
     pub fn fail(self, attempt: &str, error: &anyhow::Error) -> Result<ExitCode> {
         let message = printable_lines(&format!("Could not {attempt}.\nReason: {error:#}"));
         match self.output {

@@ -16,7 +16,7 @@ use crate::cli::{
     DEFAULT_NAMESPACE, connection::ConnectionArgs, flags::parse_namespace, output::printable_lines,
 };
 
-/// How many findings of one check the text shows.
+/// The most findings that the text output shows for one check.
 const SHOWN: usize = 10;
 
 #[derive(clap::Args, Debug)]
@@ -64,6 +64,6 @@ fn describe(Check { name, summary, findings }: &Check) -> String {
     if findings.len() > SHOWN {
         lines.push(format!("      and {} more, which -o json lists", findings.len() - SHOWN));
     }
-    // Teams can write conditions, and must not be able to add a line or steer the terminal.
+    // Teams can write conditions, so their text must not add lines or send escape sequences.
     lines.iter().map(|line| printable_lines(&line.replace('\n', " ")) + "\n").collect()
 }

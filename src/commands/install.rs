@@ -70,7 +70,7 @@ impl DryRun {
         if self.dry_run { Effect::DryRun } else { Effect::Real }
     }
 
-    /// Objects in the controller's `home` go by their names alone.
+    /// Prints one report. The namespace is omitted for objects in `home`, the controller's own.
     pub fn print(self, home: &str, report: Report<'_>) {
         let (kind, namespace, name, change) = match report {
             Report::Object { kind, namespace, name, change } => (kind, namespace, name, change),
@@ -91,7 +91,7 @@ impl DryRun {
     }
 }
 
-/// A closed pipe is no reason to leave an installation half done.
+/// Prints a line and ignores a closed pipe, so that it cannot leave an installation half done.
 fn say(line: &str) {
     let _ = writeln!(stdout(), "{}", printable_lines(line));
 }
@@ -112,7 +112,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     }
 
     let cluster = Cluster::connect(&args.connection.into()).await?;
-    // A rerun that is only meant to restore something must not swap in an image that nobody pushed.
+    // Keep a custom image, so that a rerun cannot replace it with a default that was never pushed.
     if let (Placement::Deployment { image }, None) = (&mut installation.placement, &args.image)
         && let Some(deployed) = deployed_image(&cluster, &installation.namespace).await?
         && !deployed.starts_with("coppice:")
@@ -136,7 +136,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// One document for each object, as `kubectl apply -f -` takes them.
+/// Serializes one document for each object, as `kubectl apply -f -` takes them.
 fn documents(objects: &[Value], format: Format) -> Result<String> {
     Ok(match format {
         Format::Yaml => serde_saphyr::to_string_multiple(objects)?,
@@ -144,7 +144,7 @@ fn documents(objects: &[Value], format: Format) -> Result<String> {
     })
 }
 
-/// As one word of a POSIX shell.
+/// Quotes a word for a POSIX shell.
 fn quoted(word: &str) -> String {
     match word.chars().all(|c| c.is_ascii_alphanumeric() || "-_=./:".contains(c)) {
         true => word.to_owned(),

@@ -1,4 +1,4 @@
-//! `coppice run`, which takes the flags of HNC's manager as Go programs spell them.
+//! `coppice run`, which accepts the flags of HNC's manager in Go's syntax.
 
 use std::{
     ffi::OsString,
@@ -183,7 +183,7 @@ impl FromArgMatches for Ignored {
     }
 }
 
-/// A boolean is `--x` or `--x=false`, and never takes the next argument.
+/// Makes a boolean flag act as in Go: `--x` or `--x=false`, and never with a separate value.
 fn go_style(flag: Arg) -> Arg {
     if flag.get_value_names().is_none_or(|names| names != ["BOOL"]) {
         return flag;
@@ -193,7 +193,7 @@ fn go_style(flag: Arg) -> Arg {
         .value_parser(parse_bool)
 }
 
-/// What `coppice run` would make of these flags.
+/// Parses flags as `coppice run` would.
 pub fn parse_flags(flags: &[String]) -> Result<RunOptions> {
     let command =
         <Args as clap::Args>::augment_args(clap::Command::new("run").no_binary_name(true));
@@ -202,7 +202,7 @@ pub fn parse_flags(flags: &[String]) -> Result<RunOptions> {
     args.map_err(complaint).map_err(anyhow::Error::msg)?.into_options()
 }
 
-/// Go takes `-flag` for `--flag`.
+/// Rewrites `-flag` to `--flag` in the arguments of `run`, since Go accepts both.
 pub fn with_double_dashes(mut args: Vec<OsString>) -> Vec<OsString> {
     if args.get(1).is_none_or(|command| command != "run") {
         return args;
@@ -242,7 +242,7 @@ fn resolve(address: impl ToSocketAddrs, flag: &str) -> Result<SocketAddr> {
     address.to_socket_addrs().with_context(context)?.next().with_context(context)
 }
 
-/// As Go takes it: `:80` is every address, and `0` is none.
+/// Parses a listen address as Go does: `:80` is every interface, and `0` disables listening.
 fn bind_address(text: &str, flag: &str) -> Result<Option<SocketAddr>> {
     match text {
         "0" | "" => Ok(None),
@@ -326,7 +326,7 @@ impl Args {
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
-    // Only our own targets: the libraries' debug output can hold the bodies of Secrets.
+    // Log only Coppice's targets, since the libraries' debug output can contain Secrets.
     let level = if args.debug_logs == Some(true) { Level::DEBUG } else { Level::INFO };
     let logs =
         tracing_subscriber::fmt::layer().json().flatten_event(true).with_writer(std::io::stderr);

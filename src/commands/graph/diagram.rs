@@ -1,11 +1,11 @@
-//! What is drawn, in whichever format: trees of boxes, and some further arrows.
+//! A diagram that is independent of the output format: trees of boxes, and extra arrows.
 
 use serde::Serialize;
 
 #[derive(Serialize)]
 pub struct Diagram {
     pub(super) title: String,
-    /// Each comes before its descendants, and these before its next sibling.
+    /// The nodes in depth-first order, with each parent before its descendants.
     pub(super) nodes: Vec<Node>,
     pub(super) arrows: Vec<Arrow>,
 }
@@ -14,7 +14,7 @@ pub struct Diagram {
 pub struct Node {
     pub name: String,
     pub parent: Option<usize>,
-    /// How it hangs from its parent.
+    /// How the node is attached to its parent.
     pub bond: Bond,
     pub facts: Vec<Fact>,
 }
@@ -22,7 +22,7 @@ pub struct Node {
 #[derive(Clone, Copy, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Bond {
-    /// It goes with its parent, as a subnamespace or an owned object does.
+    /// The node is deleted with its parent, as a subnamespace or an owned object is.
     Firm,
     #[default]
     Loose,
@@ -68,7 +68,7 @@ impl Node {
 }
 
 impl Diagram {
-    /// Parents are indexes into `nodes`. Where they form a cycle, one of its links becomes an arrow.
+    /// Orders `nodes`, whose parents are indexes into it. In a cycle, one link becomes an arrow.
     pub fn new(title: String, nodes: Vec<Node>, mut arrows: Vec<Arrow>) -> Self {
         let mut children = vec![Vec::new(); nodes.len()];
         for (index, node) in nodes.iter().enumerate() {
@@ -107,7 +107,7 @@ impl Diagram {
         Self { title, nodes: ordered, arrows: arrows.into_iter().filter_map(moved).collect() }
     }
 
-    /// Those from parents too.
+    /// Returns the arrows from parents to children, followed by the extra arrows.
     pub(super) fn all_arrows(&self) -> impl Iterator<Item = Arrow> {
         let branches = self
             .nodes

@@ -8,7 +8,7 @@ use coppice_core::{Edges, NamespaceView, Query};
 
 use super::diagram::{Bond, Diagram, Fact, Node, Topic};
 
-/// Draws the subtrees under `roots`, or with none every managed namespace.
+/// Draws the subtrees under `roots`, or every managed namespace if `roots` is empty.
 pub fn diagram(mut query: Query, roots: &[Name]) -> Result<Diagram> {
     query.retain(is_drawn);
     for root in roots {
@@ -58,7 +58,7 @@ fn unreadiness(what: &str, conditions: &[Condition]) -> Option<Fact> {
     Some(Topic::Problem.says(format!("{what} is not ready ({}): {}", ready.reason, ready.message)))
 }
 
-/// An anchor that has its namespace would only repeat that namespace's conditions.
+/// Reports an anchor's problem, unless its state is `Ok` and its namespace shows the same one.
 fn of_anchor(Anchor { metadata, status, .. }: &Anchor) -> Option<Fact> {
     unreadiness(&format!("Anchor {}", metadata.name), &status.conditions)
         .filter(|_| status.status != Some(AnchorState::Ok))

@@ -1,13 +1,13 @@
-//! The three languages of a drawing. In each, a node's id is a number and users' text stays text.
+//! Renders a diagram as Mermaid, DOT or HTML. Node ids are numbers, and users' text is escaped.
 
 use anyhow::Result;
 
 use super::diagram::{Arrow, Bond, Diagram, Node, Topic};
 use crate::cli::output::{printable, warn};
 
-/// What Mermaid draws unless it is configured otherwise: edges, and characters.
+/// Mermaid's default limits on the number of edges and of characters.
 const MERMAID_LIMITS: (usize, usize) = (500, 50_000);
-/// A box shows this many lines, of this many characters. The page shows everything.
+/// The most lines in a box, and characters in a line. The HTML page has no such limits.
 const BOX: (usize, usize) = (12, 72);
 const TENANT_COLOURS: [&str; 2] = ["#e3f1e4", "#2f7d3a"];
 const PROBLEM_COLOURS: [&str; 2] = ["#fde7e5", "#b3261e"];
@@ -29,7 +29,7 @@ impl Drawing {
     }
 }
 
-/// Problems come first, so that a long list of owners cannot hide one.
+/// Returns a box's lines. Problems come first, so that a long list of owners cannot hide one.
 fn lines(node: &Node) -> impl Iterator<Item = String> {
     let (problems, others): (Vec<_>, Vec<_>) =
         node.facts.iter().partition(|it| it.topic == Topic::Problem);
@@ -49,7 +49,7 @@ fn colours(node: &Node) -> Option<[&'static str; 2]> {
 }
 
 fn mermaid(diagram: &Diagram) -> String {
-    // A label can hold HTML, Markdown, icons and formulas, so all but the plainest is an entity.
+    // Mermaid interprets HTML, Markdown, icons and formulas, so escape all but plain characters.
     let escape = |line: String| -> String {
         let is_plain = |c: char| c.is_alphanumeric() || " -./,()".contains(c);
         line.chars()
@@ -100,7 +100,7 @@ fn dot(diagram: &Diagram) -> String {
 }
 
 fn html(diagram: &Diagram) -> Result<String> {
-    // Without a `<`, nothing in the data can end its element. The script only ever sets text.
+    // Escape `<`, so the data cannot close its element. The script inserts the data only as text.
     let data = serde_json::to_string(diagram)?.replace('<', r"\u003c");
     Ok(format!(
         include_str!("page/page.html"),

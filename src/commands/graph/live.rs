@@ -1,4 +1,5 @@
-//! Reads what is drawn: in six lists, or a namespace at a time for those who may see only their own.
+//! Reads the objects to draw: with six cluster-wide lists, or one namespace at a time for a caller
+//! who may read only their own subtree.
 
 use anyhow::{Result, bail};
 use coppice_api::{Name, Resource, keys};

@@ -105,19 +105,19 @@ pub async fn delete(cluster: &Cluster, parent: &Name, args: DeleteArgs) -> Resul
     }
 }
 
-/// Returns the anchor as it was.
+/// Deletes the anchor, and returns it as it was before.
 async fn remove(writer: Writer<'_>, parent: &Name, args: &DeleteArgs) -> Result<Value> {
     let child = &args.child;
     let address = Address::anchor(parent, child);
     let anchor = match writer.cluster.get(address.path()).await {
         Ok(found) => found.with_context(|| format!("anchor {child:?} not found in {parent:?}"))?,
         Err(error) if args.allow_cascading_deletion => return Err(error.into()),
-        // The right to delete is enough.
+        // Deleting an anchor does not require permission to get it.
         Err(error) => if_allowed(Err(error))?.unwrap_or_else(|| address.blank()),
     };
     let uid = Some(text(&anchor, "/metadata/uid")).filter(|uid| !uid.is_empty());
 
-    // In any other state, the namespace of that name is someone else's.
+    // In any other state than `Ok`, a namespace with that name does not belong to this anchor.
     let owns_child = typed::<Anchor>(&anchor)?.status.status == Some(AnchorState::Ok);
     if args.allow_cascading_deletion && owns_child {
         writer.require("delete", &address).await?;

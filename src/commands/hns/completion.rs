@@ -14,14 +14,14 @@ const NO_FILES: &str = ":4";
 
 pub fn script(shell: Shell, mut program: Command) -> Result<ExitCode> {
     let (name, mut script) = (program.get_name().to_owned(), Vec::new());
-    // For bash, clap_complete escapes a hyphen in the name in two ways that then fail to match.
+    // For bash, clap_complete escapes a hyphen in the name inconsistently, so use a placeholder.
     let stand_in = if shell == Shell::Bash { name.replace('-', "_") } else { name.clone() };
     clap_complete::generate(shell, &mut program, &stand_in, &mut script);
     print(&String::from_utf8_lossy(&script).replace(&stand_in, &name))?;
     Ok(ExitCode::SUCCESS)
 }
 
-/// Answers kubectl, which passes the words after `hns`. The last is the one being typed.
+/// Prints completions for kubectl, which passes the words after `hns`. The last is being typed.
 pub fn complete(words: Vec<String>) -> Result<ExitCode> {
     let mut plugin = Cli::command();
     plugin.build();
@@ -59,7 +59,7 @@ fn candidates(mut command: &Command, words: &[String]) -> Vec<String> {
     all
 }
 
-/// The flag that `word` names, if it takes a value.
+/// Returns the flag that `word` names, if it takes a value.
 fn flag<'a>(command: &'a Command, word: &str) -> Option<&'a Arg> {
     command.get_arguments().filter(|arg| arg.get_action().takes_values()).find(|arg| {
         arg.get_long().is_some_and(|long| word == format!("--{long}"))

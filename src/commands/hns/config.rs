@@ -114,7 +114,7 @@ pub async fn main(cluster: &Cluster, command: Command) -> Result<ExitCode> {
     }
 }
 
-/// `change` edits `spec.resources`, and returns what to say once that is stored.
+/// Updates the HNCConfiguration. `change` edits `spec.resources`, and returns a success message.
 async fn edit(
     writer: Writer<'_>,
     change: impl Fn(&mut Vec<Value>) -> Result<Option<String>>,

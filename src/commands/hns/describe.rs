@@ -32,14 +32,14 @@ struct Description {
     children: Vec<Child>,
     allow_cascading_deletion: bool,
     conditions: Vec<Condition>,
-    /// `None` if the caller may not list them.
+    /// The recent events, or `None` if the caller may not list them.
     events: Option<Vec<Event>>,
 }
 
 #[derive(Serialize)]
 struct Child {
     name: Name,
-    /// `None` for a full namespace.
+    /// The state of the child's anchor, or `None` for a full namespace.
     anchor: Option<AnchorState>,
 }
 
@@ -76,7 +76,7 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
     args.read.show(&description, || description.text())
 }
 
-/// Of our events, the newest for each reason and object, oldest first.
+/// Returns the controller's newest event for each reason and object, oldest first.
 fn newest(events: &[Value]) -> Vec<Event> {
     let ours = events.iter().filter(|event| text(event, "/source/component") == keys::GROUP);
     let read = |event: &Value| {

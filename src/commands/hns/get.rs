@@ -1,4 +1,4 @@
-//! `get`: one kind across a subtree, read with the caller's own rights.
+//! `get`, which lists one kind across a subtree with the caller's own permissions.
 
 use std::{cell::RefCell, collections::BTreeSet, process::ExitCode, slice, time::Duration};
 
@@ -21,9 +21,9 @@ use crate::cli::{
     writer::merged,
 };
 
-/// Each watch holds a connection. Past this many namespaces, one for the cluster is tried first.
+/// Above this many namespaces, try one cluster-wide request, as each watch holds a connection.
 const MANY_NAMESPACES: usize = 64;
-/// A server that ends every watch at once must not be asked in a tight loop.
+/// The minimum time between watches, to avoid a tight loop if the server ends each one at once.
 const SHORTEST_WATCH: Duration = Duration::from_secs(1);
 
 #[derive(clap::Args)]
@@ -52,18 +52,18 @@ struct Query<'a> {
     resource: Resource,
     selector: Option<String>,
     format: Option<Format>,
-    /// `None` is the whole cluster.
+    /// The namespaces to show, or `None` for the whole cluster.
     subtree: Option<BTreeSet<Name>>,
 }
 
-/// The answer to one list, and where to watch from.
+/// The result of one list, with the resourceVersion to watch from.
 struct Listing {
     path: Path,
     pages: Vec<Value>,
     version: String,
 }
 
-/// The server's columns, after a NAMESPACE of ours.
+/// Prints the server's table columns, after an added NAMESPACE column.
 #[derive(Default)]
 struct Table {
     columns: Columns,
@@ -111,7 +111,7 @@ async fn subtree(cluster: &Cluster, root: &Name) -> Result<BTreeSet<Name>> {
     read::namespace(cluster, root).await?;
     let labelled =
         Path::of(&Resource::namespaces(), None).with("labelSelector", &keys::tree_label(root));
-    // A namespace that is not managed has no tree labels.
+    // Add the root explicitly, since an unmanaged namespace has no tree labels.
     let mut names = BTreeSet::from([root.clone()]);
     let add = |namespace: Value| names.extend([metadata(&namespace, "name").into()]);
     match if_allowed(cluster.list(labelled, Detail::Metadata, add).await)? {
@@ -123,7 +123,7 @@ async fn subtree(cluster: &Cluster, root: &Name) -> Result<BTreeSet<Name>> {
     }
 }
 
-/// Of an object, or of the one that a table's row stands for.
+/// Returns a metadata field of an object, or of the object in a table row.
 fn metadata<'a>(entry: &'a Value, field: &str) -> &'a str {
     let metadata = entry.get("metadata").or_else(|| entry.pointer("/object/metadata"));
     metadata.and_then(|metadata| metadata.get(field)?.as_str()).unwrap_or_default()
@@ -138,7 +138,7 @@ impl Query<'_> {
         self.subtree.as_ref().is_none_or(|names| names.contains(metadata(entry, "namespace")))
     }
 
-    /// The items in a list of a built-in kind do not say what they are.
+    /// Adds `apiVersion` and `kind`, which the items in a list of a built-in kind lack.
     fn with_kind(&self, item: &Value) -> Value {
         let (version, kind) = (self.resource.api_version(), &self.resource.kind);
         merged(item.clone(), &json!({"apiVersion": version, "kind": kind}))
@@ -151,7 +151,7 @@ impl Query<'_> {
         format.print(&self.with_kind(item))
     }
 
-    /// Namespaces that refuse are left out with a warning, unless all do.
+    /// Lists the objects, and warns of forbidden namespaces. Fails if all of them are forbidden.
     async fn list(&self) -> Result<Vec<Listing>> {
         let Some(names) = &self.subtree else {
             return Ok(vec![self.list_in(None).await?]);
@@ -186,14 +186,15 @@ impl Query<'_> {
         Ok(Listing { path, pages, version })
     }
 
-    /// Ends without an error only if the right to watch is lacking, as after a namespace is deleted.
+    /// Prints changes. Returns `Ok` only once the watch is forbidden, as in a deleted namespace.
     async fn follow(&self, listing: Listing, table: &RefCell<Table>) -> Result<()> {
         let Listing { path, mut version, .. } = listing;
         loop {
             let began = Instant::now();
             if let Err(error) = self.watch(&path, &mut version, table).await {
                 match error.downcast_ref().and_then(ApiError::code) {
-                    // Our place is too old. From none, the server starts with what there is now.
+                    // The resourceVersion has expired. Without one, the watch starts from the
+                    // current state.
                     Some(410) => version.clear(),
                     Some(403) => {
                         warn(&error.to_string());
@@ -209,7 +210,7 @@ impl Query<'_> {
     async fn watch(&self, path: &Path, version: &mut String, table: &RefCell<Table>) -> Result<()> {
         let path = path.clone().with("resourceVersion", version);
         let mut changes = Changes::open(self.cluster, path, self.detail()).await?;
-        // Only the first change of a watch comes with the columns.
+        // Only the first event of a watch has the column definitions.
         let mut first = None;
         while let Some(change) = changes.next().await? {
             let object = change.object;
@@ -233,7 +234,7 @@ impl Query<'_> {
 }
 
 impl Table {
-    /// The headings are those of `page`, and are printed before the first row.
+    /// Prints rows. The headings come from `page`, and are printed once, before the first row.
     fn print(&mut self, page: &Value, rows: &[&Value]) -> Result<()> {
         if rows.is_empty() {
             return Ok(());

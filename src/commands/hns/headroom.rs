@@ -1,4 +1,4 @@
-//! Which quota a child would run into first, and how far off that is.
+//! Finds which quota a namespace would exceed first, and how much room that quota leaves.
 
 use std::collections::BTreeMap;
 
@@ -17,7 +17,7 @@ use crate::cli::{
 #[serde(rename_all = "camelCase")]
 pub struct Headroom {
     limits: Vec<Limit>,
-    /// Ancestors whose quotas the caller may not read. With any, each headroom is an upper bound.
+    /// Ancestors whose quotas the caller may not read. With any, the headroom is an upper bound.
     unreadable_ancestors: Vec<Name>,
 }
 
@@ -27,7 +27,7 @@ struct Limit {
     resource: String,
     #[serde(skip_serializing_if = "String::is_empty")]
     scope: String,
-    /// `namespace/name`, or `None` if only the namespace's own ResourceQuota tells of it.
+    /// The quota's `namespace/name`, or `None` if it is known only from a generated ResourceQuota.
     quota: Option<String>,
     used: Quantity,
     hard: Quantity,
@@ -35,7 +35,8 @@ struct Limit {
 }
 
 impl Headroom {
-    /// `None` unless a quota from above applies, or may. `own` are the namespace's quotas.
+    /// Returns the namespace's limits, or `None` if no ancestor's quota can apply. `own` holds the
+    /// quotas in the namespace itself.
     pub async fn of(cluster: &Cluster, namespace: &Name, own: &[Quota]) -> Result<Option<Self>> {
         let ancestors = ancestors(cluster, namespace).await?;
         let reads = stream::iter(&ancestors).map(async |ancestor| {
@@ -84,7 +85,7 @@ impl Headroom {
     }
 }
 
-/// Nearest first.
+/// Returns the ancestors that the namespace's tree labels name, nearest first.
 async fn ancestors(cluster: &Cluster, namespace: &Name) -> Result<Vec<Name>> {
     let labels = read::namespace(cluster, namespace).await?.unwrap_or_default().labels;
     let mut found: Vec<(u32, Name)> = (labels.iter())
@@ -97,7 +98,8 @@ async fn ancestors(cluster: &Cluster, namespace: &Name) -> Result<Vec<Name>> {
     Ok(found.into_iter().map(|(_, ancestor)| ancestor).collect())
 }
 
-/// The least headroom binds, which need not be under the lowest limit. Of equals, the first does.
+/// Returns the limit with the least headroom for each resource and scope, which need not be the
+/// lowest limit. The first wins a tie.
 fn tightest<'a>(quotas: impl Iterator<Item = &'a Quota>, generated: &'a [Quota]) -> Vec<Limit> {
     let address = |quota: &Quota| {
         format!(
@@ -122,7 +124,7 @@ fn tightest<'a>(quotas: impl Iterator<Item = &'a Quota>, generated: &'a [Quota])
     limits.into_values().collect()
 }
 
-/// Like `PriorityClass In high,low`.
+/// Formats a scope selector, as in `PriorityClass In high,low`.
 fn scope(selector: &ScopeSelector) -> String {
     let describe = |term: &ScopeRequirement| {
         let mut values = term.values.clone();

@@ -1,4 +1,4 @@
-//! `kubectl hns`. It uses the CRDs with the caller's own rights, and leaves judging to the server.
+//! `kubectl hns`, which acts with the caller's permissions and leaves validation to admission.
 
 mod anchor;
 mod completion;
@@ -82,7 +82,7 @@ enum Online {
     Config(config::Command),
 }
 
-/// `program` describes the binary that is running, for its completions.
+/// Runs a plugin command. `program` describes the running binary, for its completions.
 pub async fn main(cli: Cli, program: fn() -> clap::Command) -> Result<ExitCode> {
     match cli.command {
         Command::Online(command) => {
@@ -122,7 +122,7 @@ impl Online {
     }
 }
 
-/// Whether these arguments to `coppice` name one of our commands, first or after flags.
+/// Whether these arguments to `coppice` name a plugin command, either first or after flags.
 pub fn is_addressed(args: &[OsString]) -> bool {
     let is_ours = |arg: &OsString| arg.to_str().is_some_and(Command::has_subcommand);
     match args {
@@ -134,11 +134,11 @@ pub fn is_addressed(args: &[OsString]) -> bool {
     }
 }
 
-/// Each command with the flags that all of them share, to be listed among another program's.
+/// Returns the plugin's commands, each with the global flags, for another program to list.
 pub fn subcommands() -> Vec<clap::Command> {
     let plugin = Cli::command();
     let whole = |command: &clap::Command| {
-        // After the program's own, and before `help`.
+        // Sort these after the program's own commands, and before `help`.
         command.clone().args(plugin.get_arguments()).display_order(100)
     };
     plugin.get_subcommands().map(whole).collect()

@@ -14,10 +14,10 @@ struct Drawing {
     footnotes: HashMap<String, usize>,
 }
 
-/// A namespace that is waiting for its line.
+/// A namespace that has yet to be printed.
 struct Branch<'a> {
     name: &'a Name,
-    /// What comes before its name, and before those of its descendants.
+    /// The prefix of its own line. `indent` is the prefix of its descendants' lines.
     lead: String,
     indent: String,
 }
@@ -41,7 +41,7 @@ impl Drawing {
             let notes = self.references(entry.conditions());
             self.text.push_str(&format!("{lead}{}{notes}\n", printable(name)));
 
-            // Each member of a cycle heads a tree of its own.
+            // Skip the members of a cycle, since each is printed as the root of its own tree.
             let subnamespaces = entry.subnamespaces();
             let children = (entry.children().into_iter().rev())
                 .filter(|&child| !entry_of(child).is_in_cycle() && seen.insert(child));
@@ -59,7 +59,7 @@ impl Drawing {
         }
     }
 
-    /// Like ` (1,2)`. Namespaces with the same condition share its number.
+    /// Returns footnote references such as ` (1,2)`. Identical conditions share a number.
     fn references(&mut self, conditions: &[Condition]) -> String {
         let numbers: Vec<String> = (conditions.iter())
             .map(|condition| {

@@ -40,7 +40,7 @@ pub struct Args {
     write: WriteArgs,
 }
 
-/// `None` leaves a field alone.
+/// The requested changes to a HierarchyConfiguration. `None` leaves a field unchanged.
 pub struct Wishes {
     pub parent: Option<Parent>,
     pub cascading_deletion: Option<bool>,
@@ -73,7 +73,7 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
     }
 }
 
-/// Returns the HierarchyConfiguration as it is afterwards.
+/// Applies the changes, and returns the resulting HierarchyConfiguration.
 pub async fn apply(writer: Writer<'_>, name: &Name, wishes: &Wishes) -> Result<Value> {
     read::namespace(writer.cluster, name).await?;
     let (resource, namespace) = (Resource::hierarchies(), Some(name.as_str()));
@@ -94,7 +94,7 @@ pub async fn apply(writer: Writer<'_>, name: &Name, wishes: &Wishes) -> Result<V
     let properties = if changes == 1 { "property" } else { "properties" };
     writer.say(&match changes {
         0 => "No changes made".to_owned(),
-        // Scripts match HNC's spelling.
+        // The misspelling is HNC's, and scripts match it.
         _ => format!(
             "Succesfully updated {changes} {properties} of the hierarchical configuration of {name}"
         ),
@@ -103,7 +103,7 @@ pub async fn apply(writer: Writer<'_>, name: &Name, wishes: &Wishes) -> Result<V
 }
 
 impl Wishes {
-    /// The fields to change, and a line for each wish.
+    /// Returns the spec fields to change, and a message for each requested change.
     fn compared_with(
         &self,
         name: &Name,

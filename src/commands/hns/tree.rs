@@ -48,7 +48,7 @@ pub async fn main(cluster: &Cluster, home: &Name, args: Args) -> Result<ExitCode
     args.read.show(&data, || render::trees(&forest, &roots))
 }
 
-/// The trees under `roots`, or all of them.
+/// Renders the trees under `roots`, or all trees if that is `None`.
 pub async fn tree(cluster: &Cluster, roots: Option<Vec<Name>>) -> Result<String> {
     let (forest, roots) = look(cluster, &cluster.default_namespace().into(), roots).await?;
     Ok(render::trees(&forest, &roots))
@@ -85,7 +85,7 @@ async fn look(
             ));
             let top = vec![highest_readable(cluster, home).await?];
             let forest = below(cluster, &top).await?;
-            // Several, if the walk ended in a cycle.
+            // There are several roots if the walk up ended in a cycle.
             let roots = Some(forest.roots()).filter(|roots| !roots.is_empty()).unwrap_or(top);
             Ok((forest, roots))
         }
@@ -101,7 +101,7 @@ async fn highest_readable(cluster: &Cluster, home: &Name) -> Result<Name> {
     {
         let parent = spec.parent;
         match if_allowed(cluster.get(hierarchy_path(&parent)).await)? {
-            // A parent always has a record, for its children. One without is missing.
+            // A parent always has a HierarchyConfiguration, so this parent does not exist.
             Some(None) => break,
             Some(found) => (top, record) = (parent, found),
             None => {

@@ -1,5 +1,5 @@
-//! Reads what an import needs from a cluster. A list that fails ends the import, since the rest
-//! would look complete.
+//! Reads what an import needs from a cluster. Any failed list fails the import, since a partial
+//! result would look complete.
 
 use std::collections::BTreeSet;
 
@@ -31,7 +31,7 @@ pub async fn read(cluster: &Cluster) -> Result<Input> {
 async fn list(cluster: &Cluster, resource: Resource) -> Result<Vec<Value>> {
     let mut items = Vec::new();
     match cluster.list(Path::of(&resource, None), Detail::Whole, |item| items.push(item)).await {
-        // An import can be looked at before Coppice is installed.
+        // Coppice's CRDs may be missing, since an import can be previewed before installation.
         Err(error) if error.code() == Some(404) && resource.group != GROUP => Ok(items),
         Err(error) => Err(error).context(format!("cannot list {}", resource.group_resource())),
         Ok(_) => Ok(items),

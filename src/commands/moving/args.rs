@@ -1,4 +1,4 @@
-//! The flags of `coppice move`. Those that clusterctl has are spelt as it spells them.
+//! The flags of `coppice move`. Those that clusterctl also has use its spelling.
 
 use std::{path::PathBuf, time::Duration};
 
@@ -120,7 +120,7 @@ pub struct Ends {
     #[arg(long, value_name = "WHICH", default_value = "default")]
     hide_api_warnings: Hidden,
 
-    // The plan always names every object, but scripts pass this to clusterctl.
+    // Ignored, since the plan always names every object. Scripts for clusterctl pass this flag.
     #[arg(short, long = "v", hide = true)]
     verbosity: Option<u8>,
 }

@@ -1,4 +1,4 @@
-//! A backup on disk. It holds Secrets, so only its owner may read it.
+//! Reads and writes a backup directory. It holds Secrets, so only its owner may read it.
 
 use std::{
     fs::{self, DirBuilder, File, Permissions},
@@ -32,7 +32,7 @@ pub fn check_vacant(directory: &Path) -> Result<()> {
 pub fn write(directory: &Path, plan: &Plan, recipients: &[Recipient]) -> Result<()> {
     let (seal, objects) = archive::pack(plan, recipients)?;
     DirBuilder::new().recursive(true).mode(0o700).create(directory)?;
-    // A mount point may not be ours to change, and the files are private in any case.
+    // This can fail on a mount point, which is harmless since the files themselves are private.
     let _ = fs::set_permissions(directory, Permissions::from_mode(0o700));
     for (name, content) in
         [(seal.objects_file(), objects), (SEAL_FILE, serde_json::to_vec_pretty(&seal)?)]
@@ -50,7 +50,7 @@ pub async fn read(directory: &Path, identity: Option<&Path>, target: &Cluster) -
     for entry in fs::read_dir(directory)? {
         let entry = entry?;
         let (name, kind) = (entry.file_name().to_string_lossy().into_owned(), entry.file_type()?);
-        // A link could lead out of the directory.
+        // Reject symlinks, since one could point outside the directory.
         ensure!(
             kind.is_file() || kind.is_dir(),
             "{name} is a link or a device, and a backup holds only files"

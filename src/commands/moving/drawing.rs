@@ -1,4 +1,4 @@
-//! A move's graph: each object under its owner, with its fate.
+//! Draws a move's plan: each object under its owner, with its disposition.
 
 use std::collections::BTreeMap;
 
@@ -15,7 +15,7 @@ pub fn diagram(plan: &Plan) -> Diagram {
     let namespaces = entries.iter().enumerate().filter(|(_, it)| **it.kind == *"Namespace");
     let namespaces: BTreeMap<&Name, usize> =
         namespaces.map(|(index, it)| (it.name, index)).collect();
-    // The owners that are no part of the plan come after its objects.
+    // Owners that are not in the plan get nodes after those of the plan's objects.
     let (mut outsiders, mut nodes, mut arrows) = (BTreeMap::new(), Vec::new(), Vec::new());
     for (to, entry) in entries.iter().enumerate() {
         let mut arrow = |link: &Link<'_>| {
@@ -30,7 +30,7 @@ pub fn diagram(plan: &Plan) -> Diagram {
             namespaces.get(entry.namespace).copied(),
             Vec::from_iter(entry.owners.iter().map(&mut arrow)),
         );
-        // An owner already says which namespace it is in.
+        // Omit the link to the namespace if an owner already shows where the object is.
         if above.iter().any(|it| it.bond == Bond::Firm) {
             above.retain(|it| it.bond == Bond::Firm || Some(it.from) != home);
         }

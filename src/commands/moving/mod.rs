@@ -31,7 +31,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let is_drawn = matches!(args.output, Some(Output::Mermaid | Output::Dot | Output::Html));
     ensure!(args.dry_run || !is_drawn, "a drawing is of a plan; add --dry-run");
     let target = match args.ends.target() {
-        // An abort sets the source going again even if the target is gone.
+        // Do not connect yet, so that an abort unpauses the source even if the target is gone.
         Some(target) if args.abort => Some(Cluster::without_contact(&target).await?),
         Some(target) => Some(Cluster::connect(&target).await.context("the target")?),
         None if args.dry_run || purpose == Purpose::Backup => None,
@@ -124,7 +124,7 @@ async fn start(
         }
         screen.plan_for_question(&draft.plan)?;
         confirm(&request)?;
-        // Any time may have passed, and the answer holds only for what was shown.
+        // Plan again, since any time may have passed and the user agreed only to the plan shown.
         let shown = std::mem::replace(&mut draft, mover.plan(request.clone()).await?);
         is_agreed = !shown.plan.is_outgrown_by(&draft.plan);
         if !is_agreed {
@@ -156,7 +156,7 @@ fn confirm(request: &Request) -> Result<()> {
     Ok(())
 }
 
-/// The journal has the request. What is given again must agree with it.
+/// Resumes or aborts a move. The request is in the journal, and any given arguments must match it.
 async fn recover(
     args: &Args,
     mover: &Mover<'_>,

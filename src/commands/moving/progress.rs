@@ -1,4 +1,4 @@
-//! A bar on a terminal. Elsewhere, a line for each thing that is waited for.
+//! Shows a progress bar on a terminal. Otherwise, prints a line for each wait.
 
 use std::{cell::RefCell, collections::BTreeSet, time::Duration};
 

@@ -1,4 +1,4 @@
-//! A plan and its outcome, as text or as data.
+//! Prints a move's plan and outcome, as text or as data.
 
 use std::{
     io::{Write, stderr},
@@ -47,7 +47,7 @@ pub struct Screen<'a> {
 }
 
 impl Outcome {
-    /// `None` if the plan is to be carried out.
+    /// Returns the outcome of a plan that writes nothing, or `None` if it is to be carried out.
     pub fn short_of_writing(plan: &Plan, is_dry: bool) -> Option<Self> {
         match () {
             () if !plan.blockers.is_empty() => Some(Self::Blocked),
@@ -63,7 +63,7 @@ impl Screen<'_> {
         if self.output.is_none() { print(&text(&plan.report())) } else { Ok(()) }
     }
 
-    /// With `-o` it has not been shown yet, and standard output is for the data.
+    /// Prints the plan to standard error before the prompt, if `-o` has kept it off stdout.
     pub fn plan_for_question(&self, plan: &Plan) -> Result<()> {
         if self.output.is_some() {
             stderr().write_all(text(&plan.report()).as_bytes())?;

@@ -99,7 +99,7 @@ pub async fn install(cluster: &Cluster, args: InstallArgs) -> Result<ExitCode> {
 }
 
 async fn progress(cluster: &Cluster, address: &Address<'_>) -> Result<ControlFlow<Value, String>> {
-    /// No waiting mends these.
+    /// The `Ready` reasons that waiting cannot fix.
     const REFUSALS: [&str; 7] = [
         "Conflict",
         "DefinitionRefused",

@@ -50,7 +50,7 @@ struct Claimant<'a> {
     package: &'a Name,
     version: &'a str,
     ready: Option<&'a Condition>,
-    /// The CRDs that it holds.
+    /// The CRDs that the install claims.
     definitions: Vec<&'a str>,
 }
 
@@ -68,7 +68,7 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
         }
         (_, installs) => installs?,
     };
-    // A team may not read Packages.
+    // Teams may lack permission to list Packages, and then see only their installs.
     let packages = list::<Package>(cluster, Resource::packages(), None, Detail::Whole).await;
     let mut packages = if_allowed(packages)?.unwrap_or_default();
     packages.sort_by_key(|it| (it.spec.package.clone(), it.metadata.name.parse::<Release>().ok()));

@@ -77,7 +77,7 @@ pub async fn main(connect: impl AsyncFnOnce() -> Result<Cluster>, args: Args) ->
     writer.finish(&package)
 }
 
-/// With the origin of each object.
+/// Reads and checks the manifests. Returns the Package's spec, and the origin of each object.
 fn read(args: &Args, release: &Release) -> Result<(PackageSpec, Vec<Origin>)> {
     ensure!(args.files.is_given(), "give the package's manifests with -f FILE, -f DIR or -f -");
     let (objects, origins): (Vec<Value>, Vec<Origin>) =
@@ -101,18 +101,19 @@ fn read(args: &Args, release: &Release) -> Result<(PackageSpec, Vec<Origin>)> {
     }
 }
 
-/// Why the server finds the object invalid. A Package cannot be mended later, so ask it now.
+/// Dry-runs a create, and returns why the object is invalid, if it is. A Package is immutable, so
+/// this must be found before publishing.
 async fn try_out(cluster: &Cluster, object: &Value) -> Result<Option<String>> {
     let (api_version, kind) = (text(object, "/apiVersion"), text(object, "/kind"));
     let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
-    // True of every kind that a package may hold.
+    // Adding "s" gives the plural of every kind that a package may hold.
     let resource = Resource::new(group, version, &format!("{}s", kind.to_lowercase()), kind);
     let namespace = (resource != Resource::definitions()).then_some("default");
     let path =
         Path::of(&resource, namespace).with("dryRun", "All").with("fieldValidation", "Strict");
     match cluster.create(path, object).await {
         Err(ApiError::Refused { code: 400 | 422, message }) => Ok(Some(message)),
-        // The name may be taken there, or the publisher have no right to create it.
+        // Other errors say nothing of validity: the name may be taken, or the create forbidden.
         Ok(_) | Err(ApiError::Refused { .. }) => Ok(None),
         Err(error) => Err(error.into()),
     }

@@ -1,4 +1,4 @@
-//! Reads of a cluster what a forecast turns out to need. Its only other requests are dry runs.
+//! Reads from a cluster the objects that a forecast needs. Its only other requests are dry runs.
 
 use std::collections::BTreeSet;
 
@@ -17,10 +17,10 @@ use crate::cli::{
     read::{PARALLEL_READS, if_allowed},
 };
 
-/// With more lists of one kind than this, one of the whole cluster is cheaper.
+/// With more lists of one kind than this, one cluster-wide list is cheaper.
 const MAX_LISTED_SINGLY: usize = 16;
 
-/// What a cluster has said about one manifest.
+/// The result of a dry run of one manifest.
 #[derive(Default)]
 struct Finding {
     stored: Option<(Resource, Value)>,
@@ -55,7 +55,7 @@ pub async fn forecast(
     }
 
     let scenario = super::scenario(settings, manifests);
-    // Each round reads something new, and there is only so much.
+    // The loop ends, since each round reads something new from a finite cluster.
     loop {
         match scenario.forecast(&snapshot) {
             Ok(forecast) => return Ok(Forecast { notes: &forecast.notes | &notes, ..forecast }),
@@ -64,7 +64,7 @@ pub async fn forecast(
     }
 }
 
-/// The server knows its schemas, its defaults and other people's webhooks.
+/// Dry-runs a manifest, since only the server knows its schemas, defaults and third-party webhooks.
 async fn try_out(
     cluster: &Cluster,
     snapshot: &Snapshot,

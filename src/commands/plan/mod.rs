@@ -122,7 +122,7 @@ fn scenario(settings: Settings, manifests: Vec<Manifest>) -> Scenario {
     }
 }
 
-/// What `coppice install` puts in a cluster.
+/// Returns the objects that `coppice install` creates.
 pub fn installation(settings: &Settings) -> Result<Vec<Value>> {
     let placement = Placement::Deployment { image: "coppice".into() };
     manifests(&Installation { namespace: settings.namespace.clone(), placement })
@@ -136,7 +136,7 @@ pub fn offline(
     prune: bool,
 ) -> Result<Forecast> {
     let mut snapshot = Snapshot::new_cluster(installation(&settings)?);
-    // What has a UID has been in a cluster, as the copies in a dump have, and needs no admission.
+    // An object with a UID was dumped from a cluster, as copies can be, so it skips admission.
     let (dumped, written): (Vec<_>, Vec<_>) =
         base.into_iter().partition(|it| !text(&it.object, "/metadata/uid").is_empty());
     dumped.into_iter().for_each(|it| snapshot.restore(it.object));

@@ -1,4 +1,4 @@
-//! A forecast for people: the same lines in a terminal and in a pull request.
+//! Renders a forecast as text for a terminal, or as Markdown for a pull request.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,14 +7,14 @@ use coppice_forecast::{Access, Action, Derived, Forecast, Placement};
 
 use crate::cli::output::printable;
 
-/// How many namespaces one line names.
+/// The most namespaces that one line names.
 const NAMED: usize = 12;
-/// GitHub takes a comment of up to 65,536 characters.
+/// The size at which a section is cut, since a GitHub comment holds up to 65,536 characters.
 const MARKDOWN_SECTION: usize = 6_500;
 
 struct Section {
     heading: &'static str,
-    /// Each begins with a sign, and so can neither close a code block nor be taken for markup.
+    /// Each line begins with a sign, so it can neither close a code block nor be read as markup.
     lines: Vec<String>,
 }
 
@@ -117,7 +117,7 @@ fn names(all: &BTreeSet<&Name>) -> String {
     }
 }
 
-/// One line for each beginning, with the namespaces that share it.
+/// Returns one line for each action and description, with the namespaces that share them.
 fn grouped<'a>(entries: impl Iterator<Item = (Action, String, &'a Name)>) -> Vec<String> {
     let mut groups: BTreeMap<(Action, String), BTreeSet<&Name>> = BTreeMap::new();
     entries.for_each(|(action, lead, namespace)| {
@@ -151,7 +151,7 @@ fn derived(all: &[Derived], relation: &str) -> Vec<String> {
             Action::Overwrite => ", in place of the namespace's own in",
             _ => ", in",
         };
-        // A tenant has one for each grant, named by a digest. The lines on access say more.
+        // Group a tenant's RoleBindings, whose names end in a digest. The Access section has more.
         let is_grant =
             *id.kind == *"RoleBinding" && id.name.starts_with(keys::TENANT_OBJECT_PREFIX);
         let name = id

@@ -23,7 +23,7 @@ coppice tenant list --namespaces --as researcher
 const TENANT: &str = "research";
 const OWNER: &str = "researcher";
 
-/// Parent and child, parents first.
+/// Pairs of parent and child, with parents first.
 const SUBNAMESPACES: [(&str, &str); 4] = [
     (ROOT, "acme-platform"),
     (ROOT, "acme-shop"),
@@ -44,7 +44,7 @@ pub async fn plant(sandbox: &mut Sandbox) -> Result<()> {
     }
     create_tenant(sandbox).await?;
 
-    // The API server takes up to a second to put a new policy in force.
+    // Wait for the admission policy, which the API server takes up to a second to enforce.
     let copy = Path::of(&role_bindings(), Some("acme-shop")).join("sre");
     let dry_run = json!({"dryRun": ["All"]});
     let protected = sandbox.wait_for("the protection of copies", async |cluster| {

@@ -15,7 +15,8 @@ use tokio::task::spawn_blocking;
 use super::setup::Sandbox;
 use crate::cli::signals::stop_signals;
 
-/// Exits as a shell would: with the command's status, 128 plus its signal, or 127 if there is none.
+/// Runs the command and returns a shell's exit code: the command's own, 128 plus its signal, 127 if
+/// it is not found, or 126 if it cannot be run.
 pub async fn run(sandbox: &Sandbox, program: &OsStr, arguments: &[OsString]) -> Result<ExitCode> {
     let supervisor = sandbox.plane.supervisor();
     let inherited = env::var_os("PATH").unwrap_or_default();
@@ -23,10 +24,11 @@ pub async fn run(sandbox: &Sandbox, program: &OsStr, arguments: &[OsString]) -> 
         env::join_paths([sandbox.tools.clone()].into_iter().chain(env::split_paths(&inherited)))?;
     let mut command = Command::new(program);
     command.args(arguments).env("PATH", path).env("KUBECONFIG", sandbox.plane.kubeconfig());
-    // Kubectl keeps what it has discovered per server, and this server will never be seen again.
+    // kubectl caches discovery for each server, so keep this one out of the user's cache.
     command.env("KUBECACHEDIR", supervisor.dir().join("kubectl-cache"));
 
-    // Only the terminal's own group may read from it. Elsewhere, the command's children go with it.
+    // Only the foreground process group may read from a terminal. Without a terminal, use the
+    // sandbox's group, so that the command's children are stopped with it.
     let interactive = io::stdin().is_terminal();
     if !interactive {
         supervisor.enlist(&mut command);
@@ -51,7 +53,7 @@ pub async fn run(sandbox: &Sandbox, program: &OsStr, arguments: &[OsString]) -> 
         tokio::select! {
             biased;
             status = &mut exit => break status??,
-            // The terminal has already sent Ctrl-C to both of us.
+            // The terminal has already sent Ctrl-C to the command, so do not forward it.
             signal = stopped() => if !(interactive && signal == Signal::INT) {
                 let _ = kill_process(pid, signal);
             }

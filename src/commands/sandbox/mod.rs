@@ -1,4 +1,4 @@
-//! `coppice sandbox`: a real control plane with Coppice in it, gone again when the command ends.
+//! `coppice sandbox`, which runs Coppice on a real control plane and removes both when it exits.
 
 mod example;
 mod guest;
@@ -41,7 +41,7 @@ pub struct Args {
 pub async fn main(args: Args) -> Result<ExitCode> {
     let mut finder = Finder::from_env();
     finder.folder = args.bin_dir.or(finder.folder);
-    // Until it is up, a signal simply kills us, and the warden cleans up.
+    // During startup, a signal simply kills this process, and the sandbox's supervisor cleans up.
     let binaries = finder.find(Progress::Shown)?;
     let scheduler = args.workloads.then(|| finder.scheduler(&binaries, Progress::Shown));
     let mut sandbox = Sandbox::start(&binaries, scheduler.transpose()?).await?;
@@ -66,7 +66,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// One word to a shell, whatever TMPDIR holds.
+/// Quotes a path for a shell, since TMPDIR can contain any character.
 fn quote(path: &Path) -> String {
     let path = path.to_string_lossy();
     if (path.chars()).all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {

@@ -20,7 +20,7 @@ const PATIENCE: Duration = Duration::from_secs(120);
 const TOKEN_SECONDS: u64 = 365 * 24 * 60 * 60;
 
 pub struct Sandbox {
-    /// As a cluster administrator.
+    /// A client with a cluster administrator's credentials.
     pub cluster: Cluster,
     /// A folder with `kubectl`, `kubectl-hns` and `coppice`.
     pub tools: PathBuf,
@@ -29,7 +29,7 @@ pub struct Sandbox {
 }
 
 impl Sandbox {
-    /// With a scheduler, it also runs workloads.
+    /// Starts the control plane and the controller. With a `scheduler`, it also runs workloads.
     pub async fn start(binaries: &Binaries, scheduler: Option<PathBuf>) -> Result<Self> {
         let plane = Progress::Shown.step("Starting Kubernetes", || match &scheduler {
             Some(scheduler) => ControlPlane::start_with_workloads(binaries, scheduler, &[], &[]),
@@ -63,7 +63,7 @@ impl Sandbox {
         Ok(sandbox)
     }
 
-    /// Fails if one of its processes has exited.
+    /// Fails if the controller or a control plane process has exited.
     pub fn check(&mut self) -> Result<()> {
         self.plane.check()?;
         self.controller.check()
@@ -86,7 +86,7 @@ impl Sandbox {
     }
 }
 
-/// This binary is also the plugin, so the plugin need not have been built.
+/// Links the tools into one directory. This binary is also the plugin, which need not be built.
 fn link_tools(plane: &ControlPlane, binaries: &Binaries) -> Result<PathBuf> {
     let (tools, this) = (plane.supervisor().dir().join("bin"), env::current_exe()?);
     fs::create_dir(&tools)?;

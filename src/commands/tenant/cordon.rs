@@ -69,7 +69,7 @@ pub async fn main(cluster: &Cluster, cordon: Cordon, args: Args) -> Result<ExitC
     writer.finish(&tenant)
 }
 
-/// Admission goes by a label on each namespace, and not by the Tenant.
+/// Waits for each member's cordon label to change, since admission reads it and not the Tenant.
 async fn until_in_force(cluster: &Cluster, cordon: Cordon, args: &Args) -> Result<Value> {
     let mut settled = BTreeSet::new();
     if cordon == Cordon::Lift {
@@ -99,7 +99,7 @@ async fn until_in_force(cluster: &Cluster, cordon: Cordon, args: &Args) -> Resul
     args.wait.until(look).await
 }
 
-/// The namespaces that stay under the cordon of a tenant around this one or within it.
+/// Returns the namespaces that stay cordoned because of an enclosing or a nested tenant.
 async fn held_by_others(cluster: &Cluster, name: &Name) -> Result<BTreeSet<Name>> {
     let tenants: Vec<Tenant> =
         find::all(cluster).await?.iter().map(typed).collect::<Result<_>>()?;
@@ -115,7 +115,7 @@ async fn held_by_others(cluster: &Cluster, name: &Name) -> Result<BTreeSet<Name>
     Ok(held)
 }
 
-/// `None` if the caller cannot tell, or the namespace is on its way out.
+/// Whether a namespace has the cordon label, or `None` if it is unreadable, terminating or gone.
 async fn is_labelled(cluster: &Cluster, namespace: &Name) -> Result<Option<bool>> {
     let object = if_allowed(cluster.get(namespace_path(namespace)).await)?.flatten();
     let metadata = object.as_ref().map(typed::<Named>).transpose()?.map(|named| named.metadata);

@@ -84,7 +84,8 @@ impl Args {
         self.write.dry_run == DryRun::Client
     }
 
-    /// Holds only what was asked for, so that it reads like a manifest and the server's defaults apply.
+    /// Returns a spec with only the requested fields, so that it reads like a manifest and the
+    /// server's defaults apply.
     fn spec(&self) -> Value {
         let roles = unless_empty(&self.owner_role);
         let subjects = [
@@ -124,7 +125,7 @@ fn without_nulls(object: &Value) -> Value {
     merged(json!({}), object)
 }
 
-/// Returns the account's user name, which is also taken as it is.
+/// Parses `NAMESPACE:NAME`, or a ServiceAccount's full user name, and returns the user name.
 fn parse_account(text: &str) -> Result<String, &'static str> {
     const PREFIX: &str = "system:serviceaccount:";
     let account = text.strip_prefix(PREFIX).unwrap_or(text);
@@ -164,7 +165,7 @@ async fn progress(cluster: &Cluster, name: &Name) -> Result<ControlFlow<Value, S
     };
     Ok(match readiness(&typed(&object)?) {
         Some(ready) if ready.status == "True" => ControlFlow::Break(object),
-        // No waiting frees a namespace that is someone else's.
+        // Fail at once, since waiting cannot free a namespace that belongs to someone else.
         Some(ready) if ready.reason == "RootTaken" => bail!("{}: {}", ready.reason, ready.message),
         Some(ready) => ControlFlow::Continue(format!("{}: {}", ready.reason, ready.message)),
         None => ControlFlow::Continue(UNOBSERVED.into()),

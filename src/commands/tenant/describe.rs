@@ -39,7 +39,7 @@ pub fn state(tenant: &Tenant) -> String {
     tenant.status.state.map_or_else(|| "Unknown".into(), |state| format!("{state:?}"))
 }
 
-/// Like `3/5`, if there is a quota.
+/// Formats the number of namespaces, as in `3/5` if there is a namespace quota.
 pub fn size(Tenant { spec, status, .. }: &Tenant) -> String {
     match spec.namespace_options.quota {
         Some(quota) => format!("{}/{quota}", status.size),
@@ -47,7 +47,7 @@ pub fn size(Tenant { spec, status, .. }: &Tenant) -> String {
     }
 }
 
-/// The rest of the spec as YAML, so that no field goes unseen, even one of a later version.
+/// Returns the rest of the spec as YAML, so that even a field from a later version is shown.
 fn settings(object: &Value) -> Result<Vec<String>> {
     let mut spec = object.get("spec").and_then(Value::as_object).cloned().unwrap_or_default();
     spec.retain(|field, _| !SHOWN_APART.contains(&field.as_str()));

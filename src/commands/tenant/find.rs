@@ -1,4 +1,4 @@
-//! The tenants that a caller can see.
+//! Finds the Tenants that the caller may read.
 
 use std::collections::BTreeSet;
 
@@ -15,12 +15,13 @@ pub async fn one(cluster: &Cluster, name: &Name) -> Result<Value> {
     cluster.get(address(name).path()).await?.with_context(|| format!("tenant {name:?} not found"))
 }
 
-/// By name. RBAC cannot narrow a list, so an owner asks which Tenants they may get, and gets each.
+/// Returns the Tenants that the caller may read, sorted by name. RBAC cannot filter a list, so an
+/// owner looks up which Tenants they may get, and gets each.
 pub async fn all(cluster: &Cluster) -> Result<Vec<Value>> {
     if let Some(all) = if_allowed(list(cluster, Resource::tenants(), None, Detail::Whole).await)? {
         return Ok(all);
     }
-    // A review must name a namespace, and holds the cluster-wide rules whichever that is.
+    // A rules review needs a namespace, but any one will return the cluster-wide rules.
     let rules =
         cluster.rules_in("default").await.context("cannot learn which tenants are yours")?;
 
@@ -30,7 +31,7 @@ pub async fn all(cluster: &Cluster) -> Result<Vec<Value>> {
     Ok(answers.into_iter().flatten().flatten().collect())
 }
 
-/// The Tenants that the rules allow `get` on by name.
+/// Returns the Tenants that the rules allow `get` on by name.
 fn readable(rules: &[PolicyRule]) -> BTreeSet<&str> {
     let tenants = Resource::tenants();
     let named = rules.iter().flat_map(|rule| {

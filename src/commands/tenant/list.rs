@@ -63,7 +63,7 @@ fn row(tenant: &Tenant) -> Vec<String> {
     ]
 }
 
-/// A nested tenant is smaller than those around it, so the last to claim a namespace is its nearest.
+/// Maps each namespace to its nearest tenant, which is the smallest one that contains it.
 fn members(tenants: &[Tenant]) -> Vec<Member<'_>> {
     let mut outermost_first = Vec::from_iter(tenants);
     outermost_first.sort_by_key(|tenant| Reverse(tenant.status.namespaces.len()));

@@ -1,5 +1,5 @@
-//! `coppice tenant`. Like the plugin, it acts with the caller's own rights, and leaves judging to
-//! the server.
+//! `coppice tenant`. Like the plugin, it acts with the caller's permissions, and leaves validation
+//! to admission.
 
 mod cordon;
 mod create;

@@ -1,4 +1,4 @@
-//! Reads a namespace and its ancestors, as far as the caller may.
+//! Reads a namespace and its ancestors, as far as the caller's permissions allow.
 
 use std::collections::BTreeSet;
 
@@ -112,7 +112,7 @@ pub async fn around(
 }
 
 impl Reader<'_> {
-    /// The namespace and its ancestors. Those that are closed are made up from its tree labels.
+    /// Reads the namespace and its ancestors. Forbidden ones are inferred from its tree labels.
     async fn climb(&mut self, start: &Metadata) -> Result<Vec<Name>> {
         let (mut chain, mut next) = (Vec::new(), Some(start.name.clone()));
         while let Some(name) = next.take().filter(|name| !chain.contains(name)) {
@@ -147,7 +147,7 @@ impl Reader<'_> {
         Ok(chain)
     }
 
-    /// Returns whether the caller may.
+    /// Adds a cluster-scoped object to the snapshot, and returns whether the caller may read it.
     async fn get(&mut self, resource: Resource, name: &str) -> Result<bool, ApiError> {
         let found = if_allowed(self.cluster.get(Path::of(&resource, None).join(name)).await)?;
         Ok(found

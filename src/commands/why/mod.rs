@@ -45,7 +45,7 @@ struct Answer {
     name: Name,
     #[serde(flatten)]
     explanation: Explanation,
-    /// What the asker may not read, and the answer could depend on.
+    /// The objects that the caller may not read, and that the answer could depend on.
     unseen: Vec<String>,
 }
 

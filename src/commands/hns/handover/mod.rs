@@ -1,4 +1,4 @@
-//! `reparent`, `adopt` and `release`: they change which anchor holds a namespace, and never delete it.
+//! `reparent`, `adopt` and `release`, which change a namespace's anchor and keep the namespace.
 
 mod plan;
 
@@ -52,7 +52,7 @@ pub async fn release(cluster: &Cluster, args: Args) -> Result<ExitCode> {
 
 /// A plan being carried out.
 struct Handover {
-    /// As we last read or wrote it.
+    /// The namespace as it was last read or written.
     subject: Subject,
     created: Option<Value>,
 }
@@ -78,11 +78,11 @@ async fn reach(cluster: &Cluster, goal: &Goal, args: Args) -> Result<ExitCode> {
     writer.finish(&object_list(&[subject.object].into_iter().chain(created).collect::<Vec<_>>()))
 }
 
-/// Admission and RBAC follow the annotation a moment after it is stored.
+/// Whether an error may only mean that admission or RBAC has not yet seen the new annotation.
 fn is_lagging(failure: &Failure) -> bool {
     match failure.error.code() {
         Some(503) => true,
-        // An exceeded quota has the same reason as a missing permission.
+        // An exceeded quota is also Forbidden, but waiting does not fix it.
         Some(403) => !failure.to_string().contains("exceeded"),
         Some(409) => !failure.is_already_exists(),
         _ => false,
@@ -90,7 +90,7 @@ fn is_lagging(failure: &Failure) -> bool {
 }
 
 impl Handover {
-    /// Asks about every step before the first is taken.
+    /// Checks that every step is allowed before the first one is taken.
     async fn check(&self, writer: Writer<'_>, steps: &[Step]) -> Result<()> {
         let name = &self.subject.name;
         for step in steps {
@@ -101,7 +101,7 @@ impl Handover {
             };
             writer.require(verb, &address).await?;
         }
-        // Admission judges the move itself. If that is the first step, it needs no rehearsal.
+        // Dry-run the annotation so that admission checks the move, unless it is the first step.
         for step in steps.iter().skip(1) {
             if let Step::Annotate { parent, previous } = step {
                 self.annotate(writer.rehearsal(), parent.as_ref(), previous.as_ref()).await?;
@@ -114,7 +114,7 @@ impl Handover {
         for (index, step) in steps.iter().enumerate() {
             let writer = if index == 0 { writer } else { writer.dependent() };
             let done = match step {
-                // If the namespace has changed, so may the plan.
+                // Do not retry this step alone, since a changed namespace may need a new plan.
                 Step::Annotate { .. } => self.take(writer, step).await,
                 _ => retrying(is_lagging, async || self.take(writer, step).await).await,
             };
@@ -127,7 +127,7 @@ impl Handover {
         Ok(())
     }
 
-    /// Returns what to tell the user.
+    /// Takes one step, and returns the message for the user.
     async fn take(&mut self, writer: Writer<'_>, step: &Step) -> Result<Option<String>> {
         let name = self.subject.name.clone();
         Ok(Some(match step {
@@ -156,7 +156,7 @@ impl Handover {
             }
             Step::ForgetPrevious => {
                 let now = self.look_again(writer).await?;
-                // Otherwise the record is that of someone else's move.
+                // If the parent has changed, the annotation belongs to someone else's move.
                 if now.parent == self.subject.parent {
                     let (address, removal) =
                         (Address::namespace(&name), json!({PREVIOUS_PARENT: null}));
@@ -178,7 +178,7 @@ impl Handover {
         writer.annotate(&Address::namespace(name), object, &annotations).await
     }
 
-    /// In a dry run, the namespace as the steps so far would have left it.
+    /// Rereads the namespace. A dry run returns it as the steps so far would have left it.
     async fn look_again(&self, writer: Writer<'_>) -> Result<Subject> {
         if writer.is_dry() {
             return Ok(self.subject.clone());
@@ -192,7 +192,7 @@ fn anchor_content(AnchorSpec { labels, annotations }: &AnchorSpec) -> Value {
     json!({"spec": {"labels": unless_empty(labels), "annotations": unless_empty(annotations)}})
 }
 
-/// Until the anchor is gone, the namespace cannot safely be moved back to it.
+/// Deletes an anchor and waits for it to go, as moving the namespace back is unsafe until then.
 async fn delete_and_wait(writer: Writer<'_>, anchor: &Address<'_>, uid: &str) -> Result<()> {
     let is_there = async || {
         let found = writer.cluster.get(anchor.path()).await?;

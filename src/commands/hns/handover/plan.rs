@@ -1,7 +1,7 @@
-//! Works out the steps that are left, from nothing but the cluster's state.
+//! Works out the remaining steps from the cluster's state alone.
 //!
-//! Deleting an anchor deletes its namespace only while the namespace's annotation names that anchor's
-//! parent. So the annotation always moves away first, and never towards an anchor that is going.
+//! Deleting an anchor deletes its namespace only while the namespace's annotation names that
+//! anchor's parent. So the annotation always changes first, and never to a terminating anchor.
 
 use anyhow::{Context, Result, bail, ensure};
 use coppice_api::{Anchor, AnchorSpec, Hierarchy, HierarchySpec, Name, is_dns_label, keys};
@@ -13,7 +13,7 @@ use crate::cli::{
     retry::{Backoff, CATCH_UP},
 };
 
-/// Names the parent whose anchor is still to be deleted, so that a rerun can find it.
+/// The annotation that names the parent whose anchor is still to be deleted, for a rerun to find.
 pub const PREVIOUS_PARENT: &str = "coppice.dev/previous-parent";
 
 pub enum Goal {
@@ -23,7 +23,7 @@ pub enum Goal {
 }
 
 pub enum Step {
-    /// Sets or removes both annotations in one patch.
+    /// Sets or removes the parent and previous-parent annotations in one patch.
     Annotate {
         parent: Option<Name>,
         previous: Option<Name>,
@@ -39,7 +39,7 @@ pub enum Step {
     ForgetPrevious,
 }
 
-/// The namespace that changes hands.
+/// The namespace that is being reparented, adopted or released.
 #[derive(Clone)]
 pub struct Subject {
     pub name: Name,
@@ -89,7 +89,8 @@ impl Subject {
 
         let mut creation = None;
         if !is_anchored {
-            // An anchor's lists replace those of the HierarchyConfiguration.
+            // An anchor's labels and annotations replace the HierarchyConfiguration's, so carry
+            // them over.
             let spec = match old.as_ref().or(leftover.as_ref()) {
                 Some(anchor) => anchor.spec.clone(),
                 None => {
@@ -105,7 +106,7 @@ impl Subject {
             steps.extend(creation.into_iter().chain(leftover.map(deletion)));
             steps.extend(self.previous.is_some().then_some(Step::ForgetPrevious));
         } else {
-            // The leftover goes before the only record of it is overwritten.
+            // Delete the leftover anchor before overwriting the only annotation that records it.
             steps.extend(leftover.map(deletion));
             steps.push(Step::Annotate { parent: Some(target.clone()), previous: leaving.cloned() });
             steps.extend(creation.into_iter().chain(old.map(deletion)));
@@ -116,7 +117,7 @@ impl Subject {
 
     async fn release(&self, cluster: &Cluster) -> Result<Vec<Step>> {
         let Some(parent) = &self.parent else {
-            // An interrupted run has left its anchor in the parent.
+            // An interrupted run may have left the anchor in the parent.
             let parent = Name::non_empty(&self.record(cluster).await?.parent);
             let anchor = self.anchor(cluster, parent.as_ref()).await?;
             return Ok(anchor.map(deletion).into_iter().collect());
@@ -131,7 +132,8 @@ impl Subject {
         Ok(steps)
     }
 
-    /// Once the annotation is gone, only the HierarchyConfiguration keeps the namespace in its tree.
+    /// Waits until the HierarchyConfiguration matches the anchor, since it alone keeps the
+    /// namespace in its tree once the annotation is gone.
     async fn until_recorded(
         &self,
         cluster: &Cluster,
@@ -166,7 +168,8 @@ impl Subject {
         }
     }
 
-    /// For an anchor that has the namespace or is to get it. If it is going, so would the namespace.
+    /// Gets the namespace's current or future anchor. Fails if that is terminating, since it would
+    /// delete the namespace too.
     async fn lasting_anchor(
         &self,
         cluster: &Cluster,
@@ -183,7 +186,7 @@ impl Subject {
         Ok(anchor)
     }
 
-    /// The anchor that an interrupted `reparent` has yet to delete, unless it is wanted again.
+    /// Returns the anchor that an interrupted `reparent` left behind, unless it is needed again.
     async fn leftover(&self, cluster: &Cluster, target: Option<&Name>) -> Result<Option<Anchor>> {
         let is_wanted = |name: &Name| [self.parent.as_ref(), target].contains(&Some(name));
         self.anchor(cluster, self.previous.as_ref().filter(|name| !is_wanted(name))).await
