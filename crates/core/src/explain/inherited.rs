@@ -1,4 +1,4 @@
-//! Copies, users' own objects, and what keeps a source from a namespace.
+//! Explains copies, users' own objects, and why a source does not reach a namespace.
 
 use coppice_api::{Mode, Name, keys};
 
@@ -27,7 +27,7 @@ impl Case<'_> {
             (_, Some((from, offer))) => self.arrival(from, offer),
             (Some(from), None) => self.leftover(from),
             (None, None) if self.present.is_some() => self.own(),
-            // The nearest source is the likeliest to be meant.
+            // The user most likely means the nearest source.
             (None, None) => barred.next_back().unwrap_or_else(|| self.no_source()),
         };
         let shadowed = reaching.map(|(lower, _)| {
@@ -58,7 +58,7 @@ impl Case<'_> {
         Some(format!("The source selects this namespace with {}.", self.selectors(from)?))
     }
 
-    /// A source reaches the namespace.
+    /// Explains an object whose source reaches the namespace.
     fn arrival(&self, from: &Name, offer: &Offer) -> Explanation {
         let source = self.sources.objects.source(from, &self.inquiry.name);
         let due = |reason: String| Explanation {
@@ -88,7 +88,8 @@ impl Case<'_> {
                     keys::OVERWRITE
                 ))
             },
-            // Without the controller's flags, a label that they leave off would look like a difference.
+            // Without the controller's flags, a label that they exclude from copies would look like
+            // a difference, so the contents are not compared.
             Some(copy) if copy.inherited_from() == Some(from) && !self.inquiry.knows_modes => {
                 self.copy(from)
             }
@@ -102,7 +103,7 @@ impl Case<'_> {
         }
     }
 
-    /// A copy that no source stands behind.
+    /// Explains a copy whose source no longer reaches the namespace.
     fn leftover(&self, from: &Name) -> Explanation {
         let found = Explanation::new(
             Cause::Pending,

@@ -1,4 +1,5 @@
-//! Why an object is in a namespace, or is not. The rules are the planners'; only the words are here.
+//! Explains why an object is or is not in a namespace. The planners hold the rules, and this module
+//! only puts them into words.
 
 mod inherited;
 mod provided;
@@ -23,55 +24,77 @@ use crate::{
     },
 };
 
-/// The question, and what the asker has been able to read for it.
+/// The object to explain, and what the user was able to read about it.
 pub struct Inquiry {
+    /// The object's kind, as API discovery describes it.
     pub kind: Arc<ApiKind>,
+    /// The namespace in which the object is, or is expected.
     pub namespace: Name,
+    /// The object's `metadata.name`.
     pub name: Name,
-    /// Those of this kind and name in the namespace and its ancestors.
+    /// The objects of this kind and name in the namespace and its ancestors.
     pub objects: Vec<Value>,
-    /// The namespaces in which the asker may not read it.
+    /// The namespaces in which the user may not read the object.
     pub closed: BTreeSet<Name>,
-    /// Whether the engine has been shown the HNCConfiguration.
+    /// Whether the engine has the HNCConfiguration, and so knows each kind's mode.
     pub knows_modes: bool,
 }
 
+/// The answer to an [`Inquiry`].
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Explanation {
-    /// `None` if the asker may not look.
+    /// Whether the object exists in the namespace, or `None` if the user may not read it there.
     pub present: Option<bool>,
+    /// The deciding cause, in a form that programs can match on.
     pub cause: Cause,
-    /// From the namespace of the source that matters most down to this one. Empty without one.
+    /// The namespaces from the most relevant source down to this one. Empty if there is no source.
     pub path: Vec<Name>,
+    /// Sentences that explain why the object is present or absent.
     pub reasons: Vec<String>,
-    /// What would change it.
+    /// Actions that would change the outcome.
     pub remedies: Vec<String>,
 }
 
+/// The deciding reason why an object is or is not in a namespace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub enum Cause {
+    /// The object is the namespace's own, and not a copy.
     Own,
+    /// The object is a copy of a source in an ancestor.
     Copy,
+    /// A Tenant provides the object.
     Tenant,
+    /// A PackageInstall provides the object.
     Package,
+    /// The name is that of a generated ResourceQuota, which enforces hierarchical quotas.
     Quota,
+    /// No ancestor has a source of this name.
     NoSource,
+    /// The kind's mode does not propagate the object.
     Mode,
+    /// The source's selector does not match the namespace.
     Selector,
+    /// The source is excluded from propagation, for example by an annotation.
     Exclusion,
+    /// A finalizer freezes the source, or holds a deleted copy.
     Finalizer,
-    /// Any other reason for which a source reaches no new namespace.
+    /// The source is frozen for a reason other than a finalizer, so it gets no new copies.
     Frozen,
+    /// The namespace is halted, or its tree is waiting for a parent to be restored.
     Halt,
+    /// The namespace's own object has the name that a copy or a provided object needs.
     Collision,
+    /// The API server has rejected the write, or another write that it may be waiting for.
     RefusedWrite,
-    /// A write is due, and nothing is known to be in its way.
+    /// A write is due, and nothing is known to block it.
     Pending,
+    /// Coppice does not manage the namespace.
     Unmanaged,
+    /// The namespace is being deleted.
     Terminating,
-    /// It rests on something that the asker may not read.
+    /// The answer depends on something that the user may not read.
     Unknown,
 }
 
@@ -99,16 +122,16 @@ impl Explanation {
         self
     }
 
-    /// Keeps what has been said, as the background of what decides.
+    /// Takes the cause and remedies of `other`, and keeps the reasons so far as background.
     fn overruled_by(self, other: Self) -> Self {
         Self { path: self.path, reasons: [self.reasons, other.reasons].concat(), ..other }
     }
 }
 
-/// `None` if there is no such namespace.
+/// Explains the inquiry's object, or returns `None` if its namespace does not exist.
 pub(crate) fn explain(model: &Model, inquiry: &Inquiry) -> Option<Explanation> {
     let node = model.forest.node(&inquiry.namespace).filter(|node| node.namespace.is_some())?;
-    // The model holds nothing of a kind that does not propagate, so the objects are read here.
+    // The model does not cache kinds that do not propagate, so decode the inquiry's own objects.
     let watch = Watch::of_kind(KindId(0), &inquiry.kind, Mode::Propagate, &model.settings);
     let mut objects = Store::default();
     for observed in inquiry.objects.iter().filter_map(|json| watch.read(json.clone()).ok()) {
@@ -169,7 +192,7 @@ impl Case<'_> {
         }
     }
 
-    /// Why a write that is due has not been made, by what the controller has reported.
+    /// Explains, from the namespace's conditions, why a write that is due has not been made.
     fn delay(&self) -> Explanation {
         let (namespace, subject) = (&self.inquiry.namespace, self.subject());
         let failure = self.conditions().find(|it| it.r#type == Type::PropagationFailed.name());
@@ -184,7 +207,8 @@ impl Case<'_> {
                 )
                 .unless("Remove the cause of the refusal. Coppice keeps trying.")
             }
-            // A restriction that fails holds back grants, and a long list is cut short.
+            // The object may be affected though not named: a failing restriction holds back grants,
+            // and a condition truncates a long list.
             Some(it) => Explanation::new(
                 Cause::RefusedWrite,
                 format!("It may be held up by this: {}", it.message),
@@ -195,8 +219,8 @@ impl Case<'_> {
         }
     }
 
-    /// With the mode out of sight, all that follows from a source rests on a guess, unless there is a
-    /// copy or the controller has reported on the object.
+    /// Marks an explanation as a guess if the user cannot read the kind's mode. It is no guess if a
+    /// copy exists, or the controller has reported on the object.
     fn hedged(&self, found: Explanation) -> Explanation {
         let is_reported = self.conditions().any(|it| it.message.contains(&self.subject()));
         if self.knows_mode()
@@ -226,7 +250,7 @@ impl Case<'_> {
         self.lineage.node.hierarchy.iter().flat_map(|it| &it.status.conditions)
     }
 
-    /// How a condition begins what it says of this object.
+    /// Returns the prefix with which a condition's message refers to this object.
     fn subject(&self) -> String {
         format!("{}/{}: ", self.inquiry.kind.resource.group_resource(), self.inquiry.name)
     }
@@ -243,7 +267,7 @@ impl Case<'_> {
         self.inquiry.objects.iter().find(|json| text(json, "/metadata/namespace") == namespace)
     }
 
-    /// From an ancestor down to the namespace. Empty if it is not one.
+    /// Returns the namespaces from `ancestor` down to this one, or none if it is not an ancestor.
     fn path_from(&self, ancestor: &Name) -> Vec<Name> {
         let mut chain: Vec<Name> = self.lineage.chain().map(|node| node.name.clone()).collect();
         chain.truncate(chain.iter().position(|name| name == ancestor).map_or(0, |index| index + 1));
@@ -251,7 +275,7 @@ impl Case<'_> {
         chain
     }
 
-    /// The selectors of the source in a namespace, as they are written.
+    /// Returns the selector annotations of the source in a namespace, as they are written.
     fn selectors(&self, namespace: &str) -> Option<String> {
         let annotations = self.json(namespace)?.pointer("/metadata/annotations")?;
         let written =

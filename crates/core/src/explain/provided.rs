@@ -1,4 +1,4 @@
-//! The objects that a tenant, a package or a hierarchical quota is behind.
+//! Explains the objects that a tenant, a package or a hierarchical quota provides.
 
 use coppice_api::{Name, Resource, keys};
 
@@ -15,7 +15,7 @@ use crate::{
 };
 
 impl Case<'_> {
-    /// Coppice's own kinds act on a subtree where they are, and need no copies.
+    /// Explains Coppice's own kinds, which act on a subtree from where they are and need no copies.
     pub(super) fn of_the_tree(&self) -> Option<Explanation> {
         let (resource, is_here) = (&*self.inquiry.kind.resource, self.present.is_some());
         if *resource == Resource::hierarchies() {
@@ -63,7 +63,7 @@ impl Case<'_> {
         )
     }
 
-    /// For a name that a producer has in this very namespace.
+    /// Explains an object that a producer provides in this namespace itself, and not by a copy.
     pub(super) fn desired(&self) -> Option<Explanation> {
         let (model, node, name) = (self.model, self.lineage.node, &self.inquiry.name);
         let kind = KnownKind::of(&self.inquiry.kind.resource)?;
@@ -100,7 +100,7 @@ impl Case<'_> {
         })
     }
 
-    /// If the name is one of those of the tenant whose root is `home`.
+    /// Explains an object that is named after a tenant, as provided in the root `home`.
     pub(super) fn tenant_behind(&self, home: &Name) -> Option<Explanation> {
         let name = &self.inquiry.name;
         let tenant = tenancy::tenant_named_in(name)?;
@@ -133,7 +133,7 @@ impl Case<'_> {
         )
     }
 
-    /// An install's record names its controller's objects, and a team may not read the Package.
+    /// Whether an install's record lists the object. A team may be unable to read the Package.
     fn is_installed(&self, kind: KnownKind) -> bool {
         let title = packages::title(kind, &self.inquiry.name);
         let mut installs = self.model.packages.installs_in(&self.inquiry.namespace);

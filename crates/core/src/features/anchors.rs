@@ -1,4 +1,4 @@
-//! Subnamespace anchors: their state, and the namespaces that come and go with them.
+//! Reconciles SubnamespaceAnchors: their status, and the creation and deletion of their namespaces.
 
 use coppice_api::{AnchorState, Condition, Mode, Name, is_dns_label, keys};
 use serde_json::json;
@@ -22,7 +22,7 @@ use crate::{
 const CREATING: &str = "Creating";
 const PROPAGATING: &str = "Propagating";
 
-/// An anchor, between the namespace that holds it and the name that it asks for.
+/// An anchor, with the namespace that holds it and the namespace that it requests.
 #[derive(Clone, Copy)]
 struct Claim<'a> {
     model: &'a Model,
@@ -34,7 +34,7 @@ struct Claim<'a> {
 /// What the deletion of an anchor means for its namespace.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum CascadeAction {
-    /// Nobody asked for this: a CRD is going. The namespace stays, whatever else is true.
+    /// A CRD is being deleted or the parent is unmanaged, so the namespace always stays.
     Uninstalled,
     Spared,
     Deleted,
@@ -60,7 +60,7 @@ impl<'a> Claim<'a> {
         match &self.child.namespace {
             _ if !self.child.managed || !is_dns_label(&self.child.name) => AnchorState::Forbidden,
             Some(ns) if ns.subnamespace_of.as_ref() == Some(&self.parent.name) => AnchorState::Ok,
-            // Otherwise whoever once asked for a name could take it the moment its owner let go.
+            // `Conflict` is sticky, or an old anchor could take a name as soon as it was freed.
             None if stored != Some(AnchorState::Conflict) => AnchorState::Missing,
             _ => AnchorState::Conflict,
         }
@@ -87,7 +87,8 @@ impl<'a> Claim<'a> {
         }
     }
 
-    /// The anchor has our finalizer and says `Missing`, so a crash cannot orphan the namespace.
+    /// Whether the namespace may be created. The anchor must first have the finalizer and say
+    /// `Missing`, so that a crash cannot orphan the namespace.
     fn awaits_namespace(self) -> bool {
         self.is_installed()
             && self.parent.is_active()
@@ -99,7 +100,7 @@ impl<'a> Claim<'a> {
     }
 }
 
-/// Creates the namespace if an anchor asks for it. It is born with its place in the tree.
+/// Creates the namespace that an anchor requests, with its tree labels and inherited metadata.
 pub(crate) fn create_namespace(model: &Model, child: &Node) -> Option<Write> {
     let claim = (child.claimants.iter())
         .filter_map(|parent| Claim::find(model, parent, &child.name))
@@ -135,7 +136,7 @@ pub(crate) fn delete_namespace(model: &Model, child: &Node) -> Option<Write> {
     Some(write)
 }
 
-/// Keeps the anchor's finalizer and status.
+/// Reconciles the anchor's finalizer and status.
 pub(crate) fn plan(view: View<'_>, parent: &Name, name: &Name) -> Option<Write> {
     let claim = Claim::find(view.model, parent, name)?;
     claim.parent.namespace.as_ref()?;
@@ -148,7 +149,7 @@ pub(crate) fn plan(view: View<'_>, parent: &Name, name: &Name) -> Option<Write> 
         if cascade_action == CascadeAction::Spared {
             needs.extend(SyncRequirement::tree(model, Since::Marked));
         }
-        // While the namespace may be on its way, it is too early to say that there is none.
+        // Keep the finalizer while a create of the namespace may still be in flight.
         let undecided = claim.state() == AnchorState::Missing && view.progress.is_busy(name);
         cascade_action == CascadeAction::Deleted
             || cascade_action == CascadeAction::Spared && undecided
@@ -164,7 +165,7 @@ pub(crate) fn plan(view: View<'_>, parent: &Name, name: &Name) -> Option<Write> 
         let state = claim.state();
         if anchor.status.status != Some(state) {
             patch.set("status", "status", json!(state));
-            // A conflict is for good, so it must not come from a namespace that is already gone.
+            // `Conflict` is sticky, so confirm that the conflicting namespace is not already gone.
             if state == AnchorState::Conflict {
                 needs.push(SyncRequirement {
                     check: SyncCheck::Marker(Stream::Namespaces),
@@ -192,13 +193,13 @@ fn set_ready(
     let was_stuck = |c: &&Condition| ![READY, CREATING, PROPAGATING].contains(&c.reason.as_str());
 
     let ready = match (obstacle(view, claim), current.filter(was_stuck)) {
-        // Until every object has had its turn, what the last run found is the best that we know.
+        // Findings are incomplete during warm-up, so keep the condition that the last run stored.
         (_, Some(stuck)) if view.progress.is_warming_up() => stuck.clone(),
         (Some(obstacle), _) => obstacle,
         (None, _) if claim.state() == AnchorState::Missing => {
             not_ready(CREATING, "The namespace is being created")
         }
-        // Ready does not lapse for every later change that is on its way down the tree.
+        // Once an anchor is ready, later changes that are still propagating do not make it unready.
         (None, _) if !was_ready && !is_settled(view, claim.child) => not_ready(
             PROPAGATING,
             "Labels, quota and copies are on their way; if this lasts, see the HNCConfiguration's conditions",
@@ -217,14 +218,14 @@ fn set_ready(
         || anchor.status.status != Some(claim.state())
         || anchor.status.observed_generation != Some(anchor.generation)
     {
-        // There is no status subresource, so this very write makes the next generation.
+        // There is no status subresource, so this write itself increments the generation.
         let next = anchor.generation.saturating_add(1);
         patch.set("status", "conditions", json!(wanted_at(next)));
         patch.set("status", "observedGeneration", json!(next));
     }
 }
 
-/// Whether the namespace has all that it should.
+/// Whether the caches that matter to the namespace are synced, and no write or quota is pending.
 pub(crate) fn is_settled(view: View<'_>, child: &Node) -> bool {
     let model = view.model;
     let is_in_a_tenant = !tenancy::around_node(model, child).is_empty();
@@ -247,7 +248,7 @@ pub(crate) fn is_settled(view: View<'_>, child: &Node) -> bool {
         && !quota::is_pending(model, child)
 }
 
-/// What keeps the anchor from being ready, other than work in progress.
+/// Returns the condition for whatever keeps the anchor from being ready, other than pending work.
 fn obstacle(view: View<'_>, claim: Claim<'_>) -> Option<Condition> {
     let Claim { model, child, .. } = claim;
     let (name, parent) = (quoted(&child.name), &claim.parent.name);

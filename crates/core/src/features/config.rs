@@ -1,4 +1,4 @@
-//! The HNCConfiguration's status: the kinds in force, and everything that is wrong in the cluster.
+//! Reconciles the HNCConfiguration's status: the kinds in effect, and the cluster's problems.
 
 use std::collections::BTreeMap;
 
@@ -38,7 +38,7 @@ pub(crate) fn plan(view: View<'_>) -> Option<Write> {
     Some(write)
 }
 
-/// Sets `OutOfSync` while a watch of the tree is broken. The rest of the status cannot be known then.
+/// Sets `OutOfSync` while a watch of the tree is broken. The rest of the status is unknown then.
 pub(crate) fn plan_out_of_sync(view: View<'_>) -> Option<Write> {
     let model = view.model;
     first_broken(model, TREE).filter(|&at| at <= view.now)?;
@@ -55,7 +55,7 @@ fn first_broken(model: &Model, streams: impl IntoIterator<Item = Stream>) -> Opt
     streams.into_iter().filter_map(|stream| model.streams.get(&stream)?.broken_from()).min()
 }
 
-/// Whether the next write would say nothing new but numbers, which can wait.
+/// Whether the next status write would change only the object counts, which are not urgent.
 pub(crate) fn only_counts_differ(view: View<'_>) -> bool {
     let Some(config) = &view.model.config else {
         return false;
@@ -126,7 +126,8 @@ fn out_of_sync(view: View<'_>) -> Option<Condition> {
     (!causes.is_empty()).then(|| conditions::holds(OUT_OF_SYNC, "Unknown", &causes.join("; ")))
 }
 
-/// One line for each kind of trouble that namespaces report. A halt sorts first and gives the reason.
+/// Summarizes the namespaces' conditions, with one line for each type and reason. A halt sorts
+/// first, and so becomes the summary's reason.
 fn namespace_summary(model: &Model) -> Option<Condition> {
     let mut affected: BTreeMap<(&str, &str), Vec<&Name>> = BTreeMap::new();
     for node in model.forest.troubled().filter(|node| node.is_active()) {
@@ -135,7 +136,8 @@ fn namespace_summary(model: &Model) -> Option<Condition> {
             affected.entry(trouble).or_default().push(&node.name);
         }
     }
-    // Anyone who may edit a HierarchyConfiguration can store a type that is no valid reason.
+    // Drop unknown types: anyone who may edit a HierarchyConfiguration can store one that is not
+    // valid as the summary's reason.
     affected.retain(|(r#type, _), _| conditions::Type::ALL.iter().any(|t| t.name() == *r#type));
 
     let lines = affected.iter().map(|((r#type, reason), names)| {

@@ -46,7 +46,7 @@ impl Key {
         Plan { write, findings }
     }
 
-    /// What to tell users when this object's write fails for `cause`.
+    /// Returns the findings to show users when this object's write fails with `cause`.
     pub fn complaints(&self, view: View<'_>, cause: &str) -> Vec<Finding> {
         let (model, cause) = (view.model, shorten(cause, 600));
         let (namespace, reason, what) = match self {
@@ -56,14 +56,15 @@ impl Key {
             }
             Self::Namespace(name) => (name, Reason::CannotUpdateNamespace, "namespace"),
             Self::Hierarchy(name) => (name, Reason::CannotUpdateHierarchy, "the hierarchy of"),
-            // It belongs to no team, so it is filed under our own namespace for installs to quote.
+            // A CRD belongs to no team, so its finding is filed under the controller's namespace.
+            // Installs quote it from there.
             Self::Definition(_) => {
                 let (namespace, reason) =
                     (model.settings.namespace.clone(), Reason::CannotUpdateObject);
                 let message = format!("it cannot be written: {cause}");
                 return vec![Finding { namespace, reason, subject: None, message }];
             }
-            // They would have to be written on the very object that cannot be written.
+            // A finding would have to go in the status of the very object that cannot be written.
             Self::Anchor { .. }
             | Self::Config
             | Self::Quota { .. }

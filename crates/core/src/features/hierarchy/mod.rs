@@ -1,4 +1,4 @@
-//! What a namespace's place in the forest means for its Namespace and its HierarchyConfiguration.
+//! Reconciles a Namespace and its HierarchyConfiguration with the namespace's place in the tree.
 
 mod record;
 
@@ -57,7 +57,8 @@ fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
             map_changes(&namespace.labels, wanted.labels),
             map_changes(&stored, wanted.annotations),
         ];
-        // They go first and alone, or a key of the team's that the server refuses would keep them out.
+        // Guardrails are patched first and alone, or a team's key that the API server rejects would
+        // block them.
         if !tenancies.is_empty() && changes.iter().flat_map(Map::keys).any(|key| is_guardrail(key))
         {
             changes.iter_mut().for_each(|changes| changes.retain(|key, _| is_guardrail(key)));
@@ -72,7 +73,7 @@ fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
     }
     let mut write =
         Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.preconditions, patch)?;
-    // Guardrails are restrictions, and take their turn as such.
+    // Guardrails are restrictions, so they are added before grants and removed after them.
     if !tenancies.is_empty() {
         write.phase = Phase::Restrict;
     } else if node.managed && namespace.tenancies().next().is_some() {
@@ -82,7 +83,8 @@ fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
     Some(write.needing(evidence::of_tenants(&tenancies)))
 }
 
-/// A webhook's selector sees only labels, and deletes here must not need the webhooks.
+/// Labels a terminating namespace, so that deletes in it skip the webhooks. A webhook's
+/// namespaceSelector sees only labels.
 fn label_terminating(model: &Model, node: &Node) -> Option<Write> {
     let namespace = node.namespace.as_ref().filter(|_| node.managed)?;
     let mut patch = Patch::default();
@@ -92,8 +94,8 @@ fn label_terminating(model: &Model, node: &Node) -> Option<Write> {
     Write::patch(model, &Key::Namespace(node.name.clone()), &namespace.preconditions, patch)
 }
 
-/// The parents of full namespaces go with the CRD. A note of each keeps the next installation from
-/// taking them for roots, and their copies for leftovers.
+/// Records a full namespace's parent in an annotation, since `spec.parent` is lost with the CRD.
+/// Otherwise the next installation would treat it as a root, and delete its copies.
 fn remember_parent(model: &Model, node: &Node) -> Option<Write> {
     let namespace = node.namespace.as_ref().filter(|ns| node.managed && !ns.external)?;
     let parent = keys::labelled_parent(&namespace.labels)

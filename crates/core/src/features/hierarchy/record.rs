@@ -1,4 +1,5 @@
-//! The HierarchyConfiguration, as a record of a namespace's parent, children and conditions.
+//! Reconciles the HierarchyConfiguration, which records a namespace's parent, children and
+//! conditions.
 
 use std::time::Duration;
 
@@ -16,11 +17,12 @@ use crate::{
     },
 };
 
-/// How long the name is left free for a restore that admission has made way for.
+/// How long to hold off recreating a HierarchyConfiguration that admission deleted for a restore.
 const RESTORE_WINDOW: Duration = Duration::from_secs(2);
 const CHILDREN: (&str, &str) = ("status", "children");
 
-/// A namespace gets one only when there is something to record, and we never delete one.
+/// Plans a namespace's HierarchyConfiguration. It is created only when there is something to
+/// record, and is never deleted here.
 pub(crate) fn plan_record(view: View<'_>, namespace: &Name) -> Option<Write> {
     let model = view.model;
     let node = model.forest.node(namespace)?;
@@ -69,7 +71,8 @@ pub(crate) fn plan_record(view: View<'_>, namespace: &Name) -> Option<Write> {
     if stored.is_some_and(|stored| stored.has_finalizer(keys::HIERARCHY_FINALIZER)) {
         write.rests_on.push(Stream::Anchors);
     }
-    // No marker can be written while the CRD is going, and the finalizers must still come off.
+    // No marker can be written while the CRD is being deleted, so skip the sync barriers then. The
+    // finalizers must still be removed.
     if model.tree_is_defined() {
         write.needs.extend(SyncRequirement::tree(model, Since::Marked));
         write.needs.extend(placed_by.map(|tenant| SyncRequirement::object(&tenant, Since::Marked)));
@@ -85,8 +88,8 @@ pub(crate) fn plan_record(view: View<'_>, namespace: &Name) -> Option<Write> {
     Some(write)
 }
 
-/// Gives a subnamespace the parent of its annotation and the lists of its anchor.
-/// Returns whether a list changes.
+/// Copies a subnamespace's parent from its annotation, and its managed labels and annotations from
+/// its anchor. Returns whether the labels or annotations change.
 fn follow_anchor(view: View<'_>, node: &Node, patch: &mut Patch) -> bool {
     let blank = Ok(HierarchySpec::default());
     let spec = node.hierarchy.as_ref().map_or(&blank, |stored| &stored.spec);
@@ -101,8 +104,8 @@ fn follow_anchor(view: View<'_>, node: &Node, patch: &mut Patch) -> bool {
         | patch.set_list(("spec", "annotations"), &spec.annotations, wanted.annotations)
 }
 
-/// Records the parent that a namespace was born with, or that a Tenant gives its root.
-/// Returns that Tenant.
+/// Sets `spec.parent` to the namespace's initial parent, or to the one that a Tenant requires for
+/// its root. Returns the Tenant's key in the second case.
 fn follow_tenant(model: &Model, node: &Node, patch: &mut Patch) -> Option<Key> {
     let is_recorded = node.spec().is_some_and(|spec| !spec.parent.is_empty());
     if let Some(parent) = node.parent.as_ref().filter(|_| !is_recorded) {
@@ -110,7 +113,7 @@ fn follow_tenant(model: &Model, node: &Node, patch: &mut Patch) -> Option<Key> {
         return None;
     }
     let (parent, tenant) = tenants::wanted_parent(model, node)?;
-    // The annotation would take the place of a parent that is removed.
+    // Wait until the initial-parent annotation is gone, or it would replace a removed parent.
     node.namespace.as_ref()?.initial_parent.is_none().then(|| {
         patch.set("spec", "parent", json!(Name::non_empty(&parent)));
         tenant
@@ -123,7 +126,7 @@ fn conditions(view: View<'_>, node: &Node, stored: &[Condition]) -> Vec<Conditio
     found.extend(tree::halt(model, &model.forest.lineage(node)));
     found.extend(tree::misconfigurations(model, node));
 
-    // Until every object has had its turn, what the last run found is the best that we know.
+    // Findings are incomplete during warm-up, so keep the conditions that the last run stored.
     let is_warming_up = view.progress.is_warming_up();
     let of_type = |r#type: Type| stored.iter().find(|c| c.r#type == r#type.name());
     let remembered: Vec<Condition> = (Type::OF_OBJECTS.into_iter().filter_map(of_type))
@@ -144,7 +147,7 @@ fn conditions(view: View<'_>, node: &Node, stored: &[Condition]) -> Vec<Conditio
     conditions::dated(all, stored, view.now)
 }
 
-/// Whether a stored condition may be about objects that we have not seen since we started.
+/// Whether a stored condition may be about a kind that has not been listed since the start.
 fn is_about_an_unlisted_kind(model: &Model, condition: &Condition) -> bool {
     let mut unlisted = model.streams.iter().filter(|(stream, _)| !model.has_been_listed(**stream));
     unlisted.any(|(&stream, state)| {

@@ -21,7 +21,7 @@ use crate::{
 impl Level {
     fn rule(self, definition: &str) -> Option<Value> {
         let (plural, group) = definition.split_once('.')?;
-        // Nobody can give a right that they lack, and a team's own controller needs all of these.
+        // RBAC lets users grant only what they hold, and a team's own controller needs all these.
         let resources = ["", "/status", "/scale", "/finalizers"].map(|sub| [plural, sub].concat());
         let verbs: &[&str] = match self {
             Self::Edit => {
@@ -33,7 +33,7 @@ impl Level {
     }
 }
 
-/// The CRDs that the namespace and its ancestors have installed.
+/// Returns the CRDs that the namespace and its ancestors have installed.
 fn definitions<'a>(model: &'a Model, lineage: &Lineage<'_>) -> BTreeSet<&'a Name> {
     let installs = lineage.chain().flat_map(|node| model.packages.installs_in(&node.name));
     let records = installs.filter_map(|(_, install)| install.record());
@@ -75,8 +75,8 @@ impl Producer for PackageAccess {
         let mut desired = DesiredObject::nothing(self);
         let present = model.kinds.find(kind)?.1.objects.get(namespace, name);
         let is_present = present.and_then(Object::provider) == Some(Provider::Package);
-        // The Role says which kinds. Its binding only mirrors others, so it can follow a revocation
-        // while the installs cannot be watched.
+        // Only the Role lists the installed kinds. Its RoleBinding just mirrors other bindings, so
+        // it can follow a revocation while the installs cannot be watched.
         let only_mirrors =
             kind == KnownKind::RoleBinding && is_present && !model.is_synced(Stream::Installs);
         if !only_mirrors {
@@ -107,7 +107,7 @@ impl Producer for PackageAccess {
                 .filter_map(|o| o.holders.as_deref());
             subjects
                 .extend(holders.filter(|holders| holders.level == level).flat_map(|h| &h.subjects));
-            // What was last known of the cluster's bindings will do to follow a revocation here.
+            // A stale cache of ClusterRoleBindings must not block a revocation in this namespace.
             if home.is_some() || !is_present || model.is_synced(Stream::Objects(id)) {
                 let check = SyncCheck::Sources(Stream::Objects(id), home.cloned());
                 desired.needs.push(SyncRequirement { check, since: Since::Marked });

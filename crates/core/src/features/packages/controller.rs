@@ -56,7 +56,7 @@ impl Producer for PackageControllers {
         };
         let holders: Vec<&Install> =
             store.installs_in(namespace).map(|(_, it)| it).filter(holds).collect();
-        // An install must not be a way to shed what an ancestor hands down.
+        // An install must not displace a copy that an ancestor propagates under the same name.
         if !is_present && holders.is_empty() || Sources::of(watched).reach(model, lineage, name) {
             return None;
         }
@@ -67,7 +67,7 @@ impl Producer for PackageControllers {
         needs.extend(SyncRequirement::definition(model, Stream::Installs));
         Some(DesiredObject {
             fields: object.map(|object| render(kind, object, namespace, is_paused)),
-            // Its Package has been deleted, or the very kind of the installs.
+            // Leave the object alone if its Package, or the PackageInstall CRD itself, was deleted.
             stays: object.is_none() && !holders.is_empty()
                 || model.definition(Stream::Installs).is_none(),
             needs,

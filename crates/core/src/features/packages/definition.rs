@@ -1,4 +1,4 @@
-//! The write that brings a CRD to its target. Its claims travel with every other change.
+//! Plans the write that brings a CRD to its target. Claims are updated in the same write.
 
 use coppice_api::{Name, Resource, StringMap, keys};
 use serde_json::{Value, json};
@@ -56,7 +56,7 @@ pub(crate) fn plan_definition(model: &Model, name: &Name) -> Option<Write> {
 
 fn changes(target: &Target, stored: &Stored, successor: Option<(&Bundle, &Offered)>) -> Patch {
     let mut patch = Patch::default();
-    // One that is taken over while it is closed loses our rule, and nothing else.
+    // If someone takes over a closed CRD, only the rule that closed it is removed.
     if !matches!(target.crd_state, CrdState::Frozen | CrdState::Foreign) {
         let [labels, annotations] = marks(target, Some(stored), successor);
         for (field, changes) in [
@@ -83,7 +83,7 @@ fn changes(target: &Target, stored: &Stored, successor: Option<(&Bundle, &Offere
     patch
 }
 
-/// The labels and the annotations that it should have.
+/// Returns the labels and the annotations that the CRD should have.
 fn marks(
     target: &Target,
     stored: Option<&Stored>,

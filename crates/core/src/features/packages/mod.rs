@@ -1,8 +1,8 @@
 //! Packages: many namespaces, one set of CRDs.
 //!
-//! Live installs are the truth. `resolve` works out from them, in one pass, a verdict for each
+//! The PackageInstalls are the source of truth. In one pass, `resolve` derives a state for each
 //! install and a target for each CRD, and asks `questions` where the watches do not say enough.
-//! `definition` writes a CRD. Once its CRDs are in place, `status` records what an install holds,
+//! `definition` writes a CRD. Once an install's CRDs are in place, `status` records what it holds,
 //! and from that record alone `controller` and `access` produce the namespace's objects.
 
 mod access;

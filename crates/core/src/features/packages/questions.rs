@@ -1,4 +1,4 @@
-//! Plans the reads and dry runs that find out about a CRD what no watch shows.
+//! Plans the reads and dry runs that find out what the metadata-only watch of CRDs does not show.
 
 use super::definition::manifest;
 use crate::{
@@ -10,7 +10,7 @@ use crate::{
     types::Verb,
 };
 
-/// The request that asks it, for as long as it is open.
+/// Returns the request for a question, while the question is unanswered or due for a retry.
 pub(crate) fn plan_question(model: &Model, question: &Question) -> Option<Write> {
     let store = &model.packages;
     let earliest = *store.resolution.questions.get(question)?;

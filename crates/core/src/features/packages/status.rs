@@ -32,7 +32,7 @@ pub(crate) fn plan_install(view: View<'_>, id: &InstallId) -> Option<Write> {
     };
     if let Some(finalizers) = install.finalizers_with(keys::INSTALL_FINALIZER, holds) {
         patch.set("metadata", "finalizers", json!(finalizers));
-        // A namespace that we have yet to see looks like one that is gone.
+        // A namespace that is not cached yet looks deleted, so sync before removing the finalizer.
         let known =
             SyncRequirement { check: SyncCheck::Marker(Stream::Namespaces), since: Since::Marked };
         return Some(
@@ -58,7 +58,7 @@ pub(crate) fn plan_install(view: View<'_>, id: &InstallId) -> Option<Write> {
             if install.record() == Some(&bundle.record) {
                 readiness(view, id, install, bundle)?
             } else {
-                // The record is what grants, so the selector must have seen current labels.
+                // The record grants access, so the Package's selector must see current labels.
                 patch.set("status", "installed", json!(bundle.record));
                 needs.extend(SyncRequirement::tree(model, Since::Marked));
                 needs.push(SyncRequirement::object(&Key::Package(package.clone()), Since::Marked));
@@ -76,7 +76,7 @@ pub(crate) fn plan_install(view: View<'_>, id: &InstallId) -> Option<Write> {
     Some(Write::patch_status(model, &key, &install.preconditions, patch)?.needing(needs))
 }
 
-/// `None` if what is stored is the best that we know.
+/// Returns the install's `Ready` condition, or `None` to keep the stored one.
 fn readiness(
     view: View<'_>,
     id: &InstallId,
@@ -114,7 +114,7 @@ fn readiness(
     }
     let current = (install.status.conditions.iter())
         .find(|c| c.observed_generation == Some(install.generation));
-    // Ready does not lapse for every later change that is on its way.
+    // Once an install is ready, later changes that are still pending do not make it unready.
     let stands = current.is_some_and(|c| c.status == "True" || view.progress.is_warming_up());
     let release = &bundle.release;
     match awaited {
@@ -152,7 +152,8 @@ pub(crate) fn plan_package(view: View<'_>, name: &Name) -> Option<Write> {
     Write::patch_status(view.model, &Key::Package(name.clone()), &package.preconditions, patch)
 }
 
-/// It counts no claims: each change rewrites the whole Package, which may be a megabyte.
+/// Returns a CRD's entry in a Package's status. It has no count of claims, because each change
+/// rewrites the whole Package, which may be a megabyte.
 fn definition_status(view: View<'_>, name: &Name) -> Option<DefinitionStatus> {
     use DefinitionState::*;
     let crd_state = match view.model.packages.resolution.targets.get(name) {

@@ -1,4 +1,4 @@
-//! The producer of the ResourceQuotas that carry out the hierarchical quotas.
+//! The producer of the ResourceQuotas that enforce the hierarchical quotas.
 
 use coppice_api::{Name, Resource, keys};
 use serde_json::json;
@@ -56,12 +56,13 @@ impl Producer for GeneratedQuotas {
     }
 }
 
-/// Whether a quota may apply that cannot be seen from here: in a restore, or above a tenant's orphan.
+/// Whether a quota may apply from an ancestor that is cut off, in a restore or for a tenant's
+/// orphan.
 fn is_cut_off(lineage: &Lineage<'_>) -> bool {
     lineage.awaits_ancestors() || lineage.halt.is_some() && !tenancy::around(lineage).is_empty()
 }
 
-/// Tells the namespace, and each quota above it, that its ResourceQuota cannot be written.
+/// Returns the findings for a failed ResourceQuota write: for its namespace, and each quota above.
 pub(crate) fn complaints(
     model: &Model,
     namespace: &Name,

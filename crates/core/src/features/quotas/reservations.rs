@@ -11,8 +11,8 @@ use crate::{
     types::after,
 };
 
-/// An admitted write lands within milliseconds. If we void one that is merely slow, the API server
-/// asks again.
+/// How long a reservation lasts. An admitted write is stored within milliseconds, and if a slow one
+/// is voided, the API server retries it through admission.
 const RESERVATION_LIFE: Duration = Duration::from_millis(1500);
 
 /// Returns the write that undoes what admission has left on a generated ResourceQuota.
@@ -28,7 +28,7 @@ pub(crate) fn plan_cleanup(model: &Model, namespace: &Name, name: &Name) -> Opti
         write.not_before = Some(after(stored.seen_at, RESERVATION_LIFE));
         return Some(write);
     }
-    // The admitted write is conditional on this version, so once that is gone it can never land.
+    // The admitted write is conditional on this resourceVersion, so any update voids it for good.
     let since = model.quotas.reserved_since(namespace, name, preconditions.revision)?;
     patch.set("metadata", "annotations", json!({keys::VOIDED: preconditions.revision.to_string()}));
     let mut write = Write::patch(model, key, preconditions, patch)?;

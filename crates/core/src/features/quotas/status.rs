@@ -1,4 +1,4 @@
-//! Keeps the status of a HierarchicalResourceQuota.
+//! Reconciles the status of a HierarchicalResourceQuota.
 
 use coppice_api::Name;
 use serde_json::{Value, json};

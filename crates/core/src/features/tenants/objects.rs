@@ -21,7 +21,7 @@ use crate::{
     types::Stream,
 };
 
-/// The specs of the objects of one kind.
+/// Returns the specs that the Tenant lists for objects of one kind.
 fn items(tenant: Tenant<'_>, kind: KnownKind) -> &[Value] {
     let quotas = &tenant.spec.resource_quotas;
     match (kind, quotas.scope) {
@@ -42,7 +42,8 @@ fn tenant_rooted_at<'a>(model: &'a Model, node: &Node) -> Option<Tenant<'a>> {
     model.tenants.live(node.root_of()?).filter(|tenant| *tenant.root() == node.name)
 }
 
-/// Produces the RoleBindings, limits and NetworkPolicies in a tenant's root, and its owners' ClusterRole.
+/// Produces the RoleBindings, limits and NetworkPolicies in a tenant's root, and the ClusterRole of
+/// its owners.
 pub(crate) struct TenantObjects;
 
 impl Producer for TenantObjects {
@@ -54,7 +55,7 @@ impl Producer for TenantObjects {
         if model.tenants.are_in_use() { Provider::Tenant.watches() } else { &[] }
     }
 
-    /// The names of what the namespace should hold as a tenant's root.
+    /// Returns the names of the objects that the namespace should hold as a tenant's root.
     fn names(&self, model: &Model, node: &Node, kind: Stream) -> Vec<Name> {
         let Some(kind) = model.kinds.known_in(kind) else { return Vec::new() };
         match (tenant_rooted_at(model, node), kind) {
@@ -66,7 +67,7 @@ impl Producer for TenantObjects {
         }
     }
 
-    /// `None` for a name that is not one of those of the tenant whose root this is.
+    /// Returns `None` unless the name belongs to the tenant whose root this namespace is.
     fn desired(
         &self,
         model: &Model,
@@ -109,7 +110,8 @@ impl Producer for TenantObjects {
         Some(desired)
     }
 
-    /// Admission confines what these rights create. None of them reaches another team's objects.
+    /// Returns the owners' ClusterRole or ClusterRoleBinding. Admission confines what these rights
+    /// can create, and none of them reaches another team's objects.
     fn desired_in_cluster(&self, model: &Model, kind: Stream, name: &str) -> Option<DesiredObject> {
         let kind = model.kinds.known_in(kind)?;
         let mut desired = DesiredObject::nothing(self);
@@ -135,7 +137,7 @@ impl Producer for TenantObjects {
     }
 }
 
-/// A hierarchical quota has only the newer of a ResourceQuota's two ways to give a scope.
+/// Converts `scopes` to a `scopeSelector` for a hierarchical quota, which supports only the latter.
 fn restriction(kind: KnownKind, spec: &Value) -> Value {
     let mut spec = spec.clone();
     if kind == KnownKind::HierarchicalQuota
@@ -179,7 +181,7 @@ fn owners_rules(model: &Model, tenant: Tenant<'_>) -> Vec<Value> {
     rules
 }
 
-/// Until the TenantOwners have been listed, what they give looks as if nobody gave it.
+/// Returns the TenantOwner stream until it is listed. Before that, its grants would look revoked.
 fn unlisted_owners(model: &Model) -> Option<Stream> {
     (!model.has_been_listed(Stream::TenantOwners)).then_some(Stream::TenantOwners)
 }

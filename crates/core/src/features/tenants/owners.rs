@@ -1,4 +1,4 @@
-//! Keeps the status of a TenantOwner.
+//! Reconciles the status of a TenantOwner.
 
 use coppice_api::Name;
 

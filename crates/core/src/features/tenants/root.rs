@@ -1,4 +1,4 @@
-//! A tenant's root namespace: making it, adopting it, placing it, and the end of its subtree.
+//! Creates, adopts and moves a tenant's root namespace, and deletes the tenant's subtree.
 
 use coppice_api::{Name, keys};
 use serde_json::json;
@@ -24,7 +24,7 @@ fn claimants<'a>(model: &'a Model, name: &Name) -> impl Iterator<Item = Tenant<'
     model.tenants.by_root.get(name).filter_map(|tenant| model.tenants.live(tenant))
 }
 
-/// Creates the namespace if a Tenant asks for it. It is born in its parent tenant, with its guardrails.
+/// Creates the root that a Tenant requests, already in its parent tenant and with its guardrails.
 pub(crate) fn create_root(model: &Model, name: &Name) -> Option<Write> {
     let tenant =
         claimants(model, name).find(|&t| matches!(standing(model, t), Standing::Vacant))?;
@@ -53,7 +53,8 @@ pub(crate) fn adopt_root(model: &Model, node: &Node) -> Option<Write> {
     Some(write.needing(SyncRequirement::tree(model, Since::Marked)).needing([current]))
 }
 
-/// The parent that a tenant's root must be given, which is empty for none, and the Tenant that says so.
+/// Returns the parent that a tenant's root must move to, and the key of its Tenant. An empty name
+/// means no parent.
 pub(crate) fn wanted_parent(model: &Model, node: &Node) -> Option<(Name, Key)> {
     let tenant = model.tenants.live(node.root_of()?).filter(|t| *t.root() == node.name)?;
     let lineage = model.forest.lineage(node);
@@ -68,7 +69,8 @@ pub(crate) fn wanted_parent(model: &Model, node: &Node) -> Option<(Name, Key)> {
     (!is_below).then(|| (target.name.clone(), tenant.key()))
 }
 
-/// From the leaves up, so that nothing is orphaned. A child that is stuck terminating stops nothing.
+/// Deletes a namespace along with its Tenant, leaves first so that nothing is orphaned. A child
+/// that is stuck terminating does not block its parent.
 pub(crate) fn delete_member(model: &Model, node: &Node) -> Option<Write> {
     let mut children = node.children.iter().filter_map(|child| model.forest.node(child));
     if !node.is_active() || !is_being_deleted(model, node) || !children.all(Node::terminating) {

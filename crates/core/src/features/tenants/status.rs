@@ -1,8 +1,8 @@
 //! A Tenant's finalizer and status, and the ledger that makes its namespace quota exact.
 //!
 //! Before a replica admits a namespace, it adds the name to `status.reservations` by
-//! compare-and-swap. The write that takes a name out puts it in `status.namespaces`, so any version
-//! of the status accounts for all that was admitted before it, however far other streams lag.
+//! compare-and-swap. The write that removes a name adds it to `status.namespaces`, so any version
+//! of the status accounts for all that was admitted before it, however far other watches lag.
 
 use std::time::Duration;
 
@@ -27,7 +27,7 @@ use crate::{
     },
 };
 
-/// The API server gives up on a create after 34 s, so by now it is stored or never will be.
+/// The API server times out a create after 34 s, so after this it is stored or never will be.
 pub(crate) const RESERVATION_LIFE: Duration = Duration::from_secs(35);
 const PROVISIONING: &str = "Provisioning";
 
@@ -121,7 +121,8 @@ fn set_members(
     }
 }
 
-/// It is about the root alone. A member that is stuck says so itself, and stalls nothing.
+/// Returns the `Ready` condition, which covers only the root. A stuck member reports its own
+/// problem, and does not make the Tenant unready.
 fn readiness(view: View<'_>, tenant: Tenant<'_>, needs: &mut Vec<SyncRequirement>) -> Condition {
     let (model, object) = (view.model, &tenant.entry.object);
     if !tenant.is_live() {
@@ -129,7 +130,7 @@ fn readiness(view: View<'_>, tenant: Tenant<'_>, needs: &mut Vec<SyncRequirement
     }
     let current = (object.status.conditions.iter())
         .find(|c| c.r#type == READY && c.observed_generation == Some(object.generation));
-    // Until every object has had its turn, what the last run found is the best that we know.
+    // Findings are incomplete during warm-up, so keep the condition that the last run stored.
     if let Some(stuck) =
         current.filter(|c| c.reason != PROVISIONING && view.progress.is_warming_up())
     {
@@ -139,7 +140,7 @@ fn readiness(view: View<'_>, tenant: Tenant<'_>, needs: &mut Vec<SyncRequirement
     if let Some(obstacle) = obstacle(view, tenant, &standing) {
         return obstacle;
     }
-    // Ready does not lapse for every later change that is on its way.
+    // Once a Tenant is ready, later changes that are still pending do not make it unready.
     let was_ready = current.is_some_and(|condition| condition.status == "True");
     match standing {
         Standing::Held(root) if was_ready || is_provisioned(view, tenant, root) => {
@@ -166,7 +167,7 @@ fn is_provisioned(view: View<'_>, tenant: Tenant<'_>, root: &Node) -> bool {
         && cluster_objects.all(|key| objects::plan(view, &key).write.is_none())
 }
 
-/// What keeps the tenant from being ready, other than work in progress.
+/// Returns the condition for whatever keeps the tenant from being ready, other than pending work.
 fn obstacle(view: View<'_>, tenant: Tenant<'_>, standing: &Standing<'_>) -> Option<Condition> {
     let model = view.model;
     let mut halt = None;

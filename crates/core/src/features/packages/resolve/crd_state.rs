@@ -1,12 +1,13 @@
-//! Whether a CRD stays or goes.
+//! Decides whether a CRD is kept or deleted.
 //!
-//! A new object does not change its CRD's resourceVersion, so no precondition can protect it. So a
-//! CRD is first closed to new objects. When every create that was under way has landed it is
-//! counted again, and only then deleted, at that very version. The state is the CRD's own, and the
-//! delete is the one commit point: until then a claim or an object opens it again.
+//! Creating an object does not change its CRD's resourceVersion, so no precondition can protect the
+//! object. A CRD is therefore first closed to new objects. Once every create in flight has
+//! finished, its objects are counted again, and only then is it deleted, at that resourceVersion.
+//! The state is stored on the CRD, and the delete is the only commit point: until then a claim or
+//! an object reopens it.
 //!
 //! ```text
-//! no claim ─▶ no object ─▶ Closing ─▶ grace ─▶ no object ─▶ Doomed
+//! no claim ─▶ no object ─▶ Closing ─▶ grace ─▶ no object ─▶ Deletable
 //! ```
 
 use coppice_api::{Name, keys};

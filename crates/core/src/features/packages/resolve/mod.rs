@@ -1,7 +1,7 @@
-//! From the installs, what each may have and what each CRD should be.
+//! Works out from the installs what each may have, and what each CRD should be.
 //!
-//! Installs take turns: those that hold something, then the oldest. Each is judged against the CRDs
-//! as those before it will leave them, so a conflict always falls on the newcomer.
+//! Installs are evaluated in order: those with a record first, then the oldest. Each is checked
+//! against the CRDs as the earlier ones will leave them, so the newcomer always loses a conflict.
 
 mod crd_state;
 mod verdict;
@@ -23,13 +23,13 @@ use crate::state::{
 #[derive(Clone, Copy)]
 enum Lookup<'a> {
     Absent,
-    /// With the time at which it was read.
+    /// The CRD, and the time at which it was read.
     Found(&'a Stored, Timestamp),
     Unread,
     Unreadable(&'a str),
 }
 
-/// That an install relies on some versions of a CRD.
+/// An install's dependency on some versions of a CRD.
 struct Use<'a> {
     install: &'a InstallId,
     versions: &'a [String],
@@ -88,10 +88,10 @@ fn claim(id: &InstallId, install: &Install) -> Claim {
 }
 
 impl<'a> Resolver<'a> {
-    /// What an install already has is its own, whatever becomes of its wish.
+    /// Registers what an install already holds, which it keeps even if its request is refused.
     fn keep_holdings(&mut self, id: &'a InstallId, install: &'a Install, wish: Option<&'a Bundle>) {
         let Some(record) = install.record() else {
-            // Its claim is written before its record, and counts from then on.
+            // An install's claim on a CRD is written before its record, and counts from then on.
             for used in wish.into_iter().flat_map(|bundle| &bundle.record.definitions) {
                 if matches!(self.look_up(&used.name), Lookup::Found(stored, _) if stored.claims.contains(&claim(id, install)))
                 {
@@ -142,7 +142,8 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// Whether the CRD has an object, in one namespace or in any.
+    /// Looks for an object of the CRD, in one namespace or in all, and returns that object's
+    /// namespace. The outer `None` means that the list has not been answered yet.
     fn census(
         &mut self,
         stored: &Stored,

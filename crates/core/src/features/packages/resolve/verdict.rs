@@ -1,4 +1,4 @@
-//! What one install may have. All of its CRDs are checked before any is claimed.
+//! Decides what one install may have. All of its CRDs are checked before any is claimed.
 
 use coppice_api::{Name, package::Release};
 
@@ -15,10 +15,10 @@ use crate::{
     types::{Stream, conditions::examples},
 };
 
-/// With 63-character names, this many fit in a CRD's annotations.
+/// With 63-character names, this many claims fit in a CRD's annotations.
 const MAX_CLAIMS: usize = 1000;
 
-/// The Package that the install asks for, if its namespace may have it.
+/// Returns the Package that the install requests, if its namespace may install it.
 pub(super) fn wish<'a>(
     model: &'a Model,
     id: &InstallId,
@@ -64,7 +64,7 @@ pub(super) fn wish<'a>(
     })
 }
 
-/// A CRD as the installs that have had their turn will leave it.
+/// A CRD as the installs that were evaluated earlier will leave it.
 struct Incumbent<'a> {
     shape: &'a Shape,
     release: Option<Release>,
@@ -105,7 +105,7 @@ impl<'a> Resolver<'a> {
             obstacles.extend(takes_over.err());
         }
 
-        // A refusal needs no further answers, and holds nobody else up.
+        // Refusals go first: they need no further answers, and do not block other installs.
         obstacles.sort_by_key(|obstacle| !matches!(obstacle, InstallState::Refused(..)));
         if let Some(obstacle) = obstacles.into_iter().next() {
             for name in bundle.definitions.keys() {
@@ -127,7 +127,7 @@ impl<'a> Resolver<'a> {
         waits.into_iter().next().unwrap_or_else(|| InstallState::InPlace(package.clone()))
     }
 
-    /// `None` for a CRD that does not exist.
+    /// Returns the stored CRD, `None` if it does not exist, or else the install's waiting state.
     fn usable(&mut self, name: &Name) -> Result<Option<&'a Stored>, InstallState> {
         let wait = |why: String| Err(InstallState::Waiting(name.clone(), why));
         match self.look_up(name) {
@@ -142,7 +142,7 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// What stands in the way of this install, and not of others that ask for the same Package.
+    /// Returns an obstacle that is specific to this install, and not to its requested Package.
     pub fn own_obstacle(
         &mut self,
         id: &InstallId,
@@ -171,7 +171,8 @@ impl<'a> Resolver<'a> {
         Some(InstallState::Refused("TooManyClaims", message))
     }
 
-    /// A version that lacks a CRD uninstalls that CRD, so it waits for the objects as well.
+    /// Refuses a version that drops a CRD while the namespace still has objects of it, since moving
+    /// to that version uninstalls the CRD.
     fn stranded_objects(
         &mut self,
         id: &InstallId,
@@ -197,7 +198,7 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    /// Two installs in a namespace may share a controller, but not fight over its names.
+    /// Two installs in a namespace may share a controller's objects, if those are identical.
     fn rival_controller(&self, id: &InstallId, bundle: &Bundle) -> Option<InstallState> {
         let others = self.controllers.get(&id.namespace)?.iter().filter(|(other, _)| *other != id);
         others.into_iter().find_map(|(other, theirs)| {
@@ -222,7 +223,7 @@ impl<'a> Resolver<'a> {
         Some(Incumbent { shape: &stored?.shape, release: stored?.release() })
     }
 
-    /// Whether the CRD must become the Package's, or can be used as it is.
+    /// Returns `true` if the CRD must be written from the Package, or `false` if it is usable.
     fn fit(
         &mut self,
         id: &InstallId,
@@ -268,7 +269,7 @@ impl<'a> Resolver<'a> {
         shape: &Shape,
         stored: Option<&Stored>,
     ) -> Result<(), String> {
-        // Those that ask for this very Package move along with it.
+        // Installs that request this same Package upgrade together, so they do not block it.
         let stays = |other: &&Use<'_>| {
             other.install != id
                 && self.bound_for.get(other.install) != Some(&&bundle.record.package)
@@ -308,7 +309,8 @@ impl<'a> Resolver<'a> {
         }
     }
 
-    /// Objects may have finalizers that only the controller takes off, so it outlasts them.
+    /// Evaluates an install that is being deleted. Its controller stays until the namespace's
+    /// custom resources are gone, since they may have finalizers that only it removes.
     pub fn evaluate_deletion(&mut self, id: &InstallId, install: &Install) -> InstallState {
         let model = self.model;
         let is_kept_up = model.definition(Stream::Installs).is_some()
