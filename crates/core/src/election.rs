@@ -1,4 +1,4 @@
-//! When a replica may claim the Lease. No two machines' clocks are ever compared.
+//! Decides when a replica may claim the leader Lease, without comparing two machines' clocks.
 //!
 //! ```text
 //! 0 s: a renewal is sent     10 s: its sender stops writing     13 s: another may claim
@@ -14,19 +14,22 @@ use crate::types::after;
 #[doc(hidden)]
 pub use self::LeaseRecord as Tenure;
 
-/// Within this long of a leader's death, the next one writes.
+/// The Lease's `leaseDurationSeconds`. A new leader writes within this long of the old one's death.
 pub const LEASE_DURATION: Duration = Duration::from_secs(15);
+/// How often the leader renews the Lease.
 pub const RENEWAL_INTERVAL: Duration = Duration::from_secs(2);
 /// How long a leader may write after it sent a renewal that succeeded.
 pub const TERM: Duration = Duration::from_secs(10);
-/// Leaves the old leader's last requests time to land, and the new one time to begin.
+/// How long the Lease must stay unchanged before another replica claims it. This leaves time for
+/// the old leader's last requests to finish, and for the new leader to start.
 const EXPIRY: Duration = Duration::from_secs(13);
 
-/// One version of the Lease.
+/// The fields of the Lease that show whether its holder has changed or renewed it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct LeaseRecord {
-    /// Empty if it was given up.
+    /// The Lease's `holderIdentity`, which is empty if the Lease was released.
     pub holder: String,
+    /// The Lease's `renewTime`. It is compared only for equality, never with a clock.
     pub renewed: String,
 }
 
@@ -34,14 +37,14 @@ pub struct LeaseRecord {
 #[derive(Debug)]
 pub struct Candidate {
     identity: String,
-    /// How the identities of this Pod's containers begin.
+    /// The prefix shared by the identities of all processes that have run in this Pod.
     pod_prefix: Option<String>,
-    /// What the Lease has said, and since when.
+    /// The Lease as it was last read, and when it was first seen in that state.
     seen: Option<(Option<LeaseRecord>, Timestamp)>,
 }
 
 impl Candidate {
-    /// `nonce` tells this process from every other.
+    /// Creates a candidate that runs in the Pod named `pod`. `nonce` must be unique to the process.
     pub fn new(pod: Option<&str>, nonce: u64) -> Self {
         Self {
             identity: format!("{}_{nonce:016x}", pod.unwrap_or("coppice")),
@@ -50,20 +53,21 @@ impl Candidate {
         }
     }
 
+    /// Returns the name that this replica writes to the Lease's `holderIdentity`.
     pub fn identity(&self) -> &str {
         &self.identity
     }
 
-    /// Whether to claim the Lease, which has just been read as `lease`.
+    /// Whether to claim the Lease, which has just been read as `lease` (`None` if it is missing).
     pub fn may_claim(&mut self, lease: Option<LeaseRecord>, now: Timestamp) -> bool {
         let is_first_look = self.seen.is_none();
         let is_free = match &lease {
-            // Whoever held a Lease that has been deleted may not know yet.
+            // The holder of a deleted Lease may not have noticed yet, so wait for it to expire.
             None => is_first_look,
             Some(LeaseRecord { holder, .. }) if holder.is_empty() || *holder == self.identity => {
                 true
             }
-            // A Pod runs one of our containers at a time, so the holder is our own predecessor.
+            // A Pod runs one controller at a time, so a holder from this Pod has already exited.
             Some(LeaseRecord { holder, .. }) => {
                 is_first_look && self.pod_prefix.as_ref().is_some_and(|pod| holder.starts_with(pod))
             }

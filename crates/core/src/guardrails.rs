@@ -1,14 +1,16 @@
-//! A tenant's guardrails, as annotations on its namespaces, which is where the policies read them.
+//! Encodes a tenant's guardrails as Namespace annotations, which the admission policies read.
 //!
-//! This is a stored format: the annotations outlive the Tenant, and the version that wrote them.
-//! The key is [`keys::guardrail`], and a rule with no annotation restricts nothing. A value is one of:
+//! This is a stored format: the annotations outlive the Tenant and the release that wrote them.
+//! [`keys::guardrail`] builds the key, and a rule with no annotation restricts nothing. A value is
+//! one of:
 //!
-//! - **Names**, between commas. A name that is empty or holds a comma is left out, as it names nothing.
-//! - **An expression**, as it was written, under the rule's name with [`REGEX`] after it. It is
-//!   never joined to other text, so its flags and brackets can reach nothing else.
+//! - **Names**, separated by commas. A name that is empty or contains a comma can match nothing,
+//!   and is left out.
+//! - **A regular expression**, verbatim, under the rule's name plus [`REGEX`]. It is never joined
+//!   to other text, so its flags and brackets cannot affect anything else.
 //! - **Pairs**, one `key=value` a line. `%`, a line feed and a key's `=` are percent-encoded.
 //!
-//! Nothing is ever cut. The server refuses a Namespace whose annotations are too large.
+//! Values are never truncated. The API server rejects a Namespace whose annotations are too large.
 
 use coppice_api::{
     StringMap, keys,
@@ -16,42 +18,59 @@ use coppice_api::{
 };
 use regex::Regex;
 
-// Names that are allowed.
+// Rules that list the allowed names.
+/// The rule that lists the registries that container images may come from.
 pub const REGISTRIES: &str = "registries";
+/// The rule that lists the allowed values of `imagePullPolicy`.
 pub const PULL_POLICIES: &str = "pull-policies";
+/// The rule that lists the PriorityClasses that Pods may use.
 pub const PRIORITY_CLASSES: &str = "priority-classes";
+/// The rule that lists the RuntimeClasses that Pods may use.
 pub const RUNTIME_CLASSES: &str = "runtime-classes";
+/// The rule that lists the StorageClasses that PersistentVolumeClaims may use.
 pub const STORAGE_CLASSES: &str = "storage-classes";
+/// The rule that lists the IngressClasses that Ingresses may use.
 pub const INGRESS_CLASSES: &str = "ingress-classes";
+/// The rule that lists the hosts that Ingresses may use.
 pub const HOSTNAMES: &str = "hostnames";
+/// The rule that lists the allowed values of a Service's `spec.type`.
 pub const SERVICE_TYPES: &str = "service-types";
-/// Each is a CIDR range.
+/// The rule that lists the CIDR ranges allowed in a Service's `spec.externalIPs`.
 pub const EXTERNAL_IPS: &str = "external-ips";
 
-// Names that are not.
+// Rules that list the forbidden names.
+/// The rule that lists the label keys that a team may not set on its Namespaces.
 pub const FORBIDDEN_LABELS: &str = "forbidden-labels";
+/// The rule that lists the annotation keys that a team may not set on its Namespaces.
 pub const FORBIDDEN_ANNOTATIONS: &str = "forbidden-annotations";
+/// The rule that lists the label keys that are forbidden on Services.
 pub const FORBIDDEN_SERVICE_LABELS: &str = "forbidden-service-labels";
+/// The rule that lists the annotation keys that are forbidden on Services.
 pub const FORBIDDEN_SERVICE_ANNOTATIONS: &str = "forbidden-service-annotations";
 
-// Pairs.
+// Rules that hold `key=value` pairs.
+/// The rule with the pairs that each Pod's `nodeSelector` must contain.
 pub const NODE_SELECTOR: &str = "node-selector";
+/// The rule with the labels that a Namespace must have, each with a regex for its value.
 pub const REQUIRED_LABELS: &str = "required-labels";
+/// The rule with the annotations that a Namespace must have, each with a regex for its value.
 pub const REQUIRED_ANNOTATIONS: &str = "required-annotations";
 
-// Present, as `true`, or absent.
+// Rules that are either `true` or absent.
+/// The rule that denies Ingress hosts that begin with `*`.
 pub const NO_WILDCARDS: &str = "no-wildcard-hostnames";
+/// The rule that makes a tenant read-only for its team.
 pub const CORDONED: &str = "cordoned";
 
-/// After the name of a rule that lists names, for the expression that adds to them.
+/// The suffix of the annotation whose regular expression extends a rule's list of names.
 pub const REGEX: &str = "-regex";
 
-/// The bytes of a Namespace's annotations that are not guardrails, which is half of what the server
-/// allows. A team that could fill them all would leave no room for a new rule or a cordon.
+/// The most bytes that a Namespace's annotations may take, not counting guardrails. It is half the
+/// API server's limit, so a team always leaves room for a new rule or a cordon.
 pub const TEAMS_ROOM: usize = 128 << 10;
 
-/// The quota keys that count a tenant's own restrictions. A team that could set one to 0 would keep
-/// the next restriction out.
+/// The ResourceQuota keys that count restrictions. A team that could set one to 0 would block the
+/// creation of its tenant's next restriction.
 pub const RESTRICTION_COUNTS: [&str; 5] = [
     "count/hierarchicalresourcequotas.hnc.x-k8s.io",
     "count/limitranges",
@@ -60,7 +79,7 @@ pub const RESTRICTION_COUNTS: [&str; 5] = [
     "resourcequotas",
 ];
 
-/// The annotations that carry the guardrails in `spec`.
+/// Returns the Namespace annotations that encode the guardrails in `spec`.
 pub fn annotations(tenant: &str, spec: &TenantSpec) -> StringMap {
     let (namespaces, ingresses, services) =
         (&spec.namespace_options, &spec.ingress_options, &spec.service_options);
@@ -124,7 +143,7 @@ impl Encoder<'_> {
         let names: Vec<_> = names.into_iter().collect();
         let mut names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
         names.retain(|name| !name.is_empty() && !name.contains(','));
-        // Reordering a list then rewrites no namespace.
+        // Sort the names, so that reordering a list in the spec updates no Namespace.
         names.sort_unstable();
         names.dedup();
         self.put(rule, &names.join(","));
@@ -156,7 +175,7 @@ impl Encoder<'_> {
     }
 }
 
-/// The policy knows Docker Hub by one name, as container runtimes do.
+/// Renames `index.docker.io` to `docker.io`, as the admission policy and container runtimes do.
 fn canonical_registries(list: &AllowList) -> AllowList {
     let mut list = list.clone();
     for name in list.allowed.iter_mut().filter(|name| *name == "index.docker.io") {
@@ -173,8 +192,9 @@ fn as_range(address: &str) -> String {
     }
 }
 
-/// Why `options` refuses a namespace that Coppice would create for a team, which no policy sees.
-/// Its keys would be `all`, of which the team chose `set`.
+/// Returns why `options` denies a namespace that Coppice would create for a team, since no
+/// admission policy checks that request. `all` is the namespace's metadata, and `set` is the part
+/// of it that the team chose.
 pub fn metadata_fault(
     options: &NamespaceOptions,
     set: &ExtraMetadata,
@@ -219,7 +239,7 @@ fn require(noun: &str, required: &StringMap, all: &StringMap) -> Result<(), Stri
     Ok(())
 }
 
-/// The server accepts a little that this engine does not, such as `\Q`.
+/// Compiles `regex`. The API server accepts some syntax that this crate does not, such as `\Q`.
 fn compile(regex: &str) -> Result<Regex, String> {
     Regex::new(regex).map_err(|_| {
         format!("Coppice cannot compile the expression {regex:?}, so nothing passes it")
@@ -232,7 +252,7 @@ mod tests {
 
     use super::*;
 
-    /// By rule.
+    /// Returns the annotations for `spec`, keyed by rule name.
     fn encoded(spec: Value) -> Value {
         let rule = |key: &str| key.strip_prefix("t.guardrails.coppice.dev/").unwrap().to_owned();
         let all = annotations("t", &from_value(spec).unwrap());

@@ -1,10 +1,10 @@
-//! Reading JSON that may not have the expected form.
+//! Helpers that read JSON which may not have the expected form.
 
 pub use coppice_api::json::{elements, text};
 use serde::{Deserialize, de::DeserializeOwned};
 use serde_json::Value;
 
-/// A top-level field, or its default if there is none.
+/// Deserializes a top-level field. A missing or null field gives the default.
 pub(crate) fn field<T: Default + DeserializeOwned>(
     json: &Value,
     name: &str,

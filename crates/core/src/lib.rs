@@ -1,4 +1,4 @@
-//! Every decision that Coppice makes. There is no I/O here, no async and no clock.
+//! The decision logic of Coppice. This crate has no I/O, no async code and no clock.
 //!
 //! The [`Engine`] receives [`Event`]s and answers with [`Action`]s:
 //!
@@ -6,8 +6,8 @@
 //! Event ─▶ model ─▶ requeued keys ─▶ plan ─▶ sync barriers, order, fairness ─▶ Action
 //! ```
 //!
-//! The model is what the watches have shown. A plan is a plain function from the model to the one
-//! write that an object needs.
+//! The model is the cache that the watches fill, like a set of informers. A planner is a plain
+//! function from the model to the one write that an object needs.
 
 // The modules are in layers, lowest first. Each may use only those above it in this list, and
 // tests/layers.rs checks that.
@@ -33,7 +33,7 @@ pub mod explain;
 
 mod engine;
 
-/// The checks of a Package that the command line shares with the controller.
+/// The Package validation and CRD helpers that the command line shares with the controller.
 pub mod packages {
     pub use crate::state::packages::{MAX_SIZE, PackageError, check, make_portable, reopening};
 }

@@ -1,4 +1,4 @@
-//! Every reason that a condition can give, and how problems become conditions.
+//! The reasons of status conditions, and the functions that turn problems into conditions.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,8 @@ const MAX_MESSAGE_CHARS: usize = 8_000;
 /// How many objects or keys a message names before it only counts them.
 pub(crate) const EXAMPLES: usize = 5;
 
-/// Within a type of condition, the earliest reason that applies is the one shown.
+/// The reason of a HierarchyConfiguration's condition. If several of one type apply, the condition
+/// shows the one that is declared first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Reason {
     DeletingCRD,
@@ -45,7 +46,7 @@ pub(crate) enum Reason {
     CreatedByRancher,
 }
 
-/// The types of condition on a HierarchyConfiguration, gravest first.
+/// The types of condition on a HierarchyConfiguration, most severe first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Type {
     ActivitiesHalted,
@@ -64,7 +65,7 @@ impl Type {
         Self::SourceFrozen,
     ];
 
-    /// The types that come from looking at propagated objects.
+    /// The condition types that report on propagated objects.
     pub const OF_OBJECTS: [Self; 3] =
         [Self::PropagationFailed, Self::NameCollision, Self::SourceFrozen];
 
@@ -108,7 +109,7 @@ impl Reason {
         format!("{self:?}")
     }
 
-    /// Whether what is amiss is further down the tree than the namespace that shows it.
+    /// Whether the problem is in a descendant of the namespace that reports it.
     pub fn is_about_descendants(self) -> bool {
         matches!(
             self,
@@ -147,7 +148,7 @@ impl Reason {
     }
 }
 
-/// Something that is wrong. The message names the cause and the way out.
+/// A problem to report in a condition. The message names the cause and the fix.
 #[derive(Clone, Debug)]
 pub(crate) struct Problem {
     pub reason: Reason,
@@ -161,7 +162,7 @@ impl Problem {
     }
 }
 
-/// One condition for each type, with the messages of all its problems.
+/// Returns one condition for each type, with the messages of all the problems of that type.
 pub(crate) fn from_problems(mut problems: Vec<Problem>) -> Vec<Condition> {
     problems.sort_by_key(|problem| problem.reason);
     let mut by_type: BTreeMap<Type, (Reason, Vec<String>)> = BTreeMap::new();
@@ -174,7 +175,7 @@ pub(crate) fn from_problems(mut problems: Vec<Problem>) -> Vec<Condition> {
         .collect()
 }
 
-/// A condition that is true, with no time yet.
+/// Returns a condition with status `True` and no `lastTransitionTime` yet.
 pub(crate) fn holds(r#type: &str, reason: &str, message: &str) -> Condition {
     Condition {
         r#type: r#type.into(),
@@ -189,7 +190,7 @@ pub(crate) fn not_ready(reason: &str, message: &str) -> Condition {
     Condition { status: "False".into(), ..holds(READY, reason, message) }
 }
 
-/// Why something is not ready, where time or another manifest of the same apply will mend that.
+/// The reasons for `Ready=False` that time, or another manifest of the same apply, will resolve.
 const PASSING: [&str; 9] = [
     "Creating",
     "Propagating",
@@ -206,7 +207,8 @@ pub(crate) fn is_ready(stored: &[Condition]) -> bool {
     stored.iter().any(|c| c.r#type == READY && c.status == "True")
 }
 
-/// `ready`, and unless it is true the condition by which kstatus tells waiting from failure.
+/// Returns `ready` and, unless it is true, the `Reconciling` or `Stalled` condition that kstatus
+/// uses to tell progress from failure.
 pub(crate) fn observed(
     ready: Condition,
     generation: i64,
@@ -220,7 +222,8 @@ pub(crate) fn observed(
     dated(conditions, stored, now)
 }
 
-/// Keeps the time of each condition whose state has not changed, so that equal means no write.
+/// Sets each `lastTransitionTime`. A condition with the same status and reason as before keeps its
+/// stored time, so an unchanged condition causes no write.
 pub(crate) fn dated(
     mut conditions: Vec<Condition>,
     stored: &[Condition],
@@ -238,7 +241,7 @@ pub(crate) fn dated(
     conditions
 }
 
-/// Cuts text of any length down to what a message can hold.
+/// Truncates `text` to `max_chars` characters, and adds an ellipsis if it was longer.
 pub(crate) fn shorten(text: &str, max_chars: usize) -> String {
     match text.char_indices().nth(max_chars) {
         Some((end, _)) => format!("{}...", text.get(..end).unwrap_or_default()),
@@ -246,12 +249,12 @@ pub(crate) fn shorten(text: &str, max_chars: usize) -> String {
     }
 }
 
-/// A user's text, as it appears in a message.
+/// Quotes and truncates a user's text for use in a message.
 pub(crate) fn quoted(text: &str) -> String {
     format!("{:?}", shorten(text, 320))
 }
 
-/// The first few of `total` items, and how many are left out.
+/// Joins the first few of `total` items, and says how many are left out.
 pub(crate) fn examples(items: impl Iterator<Item = String>, total: usize, joiner: &str) -> String {
     let shown: Vec<String> = items.take(EXAMPLES).collect();
     match total.saturating_sub(shown.len()) {

@@ -1,4 +1,4 @@
-//! Hashes that stand in for content, and for sets of versions.
+//! Hashes of object content, and of sets of resourceVersions.
 
 use std::{
     fmt,
@@ -7,7 +7,7 @@ use std::{
 
 use super::version::ResourceVersion;
 
-/// A hash of content, which is all that we keep of a copy's.
+/// A hash of an object's content. The cache keeps this in place of a copy's content.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Digest([u8; 16]);
 
@@ -31,14 +31,15 @@ pub(crate) fn serialise(value: &impl serde::Serialize) -> (Vec<u8>, Digest) {
     (json, digest)
 }
 
-/// Short enough for a name.
+/// Prints the first half of the digest, which is short enough for an object name.
 impl fmt::Display for Digest {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.iter().take(8).try_for_each(|byte| write!(f, "{byte:02x}"))
     }
 }
 
-/// Stands for a set of object versions. Every write has its own revision, so revisions are enough.
+/// An unordered hash of a set of object versions. Each write gets its own resourceVersion, so the
+/// resourceVersions alone identify the set.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Fingerprint(u64);
 

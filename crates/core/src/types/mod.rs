@@ -1,4 +1,4 @@
-//! The vocabulary that every other layer shares: settings, conditions, streams, versions and requests.
+//! The types that all other layers share: settings, conditions, streams, versions and requests.
 
 pub(crate) mod conditions;
 mod digest;
@@ -17,6 +17,6 @@ pub(crate) use stream::{ObjectId, ObjectKey};
 pub(crate) use time::{Tick, after};
 pub use version::{Preconditions, ResourceVersion};
 
-/// The maps on the hot path. Their hasher is seeded at random, as the standard one is, and faster.
+/// A map for hot paths. Its hasher is randomly seeded like the standard one, but is faster.
 pub(crate) type IndexMap<K, V> = indexmap::IndexMap<K, V, foldhash::fast::RandomState>;
 pub(crate) type HashMap<K, V> = foldhash::HashMap<K, V>;

@@ -12,43 +12,49 @@ use super::version::{Preconditions, ResourceVersion};
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Ticket(pub(crate) u64);
 
+/// An API request that the engine asks its caller to send.
 #[derive(Clone, Debug)]
 pub struct Request {
+    /// The resource type that the request addresses.
     pub resource: Arc<Resource>,
+    /// The namespace, or `None` for a cluster-scoped object or a list across all namespaces.
     pub namespace: Option<Name>,
+    /// The operation, with its object name and body.
     pub verb: Verb,
 }
 
+/// The operation that a [`Request`] performs.
 #[derive(Clone, Debug)]
 pub enum Verb {
-    /// POST. A PUT or an apply would bring a deleted RoleBinding back.
+    /// Creates an object with POST. A PUT or an apply could bring back a deleted RoleBinding.
     Create(Body),
-    /// PUT.
+    /// Updates the named object with PUT.
     Update(Name, Body),
-    /// A JSON merge patch.
+    /// Applies a JSON merge patch to the named object.
     Patch(Name, Body),
-    /// The same, on the status subresource.
+    /// Applies a JSON merge patch to the named object's status subresource.
     PatchStatus(Name, Body),
-    /// A create that is only checked.
+    /// Validates a create with a server-side dry run.
     TryCreate(Body),
+    /// Deletes the named object if the preconditions hold.
     Delete(Name, Preconditions),
-    /// A delete and, if that succeeds, a create.
+    /// Deletes the named object and, if that succeeds, creates it again from the body.
     Replace(Name, Preconditions, Body),
-    /// GET.
+    /// Reads the named object with GET.
     Read(Name),
-    /// A consistent list of the object with this name.
+    /// Lists the one object with this name, as a consistent read.
     Find(Name),
-    /// A consistent list of the objects that are not copies.
+    /// Lists the objects that are not copies, as a consistent read.
     ListSources,
-    /// The same, of those that Coppice provides.
+    /// Lists the non-copies that have the `coppice.dev/provider` label, as a consistent read.
     ListProvided,
-    /// A consistent list.
+    /// Lists all objects, as a consistent read.
     List,
-    /// The first item of a consistent list.
+    /// Lists at most one object, as a consistent read.
     ListOne,
 }
 
-/// What a write sends, or a read has found. A copy is put together only when it is sent.
+/// The body of a request or a response. The body of a copy is assembled only when it is sent.
 #[derive(Clone)]
 pub struct Body(Payload);
 
@@ -59,6 +65,7 @@ enum Payload {
 }
 
 impl Body {
+    /// Returns the body as a JSON value.
     pub fn into_json(self) -> Value {
         match self.0 {
             Payload::Json(json) => json,
@@ -66,6 +73,7 @@ impl Body {
         }
     }
 
+    /// Returns the body as serialized JSON.
     pub fn into_bytes(self) -> Bytes {
         match self.0 {
             Payload::Json(json) => json.to_string().into(),
@@ -86,7 +94,7 @@ impl From<CopyBody> for Body {
     }
 }
 
-/// Never shows what may be a Secret.
+/// Hides the content of anything that may be a Secret.
 impl fmt::Debug for Body {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match &self.0 {
@@ -96,29 +104,33 @@ impl fmt::Debug for Body {
     }
 }
 
+/// The result of sending a [`Request`].
 #[derive(Clone, Debug)]
 pub enum Outcome {
+    /// The write succeeded, and the object has this resourceVersion. A dry run reports zero.
     Written(ResourceVersion),
+    /// The delete succeeded.
     Deleted,
+    /// The object that a GET returned.
     Read(Body),
-    /// The revision of a list, then the namespace and revision of each item.
+    /// The list's resourceVersion, then the namespace and resourceVersion of each item.
     Listed(ResourceVersion, Vec<(Option<Name>, ResourceVersion)>),
-    /// The server's status code and message.
+    /// The API server rejected the request, with this HTTP status code and message.
     Refused(u16, String),
-    /// No answer came. The request may have been applied, or may yet be.
+    /// No response came, for this reason. The request may have been applied, or may still be.
     Unknown(String),
 }
 
-/// The body of one write of one copy.
+/// The request body that creates or updates one copy.
 #[derive(Clone)]
 pub(crate) struct CopyBody {
     pub manifest: Bytes,
-    /// For an update, the version that it replaces and what it must not drop.
+    /// For an update, the preconditions and the other controllers' fields to preserve.
     pub over: Option<(Preconditions, Option<Arc<Value>>)>,
 }
 
 impl CopyBody {
-    /// Every create of a source's copies sends the very same bytes.
+    /// Serializes the body. All creates of one source's copies share the same bytes.
     pub fn into_bytes(self) -> Bytes {
         if self.over.is_none() { self.manifest } else { self.into_json().to_string().into() }
     }

@@ -1,4 +1,4 @@
-//! What the controller's flags decide.
+//! The settings that come from the controller's flags.
 
 use std::{collections::BTreeSet, str::FromStr, time::Duration};
 
@@ -7,25 +7,31 @@ use regex::Regex;
 
 const SYSTEM_NAMESPACES: [&str; 3] = ["kube-node-lease", "kube-public", "kube-system"];
 
+/// The controller's configuration, which decides what it manages and what it copies.
 #[derive(Clone, Debug)]
 pub struct Settings {
     /// The controller's own namespace, which holds its markers.
     pub namespace: Name,
+    /// The namespaces not to manage, besides the controller's own and the system ones.
     pub excluded_namespaces: BTreeSet<Name>,
-    /// `None` includes every namespace.
+    /// The pattern that managed namespaces must match. `None` includes every namespace.
     pub included_namespaces: Option<Pattern>,
+    /// Patterns for the label keys that a namespace's descendants can inherit.
     pub managed_labels: Vec<Pattern>,
+    /// Patterns for the annotation keys that a namespace's descendants can inherit.
     pub managed_annotations: Vec<Pattern>,
+    /// The label keys to leave off copies.
     pub unpropagated_labels: BTreeSet<String>,
+    /// The annotation keys to leave off copies.
     pub unpropagated_annotations: BTreeSet<String>,
     /// An object with one of these labels, as key and value, is never copied.
     pub no_propagation_labels: Vec<(String, String)>,
-    /// How long a package's CRD stays closed to new objects before it is counted and deleted.
+    /// How long an unused package CRD must reject new objects before its final count and deletion.
     pub crd_removal_grace: Duration,
 }
 
 impl Settings {
-    /// The defaults, for a controller in `namespace`.
+    /// Returns the default settings for a controller that runs in `namespace`.
     pub fn new(namespace: Name) -> Self {
         Self {
             namespace,
@@ -41,12 +47,13 @@ impl Settings {
         }
     }
 
-    /// Every namespace that is excluded by name, with or without a flag.
+    /// Returns the namespaces excluded by name: by a flag, the controller's own, and the system's.
     pub fn excluded(&self) -> impl Iterator<Item = &str> {
         let named = self.excluded_namespaces.iter().chain([&self.namespace]);
         named.map(Name::as_str).chain(SYSTEM_NAMESPACES)
     }
 
+    /// Whether Coppice manages the namespace: it is not excluded, and matches any include pattern.
     pub fn manages(&self, namespace: &str) -> bool {
         self.excluded().all(|excluded| excluded != namespace)
             && (self.included_namespaces.as_ref()).is_none_or(|pattern| pattern.matches(namespace))
@@ -61,7 +68,7 @@ impl Settings {
     }
 }
 
-/// However wide a pattern is, it cannot hand a team the keys that define the tree.
+/// Whether a pattern matches `key`. Reserved keys never match, so no team can set the tree's keys.
 fn manages_key(patterns: &[Pattern], key: &str) -> bool {
     patterns.iter().any(|pattern| pattern.matches(key)) && !keys::is_reserved(key)
 }
@@ -71,11 +78,12 @@ fn manages_key(patterns: &[Pattern], key: &str) -> bool {
 pub struct Pattern(Regex);
 
 impl Pattern {
-    /// With its anchors.
+    /// Returns the expression, including the `^` and `$` that were added to it.
     pub fn as_str(&self) -> &str {
         self.0.as_str()
     }
 
+    /// Whether the anchored expression matches `text`.
     pub fn matches(&self, text: &str) -> bool {
         self.0.is_match(text)
     }
@@ -86,7 +94,7 @@ impl FromStr for Pattern {
 
     fn from_str(pattern: &str) -> Result<Self, String> {
         Regex::new(&format!("^{pattern}$")).map(Self).map_err(|error| {
-            // The lines before the last draw the pattern with a caret under it.
+            // Keep only the error's last line. The others draw the pattern with a caret under it.
             let error = error.to_string();
             let cause = error.lines().last().unwrap_or_default();
             let cause = cause.trim_start_matches("error: ");

@@ -2,34 +2,44 @@
 
 use coppice_api::Name;
 
-/// One cluster-wide watch. Each is ordered in itself, and none is ordered against another.
+/// One cluster-wide watch. Events are ordered within a stream, but not between streams.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Stream {
+    /// The watch of Namespaces.
     Namespaces,
+    /// The watch of HierarchyConfigurations.
     Hierarchies,
+    /// The watch of SubnamespaceAnchors.
     Anchors,
+    /// The watch of the HNCConfiguration.
     Config,
-    /// HierarchicalResourceQuotas.
+    /// The watch of HierarchicalResourceQuotas.
     Quotas,
+    /// The watch of ResourceQuotas that tracks the generated ones.
     ResourceQuotas,
+    /// The watch of Tenants.
     Tenants,
+    /// The watch of TenantOwners.
     TenantOwners,
+    /// The watch of Packages.
     Packages,
-    /// PackageInstalls.
+    /// The watch of PackageInstalls.
     Installs,
-    /// CustomResourceDefinitions.
+    /// The watch of CustomResourceDefinitions.
     Definitions,
+    /// The watch of a kind that propagates, or that tenants or packages create objects of.
     Objects(KindId),
 }
 
-/// A propagated kind. One that comes back gets a new id, so late events of the old watch do nothing.
+/// Identifies the kind of a [`Stream::Objects`] watch. A kind that is watched again gets a new id,
+/// so late events from its old watch are ignored.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KindId(pub(crate) u32);
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct ObjectKey {
     pub kind: KindId,
-    /// Empty for a cluster-scoped object.
+    /// The object's namespace, which is empty for a cluster-scoped object.
     pub namespace: Name,
     pub name: Name,
 }

@@ -1,10 +1,10 @@
-//! The two measures of time: the clock that the engine is told, and its count of events.
+//! The engine's two measures of time: the wall clock that its caller passes in, and an event count.
 
 use std::time::Duration;
 
 use jiff::Timestamp;
 
-/// Counts events. It orders what we learnt against what we asked.
+/// A logical clock that counts events. It tells whether a request was sent after an event was seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Tick(pub u64);
 

@@ -1,4 +1,4 @@
-//! The versions of objects.
+//! ResourceVersions, and the preconditions that writes carry.
 
 use std::{fmt, num::ParseIntError, str::FromStr};
 
@@ -22,15 +22,17 @@ impl fmt::Display for ResourceVersion {
     }
 }
 
-/// One version of one object. Every update and delete is conditional on it.
+/// The UID and resourceVersion of an object. Updates and deletes send them as preconditions.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Preconditions {
+    /// The object's `metadata.uid`.
     pub uid: Box<str>,
+    /// The object's `metadata.resourceVersion`.
     pub revision: ResourceVersion,
 }
 
 impl Preconditions {
-    /// As an object's metadata, or as the preconditions of a delete.
+    /// Returns JSON that serves both as object metadata and as the `preconditions` of a delete.
     pub fn to_json(&self) -> Value {
         json!({"uid": self.uid, "resourceVersion": self.revision.to_string()})
     }
