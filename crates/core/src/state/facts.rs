@@ -19,7 +19,7 @@ pub(crate) struct Namespace {
     pub terminating: bool,
     pub labels: StringMap,
     pub managed_annotations: StringMap,
-    /// The guardrails, and the annotations that they list as a tenant's.
+    /// The guardrail annotations, and the annotations that they list as set by a tenant.
     pub tenant_annotations: StringMap,
     pub subnamespace_of: Option<Name>,
     pub expected_parent: Option<Name>,
@@ -32,7 +32,7 @@ impl Namespace {
         self.labels.get(keys::ROOT_OF).map(String::as_str)
     }
 
-    /// The tenants that it was last known to be in, each with its root.
+    /// Returns the tenants that the namespace's annotations record, each with its root.
     pub fn tenancies(&self) -> impl Iterator<Item = (&str, &str)> {
         keys::tenancies(&self.tenant_annotations)
     }
@@ -49,7 +49,7 @@ pub(crate) struct Definition {
     pub revision: ResourceVersion,
     pub created_at: Option<String>,
     pub terminating: bool,
-    /// Whether it came from a Package.
+    /// Whether the CRD came from a Package.
     pub is_packaged: bool,
 }
 
@@ -65,9 +65,9 @@ pub(crate) struct Custom<Spec, Status> {
     pub created_at: Option<String>,
     pub deleted_at: Option<String>,
     pub finalizers: Vec<String>,
-    /// The reason if it cannot be read, as when it was stored under another schema.
+    /// The spec, or why it cannot be parsed, as when it was stored under another schema.
     pub spec: Result<Spec, String>,
-    /// Empty if it cannot be read: it is ours to rewrite.
+    /// The status, or the default if it cannot be parsed, since the controller will rewrite it.
     pub status: Status,
 }
 
@@ -90,13 +90,13 @@ impl<Spec, Status> Custom<Spec, Status> {
         self.deleted_at.is_some()
     }
 
-    /// Whether someone deleted it, and not its CRD. If a CRD is removed by force, its half-deleted
-    /// objects come back with the next one.
+    /// Whether the object itself was deleted, as opposed to its CRD. If a CRD is force-removed, its
+    /// half-deleted objects reappear when it is created again.
     pub fn was_deleted_under(&self, definition: Option<&Definition>) -> bool {
         self.terminating() && definition.is_some_and(|crd| self.deleted_at >= crd.created_at)
     }
 
-    /// Whether two versions differ in nothing that we act on.
+    /// Whether two versions have the same UID, spec, deletion timestamp and finalizers.
     pub fn asks_the_same_as(&self, other: &Self) -> bool
     where
         Spec: PartialEq,
@@ -109,7 +109,8 @@ impl<Spec, Status> Custom<Spec, Status> {
         self.finalizers.iter().any(|held| held == finalizer)
     }
 
-    /// The finalizers with ours present or not, if that is a change that the server would allow.
+    /// Returns the finalizers with `finalizer` added or removed. Returns `None` if nothing changes,
+    /// or if it would be added to a terminating object, which the API server forbids.
     pub fn finalizers_with(&self, finalizer: &'static str, wanted: bool) -> Option<Vec<&str>> {
         if self.has_finalizer(finalizer) == wanted || wanted && self.terminating() {
             return None;

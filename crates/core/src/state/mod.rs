@@ -1,4 +1,4 @@
-//! The cache: what the watches have shown, decoded and indexed. Nothing here makes a decision.
+//! The cache of watched objects, decoded and indexed. Nothing here makes a decision.
 
 mod facts;
 pub(crate) mod forest;

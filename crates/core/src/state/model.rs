@@ -1,7 +1,7 @@
-//! Everything that the watches have shown, and how far each can be trusted.
+//! The model: the cache of all watched objects, with the sync state of each watch.
 //!
-//! Only watches feed it. The answers to our own writes do not, so each stream's part is always
-//! a state that the cluster really was in.
+//! Only watch events update the model, and responses to our own writes do not. So the cache of each
+//! stream is always a state that the cluster really was in.
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
@@ -20,14 +20,15 @@ use super::{
 };
 use crate::types::{Fingerprint, ObjectId, ResourceVersion, Settings, Stream, after};
 
-/// The streams that give the tree. Its edges mean nothing unless their CRD is known to be there.
+/// The streams that define the tree. CRDs are among them, since parent links can be trusted only
+/// while the HierarchyConfiguration CRD is known to exist.
 pub(crate) const TREE: [Stream; 3] = [Stream::Namespaces, Stream::Hierarchies, Stream::Definitions];
 /// A watch that is back within this time, as after a restart of the API server, is not reported.
 const BRIEF_INTERRUPTION: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Health {
-    /// Not listed yet. Unknown is not empty.
+    /// The first list has not finished. An unsynced cache is never treated as empty.
     Syncing,
     Live,
     Stale(String),
@@ -37,12 +38,12 @@ pub(crate) enum Health {
 #[derive(Debug)]
 pub(crate) struct StreamState {
     pub resource: Arc<Resource>,
-    /// With its group, as a CRD is named.
+    /// The resource's `plural.group`, which is also the name of its CRD.
     full_name: Name,
     pub health: Health,
-    /// Every change up to here has been seen.
+    /// The resourceVersion up to which the watch has delivered every change.
     pub position: ResourceVersion,
-    /// When it was last live, or was first asked for if that was after the start.
+    /// When the watch was last live, or when it was requested if that was after startup.
     pub live_until: Option<Timestamp>,
 }
 
@@ -58,7 +59,7 @@ impl StreamState {
         }
     }
 
-    /// From when it counts as broken, if it is stale. One that has never worked is broken at once.
+    /// Returns when a stale watch counts as broken, which is at once if it has never synced.
     pub fn broken_from(&self) -> Option<Timestamp> {
         let has_worked = self.live_until.filter(|_| self.position > ResourceVersion::default());
         matches!(self.health, Health::Stale(_))
@@ -76,7 +77,8 @@ pub(crate) struct Model {
     pub quotas: Quotas,
     pub tenants: Tenants,
     pub packages: Packages,
-    /// When a namespace that awaits its parent last lost its HierarchyConfiguration.
+    /// When a namespace that awaits its parent last lost its HierarchyConfiguration. The controller
+    /// delays recreating that object, so that a restore can create it first.
     pub made_way_at: Option<Timestamp>,
     pub definitions: BTreeMap<Name, Definition>,
 }
@@ -109,32 +111,32 @@ impl Model {
         (self.streams.get(&stream)).is_some_and(|state| state.position >= revision)
     }
 
-    /// A kind that is gone has no objects, which is as good as a list.
+    /// Whether the stream has synced at least once. A kind that is not served counts as synced.
     pub fn has_been_listed(&self, stream: Stream) -> bool {
         self.has_reached(stream, ResourceVersion(1)) || *self.health(stream) == Health::Gone
     }
 
-    /// Whether the model follows the stream, or knows that its kind has no objects.
+    /// Whether the stream's watch is live, or its kind is not served and so has no objects.
     pub fn is_synced(&self, stream: Stream) -> bool {
         matches!(self.health(stream), Health::Live | Health::Gone)
     }
 
-    /// Whether the streams that every decision rests on can be trusted.
+    /// Whether the tree's streams, which every decision depends on, are synced.
     pub fn tree_is_live(&self) -> bool {
         TREE.into_iter().all(|stream| self.is_synced(stream))
     }
 
-    /// Whether the tree is known, and every other kind has been listed or has failed to be.
+    /// Whether the tree is synced, and every other kind's first list has finished or failed.
     pub fn is_ready(&self) -> bool {
         self.tree_is_live() && self.kinds_have_settled()
     }
 
-    /// Whether we know which kinds propagate. Without the HNCConfiguration we know only of RBAC.
+    /// Whether the propagated kinds are known. Until the HNCConfiguration syncs, only RBAC's are.
     pub fn kinds_are_known(&self) -> bool {
         self.has_been_listed(Stream::Config) && self.kinds.are_resolved()
     }
 
-    /// Whether every configured kind has been listed, or has failed to be.
+    /// Whether the first list of every watched kind has finished or failed.
     pub fn kinds_have_settled(&self) -> bool {
         let mut states = self.streams.values();
         self.kinds.are_resolved() && states.all(|state| state.health != Health::Syncing)
@@ -145,18 +147,19 @@ impl Model {
         Some(&self.streams.get(&stream)?.full_name)
     }
 
-    /// The CRD of one of our own kinds, unless it is going or gone.
+    /// Returns the CRD of one of Coppice's own kinds, unless it is terminating or gone.
     pub fn definition(&self, stream: Stream) -> Option<&Definition> {
         let definition = self.definitions.get(self.definition_name(stream)?)?;
         (!definition.terminating && *self.health(stream) != Health::Gone).then_some(definition)
     }
 
-    /// Without its CRD the tree's edges vanish though nobody cut them, so everything stands still.
+    /// Whether the HierarchyConfiguration CRD exists and is not terminating. Deleting it removes
+    /// every parent link though no user asked for that, so reconciliation stops.
     pub fn tree_is_defined(&self) -> bool {
         self.definition(Stream::Hierarchies).is_some()
     }
 
-    /// The resourceVersion at which the model holds an object.
+    /// Returns an object's cached resourceVersion.
     pub fn revision_of(&self, stream: Stream, id: &ObjectId) -> Option<ResourceVersion> {
         let Some(objects) = self.objects(stream) else {
             return (WatchedKind::of(stream)?.spec().version_of)(self, id);
@@ -169,7 +172,7 @@ impl Model {
         )
     }
 
-    /// Every object of the stream that the model holds.
+    /// Returns the ids of all the stream's cached objects.
     pub fn ids(&self, stream: Stream) -> Vec<ObjectId> {
         let Some(objects) = self.objects(stream) else {
             return WatchedKind::of(stream).map_or_else(Vec::new, |kind| (kind.spec().ids)(self));
@@ -181,7 +184,7 @@ impl Model {
         objects.all().map(id).collect()
     }
 
-    /// Sums up the sources, quotas or installs that the model holds in one namespace, or in all.
+    /// Returns the fingerprint of the cached sources, quotas or installs in one namespace, or all.
     pub fn fingerprint(&self, stream: Stream, namespace: Option<&Name>) -> Option<Fingerprint> {
         match self.objects(stream) {
             Some(objects) => Some(objects.fingerprint(namespace)),

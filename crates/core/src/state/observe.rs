@@ -15,26 +15,29 @@ use crate::{
     types::{KindId, ObjectId, Preconditions, ResourceVersion, Settings, Stream},
 };
 
-/// What to watch, and how to read it. Reading needs no engine, so it runs outside any lock.
+/// A watch to run, and the decoder for its objects. Decoding needs no engine, and so no lock.
 #[derive(Clone, Debug)]
 pub struct Watch {
+    /// The stream to name in this watch's events.
     pub stream: Stream,
+    /// The resource to list and watch, across all namespaces.
     pub resource: Arc<Resource>,
     settings: Arc<Settings>,
     kind: Option<(Arc<ApiKind>, Mode)>,
 }
 
-/// One version of one object, as far as the engine cares.
+/// One version of one object, reduced to what the engine needs.
 #[derive(Debug)]
 pub struct Observed {
     pub(crate) id: ObjectId,
     pub(crate) revision: ResourceVersion,
-    /// `None` for an object that plays no part.
+    /// The decoded fields, or `None` if Coppice ignores the object.
     pub(crate) facts: Option<Facts>,
 }
 
 impl Observed {
-    /// For the items of a list, which are held until it ends. The engine reads again what it needs.
+    /// Drops a source's manifest to save memory, since a list's items are all held until it ends.
+    /// The engine reads the source again when it needs the content.
     pub fn without_content(mut self) -> Self {
         if let Some(Facts::Object(object)) = &mut self.facts {
             object.drop_content();
@@ -43,11 +46,13 @@ impl Observed {
     }
 }
 
-/// The server sent something that has no usable identity.
+/// The API server sent an object that cannot be identified.
 #[derive(Debug, thiserror::Error)]
 pub enum DecodeError {
+    /// The object's `metadata` does not parse.
     #[error("an object's metadata cannot be read: {0}")]
     Metadata(#[from] serde_json::Error),
+    /// The object has this resourceVersion, which is not a number.
     #[error("the resourceVersion {0:?} is not a number")]
     Revision(String),
 }
@@ -73,18 +78,19 @@ impl Watch {
         }
     }
 
-    /// The label that an object must have to be of interest, if not all are.
+    /// Returns the label key to use as the watch's selector, or `None` to watch all objects.
     pub fn required_label(&self) -> Option<&'static str> {
         let (api, mode) = self.kind.as_ref()?;
         is_narrowed(api, *mode).then_some(keys::PROVIDER)
     }
 
-    /// Whether metadata alone is enough.
+    /// Whether a metadata-only watch is enough.
     pub fn metadata_only(&self) -> bool {
         WatchedKind::of(self.stream).is_some_and(|kind| kind.spec().metadata_only)
     }
 
-    /// Fails only if the object has no identity. Anything else that is wrong with it is a fact.
+    /// Decodes an object, and fails only if its metadata or resourceVersion is unusable. Any other
+    /// defect is recorded in the result.
     pub fn read(&self, json: Value) -> Result<Observed, DecodeError> {
         let metadata: Metadata = field(&json, "metadata")?;
         let revision = (metadata.resource_version.parse())
@@ -111,7 +117,8 @@ impl Watch {
     }
 }
 
-/// Whether only what Coppice provides is watched. Any ClusterRoleBinding may give a role everywhere.
+/// Whether the kind's watch selects only provided objects. ClusterRoleBindings are all watched,
+/// since any of them can grant a role in every namespace.
 pub(crate) fn is_narrowed(api: &ApiKind, mode: Mode) -> bool {
     mode == Mode::Ignore && KnownKind::of(&api.resource) != Some(KnownKind::ClusterRoleBinding)
 }

@@ -1,4 +1,4 @@
-//! The hierarchical quotas, and the ResourceQuotas that carry them out.
+//! The cache of HierarchicalResourceQuotas, and of the generated ResourceQuotas that enforce them.
 
 use std::collections::BTreeMap;
 
@@ -15,16 +15,16 @@ use crate::{
 /// A HierarchicalResourceQuota.
 pub(crate) type Limit = Custom<QuotaSpec, QuotaStatus>;
 
-/// A ResourceQuota with one of our names.
+/// A ResourceQuota whose name marks it as generated.
 #[derive(Debug)]
 pub(crate) struct Generated {
     pub preconditions: Preconditions,
     pub terminating: bool,
     pub spec: QuotaSpec,
     pub status: QuotaStatus,
-    /// Whether it has the label that admission looks for, and is kept from propagating.
+    /// Whether it has the label that admission selects, and the annotation that stops propagation.
     pub is_marked: bool,
-    /// Whether it has the older `scopes` field, which we never write and no update can clear.
+    /// Whether `spec.scopes` is set. Coppice never writes that field, and no update can clear it.
     pub has_scopes: bool,
     pub seen_at: Timestamp,
 }
@@ -60,10 +60,11 @@ type ByNamespace<T> = BTreeMap<Name, BTreeMap<Name, Box<T>>>;
 #[derive(Debug, Default)]
 pub(crate) struct Quotas {
     limits: ByNamespace<Limit>,
-    /// Of all the limits.
+    /// The fingerprint of all HierarchicalResourceQuotas.
     fingerprint: Fingerprint,
     generated: ByNamespace<Generated>,
-    /// When we first saw a reservation on a version of a ResourceQuota. No two clocks are compared.
+    /// When this replica first saw a reservation on each version of a ResourceQuota, so that expiry
+    /// compares no two clocks.
     reserved_at: BTreeMap<(Name, Name), BTreeMap<ResourceVersion, Timestamp>>,
 }
 
@@ -72,7 +73,8 @@ impl Quotas {
         !self.limits.is_empty()
     }
 
-    /// Whether one read of all the limits is about as quick as a read of one namespace's.
+    /// Whether so few namespaces have a hierarchical quota that one cluster-wide list is about as
+    /// fast as a list in one namespace.
     pub fn has_few_limits(&self) -> bool {
         self.limits.len() <= 16
     }
@@ -104,7 +106,7 @@ impl Quotas {
         ids(&self.generated)
     }
 
-    /// Of the limits in one namespace, or in all.
+    /// Returns the fingerprint of the hierarchical quotas in one namespace, or in all.
     pub fn fingerprint(&self, namespace: Option<&Name>) -> Fingerprint {
         let revision = |limit: &Limit| limit.preconditions.revision;
         match namespace {
@@ -113,7 +115,7 @@ impl Quotas {
         }
     }
 
-    /// Since when a reservation has been waiting for this version of the ResourceQuota to change.
+    /// Returns when a reservation on this version of the ResourceQuota was first seen.
     pub fn reserved_since(
         &self,
         namespace: &Name,
@@ -123,7 +125,7 @@ impl Quotas {
         self.reserved_at.get(&(namespace.clone(), name.clone()))?.get(&revision).copied()
     }
 
-    /// Returns whether the spec has changed.
+    /// Stores or removes a hierarchical quota, and returns whether its spec has changed.
     pub fn set_limit(
         &mut self,
         namespace: &Name,

@@ -1,6 +1,6 @@
 //! The kinds that are always watched, each described once.
 //!
-//! The kinds that propagate, or that Coppice provides objects of, come and go. They are in `kinds`.
+//! Propagated and provided kinds are watched only while they are needed, and are in `kinds`.
 
 use coppice_api::{Metadata, Name, Resource, keys, package::PackageSpec};
 use serde::de::DeserializeOwned;
@@ -39,24 +39,24 @@ pub(crate) enum WatchedKind {
 
 /// All that the cache needs to know about a watched kind.
 pub(crate) struct KindSpec {
-    /// [`Stream`] is released and cannot grow, so a new kind takes `Stream::Objects` with an id that
-    /// counts down from `u32::MAX`.
+    /// The kind's watch. Adding a [`Stream`] variant would break the released API, so a new kind
+    /// uses `Stream::Objects` with an id that counts down from `u32::MAX`.
     pub stream: Stream,
     pub resource: fn() -> Resource,
     pub metadata_only: bool,
-    /// Returns `None` for an object that plays no part.
+    /// Decodes an object, or returns `None` if Coppice ignores it.
     pub decode: fn(Raw<'_>) -> Option<Facts>,
-    /// The resourceVersion at which the model holds an object.
+    /// Returns an object's cached resourceVersion.
     pub version_of: fn(&Model, &ObjectId) -> Option<ResourceVersion>,
-    /// Every object that the model holds.
+    /// Returns the ids of all cached objects of the kind.
     pub ids: fn(&Model) -> Vec<ObjectId>,
-    /// Only for a kind whose list a write can wait for.
+    /// Fingerprints the cached objects. Only the kinds that a sync barrier lists need this.
     pub fingerprint: Option<FingerprintOf>,
-    /// What else waits while the kind cannot be watched, in the words of the condition.
+    /// What stops working while the kind's watch is broken, as text for the condition message.
     pub while_broken: Option<&'static str>,
 }
 
-/// Sums up the objects that the model holds in one namespace, or in all.
+/// Returns the fingerprint of the cached objects in one namespace, or in all.
 type FingerprintOf = fn(&Model, Option<&Name>) -> Fingerprint;
 
 /// An object as the server has sent it.
@@ -91,7 +91,7 @@ pub fn watched_resources() -> Vec<Resource> {
 }
 
 impl WatchedKind {
-    /// Returns `None` for the stream of a kind that propagates or is provided.
+    /// Returns the kind that `stream` watches, or `None` for a propagated or provided kind.
     pub fn of(stream: Stream) -> Option<Self> {
         Self::VARIANTS.iter().copied().find(|kind| kind.spec().stream == stream)
     }

@@ -1,27 +1,27 @@
-//! The climb from a namespace towards its root.
+//! Walks from a namespace up to its root.
 
 use coppice_api::Name;
 
 use super::{Forest, Node};
 use crate::types::Tick;
 
-/// A namespace and its ancestors, up to the root or to the first that is halted on its own account.
+/// A namespace and its ancestors, up to the root or to the namespace that causes a halt.
 #[derive(Debug)]
 pub(crate) struct Lineage<'a> {
     pub node: &'a Node,
-    /// Nearest first.
+    /// The ancestors, nearest first.
     pub ancestors: Vec<&'a Node>,
-    /// Why the last of them is not a root.
+    /// Why the walk stopped before it reached a root.
     pub halt: Option<Halt<'a>>,
 }
 
 #[derive(Debug)]
 pub(crate) enum Halt<'a> {
     ParentMissing(&'a Name),
-    /// Its sources are about to vanish with it, and their copies must not follow.
+    /// The parent is terminating. Its sources will be deleted with it, but their copies must stay.
     ParentTerminating(&'a Name),
     ParentUnmanaged(&'a Name),
-    /// The members, each followed by its parent.
+    /// The namespaces in the cycle, each followed by its parent.
     Cycle(Vec<&'a Name>),
     Unreadable(&'a str),
 }
@@ -36,17 +36,17 @@ impl<'a> Lineage<'a> {
         self.ancestors.last().copied().unwrap_or(self.node)
     }
 
-    /// Whether the tree above is known to be cut off, so that what came from there should stay.
+    /// Whether the top namespace's parent has yet to be restored, so copies from above must stay.
     pub fn awaits_ancestors(&self) -> bool {
         self.top().awaited_parent().is_some()
     }
 
-    /// Whether it reaches a real root.
+    /// Whether the lineage reaches a real root.
     pub fn is_whole(&self) -> bool {
         self.halt.is_none() && !self.awaits_ancestors()
     }
 
-    /// When we last learnt something that decides which sources reach the namespace.
+    /// Returns the tick of the last event that could change which sources reach the namespace.
     pub fn changed_at(&self) -> Tick {
         let reshaped = self.chain().map(|node| node.reshaped_at);
         reshaped.fold(self.node.relabelled_at, Tick::max)
@@ -71,7 +71,7 @@ impl Forest {
         Lineage { node, ancestors: chain, halt }
     }
 
-    /// The namespace and all that it declares above it, halted or not, each once.
+    /// Returns the namespace and its declared ancestors, each once, even past a halt.
     pub fn declared_chain<'a>(&'a self, node: &'a Node) -> Vec<&'a Node> {
         let existing = |node: &&Node| node.namespace.is_some() && node.managed;
         climb(node, |node| self.node(node.parent.as_ref()?).filter(existing)).0

@@ -1,7 +1,7 @@
-//! The namespaces and the edges between them.
+//! The namespaces and their parent links.
 //!
-//! Edges are kept as declared, so cycles and missing parents are ordinary states. Nothing derived
-//! is cached: a [`Lineage`] is climbed when it is needed. Nothing recurses, since depth is user input.
+//! Links are kept as declared, so cycles and missing parents are ordinary states. Nothing derived
+//! is cached: a [`Lineage`] is computed on demand. Nothing recurses, since users control the depth.
 
 mod lineage;
 
@@ -25,7 +25,7 @@ pub(crate) struct Forest {
     external: BTreeSet<Name>,
 }
 
-/// All that is known under one name. The namespace itself may not exist.
+/// Everything cached under one namespace name. The Namespace itself may not exist.
 #[derive(Debug, Default)]
 pub(crate) struct Node {
     pub name: Name,
@@ -43,7 +43,7 @@ pub(crate) struct Node {
     relabelled_at: Tick,
 }
 
-/// Whose plans an edit may have changed.
+/// The namespaces to requeue after a change to the forest.
 #[derive(Debug)]
 pub(crate) struct Impact {
     pub reach: Reach,
@@ -53,7 +53,7 @@ pub(crate) struct Impact {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Reach {
-    /// Only what we derive has changed, as when our own write comes back.
+    /// Only derived fields changed, as when the watch delivers the controller's own write.
     Nothing,
     Namespace,
     Subtree,
@@ -66,7 +66,7 @@ pub(crate) struct Requested<'a> {
     pub annotations: &'a [KeyValue],
 }
 
-/// What a node's subtree depends on.
+/// The fields of a node that its subtree depends on. A change to any of them requeues the subtree.
 #[derive(Default, PartialEq)]
 struct Shape {
     uid: Option<Box<str>>,
@@ -82,25 +82,26 @@ struct Shape {
 }
 
 impl Node {
-    /// The parent of a subnamespace, which outranks its HierarchyConfiguration.
+    /// Returns a subnamespace's parent, which overrides the one in its HierarchyConfiguration.
     pub fn subnamespace_of(&self) -> Option<&Name> {
         let namespace = self.namespace.as_ref()?;
         let ignored = namespace.external || namespace.terminating;
         namespace.subnamespace_of.as_ref().filter(|_| !ignored)
     }
 
-    /// The parent that it had in a backup, or before the CRD was deleted, and does not have now.
+    /// Returns the parent that the namespace had in a backup, or before the CRD was deleted, unless
+    /// it has that parent again.
     pub fn awaited_parent(&self) -> Option<&Name> {
         let expected = self.namespace.as_ref()?.expected_parent.as_ref();
         expected.filter(|&expected| self.parent.as_ref() != Some(expected))
     }
 
-    /// The tenant whose root it is.
+    /// Returns the tenant whose root this namespace is.
     pub fn root_of(&self) -> Option<&str> {
         self.namespace.as_ref().filter(|_| self.managed)?.root_of()
     }
 
-    /// The Namespace, if another manager places it in a tree.
+    /// Returns the Namespace if it is external, so that another system sets its tree labels.
     pub fn external(&self) -> Option<&Namespace> {
         self.namespace.as_deref().filter(|ns| ns.external)
     }
@@ -109,7 +110,7 @@ impl Node {
         self.namespace.as_ref().is_some_and(|ns| ns.terminating)
     }
 
-    /// Whether the namespace is ours to write in.
+    /// Whether the namespace exists, is managed and is not terminating, so Coppice may write in it.
     pub fn is_active(&self) -> bool {
         self.managed && self.namespace.is_some() && !self.terminating()
     }
@@ -188,7 +189,7 @@ impl Forest {
         self.troubled.iter().filter_map(|name| self.node(name))
     }
 
-    /// An external root whose tree labels place something called `name` above it.
+    /// Returns an external root whose tree labels list `name` as an ancestor.
     pub fn external_root_naming(&self, name: &Name) -> Option<&Name> {
         let label = keys::tree_label(name);
         let has_label =
@@ -196,7 +197,8 @@ impl Forest {
         self.external.iter().find(|&root| root != name && has_label(root))
     }
 
-    /// While a subnamespace has an anchor, the anchor's lists replace its own.
+    /// Returns the managed labels and annotations that a namespace requests. While a subnamespace
+    /// has an anchor, the anchor's lists override those in its HierarchyConfiguration.
     pub fn requested<'a>(&'a self, node: &'a Node) -> Requested<'a> {
         let anchored = self.anchor_of(node).and_then(|a| a.spec.as_ref().ok());
         let lists = (anchored.map(|spec| (&spec.labels, &spec.annotations)))
@@ -213,7 +215,7 @@ impl Forest {
         let mut visited = 0;
         while let Some(name) = found.get(visited) {
             let children = self.node(name).into_iter().flat_map(|node| &node.children);
-            // Each node has one parent, so the only cycle that can be reached goes through the root.
+            // Each node has one parent, so any reachable cycle goes through the root.
             found.extend(children.filter(|&child| child != root).cloned());
             visited += 1;
         }
@@ -231,7 +233,7 @@ impl Forest {
         self.edit(name, at, |forest| forest.entry(name).hierarchy = to)
     }
 
-    /// The impact is on the namespace that the anchor names.
+    /// Stores or removes an anchor, and returns the impact on the namespace that the anchor names.
     pub fn set_anchor(
         &mut self,
         parent: &Name,
@@ -269,7 +271,7 @@ impl Forest {
         Impact { reach, parents }
     }
 
-    /// Makes the edge follow the declared parent. Returns the parents that it left and joined.
+    /// Links the node to its declared parent. Returns the old and the new parent, if they differ.
     fn relink(&mut self, name: &Name) -> Vec<Name> {
         let node = self.entry(name);
         let new = node.declared_parent().cloned();
@@ -307,7 +309,7 @@ impl Forest {
         }
     }
 
-    /// The labels on a namespace that are its owner's and not derived by us.
+    /// Returns the namespace's labels, without those that Coppice derives.
     pub fn own_labels(&self, name: &str) -> StringMap {
         let derived = |key: &str| {
             key == keys::INCLUDED_NAMESPACE

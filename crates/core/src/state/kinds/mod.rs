@@ -15,7 +15,7 @@ use resolve::{Mistake, Resolution};
 #[derive(Debug)]
 pub(crate) struct Kind {
     pub api: Arc<ApiKind>,
-    /// With `Ignore`, only the objects that Coppice provides are watched.
+    /// The propagation mode. With `Ignore`, the kind is watched only for tenants and packages.
     pub mode: Mode,
     pub class: Class,
     pub known: Option<KnownKind>,
@@ -23,7 +23,7 @@ pub(crate) struct Kind {
 }
 
 impl Kind {
-    /// Whether it propagates whatever the HNCConfiguration says, as Roles and RoleBindings do.
+    /// Whether the kind always propagates, as Roles and RoleBindings do.
     pub fn is_enforced(&self) -> bool {
         self.class == Class::Access && self.api.namespaced
     }
@@ -36,7 +36,7 @@ pub(crate) struct Kinds {
     pub mistakes: Vec<Mistake>,
     issued: u32,
     pub catalog: Catalog,
-    /// Whether the server has been asked about every entry since the entries last changed.
+    /// Whether discovery has run since the HNCConfiguration's entries last changed.
     pub catalog_is_current: bool,
     /// When a mode last changed.
     pub changed_at: Tick,
@@ -51,7 +51,7 @@ pub(crate) struct Changes {
 }
 
 impl Kinds {
-    /// No kinds, and none of the ids that these have had.
+    /// Returns an empty set of kinds that will not reuse any id issued so far.
     pub fn emptied(self) -> Self {
         Self { issued: self.issued, ..Self::default() }
     }
@@ -72,24 +72,24 @@ impl Kinds {
         self.iter().find(|(_, kind)| kind.known == Some(known))
     }
 
-    /// Which of the kinds that our own code names is in this stream, if any.
+    /// Returns the `KnownKind` that this stream watches, if it watches one.
     pub fn known_in(&self, stream: Stream) -> Option<KnownKind> {
         let Stream::Objects(id) = stream else { return None };
         self.get(id)?.known
     }
 
-    /// An object of this name in each cluster-scoped kind.
+    /// Returns the key with this name in each watched cluster-scoped kind.
     pub fn cluster_keys(&self, name: &Name) -> impl Iterator<Item = ObjectKey> {
         let kinds = self.iter().filter(|(_, kind)| !kind.api.namespaced);
         kinds.map(|(kind, _)| ObjectKey { kind, namespace: Name::default(), name: name.clone() })
     }
 
-    /// Whether some entry names a kind that may yet appear.
+    /// Whether an HNCConfiguration entry names a kind that discovery has not found yet.
     pub fn await_a_kind(&self) -> bool {
         self.mistakes.iter().any(Mistake::may_pass)
     }
 
-    /// Whether we know which kinds there are.
+    /// Whether the set of kinds to watch is known.
     pub fn are_resolved(&self) -> bool {
         !self.watched.is_empty() && (self.catalog_is_current || !self.await_a_kind())
     }
@@ -129,7 +129,7 @@ impl Kinds {
             let id = KindId(self.issued);
             changes.added.push((id, Arc::clone(&api), mode));
             let (class, known) = (Class::of(&api.resource), KnownKind::of(&api.resource));
-            // What should be provided has no source whose arrival would mark it.
+            // Provided objects have no source whose event would requeue them, so force a requeue.
             changes.modes |= produced.iter().any(|kind| kind.is_same_kind(&api.resource));
             let kind = Kind { class, known, objects: Store::default(), api, mode };
             self.watched.insert(id, kind);

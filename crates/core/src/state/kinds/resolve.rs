@@ -1,4 +1,4 @@
-//! Matches the configuration's entries with the kinds that the server has.
+//! Matches the HNCConfiguration's entries with the kinds that API discovery reports.
 
 use std::sync::Arc;
 
@@ -9,27 +9,31 @@ use crate::types::conditions::quoted;
 /// A kind as discovery describes it, at its preferred version.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ApiKind {
+    /// The kind's group, version, plural and name.
     pub resource: Arc<Resource>,
+    /// The singular resource name, which an HNCConfiguration entry may use in place of the plural.
     pub singular: String,
+    /// Whether the kind's objects live in namespaces.
     pub namespaced: bool,
-    /// Whether it can be listed, watched, created, updated and deleted.
+    /// Whether the kind's objects can be listed, watched, created, updated and deleted.
     pub is_stored: bool,
+    /// Whether the kind has a `status` subresource.
     pub has_status_subresource: bool,
 }
 
-/// What discovery found.
+/// The result of API discovery.
 #[derive(Clone, Debug, Default)]
 pub struct Catalog {
-    /// In the server's order of preference, which has the core group first.
+    /// The served kinds, in the API server's order of preference, which has the core group first.
     pub kinds: Vec<Arc<ApiKind>>,
-    /// Groups that did not answer. What they served before is assumed to be there still.
+    /// The API groups whose discovery failed. Their earlier kinds are assumed to still be served.
     pub unavailable: Vec<String>,
 }
 
-/// An entry that has no effect.
+/// An HNCConfiguration entry that is invalid, and so has no effect.
 #[derive(Clone, Debug)]
 pub(crate) struct Mistake {
-    /// Its index.
+    /// The entry's index in the HNCConfiguration's list.
     pub entry: usize,
     pub reason: MistakeReason,
     pub message: String,
@@ -82,7 +86,7 @@ impl ApiKind {
 }
 
 impl Catalog {
-    /// Takes the place of `earlier`, keeping its kinds for the groups that did not answer.
+    /// Returns this catalog, with the kinds from `earlier` for the groups whose discovery failed.
     pub(crate) fn succeed(mut self, earlier: &Self) -> Self {
         let silent = |kind: &Arc<ApiKind>| self.unavailable.contains(&kind.resource.group);
         self.kinds.retain(|kind| !silent(kind));
@@ -90,7 +94,7 @@ impl Catalog {
         self
     }
 
-    /// The kinds that these entries make propagate, with those that always do.
+    /// Returns the kinds that propagate under `entries`, including Roles and RoleBindings.
     pub fn propagated(&self, entries: &[ConfigEntry]) -> Vec<(Arc<ApiKind>, Mode)> {
         self.resolve(entries).kinds.into_iter().filter(|(_, mode)| mode.propagates()).collect()
     }

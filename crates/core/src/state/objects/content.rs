@@ -1,4 +1,4 @@
-//! What a copy holds, and how it is compared with its source.
+//! The content of a copy, and how it is compared with its source.
 
 use std::{
     collections::BTreeSet,
@@ -22,14 +22,15 @@ use crate::{
     types::{CopyBody, Digest, Preconditions, Settings, serialise},
 };
 
-/// A source as its copies look, held once and shared by all of them.
+/// The content that a source's copies should have, held once and shared by all of them.
 #[derive(Clone)]
 pub(crate) struct Content {
-    /// The whole copy in JSON, but for its namespace. Most objects are never copied, so this is
-    /// empty until one is.
+    /// The whole copy as JSON, without its namespace. Most objects are never copied, so this stays
+    /// empty until a write needs it.
     pub manifest: OnceLock<Bytes>,
     pub digest: Digest,
-    /// Of a copy that also has the source's claims, as those that HNC made do. It need not change.
+    /// The digest of a copy that kept the source's tracking keys (see `is_claim`), as HNC's copies
+    /// do. Such a copy needs no update.
     pub claimed: Digest,
     pub seal: Seal,
 }
@@ -48,8 +49,8 @@ impl fmt::Debug for Content {
 }
 
 impl Content {
-    /// The body that creates a copy, or updates `over`. It is empty while the manifest is not
-    /// loaded, and the write then waits to be planned again.
+    /// Returns the body that creates a copy, or updates `over`. The body is empty until the
+    /// manifest is loaded, so the write waits for that and is then planned again.
     pub fn body(&self, over: Option<&Object>) -> CopyBody {
         CopyBody {
             manifest: self.manifest.get().cloned().unwrap_or_default(),
@@ -60,7 +61,7 @@ impl Content {
 
 /// Reduces an object of a propagated kind to what the model keeps.
 ///
-/// Sources and copies go through the same steps, so a copy is right if the digests are equal.
+/// Sources and copies are normalized alike, so a copy is up to date if their digests are equal.
 pub(crate) fn read(
     kind: &ApiKind,
     settings: &Settings,
@@ -121,7 +122,8 @@ pub(crate) fn read(
     let provenance = match (inherited_from, as_provided) {
         (Some(from), _) => Provenance::Copy { from, digest, stands_for: digest },
         (None, Some((provider, digest))) => {
-            // The server fills in defaults. It has none for what grants access, so that must be exact.
+            // Trust the digest annotation, because the API server adds defaults to what was sent.
+            // RBAC objects get no defaults, so they must match exactly.
             let sent = metadata.annotations.get(keys::DIGEST).and_then(|text| Digest::parse(text));
             let sent = sent.filter(|_| Class::of(resource) != Class::Access);
             let descends = provider == Provider::Tenant
@@ -149,7 +151,7 @@ pub(crate) fn read(
     }
 }
 
-/// Returns whether there were any.
+/// Removes the labels and annotations that `is_claim` matches, and returns whether there were any.
 fn drop_claims(json: &mut Value) -> bool {
     let mut found = false;
     for field in ["/metadata/labels", "/metadata/annotations"] {
@@ -161,7 +163,8 @@ fn drop_claims(json: &mut Value) -> bool {
     found
 }
 
-/// The keys by which other tools claim an object. On a copy they would have it pruned or adopted.
+/// Whether kubectl, Argo CD, Helm or Flux uses this key to track an object. On a copy, such a key
+/// would make the tool prune or adopt it.
 pub fn is_claim(key: &str) -> bool {
     key == keys::LAST_APPLIED
         || keys::prefix(key).is_some_and(|prefix| {

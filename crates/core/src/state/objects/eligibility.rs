@@ -1,4 +1,4 @@
-//! What a source's own metadata says about where it may go.
+//! Decides from a source's own metadata where it may propagate.
 
 use coppice_api::{Metadata, Resource, Selector, SelectorError, keys, parse_bool, platforms};
 use serde_json::{Map, Value};
@@ -6,25 +6,25 @@ use serde_json::{Map, Value};
 use super::content::Content;
 use crate::types::{Settings, conditions::shorten};
 
-/// As deep as a manifest can be and still be parsed again for an update.
+/// The deepest nesting at which a manifest can still be parsed again for an update.
 const MAX_LEVELS: usize = 127;
 
-/// A source that may be copied somewhere.
+/// A source that may propagate: its content, and the settings that decide where it goes.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Offer {
     pub content: Content,
     pub selector: Selector,
-    /// Whether it is copied in `AllowPropagate` mode too.
+    /// Whether the source propagates in `AllowPropagate` mode too.
     pub opted_in: bool,
-    /// Whether it is copied in every mode.
+    /// Whether the source is a provided object, which propagates in every mode.
     pub is_provided: bool,
     pub overwrite: bool,
-    /// A frozen source keeps the copies that it has and gets no more.
+    /// Why the source is frozen, if it is. A frozen source keeps its copies and gets no new ones.
     pub freeze: Option<Freeze>,
 }
 
 impl Offer {
-    /// No selector and no finalizer keeps it from any descendant.
+    /// Returns the offer of a provided object, which ignores selectors and finalizers.
     pub fn provided(content: Content) -> Self {
         let selector = Selector::default();
         Self {
@@ -42,28 +42,29 @@ impl Offer {
 pub(crate) enum Freeze {
     Finalizer,
     InvalidSelector(String),
-    /// Part of it could not be parsed, so its copies cannot even follow its content.
+    /// Part of the source could not be parsed, so even its existing copies are not updated.
     Unreadable,
-    /// Kubernetes puts the very same object in every namespace, so copies could only collide.
+    /// The source is an unmodified `default` ServiceAccount. Every namespace has one, so copies
+    /// could only collide.
     Redundant,
-    /// Rancher has created it, perhaps for a user who relies on the copies that it has.
+    /// Rancher created the source. It is not excluded, since a user may rely on existing copies.
     Rancher,
 }
 
-/// Why a source goes nowhere, whatever the mode.
+/// Why a source never propagates, whatever the mode.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exclusion {
     BelongsToItsNamespace,
-    /// Deleted is deleted, even while a finalizer holds the source.
+    /// The source is being deleted. Its copies are removed even while a finalizer holds it.
     Terminating,
     OpenShift,
     Rancher,
-    /// It has the label of a `--nopropagation-label`.
+    /// The source has a label that `--nopropagation-label` names.
     Label,
     OptedOut,
 }
 
-/// What no selector can overcome.
+/// Returns why the source is excluded from propagation, which no selector can override.
 pub(super) fn exclusion(
     resource: &Resource,
     settings: &Settings,
@@ -92,7 +93,7 @@ pub(super) fn exclusion(
     all.into_iter().find_map(|(applies, exclusion)| applies.then_some(exclusion))
 }
 
-/// Selectors that parse apply even beside one that does not.
+/// Reads a source's propagation annotations. Valid selectors apply even if another does not parse.
 pub(super) fn offer(
     metadata: &Metadata,
     manifest: &Value,

@@ -1,4 +1,4 @@
-//! The subjects that hold `admin`, `edit` or `view`, whom access to a package's kinds mirrors.
+//! The subjects bound to `admin`, `edit` or `view`, who get the same access to a package's kinds.
 
 use coppice_api::{
     Resource,
@@ -9,7 +9,7 @@ use serde_json::Value;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Level {
-    /// For `admin` too, which has no more to do with a custom kind.
+    /// The level of both `edit` and `admin`, which need the same access to a custom kind.
     Edit,
     View,
 }
@@ -17,7 +17,7 @@ pub(crate) enum Level {
 impl Level {
     pub const ALL: [Self; 2] = [Self::Edit, Self::View];
 
-    /// Of its Role and of its RoleBinding.
+    /// Returns the name of the level's Role and RoleBinding.
     pub fn name(self) -> &'static str {
         match self {
             Self::Edit => "coppice.package.edit",

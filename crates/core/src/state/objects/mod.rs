@@ -1,4 +1,4 @@
-//! The objects of those kinds that propagate or are provided: sources, copies and provided objects.
+//! The cached objects of propagated and provided kinds: sources, copies and provided objects.
 
 mod content;
 mod eligibility;

@@ -1,4 +1,4 @@
-//! All that propagation knows about particular kinds.
+//! The special cases that propagation has for particular kinds.
 
 use coppice_api::{Resource, keys, platforms, rbac::GROUP as RBAC};
 use serde_json::{Map, Value, json};
@@ -12,7 +12,7 @@ const JOB_LABELS: [&str; 4] = [
     "job-name",
 ];
 
-/// What a kind's objects do to a namespace, which decides the order of writes there.
+/// Whether a kind restricts a namespace or grants access to it, which decides the order of writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Class {
     Restriction,
@@ -32,12 +32,12 @@ impl Class {
     }
 }
 
-/// The field without which an object of [`Class::Access`] grants nothing.
+/// Returns the field, `rules` or `subjects`, without which an RBAC object grants nothing.
 pub(crate) fn access_field(resource: &Resource) -> &'static str {
     if resource.plural.ends_with("roles") { "rules" } else { "subjects" }
 }
 
-/// The parts of an object that no update can change, where replacing it loses nothing.
+/// Digests of an object's immutable fields, for the kinds that are safe to delete and recreate.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Seal {
     fixed: Digest,
@@ -76,22 +76,22 @@ impl Seal {
         }
     }
 
-    /// Whether an update to `wanted` is bound to be refused.
+    /// Whether an update to `wanted` would change an immutable field.
     ///
-    /// This is worked out and not learnt from a refusal, since a policy's refusal looks the same
-    /// and must not cost the copy.
+    /// This is computed instead of inferred from a rejected update, because a denial by an
+    /// admission policy looks the same and must not get the copy deleted.
     pub fn forbids(&self, wanted: &Self) -> bool {
         self.fixed != wanted.fixed || self.data.is_some() && self.data != wanted.data
     }
 }
 
-/// Whether the server would refuse the update, since it changes a field that is fixed.
+/// Whether the API server would reject the update because it changes an immutable field.
 pub fn is_forbidden_update(resource: &Resource, old: &Value, new: &Value) -> bool {
     Seal::of(resource, old).forbids(&Seal::of(resource, new))
 }
 
-/// Takes out what the server and other controllers put on an object, so that it is neither copied
-/// nor compared. Returns the part that an update has to send back.
+/// Removes the fields that the API server and other controllers set, so that they are neither
+/// copied nor compared. Returns those that an update must send back.
 pub(super) fn take_foreign_fields(kind: &ApiKind, json: &mut Value) -> Option<Value> {
     let mut paths: Vec<Vec<&str>> =
         vec![vec!["metadata", "finalizers"], vec!["metadata", "ownerReferences"]];
@@ -133,7 +133,7 @@ pub(super) fn take_foreign_fields(kind: &ApiKind, json: &mut Value) -> Option<Va
     foreign
 }
 
-/// A Service keeps its addresses and node ports through an update that leaves them out.
+/// Removes allocated IPs and node ports. A Service keeps them through an update that omits them.
 fn drop_allocations(service: &mut Value) {
     let Some(spec) = service.get_mut("spec").and_then(Value::as_object_mut) else {
         return;

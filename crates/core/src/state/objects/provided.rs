@@ -1,6 +1,7 @@
-//! Objects that Coppice makes from a spec of its own, and not from a source.
+//! Provided objects: those that Coppice creates for a tenant or a package, instead of copying.
 //!
-//! They carry a label, so a kind that does not propagate is watched for these alone.
+//! Each has the `coppice.dev/provider` label, so a kind that does not propagate can be watched with
+//! a label selector.
 
 use std::sync::{Arc, LazyLock};
 
@@ -14,7 +15,7 @@ use crate::{
     types::{Digest, Settings},
 };
 
-/// The feature that an object is for.
+/// The feature that a provided object belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub(crate) enum Provider {
     Tenant,
@@ -45,7 +46,7 @@ impl Provider {
         }
     }
 
-    /// The kinds that it makes, and those that it only reads.
+    /// Returns the kinds that the provider creates, and those that it only reads.
     pub fn watches(self) -> &'static [Arc<ApiKind>] {
         static TENANT: LazyLock<Vec<Arc<ApiKind>>> =
             LazyLock::new(|| Provider::Tenant.kinds().iter().map(|kind| kind.api()).collect());
@@ -59,7 +60,7 @@ impl Provider {
         }
     }
 
-    /// Whether it ever makes objects of this kind. On any other kind, its label means nothing.
+    /// Whether the provider creates objects of this kind. Its label is ignored on other kinds.
     fn makes(self, resource: &Resource) -> bool {
         KnownKind::of(resource).is_some_and(|kind| self.kinds().contains(&kind))
     }
@@ -71,7 +72,7 @@ impl Provider {
     }
 }
 
-/// A kind that our own code names. A producer can ask for any other kind too.
+/// A kind that Coppice's code refers to by name. A producer can ask for any other kind too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
 pub(crate) enum KnownKind {
     Role,
@@ -111,7 +112,7 @@ impl KnownKind {
         }
     }
 
-    /// Whether descendants get a copy of a tenant's object. They get none of a package's.
+    /// Whether a tenant's objects of this kind propagate to descendants. A package's never do.
     pub fn descends(self) -> bool {
         matches!(
             self,
@@ -134,7 +135,7 @@ impl KnownKind {
     }
 }
 
-/// Of all that we decide about a provided object, whether it is to be sent or has been stored.
+/// Hashes the fields that Coppice controls in a provided object, whether desired or stored.
 pub(crate) fn digest(settings: &Settings, json: &Value) -> Digest {
     let without = |part: Option<&Value>, is_free: &dyn Fn(&str) -> bool| -> Map<String, Value> {
         let entries = part.and_then(Value::as_object).into_iter().flatten();

@@ -19,25 +19,25 @@ pub(crate) struct Object {
     pub preconditions: Preconditions,
     pub terminating: bool,
     pub seal: Seal,
-    /// Whether it is a Role with rules, or a RoleBinding with subjects.
+    /// Whether the object is an RBAC role with rules, or a binding with subjects.
     pub grants_access: bool,
     pub holders: Option<Box<Holders>>,
-    /// Fields that are other controllers' and that an update must not drop.
+    /// The fields that other controllers own, which an update must preserve.
     pub foreign: Option<Arc<Value>>,
     pub provenance: Provenance,
 }
 
 #[derive(Debug)]
 pub(crate) enum Provenance {
-    /// A user's own object, and its offer if it may be copied.
+    /// A user's own object, with its offer or the reason why it never propagates.
     Source(Result<Box<Offer>, Exclusion>),
     Copy {
         from: Name,
         digest: Digest,
-        /// What we sent to get this. It differs from `digest` if admission changed it on the way.
+        /// The digest of what Coppice sent. It differs from `digest` if admission mutated the copy.
         stands_for: Digest,
     },
-    /// Made from a spec of ours, and for descendants a source like any other.
+    /// An object created for a tenant or a package. With an offer, it is a source for descendants.
     Provided { provider: Provider, digest: Digest, stands_for: Digest, offer: Option<Box<Offer>> },
 }
 
@@ -60,7 +60,7 @@ impl Object {
         self.inherited_from().is_some()
     }
 
-    /// Whether it is Coppice's to change and to delete.
+    /// Whether Coppice may change and delete the object.
     pub fn is_ours(&self) -> bool {
         !matches!(self.provenance, Provenance::Source(_))
     }
@@ -83,7 +83,7 @@ impl Object {
         }
     }
 
-    /// Whether it is a user's own object with nothing to report.
+    /// Whether the object is a user's own and is not frozen, so there is nothing to report.
     pub fn is_sound_source(&self) -> bool {
         !self.is_ours() && self.offer().is_none_or(|offer| offer.freeze.is_none())
     }
@@ -96,10 +96,10 @@ impl Object {
         }
     }
 
-    /// Takes the content of a version that was read whole. Returns whether it was ours.
+    /// Loads the manifest from `read`, a live read of this object. Returns whether `read` matched.
     pub fn load_content(&self, read: &Self) -> bool {
         let (Some(ours), Some(theirs)) = (self.offer(), read.offer()) else { return false };
-        // One version can be read in two ways, if its CRD has gained a default.
+        // One resourceVersion can have two digests, if its CRD has since gained a default.
         let is_ours = self.preconditions == read.preconditions
             || ours.content.digest == theirs.content.digest;
         let manifest = theirs.content.manifest.get().filter(|_| is_ours);
@@ -114,8 +114,8 @@ impl Object {
         }
     }
 
-    /// Carries over what an earlier version with the same content stood for. One whose content has
-    /// changed while its annotation has not stands for nothing but itself.
+    /// Keeps the earlier version's `stands_for` if the content is unchanged. If the content changed
+    /// but the digest annotation did not, the annotation is stale and is ignored.
     fn succeed(&mut self, earlier: &mut Self) {
         if let (Some((digest, stands_for)), Some((before, sent))) =
             (self.digests(), earlier.digests())
@@ -140,7 +140,7 @@ pub(crate) struct Store {
 #[derive(Debug, Default)]
 struct Bucket {
     objects: BTreeMap<Name, Object>,
-    /// Of the sources alone.
+    /// The fingerprint of the namespace's sources, without its copies.
     fingerprint: Fingerprint,
     sources: usize,
 }
@@ -154,7 +154,7 @@ impl Store {
         self.get(namespace, name).filter(|object| !object.is_copy())
     }
 
-    /// The names of all that a namespace holds.
+    /// Returns the names of all the objects in a namespace.
     pub fn names(&self, namespace: &str) -> impl Iterator<Item = &Name> {
         (self.namespaces.get(namespace).into_iter()).flat_map(|bucket| bucket.objects.keys())
     }
@@ -167,7 +167,7 @@ impl Store {
         self.sources_in(namespace).map(|(name, _)| name)
     }
 
-    /// The names of what a namespace offers its descendants.
+    /// Returns the names of the sources in a namespace that may propagate.
     pub fn offered(&self, namespace: &str) -> impl Iterator<Item = &Name> {
         self.sources_in(namespace).filter_map(|(name, object)| object.offer().map(|_| name))
     }
@@ -185,7 +185,7 @@ impl Store {
             .flat_map(|(namespace, bucket)| bucket.objects.keys().map(move |n| (namespace, n)))
     }
 
-    /// Of the sources in one namespace, or in all.
+    /// Returns the fingerprint of the sources in one namespace, or in all.
     pub fn fingerprint(&self, namespace: Option<&Name>) -> Fingerprint {
         let Some(namespace) = namespace else {
             return self.fingerprint;
@@ -193,7 +193,7 @@ impl Store {
         (self.namespaces.get(namespace)).map_or_else(Fingerprint::default, |b| b.fingerprint)
     }
 
-    /// Returns whether what descendants should hold may have changed.
+    /// Stores or removes an object, and returns whether descendants' copies may need to change.
     pub fn set(&mut self, namespace: &Name, name: &Name, mut new: Option<Object>) -> bool {
         let bucket = self.namespaces.entry(namespace.clone()).or_default();
         let mut old = bucket.objects.remove(name);
@@ -222,8 +222,8 @@ impl Store {
         reoffered
     }
 
-    /// Takes this version of a copy as the server's rendering of `sent`, so that we do not fight
-    /// a mutating webhook.
+    /// Records that this version of the object resulted from sending `sent`, so that the controller
+    /// does not hot-loop against a mutating webhook.
     pub fn accept(&mut self, namespace: &str, name: &str, revision: ResourceVersion, sent: Digest) {
         let bucket = self.namespaces.get_mut(namespace);
         if let Some(object) = bucket.and_then(|bucket| bucket.objects.get_mut(name))

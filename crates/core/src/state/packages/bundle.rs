@@ -1,4 +1,4 @@
-//! What a Package may hold. The command that publishes and the controller both ask here.
+//! Validates a Package's contents, for both the publishing command and the controller.
 
 use std::collections::BTreeMap;
 
@@ -18,12 +18,13 @@ use crate::{
     types::{Digest, conditions::quoted},
 };
 
-/// The most that a Package's objects may take in JSON. etcd stores no object above 1.5 MiB.
+/// The most bytes that a Package's objects may take as JSON. etcd stores no object above 1.5 MiB.
 pub const MAX_SIZE: usize = 1 << 20;
-/// Leaves room for the Package, and a list, around the deepest object that can be parsed.
+/// The deepest nesting allowed in an object. It leaves room within the parser's limit for the
+/// Package and the list around the object.
 const MAX_LEVELS: usize = 100;
 
-/// A Package that can be installed.
+/// The validated contents of a Package.
 #[derive(Debug)]
 pub(crate) struct Bundle {
     pub release: Release,
@@ -31,11 +32,11 @@ pub(crate) struct Bundle {
     pub selector: Selector,
     pub definitions: BTreeMap<Name, Offered>,
     pub objects: BTreeMap<(KnownKind, Name), Value>,
-    /// What an install of it holds.
+    /// The `status.installed` that an install of this Package gets.
     pub record: Installed,
 }
 
-/// A CRD as a Package has it.
+/// A CRD as a Package defines it.
 #[derive(Debug)]
 pub(crate) struct Offered {
     pub labels: StringMap,
@@ -43,18 +44,23 @@ pub(crate) struct Offered {
     pub shape: Shape,
 }
 
+/// The reason why a Package cannot be installed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum PackageError {
+    /// The package's name or version is not valid.
     #[error(transparent)]
     Release(#[from] ReleaseError),
+    /// The namespace selector is not valid.
     #[error("the namespace selector is not valid: {0}")]
     Selector(#[from] SelectorError),
+    /// The objects take this many bytes, which is more than [`MAX_SIZE`].
     #[error("the objects take {} KiB as JSON, and a package holds at most {} KiB; split it", .0.div_ceil(1024), MAX_SIZE / 1024)]
     TooLarge(usize),
+    /// The package contains no CustomResourceDefinition.
     #[error("a package needs at least one CustomResourceDefinition")]
     NoDefinition,
-    /// The index of each object that is refused, and a sentence that names it.
+    /// Some objects are not allowed. Each entry has an object's index, and a message that names it.
     #[error("{}", .0.iter().map(|(_, why)| why.as_str()).collect::<Vec<_>>().join("; "))]
     Objects(Vec<(usize, String)>),
 }
@@ -141,13 +147,13 @@ impl Bundle {
     }
 }
 
-/// The server writes each of `<`, `>` and `&` as an escape of six bytes.
+/// Returns the size as stored. The API server escapes each `<`, `>` and `&` as six bytes.
 fn stored_size(objects: &[Value]) -> usize {
     let json = serde_json::to_vec(objects).unwrap_or_default();
     json.len() + 5 * json.iter().filter(|byte| b"<>&".contains(byte)).count()
 }
 
-/// How an install's record names one of its controller's objects.
+/// Returns `Kind/name`, which is how an install's status lists its controller's objects.
 pub(crate) fn title(kind: KnownKind, name: &str) -> String {
     format!("{}/{name}", kind.resource().kind)
 }

@@ -1,4 +1,4 @@
-//! From manifests that were rendered for one namespace, ones that fit any.
+//! Turns manifests that were rendered for one namespace into manifests that work in any.
 
 use std::collections::BTreeSet;
 
@@ -11,7 +11,7 @@ use crate::{
     types::conditions::quoted,
 };
 
-/// The namespace that the manifests were rendered for, if they say.
+/// Returns the namespace that the manifests were rendered for, or `""` if they name none.
 pub(super) fn home(objects: &[Value]) -> &str {
     let is_at_home = |object: &&Value| match text(object, "/metadata/namespace") {
         "" => false,
@@ -25,7 +25,8 @@ pub(super) fn home(objects: &[Value]) -> &str {
         .map_or("", |it| text(it, "/metadata/namespace"))
 }
 
-/// Refuses what would mean something else as a lasting object in the installing namespace.
+/// Rejects Helm hooks and objects for other namespaces, since an install would change their meaning
+/// by keeping them permanently in its own namespace.
 pub(super) fn check_portable(object: &Value, home: &str) -> Result<(), String> {
     let namespace = text(object, "/metadata/namespace");
     if *text(object, "/kind") == *Resource::definitions().kind {
@@ -42,7 +43,7 @@ pub(super) fn check_portable(object: &Value, home: &str) -> Result<(), String> {
     }
 }
 
-/// Takes out what ties manifests to the namespace, the cluster or the tool that they were made for.
+/// Removes the fields that tie manifests to the namespace, cluster or tool that they were made for.
 pub fn make_portable(objects: &mut [Value]) {
     let address = |object: &Value, at: &str| {
         ["name", "namespace"].map(|field| text(object, &format!("{at}/{field}")).to_owned())
@@ -87,7 +88,7 @@ fn reduce_metadata(object: &mut Value) {
     }
 }
 
-/// As the server stores it, since what grants access is compared exactly.
+/// Normalizes an RBAC object as the API server stores it, because grants are compared exactly.
 fn spell_out_rbac(object: &mut Value) {
     let is_set = |value: &Value| !value.is_null() && *value != json!([]) && value != "";
     for list in ["rules", "subjects"] {

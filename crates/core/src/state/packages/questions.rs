@@ -1,6 +1,7 @@
-//! What no watch shows: a CRD's body, whether the server would take one, and whether it has objects.
+//! The reads and dry runs that find out what the CRD watch does not show: a CRD's body, whether the
+//! API server would accept a CRD, and whether a CRD has objects.
 //!
-//! CRDs can be large and many, so they are watched by their metadata and read when they matter.
+//! CRDs can be large and many, so the watch is metadata-only and bodies are read on demand.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -10,7 +11,8 @@ use jiff::Timestamp;
 use super::stored::Stored;
 use crate::types::{Digest, Outcome, ResourceVersion, conditions::shorten};
 
-/// Each holds all that its answer depends on, so an answer never goes stale.
+/// A read or dry run about one CRD. It names the version that it is about, so a change to the CRD
+/// makes a new question instead of a stale answer.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Question {
     pub definition: Name,
@@ -19,20 +21,20 @@ pub(crate) struct Question {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Topic {
-    /// The CRD, at this revision or a later one.
+    /// Reads the CRD, at this resourceVersion or a later one.
     Body(ResourceVersion),
-    /// Whether the server would store it as this Package has it.
+    /// Dry-runs a create, to check that the API server accepts the CRD as this Package defines it.
     Trial { package: Name, digest: Digest },
-    /// Whether it has an object, in one namespace or in any.
+    /// Checks whether the CRD has any object, in one namespace or in all.
     Census { revision: ResourceVersion, resource: Arc<Resource>, namespace: Option<Name> },
 }
 
 #[derive(Debug)]
 pub(crate) enum Reply {
     Body(Box<Stored>),
-    /// The trial has passed, or the census has found nothing.
+    /// The dry run passed, or the list found no object.
     Clear,
-    /// There is an object in this namespace.
+    /// The list found an object in this namespace.
     Occupied(Name),
     Failed(String),
 }
@@ -41,7 +43,7 @@ pub(crate) enum Reply {
 pub(crate) struct Answer {
     pub reply: Reply,
     pub at: Timestamp,
-    /// How often it has been asked in vain, and when to ask again.
+    /// The number of tries so far and the time of the next, unless the reply is final.
     pub retry: Option<(u32, Timestamp)>,
 }
 
@@ -81,7 +83,7 @@ impl Answers {
                 .map_or(Reply::Clear, |(namespace, _)| {
                     Reply::Occupied(namespace.unwrap_or_default())
                 }),
-            // The server looks for the name only once it has accepted all else.
+            // The API server checks for a name conflict last, so a 409 means that the CRD is valid.
             (Outcome::Written(_) | Outcome::Deleted, _)
             | (Outcome::Refused(409, _), Topic::Trial { .. }) => Reply::Clear,
             (Outcome::Refused(_, cause) | Outcome::Unknown(cause), _) => {
@@ -91,7 +93,7 @@ impl Answers {
         let before = self.0.remove(&question).and_then(|answer| answer.retry);
         let tries = before.map_or(1, |(tries, _)| tries.saturating_add(1));
         let is_final = matches!(reply, Reply::Body(_) | Reply::Clear);
-        // While we waited for this kind to empty, the namespace's other kinds may have filled.
+        // Other kinds in the namespace may have gained objects meanwhile, so list them again.
         if is_final && before.is_some() && question.namespace().is_some() {
             self.0.retain(|other, answer| {
                 other.namespace() != question.namespace() || answer.retry.is_some()

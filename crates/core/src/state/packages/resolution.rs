@@ -1,4 +1,4 @@
-//! The result of resolving the installs: what each may have, and what each CRD should be.
+//! The result of resolving all PackageInstalls: the state of each install, and of each CRD.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,18 +14,18 @@ use crate::{state::model::Model, types::Digest};
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) enum CrdState {
-    /// An answer is on its way, and nothing may be written.
+    /// A read is pending, so the CRD must not be written yet.
     #[default]
     Unknown,
     Absent,
     Foreign,
     Terminating,
     Claimed,
-    /// The installs have gone with their own CRD, so their claims stay as they are.
+    /// The PackageInstall CRD is gone or terminating, so this CRD's claims stay as they are.
     Frozen,
-    /// For this reason.
+    /// The CRD has no claim, but is kept for this reason.
     Kept(String),
-    /// It has no claim, and its objects have yet to be counted.
+    /// The CRD has no claim, and its objects have yet to be counted.
     Counting,
     Closing,
     Deletable,
@@ -33,15 +33,15 @@ pub(crate) enum CrdState {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum InstallState {
-    /// An answer is on its way.
+    /// The install cannot be evaluated yet, as when a read is pending.
     Unknown,
-    /// A condition's reason and message.
+    /// The install is refused, with this condition reason and message.
     Refused(&'static str, String),
-    /// For this CRD, and why.
+    /// The install is waiting for this CRD, for this reason.
     Waiting(Name, String),
     /// The CRDs of the Package with this name are served and claimed.
     InPlace(Name),
-    /// It is being deleted, and this keeps its controller.
+    /// The install is being deleted, but its controller must stay for this reason.
     Draining(String),
     Released,
 }
@@ -50,25 +50,25 @@ pub(crate) enum InstallState {
 pub(crate) struct Resolution {
     pub verdicts: BTreeMap<InstallId, InstallState>,
     pub targets: BTreeMap<Name, Target>,
-    /// Each with the earliest time at which its answer would count.
+    /// The reads and dry runs that are needed, each with the earliest time to send it.
     pub questions: BTreeMap<Question, Option<Timestamp>>,
-    /// Schemas are large, and the same pairs are compared on every pass.
+    /// Cached results of schema comparisons. Schemas are large, and each pass compares the same.
     pub comparisons: BTreeMap<[Digest; 2], Result<(), String>>,
 }
 
-/// What one CRD should be.
+/// The desired state of one CRD.
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Target {
     pub claims: BTreeSet<Claim>,
-    /// The Package whose schema it is to get. `None` leaves it the one that it has.
+    /// The Package whose schema the CRD should get. `None` keeps the current schema.
     pub successor: Option<Name>,
     pub retain: bool,
     pub crd_state: CrdState,
-    /// The question that gave its body, and so the version that all this is about.
+    /// The read that fetched the CRD, which fixes the version that this target applies to.
     pub basis: Option<Question>,
-    /// An install that is being deleted, and whose controller still needs it.
+    /// A terminating install whose controller still needs the CRD.
     pub draining: Option<InstallId>,
-    /// Whether an install that may claim it cannot be judged yet.
+    /// Whether an install that may claim the CRD cannot be evaluated yet.
     pub is_in_doubt: bool,
 }
 

@@ -1,6 +1,6 @@
-//! Whether one CRD can stand in for another: it must accept and keep all that the other does.
+//! Checks that a CRD can replace another: it must accept and preserve all that the other does.
 //!
-//! A change that is not known to widen is refused.
+//! A change is rejected unless it is known to only widen the schema.
 
 use std::collections::BTreeSet;
 
@@ -49,7 +49,7 @@ impl Shape {
         self.served().any(|served| served == version)
     }
 
-    /// Where its objects can be listed.
+    /// Returns the resource at the first served version, where the CRD's objects can be listed.
     pub fn resource(&self) -> Option<Resource> {
         let [group, plural, kind] =
             ["/group", "/names/plural", "/names/kind"].map(|at| text(&self.spec, at));
@@ -57,7 +57,8 @@ impl Shape {
     }
 }
 
-/// Fails with the field at fault. Which versions must still be served is the caller's to say.
+/// Checks that `new` can replace `old`, or names the incompatible field. The caller checks which
+/// versions must still be served.
 pub(crate) fn check_succession(old: &Shape, new: &Shape) -> Result<(), String> {
     for (pointer, field) in [("/scope", "spec.scope"), ("/names/kind", "spec.names.kind")] {
         let [before, after] = [old, new].map(|shape| text(&shape.spec, pointer));
@@ -71,7 +72,7 @@ pub(crate) fn check_succession(old: &Shape, new: &Shape) -> Result<(), String> {
             check_version(before, after).map_err(|fault| format!("in {name}, {fault}"))?;
         }
     }
-    // Where nothing converts, an object is stored as it is, less what the storage version lacks.
+    // Without a conversion webhook, objects lose the fields that the storage version lacks.
     let converts = text(&new.spec, "/conversion/strategy") == "Webhook";
     let stores = old.those("storage").zip(new.those("storage")).next().filter(|_| !converts);
     stores.map_or(Ok(()), |(before, after)| {
@@ -105,7 +106,7 @@ fn includes(all: &[Value], some: &[Value]) -> bool {
     some.iter().all(|one| all.contains(one))
 }
 
-/// A keyword's value, unless it only spells out the default, which the server may drop.
+/// Returns a keyword's value, unless that is the default, which the API server may drop.
 fn keyword<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
     schema.get(name).filter(|value| match (name, value) {
         (_, Value::Null) => false,
@@ -121,7 +122,7 @@ fn keyword<'a>(schema: &'a Value, name: &str) -> Option<&'a Value> {
     })
 }
 
-/// The parser has bounded the depth.
+/// Compares two schema nodes recursively. The JSON parser has already limited their depth.
 fn check_node(old: &Value, new: &Value, path: &str) -> Result<(), String> {
     for name in keywords(old, new) {
         match (name, keyword(old, name), keyword(new, name)) {
@@ -156,7 +157,7 @@ fn is_data(keyword: &str) -> bool {
     ["default", "enum"].contains(&keyword)
 }
 
-/// Whether they differ only as the server's copy does from what it was sent.
+/// Whether two values are equal apart from the API server's normalization of numbers and defaults.
 fn agree(old: &Value, new: &Value, are_data: bool) -> bool {
     match (old, new) {
         (Value::Number(old), Value::Number(new)) => old.as_f64() == new.as_f64(),

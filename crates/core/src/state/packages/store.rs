@@ -1,4 +1,4 @@
-//! The Packages and the installs, with what has been asked and worked out about them.
+//! The cache of Packages and PackageInstalls, with the reads and the resolution that they need.
 
 use std::collections::BTreeMap;
 
@@ -23,7 +23,7 @@ pub(crate) struct InstallId {
 }
 
 impl Install {
-    /// What it holds. One that is being deleted holds it until we let go.
+    /// Returns `status.installed`. A terminating install keeps it until its finalizer is removed.
     pub fn record(&self) -> Option<&Installed> {
         let is_over = self.terminating() && !self.has_finalizer(keys::INSTALL_FINALIZER);
         self.status.installed.as_ref().filter(|_| !is_over)
@@ -40,7 +40,7 @@ pub(crate) struct Packages {
     installs: BTreeMap<InstallId, Box<Install>>,
     pub answers: Answers,
     pub resolution: Resolution,
-    /// Whether something that the resolution rests on has changed.
+    /// Whether an input of the resolution has changed, so that it must run again.
     pub is_unresolved: bool,
 }
 
@@ -57,7 +57,7 @@ impl Packages {
         self.package(name)?.spec.as_ref().ok()
     }
 
-    /// `None` if the Package is gone, or is not the one that was installed.
+    /// Returns the installed Package's bundle, unless the Package is gone or has other content now.
     pub fn bundle_of(&self, record: &Installed) -> Option<&Bundle> {
         self.bundle(&record.package).filter(|bundle| bundle.record.digest == record.digest)
     }
@@ -96,7 +96,7 @@ impl Packages {
         self.installs.keys().map(|id| id.key().id()).collect()
     }
 
-    /// Of the installs in one namespace, or in all.
+    /// Returns the fingerprint of the installs in one namespace, or in all.
     pub fn fingerprint(&self, namespace: Option<&Name>) -> Fingerprint {
         let revision = |(_, install): (&InstallId, &Install)| install.preconditions.revision;
         match namespace {
@@ -105,7 +105,7 @@ impl Packages {
         }
     }
 
-    /// Returns whether more than its status has changed.
+    /// Stores or removes a Package, and returns whether more than its status has changed.
     pub fn set_package(&mut self, name: &Name, to: Option<Box<PackageObject>>) -> bool {
         let identity =
             |package: &PackageObject| (package.preconditions.uid.clone(), package.generation);
@@ -116,7 +116,7 @@ impl Packages {
         has_changed
     }
 
-    /// Returns whether the objects that follow from it may have changed.
+    /// Stores or removes an install, and returns whether its desired objects may have changed.
     pub fn set_install(&mut self, id: &InstallId, to: Option<Box<Install>>) -> bool {
         fn holding(install: Option<&Install>) -> Option<(&Installed, bool)> {
             Some((install?.record()?, install?.is_paused()))

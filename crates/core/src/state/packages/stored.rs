@@ -1,4 +1,4 @@
-//! A CRD as the cluster has it, and the rule that closes one to new objects.
+//! A CRD as the cluster stores it, and the validation rule that closes it to new objects.
 
 use coppice_api::{
     Metadata, keys,
@@ -18,10 +18,10 @@ const CLOSED: &str = "this kind is being removed, since no PackageInstall claims
 pub(crate) struct Stored {
     pub preconditions: Preconditions,
     pub metadata: Metadata,
-    /// As it is when open.
+    /// The CRD's spec, without the rule that closes it.
     pub shape: Shape,
     pub is_closed: bool,
-    /// The server's reason, if it is not Established. Once it is, it stays so.
+    /// Why the CRD is not Established yet. A CRD never loses that condition once it has it.
     pub unserved: Option<String>,
     pub stored_versions: Vec<String>,
     pub claims: Vec<Claim>,
@@ -58,7 +58,7 @@ impl Stored {
         self.metadata.annotations.get(key).map(String::as_str)
     }
 
-    /// Whether Coppice made it, and nobody has taken it over.
+    /// Whether Coppice created the CRD, and nobody has taken it over.
     pub fn is_ours(&self) -> bool {
         self.metadata.labels.get(keys::MANAGED_BY).is_some_and(|by| by == keys::COPPICE)
             && self.annotation(keys::PACKAGE).is_some()
@@ -68,12 +68,13 @@ impl Stored {
         self.metadata.deletion_timestamp.is_some()
     }
 
-    /// The release whose schema it has.
+    /// Returns the package release that the CRD's schema came from.
     pub fn release(&self) -> Option<Release> {
         self.annotation(keys::PACKAGE)?.parse().ok()
     }
 
-    /// A restore brings the CRD back before its installs and its objects, and must find it there.
+    /// Whether the CRD was restored from a backup since it was last claimed. A restore creates the
+    /// CRD before its installs and objects, so it must not be deleted as unused.
     pub fn is_restored(&self) -> bool {
         self.annotation(keys::CLAIMED_UID).is_some_and(|uid| *uid != *self.preconditions.uid)
     }
@@ -84,8 +85,8 @@ fn schemas(spec: &mut Value) -> impl Iterator<Item = &mut serde_json::Map<String
     versions.filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema")?.as_object_mut())
 }
 
-/// Has the server refuse new objects. The rule is part of the CRD, so the resourceVersion on which
-/// a delete is conditional also vouches that it is still closed.
+/// Adds a validation rule that rejects new objects. The rule is part of the CRD, so a delete's
+/// resourceVersion precondition also guarantees that the CRD is still closed.
 pub(crate) fn close(spec: &mut Value) {
     let rule = json!({"rule": "oldSelf.hasValue()", "optionalOldSelf": true, "message": CLOSED});
     for schema in schemas(spec) {
@@ -95,7 +96,7 @@ pub(crate) fn close(spec: &mut Value) {
     }
 }
 
-/// Returns whether every version was closed.
+/// Removes the rule that `close` adds, and returns whether every version had it.
 fn open(spec: &mut Value) -> bool {
     let mut closed = Vec::new();
     for schema in schemas(spec) {
@@ -107,7 +108,7 @@ fn open(spec: &mut Value) -> bool {
     !closed.is_empty() && !closed.contains(&false)
 }
 
-/// The merge patch that lets a CRD take new objects again, if its removal was under way.
+/// Returns the merge patch that lets a CRD accept new objects again, if it was closed for removal.
 pub fn reopening(definition: &Value) -> Option<Value> {
     let stored = Stored::read(definition.clone()).ok().filter(|stored| stored.is_closed)?;
     let versions = stored.shape.spec.get("versions");

@@ -2,10 +2,11 @@
 
 use coppice_api::{StringMap, keys};
 
-/// The rules that list the keys that a tenant sets. Admission protects those, and we prune by them.
+/// The guardrail rules that list the label and annotation keys that a tenant sets. Admission
+/// protects the listed keys, and the controller uses the lists to prune old ones.
 pub(crate) const FIXED: [&str; 2] = ["fixed-labels", "fixed-annotations"];
 
-/// The labels and the annotations that tenants have set, by a namespace's own record.
+/// Returns the label keys and annotation keys that a namespace records as set by its tenants.
 pub(crate) fn fixed_keys(annotations: &StringMap) -> [Vec<&str>; 2] {
     FIXED.map(|wanted| {
         let is_it = |key: &str| keys::guardrail_parts(key).is_some_and(|(_, rule)| rule == wanted);
@@ -14,7 +15,7 @@ pub(crate) fn fixed_keys(annotations: &StringMap) -> [Vec<&str>; 2] {
     })
 }
 
-/// Whether it is a key that the policies go by, other than the lists of a tenant's own keys.
+/// Whether admission policies read `key` as a tenant marker or a guardrail, other than `FIXED`.
 pub(crate) fn is_guardrail(key: &str) -> bool {
     [keys::TENANT, keys::CORDONED].contains(&key)
         || keys::guardrail_parts(key).is_some_and(|(_, rule)| !FIXED.contains(&rule))

@@ -13,19 +13,19 @@ use crate::types::Digest;
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Grants {
     pub owners: BTreeMap<Subject, Ownership>,
-    /// By the name of the RoleBinding.
+    /// The grants, keyed by the name of their RoleBinding.
     pub bindings: BTreeMap<Name, Grant>,
 }
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct Ownership {
     pub roles: BTreeSet<Name>,
-    /// The TenantOwner that it rests on, unless the spec names the subject.
+    /// The TenantOwner that makes the subject an owner, or `None` if the Tenant's spec names it.
     pub via: Option<Name>,
 }
 
-/// One role for one subject. With a binding for each, to grant is always a create and to revoke
-/// always a delete, so each takes its proper turn and nobody else's access is touched.
+/// One role for one subject. Each has its own RoleBinding, so a grant is always a create and a
+/// revocation a delete. Each then runs in the right phase, and touches no other subject's access.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Grant {
     pub subject: BindingSubject,
@@ -72,7 +72,7 @@ impl Grants {
         self.bindings.entry(name.as_str().into()).or_insert(grant);
     }
 
-    /// As `status.owners` shows them.
+    /// Returns the owners as `status.owners` lists them.
     pub fn listed(&self) -> Vec<Owner> {
         let list = |(subject, ownership): (&Subject, &Ownership)| Owner {
             kind: subject.kind.to_string(),

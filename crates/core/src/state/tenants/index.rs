@@ -1,4 +1,4 @@
-//! Lookups that spare a change from looking at every Tenant or every TenantOwner.
+//! Indexes that let a change be handled without scanning every Tenant or TenantOwner.
 
 use std::{
     borrow::Borrow,
@@ -7,7 +7,7 @@ use std::{
 
 use coppice_api::{Name, Selector, StringMap};
 
-/// The names filed under each key.
+/// A map from each key to a set of names.
 #[derive(Debug)]
 pub(crate) struct Index<K>(BTreeMap<K, BTreeSet<Name>>);
 
@@ -18,7 +18,7 @@ impl<K> Default for Index<K> {
 }
 
 impl<K: Ord> Index<K> {
-    /// Sorted.
+    /// Returns the names under `key`, sorted.
     pub fn get<Q: Ord + ?Sized>(&self, key: &Q) -> impl Iterator<Item = &Name> + use<'_, K, Q>
     where
         K: Borrow<Q>,
@@ -26,7 +26,7 @@ impl<K: Ord> Index<K> {
         self.0.get(key).into_iter().flatten()
     }
 
-    /// From `first` to the end.
+    /// Returns the entries whose key is `first` or greater, in order.
     pub fn onwards(&self, first: K) -> impl Iterator<Item = (&K, &BTreeSet<Name>)> {
         self.0.range(first..)
     }
@@ -53,8 +53,8 @@ impl<K: Ord> Index<K> {
     }
 }
 
-/// Something that is true of a set of labels. A selector is filed under what it demands, and labels
-/// under all that is true of them, so only those that share a term can match.
+/// A fact about a set of labels. A selector is indexed by a term that it requires, and a label set
+/// by all its terms, so the two can match only if they share a term.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Term {
     Labelled,
@@ -74,7 +74,8 @@ impl Term {
 }
 
 impl Index<Term> {
-    /// Terms of which one holds for whatever is selected, chosen to have the fewest names here.
+    /// Returns terms such that everything `selector` matches has one of them. Among the selector's
+    /// requirements, it picks the one with the fewest names in this index.
     pub fn rarest(&self, selector: &Selector) -> Vec<Term> {
         let terms = |(key, values): (&str, &[String])| match values {
             [] => vec![Term::Key(key.into())],

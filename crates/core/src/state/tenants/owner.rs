@@ -18,7 +18,8 @@ impl OwnerObject {
         self.object.spec.as_ref().map_err(String::clone)?.subject().map_err(|e| e.to_string())
     }
 
-    /// Not even an empty selector picks one without labels. Nor may a finalizer keep access alive.
+    /// Whether `selector` selects this TenantOwner. One without labels never matches, even an empty
+    /// selector. A terminating one never does either, so a finalizer cannot preserve access.
     pub fn is_picked_by(&self, selector: &Selector) -> bool {
         !self.labels.is_empty() && !self.object.terminating() && selector.matches(&self.labels)
     }

@@ -21,17 +21,17 @@ use crate::{
 
 pub(crate) type TenantObject = Custom<TenantSpec, TenantStatus>;
 
-/// A Tenant, and what follows from it.
+/// A Tenant, with the guardrails and grants that are derived from it.
 #[derive(Debug)]
 pub(crate) struct Entry {
     pub object: Box<TenantObject>,
     pub guardrails: StringMap,
     pub grants: Grants,
-    /// The RoleBindings that its spec has stopped giving while the TenantOwners were unknown.
+    /// The RoleBindings that the spec stopped granting while the TenantOwners were not synced.
     pub withdrawn: BTreeSet<Name>,
-    /// When we first saw each reservation. No two clocks are compared.
+    /// When this replica first saw each reservation, so that expiry compares no two clocks.
     pub reserved_at: BTreeMap<NameReservation, Timestamp>,
-    /// What picks its TenantOwners, and where that is filed.
+    /// The selectors for the Tenant's TenantOwners. `terms` are their keys in `Tenants::by_term`.
     selectors: Vec<Selector>,
     terms: Vec<Term>,
 }
@@ -50,11 +50,11 @@ pub(crate) struct Tenants {
     by_term: Index<Term>,
     owners_by_term: Index<Term>,
     owners_by_subject: Index<Subject>,
-    /// The Tenants whose owners have yet to be worked out again.
+    /// The Tenants whose owners must be recomputed.
     unsettled: BTreeSet<Name>,
 }
 
-/// What [`Tenants::settle`] has found to be different.
+/// The Tenants and TenantOwners that [`Tenants::settle`] found to be affected.
 #[derive(Default)]
 pub(crate) struct Settled {
     pub tenants: Vec<Name>,
@@ -87,17 +87,17 @@ impl Tenants {
         self.owners.iter().map(|(name, owner)| (name, &**owner))
     }
 
-    /// Whether there is a tenant, or what one has left behind.
+    /// Whether any Tenant exists, or any namespace is still annotated as a member of one.
     pub fn are_in_use(&self) -> bool {
         !self.tenants.is_empty() || !self.members.is_empty()
     }
 
-    /// The namespaces that say that they are in a tenant of this name, at any depth, sorted.
+    /// Returns the namespaces annotated as members of this tenant, at any depth, sorted.
     pub fn members(&self, tenant: &str) -> impl Iterator<Item = &Name> + use<'_> {
         self.members.get(tenant)
     }
 
-    /// The Tenant and those around it, by `spec.parent`, nearest first and each once.
+    /// Returns the Tenant and its enclosing Tenants by `spec.parent`, nearest first and each once.
     pub fn chain(&self, name: &str) -> Vec<Tenant<'_>> {
         let (mut chain, mut seen, mut next) = (Vec::new(), BTreeSet::new(), self.get(name));
         while let Some(tenant) = next.filter(|tenant| seen.insert(tenant.name)) {
@@ -107,7 +107,7 @@ impl Tenants {
         chain
     }
 
-    /// The Tenants within this one, by `spec.parent`, sorted.
+    /// Returns the Tenants nested in this one by `spec.parent`, at any depth, sorted.
     pub fn nested(&self, name: &Name) -> BTreeSet<&Name> {
         let (mut found, mut open) = (BTreeSet::new(), Vec::from_iter(self.by_parent.get(name)));
         while let Some(next) = open.pop() {
@@ -131,7 +131,7 @@ impl Tenants {
         })
     }
 
-    /// The TenantOwners that a Tenant with this name and spec picks.
+    /// Returns the TenantOwners that a Tenant with this name and spec selects.
     pub fn picked_by(&self, name: &Name, spec: &TenantSpec) -> BTreeMap<&Name, &OwnerObject> {
         let mut picked = BTreeMap::new();
         for selector in selectors(name, spec) {
@@ -143,7 +143,8 @@ impl Tenants {
         picked
     }
 
-    /// Returns the tenants that the namespace has joined or left, or is leaving with its deletion.
+    /// Indexes a namespace by tenant. Returns the tenants that it joined or left, or all of its
+    /// tenants if it is terminating.
     pub fn set_member(
         &mut self,
         name: &Name,
@@ -158,7 +159,7 @@ impl Tenants {
         if is_going { &before | &after } else { &before ^ &after }
     }
 
-    /// Returns whether more than its status has changed.
+    /// Stores or removes a Tenant, and returns whether more than its status has changed.
     pub fn set_tenant(
         &mut self,
         name: &Name,
@@ -206,7 +207,7 @@ impl Tenants {
         true
     }
 
-    /// The TenantOwners that stand for any of a Tenant's owners.
+    /// Returns the TenantOwners whose subject is one of this Tenant's owners.
     pub fn owner_objects_of(&self, tenant: &str) -> Vec<Name> {
         let subjects = self.entry(tenant).into_iter().flat_map(|entry| entry.grants.owners.keys());
         subjects.flat_map(|subject| self.owners_by_subject.get(subject)).cloned().collect()
@@ -233,7 +234,7 @@ impl Tenants {
         self.owners.extend(to.map(|owner| (name.clone(), owner)));
     }
 
-    /// Works out the owners that may have changed. A list calls this once, and not for each item.
+    /// Recomputes the grants that may have changed. A list calls this once, not for each item.
     pub fn settle(&mut self, knows_owners: bool) -> Settled {
         let mut settled = Settled::default();
         for name in std::mem::take(&mut self.unsettled) {
@@ -262,7 +263,7 @@ impl Tenants {
     }
 }
 
-/// One that Kubernetes would refuse picks nobody.
+/// Returns a Tenant's selectors for TenantOwners. An invalid selector selects nobody.
 fn selectors(name: &Name, spec: &TenantSpec) -> Vec<Selector> {
     let by_label = Selector::parse(&format!("{}={name}", keys::TENANT));
     let given = spec.permissions.match_owners.iter().map(|selector| selector.compile());
