@@ -1,4 +1,4 @@
-//! What must be confirmed before an object is written, or said not to be missing.
+//! The sync barriers to pass before writing an object, or before reporting that none is missing.
 
 use coppice_api::Mode;
 
@@ -16,7 +16,7 @@ use crate::{
     types::{KindId, Stream},
 };
 
-/// What must be confirmed before "no copy is missing here" is more than "none is known to be".
+/// Returns the sync barriers that confirm that the cache knows every copy that a namespace needs.
 pub(crate) fn completeness(model: &Model, node: &Node) -> Vec<SyncRequirement> {
     let lineage = model.forest.lineage(node);
     let since = Since::Tick(lineage.changed_at());
@@ -26,11 +26,12 @@ pub(crate) fn completeness(model: &Model, node: &Node) -> Vec<SyncRequirement> {
     needs
 }
 
-/// Sources and edges arrive on different streams, and either can be the one that lags.
+/// Returns the sync barriers for the tree and for the ancestors' sources. The two arrive on
+/// different watches, and either can lag.
 ///
-/// So the tree must be current since the sources were seen, or a new Secret could follow an edge
-/// that was already cut; and the sources must be current since the tree was seen, or a new edge
-/// could carry a Secret that was already deleted.
+/// The tree must be current as of when the sources were seen, or a new Secret could reach a
+/// namespace that has left the subtree. The sources must be current as of when the tree was seen,
+/// or a new child could get a Secret that was already deleted.
 pub(super) fn of_sources(
     model: &Model,
     lineage: &Lineage<'_>,
@@ -55,7 +56,7 @@ pub(super) fn of_sources(
     needs
 }
 
-/// The streams of the restrictions that can apply to a namespace, which its grants wait for.
+/// Returns the streams of the restrictions that can apply to a namespace. Its grants wait for them.
 pub(super) fn restrictions(model: &Model, lineage: &Lineage<'_>) -> Vec<Stream> {
     let is_in_a_tenant = !tenancy::around(lineage).is_empty();
     let kinds = model.kinds.iter().filter(|(_, kind)| {
@@ -65,7 +66,8 @@ pub(super) fn restrictions(model: &Model, lineage: &Lineage<'_>) -> Vec<Stream> 
     streams.chain(is_in_a_tenant.then_some(Stream::Tenants)).collect()
 }
 
-/// Labels come from anchors and from Tenants, so a selector is only as current as they are.
+/// Returns the sync barriers for a source's label selector. Namespace labels come from anchors and
+/// Tenants, so a match is only as current as their caches.
 pub(super) fn of_labels(
     model: &Model,
     kind: &Kind,
@@ -86,7 +88,7 @@ pub(super) fn of_labels(
         .collect()
 }
 
-/// What must be confirmed before "no other quota applies here" is more than "none is known to".
+/// Returns the sync barriers that confirm that the cache knows every quota over a namespace.
 pub(crate) fn of_quotas(model: &Model, node: &Node, since: Since) -> Vec<SyncRequirement> {
     if *model.health(Stream::Quotas) == Health::Gone {
         return Vec::new();
@@ -97,7 +99,7 @@ pub(crate) fn of_quotas(model: &Model, node: &Node, since: Since) -> Vec<SyncReq
     SyncRequirement::sources(Stream::Quotas, &model.forest.declared_chain(node), since)
 }
 
-/// The Tenants are as we last saw them.
+/// Returns the sync barriers that confirm that these cached Tenants are current.
 pub(crate) fn of_tenants(tenancies: &[Tenancy<'_>]) -> Vec<SyncRequirement> {
     let current =
         |t: &Tenancy<'_>| SyncRequirement::object(&Key::Tenant(t.tenant.into()), Since::Marked);

@@ -1,4 +1,4 @@
-//! What planning and writing have found wrong with objects, indexed by the namespace that shows it.
+//! The problems that planners and failed writes have found, indexed by the reporting namespace.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
@@ -15,7 +15,7 @@ use crate::types::{
     conditions::{self, EXAMPLES, Problem, Reason},
 };
 
-/// One line of a namespace's condition. The order is by content, so it is the same after a restart.
+/// One line of a namespace's condition. Findings sort by content, so a restart keeps their order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Finding {
     pub namespace: Name,
@@ -29,11 +29,11 @@ pub(crate) struct Finding {
 pub(crate) struct Subject {
     pub resource: Arc<Resource>,
     pub name: Name,
-    /// `None` for a copy that could not be created.
+    /// The object's UID, or `None` for a copy that could not be created.
     pub uid: Option<Box<str>>,
 }
 
-/// A key's findings come from two places, and each replaces only its own.
+/// Whether a finding came from planning or from a failed write. Each replaces only its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Origin {
     Plan,
@@ -47,7 +47,7 @@ pub(crate) struct Findings {
 }
 
 impl Findings {
-    /// Returns the namespaces whose conditions may have changed.
+    /// Replaces a key's findings, and returns the namespaces whose conditions may have changed.
     pub fn set(&mut self, key: &Key, origin: Origin, new: Vec<Finding>) -> Vec<Name> {
         let slot = (key.clone(), origin);
         if self.by_key.get(&slot).map_or(&[][..], Vec::as_slice) == new {
@@ -83,7 +83,7 @@ impl Findings {
         self.by_key.keys().map(|(key, _)| key)
     }
 
-    /// What is wrong with one object, as its own namespace hears it.
+    /// Returns the message of the key's first finding, as reported in the object's own namespace.
     pub fn about(&self, key: &Key) -> Option<&str> {
         let of = |origin: Origin| self.by_key.get(&(key.clone(), origin))?.first();
         Some(&of(Origin::Plan).or_else(|| of(Origin::Write))?.message)
@@ -100,7 +100,7 @@ impl Findings {
 
     /// A Warning event for each finding that is about to appear in the namespace's conditions.
     ///
-    /// Judging by the stored conditions means that a restart announces nothing twice.
+    /// Findings that the stored conditions already show are skipped, so a restart repeats no event.
     pub fn announcements(
         &self,
         namespace: &str,

@@ -10,7 +10,7 @@ use crate::{
     types::{ObjectId, ObjectKey, Stream},
 };
 
-/// An object that we may have to write.
+/// A work queue key, which names one object that Coppice may have to write.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Key {
     Namespace(Name),
@@ -32,9 +32,9 @@ pub(crate) enum Key {
     TenantOwner(Name),
     Package(Name),
     Install(InstallId),
-    /// A CRD that a Package has.
+    /// A CRD that a Package defines.
     Definition(Name),
-    /// Its "write" is a read or a dry run, which is paced and retried in the same way.
+    /// A read or a dry run about a CRD, which is paced and retried like a write.
     Question(Box<Question>),
     Object(ObjectKey),
 }
@@ -80,7 +80,8 @@ impl Key {
         ObjectId { namespace, name }
     }
 
-    /// The other streams that any write of this key rests on. A planner adds those that only some do.
+    /// Returns the other streams that must be synced for any write of this key. A planner adds
+    /// those that only some writes need.
     pub fn rests_on(&self) -> &'static [Stream] {
         match self {
             Self::Quota { .. } => &[Stream::ResourceQuotas],

@@ -32,7 +32,7 @@ impl Patch {
         }
     }
 
-    /// Makes a list equal to `wanted`, and leaves it out when empty. Returns whether it differed.
+    /// Sets a list field to `wanted`, or removes it if that is empty. Returns whether it differed.
     pub fn set_list<T: PartialEq + serde::Serialize>(
         &mut self,
         (section, field): (&str, &str),
@@ -45,7 +45,7 @@ impl Patch {
         stored != wanted
     }
 
-    /// Makes `ready` the state of a status that has `observedGeneration`.
+    /// Sets `status.conditions` from `ready`, and brings `status.observedGeneration` up to date.
     pub fn set_readiness(
         &mut self,
         ready: Condition,
@@ -72,7 +72,7 @@ impl Patch {
         Some(Value::Object(self.0).into())
     }
 
-    /// The object that results from applying this to nothing.
+    /// Returns the result of applying the patch to an empty object.
     pub fn into_object(self) -> Value {
         let mut object = json!({});
         json_patch::merge(&mut object, &Value::Object(self.0));

@@ -16,15 +16,15 @@ use crate::{
     types::{Settings, Stream},
 };
 
-/// A feature that puts objects in namespaces. It says what should be there, and `plan::objects`
-/// works out the writes.
+/// A feature that puts objects in namespaces. It gives the desired state, and `plan::objects` works
+/// out the writes.
 ///
 /// A producer is asked about every watched kind, which is identified by its watch stream.
 pub(crate) trait Producer {
-    /// The label that marks its objects, or `None` if they are recognised by their names.
+    /// Returns the provider whose label marks the objects, or `None` if their names identify them.
     fn provider(&self) -> Option<Provider>;
 
-    /// The kinds that must be watched for it. A cluster that does not use the feature needs none.
+    /// Returns the kinds to watch for the feature, which are none if the cluster does not use it.
     fn kinds<'a>(&self, _: &'a Model) -> &'a [Arc<ApiKind>] {
         &[]
     }
@@ -32,7 +32,7 @@ pub(crate) trait Producer {
     /// The names of the objects of this kind that the namespace should hold.
     fn names(&self, model: &Model, node: &Node, kind: Stream) -> Vec<Name>;
 
-    /// What the namespace should hold under this name, or `None` if the name is not this producer's.
+    /// Returns the desired state for this name, or `None` if the producer does not own the name.
     fn desired(
         &self,
         model: &Model,
@@ -41,25 +41,25 @@ pub(crate) trait Producer {
         name: &str,
     ) -> Option<DesiredObject>;
 
-    /// The same for a cluster-scoped kind, of which most producers have no objects.
+    /// Works like `desired`, for a cluster-scoped kind. Most producers have no such objects.
     fn desired_in_cluster(&self, _: &Model, _kind: Stream, _name: &str) -> Option<DesiredObject> {
         None
     }
 }
 
-/// A producer's answer for one name.
+/// A producer's desired state for one name.
 #[derive(Debug)]
 pub(crate) struct DesiredObject {
     pub provider: Option<Provider>,
-    /// The object, which need not say what it is. `None` if there should be none.
+    /// The object, which may omit `apiVersion`, `kind` and name. `None` means it should not exist.
     pub fields: Option<Value>,
-    /// Whether to leave what is there as it is, since nothing says any more what it should be.
+    /// Whether to leave the existing object alone, because nothing defines its desired state now.
     pub stays: bool,
-    /// Whether it must not be created yet.
+    /// Whether the object must not be created yet.
     pub is_premature: bool,
-    /// What must be confirmed before the answer is acted on.
+    /// The sync barriers that a write of the object must pass first.
     pub needs: Vec<SyncRequirement>,
-    /// The other streams that it rests on.
+    /// The other streams that must be synced for such a write.
     pub rests_on: Vec<Stream>,
 }
 
@@ -69,7 +69,7 @@ impl DesiredObject {
         Self { provider, fields: None, stays: false, is_premature: false, needs, rests_on }
     }
 
-    /// `owner` is a reference to an object that it must not outlast.
+    /// Builds the object's manifest. `owner` is an owner reference, for garbage collection.
     pub fn content(
         &self,
         resource: &Resource,

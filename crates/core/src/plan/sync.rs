@@ -1,4 +1,4 @@
-//! What a write requires of the cache before it may be sent.
+//! The sync barriers that a write must pass before it is sent.
 
 use coppice_api::Name;
 
@@ -8,7 +8,7 @@ use crate::{
     types::{ObjectId, ObjectKey, Stream, Tick},
 };
 
-/// A demand to know that the model lacks nothing that happened before some moment.
+/// A requirement that part of the cache has seen every change made before `since`.
 #[derive(Clone, Debug)]
 pub(crate) struct SyncRequirement {
     pub check: SyncCheck,
@@ -17,21 +17,21 @@ pub(crate) struct SyncRequirement {
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Since {
-    /// The last event that had a bearing on this key.
+    /// The tick of the last event that requeued the key.
     Marked,
     Tick(Tick),
 }
 
-/// A question to the server whose answer tells whether a part of the model has caught up.
+/// An API request whose response shows whether part of the cache has caught up.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum SyncCheck {
-    /// Change our marker in the stream, and see the change arrive.
+    /// Update the controller's marker annotation, and wait for the watch to deliver the change.
     Marker(Stream),
     /// Read one object.
     Object(Stream, ObjectId),
-    /// Read a kind's sources, the hierarchical quotas or the installs, in one namespace or in all.
+    /// List a kind's sources, the hierarchical quotas or the installs, in one namespace or in all.
     Sources(Stream, Option<Name>),
-    /// Read a source whole, for the content that the model has not kept.
+    /// Read a whole source, to load the content that the cache has not kept.
     Content(ObjectKey),
 }
 
@@ -45,22 +45,22 @@ impl SyncCheck {
 }
 
 impl SyncRequirement {
-    /// The edges and labels of the tree are current, and its CRD is not being deleted.
+    /// Requires that the cached parent links and labels are current, and the tree's CRD too.
     pub fn tree(model: &Model, since: Since) -> impl Iterator<Item = Self> {
         let markers = [Stream::Namespaces, Stream::Hierarchies].map(SyncCheck::Marker);
         let definition = Self::definition(model, Stream::Hierarchies).map(|need| need.check);
         (markers.into_iter().chain(definition)).map(move |check| Self { check, since })
     }
 
-    /// The CRD of one of our own kinds is as we last saw it.
+    /// Requires that the cached CRD of one of Coppice's own kinds is current.
     pub fn definition(model: &Model, stream: Stream) -> Option<Self> {
         let id = ObjectId { namespace: None, name: model.definition_name(stream)?.clone() };
         Some(Self { check: SyncCheck::Object(Stream::Definitions, id), since: Since::Marked })
     }
 
-    /// What these namespaces hand down is as we last saw it.
+    /// Requires that the cached sources or quotas in these namespaces are current.
     pub fn sources(stream: Stream, namespaces: &[&Node], since: Since) -> Vec<Self> {
-        /// Above this many, one read of the whole kind replaces a read for each.
+        /// Above this many namespaces, one cluster-wide list replaces a list in each.
         const MAX_READS: usize = 16;
         let read =
             |namespace: Option<Name>| Self { check: SyncCheck::Sources(stream, namespace), since };
@@ -70,7 +70,7 @@ impl SyncRequirement {
         namespaces.iter().map(|node| read(Some(node.name.clone()))).collect()
     }
 
-    /// The key's object is as we last saw it.
+    /// Requires that the key's cached object is current.
     pub fn object(key: &Key, since: Since) -> Self {
         let check = SyncCheck::Object(key.stream(), key.id());
         Self { check, since }

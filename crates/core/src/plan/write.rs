@@ -1,4 +1,4 @@
-//! A planned write, and all that a planner may look at.
+//! A planned write, and the inputs of a planner.
 
 use coppice_api::{Name, keys};
 use jiff::Timestamp;
@@ -17,7 +17,7 @@ use crate::{
     types::{Digest, Preconditions, Request, Stream, Verb},
 };
 
-/// All that a planner may look at.
+/// The read-only inputs of a planner.
 #[derive(Clone, Copy)]
 pub(crate) struct View<'a> {
     pub model: &'a Model,
@@ -31,9 +31,9 @@ pub(crate) struct View<'a> {
 pub(crate) trait Progress {
     /// Whether the namespace, or something in it other than an anchor, may still need a write.
     fn is_busy(&self, namespace: &str) -> bool;
-    /// Whether some object has not had its first try since the start, so findings are incomplete.
+    /// Whether some object has not been reconciled since startup, so findings are incomplete.
     fn is_warming_up(&self) -> bool;
-    /// Why no marker can be written, which holds back nearly every write.
+    /// Returns why a marker cannot be written, which blocks nearly every other write.
     fn marker_failure(&self) -> Option<&str>;
 }
 
@@ -47,20 +47,20 @@ pub(crate) struct Plan {
 pub(crate) struct Write {
     pub request: Request,
     pub phase: Phase,
-    /// What must be confirmed first.
+    /// The sync barriers that the write must pass first.
     pub needs: Vec<SyncRequirement>,
-    /// The streams that it rests on, besides the tree, its own and those that its needs probe.
+    /// The streams that must be synced, besides the tree's, the object's own and those in `needs`.
     pub rests_on: Vec<Stream>,
     pub not_before: Option<Timestamp>,
-    /// Whether it must wait for a change in its namespace, as for its quota to start counting.
+    /// Whether the write must wait for a change in its namespace, such as a quota becoming active.
     pub is_premature: bool,
-    /// For a copy, the content that is being sent.
+    /// The digest of the content that is sent, for a copy or a provided object.
     pub content: Option<Digest>,
-    /// Events to record if it succeeds.
+    /// The Kubernetes Events to create if the write succeeds.
     pub announcements: Vec<Request>,
 }
 
-/// The order of writes within a namespace, which keeps access from running ahead of its limits.
+/// The order of writes within a namespace, so that access never exists without its restrictions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Phase {
     Unordered,
@@ -71,7 +71,7 @@ pub(crate) enum Phase {
 }
 
 impl Write {
-    /// `None` if the key's kind is no longer watched.
+    /// Returns a write of the key's object, or `None` if its kind is no longer watched.
     pub fn new(model: &Model, key: &Key, verb: Verb) -> Option<Self> {
         let request = Request {
             resource: model.resource(key.stream())?.clone(),
@@ -90,7 +90,7 @@ impl Write {
         })
     }
 
-    /// Creates the key's object from `fields`, which need not say what it is.
+    /// Creates the key's object from `fields`, adding its `apiVersion`, `kind` and name.
     pub fn create(model: &Model, key: &Key, mut fields: Value) -> Option<Self> {
         let resource = model.resource(key.stream())?;
         let identity = json!({
@@ -102,12 +102,12 @@ impl Write {
         Self::new(model, key, Verb::Create(fields.into()))
     }
 
-    /// Applies `patch` to exactly the version that we saw. `None` if it would change nothing.
+    /// Patches the key's object, with `seen` as preconditions. Returns `None` for an empty patch.
     pub fn patch(model: &Model, key: &Key, seen: &Preconditions, patch: Patch) -> Option<Self> {
         Self::new(model, key, Verb::Patch(key.id().name, patch.on(seen)?))
     }
 
-    /// The same, through the status subresource.
+    /// Works like `patch`, but on the status subresource.
     pub fn patch_status(
         model: &Model,
         key: &Key,
@@ -127,7 +127,7 @@ impl Write {
         self
     }
 
-    /// Whether every stream that it rests on is synced. A broken watch holds back nothing else.
+    /// Whether the streams that the write depends on are synced. No other broken watch blocks it.
     pub fn has_its_streams(&self, model: &Model) -> bool {
         let probed = self.needs.iter().map(|need| need.check.stream());
         probed.chain(self.rests_on.iter().copied()).all(|stream| model.is_synced(stream))
@@ -135,7 +135,7 @@ impl Write {
 }
 
 impl Inherited {
-    /// Creates the namespace with all of this, and with what the tenants set.
+    /// Returns the write that creates a namespace with this metadata and that of its tenants.
     pub fn create_namespace(
         mut self,
         model: &Model,

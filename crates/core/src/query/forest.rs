@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use crate::json::field;
 
-/// The namespaces, with the objects of ours that belong to each.
+/// The namespaces, each with the Coppice objects that belong to it.
 ///
 /// A team cannot list everything, so a query holds whatever it has been given and reports the
 /// statuses that the controller has recorded. It derives nothing that needs the whole cluster.
@@ -24,15 +24,15 @@ pub struct Query(BTreeMap<Name, NamespaceView>);
 pub struct NamespaceView {
     /// The Namespace's own metadata, if it exists and was read.
     pub metadata: Option<Metadata>,
-    /// Its HierarchyConfiguration.
+    /// The namespace's HierarchyConfiguration.
     pub hierarchy: Option<Hierarchy>,
-    /// The anchors in it.
+    /// The SubnamespaceAnchors in the namespace.
     pub anchors: Vec<Anchor>,
-    /// The hierarchical quotas in it.
+    /// The HierarchicalResourceQuotas in the namespace.
     pub quotas: Vec<Quota>,
-    /// The package installs in it.
+    /// The PackageInstalls in the namespace.
     pub installs: Vec<Install>,
-    /// The Tenants that name it as their root.
+    /// The Tenants that name the namespace as their root.
     pub tenants: Vec<Tenant>,
 }
 
@@ -47,7 +47,7 @@ pub enum Edges {
 }
 
 impl Query {
-    /// Adds an object of this kind. One that cannot be read is left out, so it cannot hide the rest.
+    /// Adds an object of this kind. One that does not parse is skipped, so it cannot hide the rest.
     pub fn add(&mut self, kind: &str, object: &Value) {
         self.try_add(kind, object);
     }
@@ -93,12 +93,12 @@ impl Query {
         self.0.iter()
     }
 
-    /// Leaves out the namespaces that `keep` refuses.
+    /// Keeps only the namespaces for which `keep` returns true.
     pub fn retain(&mut self, keep: impl Fn(&NamespaceView) -> bool) {
         self.0.retain(|_, view| keep(view));
     }
 
-    /// Leaves only `roots` and their descendants.
+    /// Keeps only `roots` and their descendants.
     pub fn subtrees(mut self, roots: &[Name], edges: Edges) -> Self {
         let mut children: BTreeMap<Name, Vec<Name>> = BTreeMap::new();
         for (name, view) in &self.0 {
@@ -133,31 +133,31 @@ impl Query {
 }
 
 impl NamespaceView {
-    /// The parent that its HierarchyConfiguration declares.
+    /// Returns the parent that the namespace's HierarchyConfiguration declares.
     pub fn parent(&self) -> Option<&Name> {
         Some(&self.hierarchy.as_ref()?.spec.parent).filter(|parent| !parent.is_empty())
     }
 
-    /// Its recorded children. An anchor can be ready a moment before the record has caught up, so
-    /// ready anchors count too.
+    /// Returns the children in the HierarchyConfiguration's status, and those of ready anchors. An
+    /// anchor can be ready a moment before that status is updated.
     pub fn children(&self) -> BTreeSet<&Name> {
         let mut children = self.subnamespaces();
         children.extend(self.hierarchy.iter().flat_map(|it| &it.status.children));
         children
     }
 
-    /// The children that its anchors have created.
+    /// Returns the children that the namespace's anchors have created.
     pub fn subnamespaces(&self) -> BTreeSet<&Name> {
         let ready = self.anchors.iter().filter(|it| it.status.status == Some(AnchorState::Ok));
         ready.map(|anchor| &anchor.metadata.name).collect()
     }
 
-    /// The conditions on its HierarchyConfiguration.
+    /// Returns the conditions of the namespace's HierarchyConfiguration.
     pub fn conditions(&self) -> &[Condition] {
         self.hierarchy.as_ref().map_or(&[], |it| &it.status.conditions)
     }
 
-    /// Whether the controller has found that it is its own ancestor.
+    /// Whether the controller reports that the namespace is its own ancestor.
     pub fn is_in_cycle(&self) -> bool {
         self.conditions().iter().any(|condition| condition.reason == "InCycle")
     }

@@ -1,4 +1,4 @@
-//! Read-only questions about the model, which the planners, admission and `coppice why` share.
+//! Read-only queries of the model, which the planners, admission and `coppice why` share.
 
 pub(crate) mod forest;
 pub(crate) mod quota;

@@ -1,4 +1,4 @@
-//! The producer of copies: the highest eligible source among a namespace's ancestors wins.
+//! Finds the source of each copy: the highest eligible source among a namespace's ancestors wins.
 
 use std::{borrow::Cow, cell::LazyCell};
 
@@ -17,31 +17,31 @@ use crate::{
 /// An object that a namespace should hold.
 pub(crate) struct Wanted<'a> {
     pub content: Cow<'a, Content>,
-    /// The namespace of its source, if it is a copy.
+    /// The source's namespace, if the object is a copy.
     pub from: Option<&'a Name>,
-    /// Whether it may take the place of a user's own object.
+    /// Whether the object may overwrite a user's own object.
     pub overwrite: bool,
-    /// Whether `content` is all of the source. If not, an existing copy stays as it is.
+    /// Whether the whole source could be parsed. If not, an existing copy stays as it is.
     pub is_whole: bool,
 }
 
-/// What keeps a source from a descendant.
+/// Why a source does not propagate to a descendant.
 #[derive(Clone, Copy)]
 pub(crate) enum Bar<'a> {
     Excluded(Exclusion),
-    /// It is a package's object, or a tenant's of a kind that stays in the root.
+    /// The object is a package's, or is a tenant's and of a kind that stays in the root.
     Local,
     Mode,
     Frozen(&'a Freeze),
     Selector,
 }
 
-/// One kind's sources under one mode. Admission asks about modes and sources that are not yet so.
+/// One kind's sources under one mode. Admission also uses it to test a proposed mode or source.
 #[derive(Clone, Copy)]
 pub(crate) struct Sources<'a> {
     pub mode: Mode,
     pub objects: &'a Store,
-    /// What to take this namespace to hold, in place of what it does.
+    /// A namespace, and a proposed source to use in place of the one that is cached there.
     pub instead: Option<(&'a Name, &'a Object)>,
 }
 
@@ -50,7 +50,8 @@ impl<'a> Sources<'a> {
         Self { mode: kind.mode, objects: &kind.objects, instead: None }
     }
 
-    /// The ancestors' objects of this name, highest first, each with its offer if that holds here.
+    /// Returns the ancestors that have a source of this name, highest first, each with the source's
+    /// offer or the reason why it does not propagate here.
     pub fn candidates(
         self,
         model: &Model,
@@ -59,7 +60,7 @@ impl<'a> Sources<'a> {
     ) -> impl Iterator<Item = (&'a Name, Result<&'a Offer, Bar<'a>>)> {
         let labels = LazyCell::new(|| tree::metadata(model, lineage).labels);
         let held_from = self.objects.get(&lineage.node.name, name).and_then(Object::inherited_from);
-        // Nothing from further up takes the place of a tenant's object.
+        // No source above a tenant's root may override that tenant's object.
         let tenant = tenancy::tenant_named_in(name);
         let root = lineage.ancestors.iter().position(|a| tenant.is_some() && a.root_of() == tenant);
         let ancestors = lineage.ancestors.iter().take(root.map_or(usize::MAX, |root| root + 1));
@@ -95,7 +96,7 @@ impl<'a> Sources<'a> {
         self.wanted(model, lineage, name).is_some()
     }
 
-    /// Whether a user's own object is in the way of a source that does not ask to replace it.
+    /// Whether a user's own object blocks a source that does not ask to overwrite it.
     pub fn collides(self, model: &Model, lineage: &Lineage<'a>, name: &str) -> bool {
         self.objects.source(&lineage.node.name, name).is_some()
             && self.wanted(model, lineage, name).is_some_and(|wanted| !wanted.overwrite)
@@ -113,20 +114,20 @@ impl<'a> Sources<'a> {
     }
 }
 
-/// Why a namespace's own object reaches no new namespace, if its owner should hear of it.
+/// Returns why a source is frozen, if that is worth reporting in a condition.
 pub(crate) fn frozen(kind: &Kind, node: &Node, object: &Object) -> Option<(Reason, String)> {
     match offer(kind.mode, object).ok()?.freeze.as_ref()? {
         Freeze::InvalidSelector(why) => Some((Reason::InvalidSelector, why.clone())),
         Freeze::Unreadable => {
             Some((Reason::UnreadableSource, "It is nested too deeply to be copied".to_owned()))
         }
-        // The label is common, and only a missing restriction would go unnoticed.
+        // Rancher's label is common, so report only restrictions, whose absence would go unnoticed.
         Freeze::Rancher if kind.class == Class::Restriction && !node.children.is_empty() => {
             let why = "It has Rancher's label cattle.io/creator=norman";
             Some((Reason::CreatedByRancher, why.to_owned()))
         }
         Freeze::Redundant | Freeze::Rancher => None,
-        // Finalizers are everywhere, and without children they cost nothing.
+        // Finalizers are common, and freezing has no effect in a namespace without children.
         Freeze::Finalizer if node.children.is_empty() => None,
         Freeze::Finalizer => {
             let why = "Objects with finalizers cannot be propagated";

@@ -1,4 +1,4 @@
-//! Compares a generated ResourceQuota with what its producer wants.
+//! Compares a generated ResourceQuota with its desired state.
 //!
 //! These objects are patched in place, where others are replaced whole, because quota admission
 //! reserves usage against their resourceVersions and HNC's must be adopted by name.

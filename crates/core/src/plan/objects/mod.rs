@@ -1,7 +1,7 @@
-//! The one writer of copies and of the producers' objects.
+//! Plans every write of a copy or of a producer's object.
 //!
-//! The ancestors' sources and the producers say what a namespace should hold. [`plan`] compares that
-//! with what it does hold, and returns the write.
+//! The ancestors' sources and the producers give a namespace's desired objects. [`plan`] compares
+//! one of those with the cached object, and returns the write.
 
 mod generated_quota;
 mod slot;
@@ -16,7 +16,7 @@ use slot::Slot;
 
 const FAILED: [Reason; 2] = [Reason::CannotUpdateObject, Reason::CannotPropagateObject];
 
-/// Compares one object with what it should be.
+/// Compares one object with its desired state, and returns the write and any findings.
 pub(crate) fn plan(view: View<'_>, key: &ObjectKey) -> Plan {
     let Some(slot) = Slot::find(view, key) else {
         return Plan::default();
@@ -32,7 +32,7 @@ pub(crate) fn plan(view: View<'_>, key: &ObjectKey) -> Plan {
     Plan { write: slot.write(), findings }
 }
 
-/// What to tell users when the object's write fails for `cause`.
+/// Returns the findings to report when the object's write fails with `cause`.
 pub(crate) fn complaints(view: View<'_>, key: &ObjectKey, cause: &str) -> Vec<Finding> {
     Slot::find(view, key).map_or_else(Vec::new, |slot| slot.findings(FAILED, cause))
 }

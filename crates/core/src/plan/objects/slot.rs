@@ -1,4 +1,4 @@
-//! The comparison of what is there with what should be.
+//! Compares one object's actual state with its desired state.
 
 use std::borrow::Cow;
 
@@ -27,7 +27,7 @@ use crate::{
     types::{KindId, ObjectKey, Stream, Verb, conditions::Reason},
 };
 
-/// One name of one kind, in one namespace or in none.
+/// The actual and the desired object for one kind, namespace and name.
 pub(super) struct Slot<'a> {
     model: &'a Model,
     key: &'a ObjectKey,
@@ -35,12 +35,13 @@ pub(super) struct Slot<'a> {
     lineage: Option<Lineage<'a>>,
     present: Option<&'a Object>,
     wanted: Option<Wanted<'a>>,
-    /// The answer of the producer whose name this is. Without one, the name is for copies.
+    /// The desired state from the producer that owns this name, or `None` for a copy's name.
     desired: Option<DesiredObject>,
 }
 
 impl<'a> Slot<'a> {
-    /// `None` where we touch nothing: unmanaged, terminating and halted namespaces.
+    /// Returns `None` if the object must be left alone, as in an unmanaged, terminating or halted
+    /// namespace. Package objects and revoked tenant grants are reconciled despite a halt.
     pub fn find(view: View<'a>, key: &'a ObjectKey) -> Option<Self> {
         let (model, mut producers) = (view.model, view.producers.iter());
         let kind = model.kinds.get(key.kind)?;
@@ -72,7 +73,7 @@ impl<'a> Slot<'a> {
         let present = kind.objects.get(&key.namespace, &key.name);
         let slot = Self { model, key, kind, lineage, present, wanted, desired };
         let is_halted = slot.lineage.as_ref().is_some_and(|lineage| lineage.halt.is_some());
-        // Access to a package's kinds must go with the role that it mirrors, in any tree.
+        // Even in a halt, access to a package's kinds must follow the role that it mirrors.
         let is_packaged = slot.provider() == Some(Provider::Package);
         (!is_halted || is_packaged || slot.is_withdrawn_grant()).then_some(slot)
     }
@@ -81,7 +82,7 @@ impl<'a> Slot<'a> {
         self.desired.as_ref()?.provider
     }
 
-    /// A role that a tenant no longer gives. It goes even from a tree that is broken.
+    /// Whether the object is a grant that its tenant has revoked, which is deleted even in a halt.
     fn is_withdrawn_grant(&self) -> bool {
         let has_no_source = |from: &Name| self.kind.objects.source(from, &self.key.name).is_none();
         self.kind.class == Class::Access
@@ -92,13 +93,13 @@ impl<'a> Slot<'a> {
                 .is_some_and(|present| present.inherited_from().is_none_or(has_no_source))
     }
 
-    /// A user's own object is in the way, and the source does not ask to replace it.
+    /// Whether a user's own object has this name, and the desired object may not overwrite it.
     pub fn collides(&self) -> bool {
         self.present.is_some_and(|present| !present.is_ours())
             && self.wanted.as_ref().is_some_and(|wanted| !wanted.overwrite)
     }
 
-    /// The copy came from a part of the tree that has yet to be restored.
+    /// Whether the copy came from a part of the tree that has yet to be restored.
     fn awaits_source(&self) -> bool {
         let from = self.present.and_then(Object::inherited_from);
         let is_cut_off = |lineage: &Lineage<'_>| {
@@ -109,7 +110,7 @@ impl<'a> Slot<'a> {
             && !self.is_withdrawn_grant()
     }
 
-    /// A finalizer keeps the copy from going, or from making way for the right one.
+    /// Whether a finalizer blocks the deletion or the replacement of a terminating copy.
     pub fn is_held(&self) -> bool {
         self.present.is_some_and(|present| {
             let in_the_way = |wanted: &Wanted<'_>| present.seal.forbids(&wanted.content.seal);
@@ -130,11 +131,11 @@ impl<'a> Slot<'a> {
         match (content, updatable) {
             (Some(content), _) if present.is_copy_of(content) => None,
             (None, _) if !present.is_ours() || self.awaits_source() => None,
-            // A finalizer does not excuse a copy from following its source.
+            // Keep updating a copy from its source, even while a finalizer holds it.
             (_, Some(content)) if present.is_ours() || !present.terminating => {
                 Some(Verb::Update(name, content.body(Some(present)).into()))
             }
-            // Nor may it keep access alive.
+            // Empty a terminating copy's rules or subjects, so finalizers cannot preserve access.
             _ if present.terminating => (present.is_ours() && present.grants_access).then(|| {
                 let field = objects::access_field(&self.kind.api.resource);
                 Verb::Patch(name, json!({"metadata": preconditions.to_json(), field: null}).into())
@@ -152,7 +153,7 @@ impl<'a> Slot<'a> {
             (Class::Restriction, Verb::Delete(..)) => Phase::Loosen,
             (Class::Restriction, _) => Phase::Restrict,
             (Class::Access, Verb::Create(_)) => Phase::Grant,
-            // An update may drop a subject, and a revocation never waits.
+            // An update may drop a subject, so it is a revocation and waits for no other write.
             (Class::Access, _) => Phase::Revoke,
             (Class::Other, _) => Phase::Unordered,
         };
@@ -182,7 +183,7 @@ impl<'a> Slot<'a> {
 
     fn rest_on_the_tree(&self, lineage: &Lineage<'_>, write: &mut Write) {
         let (model, phase) = (self.model, write.phase);
-        // A write that waits for other kinds must also know what they have to do.
+        // A write that is ordered after other kinds also needs their sources to be synced.
         let matters = |id: KindId, kind: &Kind| match phase {
             _ if id == self.key.kind => self.desired.is_none(),
             Phase::Grant => kind.class == Class::Restriction,
@@ -190,14 +191,15 @@ impl<'a> Slot<'a> {
             _ => false,
         };
         write.needs.extend(evidence::of_sources(model, lineage, Since::Marked, matters));
-        // No mode can keep a Role or a RoleBinding alive, so a revocation needs only the tree.
+        // Roles and RoleBindings ignore modes, so a revocation need not sync the HNCConfiguration.
         if phase != Phase::Revoke {
             write.needs.push(SyncRequirement::object(&Key::Config, Since::Marked));
         }
         if matches!(phase, Phase::Grant | Phase::Loosen) {
             write.rests_on.extend(evidence::restrictions(model, lineage));
         }
-        // A copy that is already here can lose a subject while its namespace's labels are unknown.
+        // Let an existing copy lose a subject even while the watches behind its namespace's labels
+        // are not synced.
         let from = self.wanted.as_ref().and_then(|wanted| wanted.from);
         let only_follows = phase == Phase::Revoke
             && from.is_some()
@@ -210,7 +212,7 @@ impl<'a> Slot<'a> {
             let check = SyncCheck::Sources(Stream::Objects(self.key.kind), Some(from.clone()));
             write.needs.push(SyncRequirement { check, since: Since::Marked });
         }
-        // Quota counts an object as it is created, or not until much later.
+        // Wait for the quotas, since an object that is not counted on create is counted much later.
         if self.present.is_none() && self.kind.class != Class::Restriction {
             let since = Since::Tick(lineage.changed_at());
             write.is_premature |= quota::is_pending(model, lineage.node);
@@ -228,13 +230,13 @@ impl<'a> Slot<'a> {
         Finding { namespace: namespace.clone(), reason, subject: Some(subject), message }
     }
 
-    /// Why the namespace's own object reaches no new namespace.
+    /// Returns the finding for the object, if it is a frozen source that should be reported.
     pub fn frozen(&self) -> Option<Finding> {
         let (reason, why) = sources::frozen(self.kind, self.lineage.as_ref()?.node, self.present?)?;
         Some(self.finding(&self.key.namespace, reason, why))
     }
 
-    /// Tells both ends why the object is not as it should be.
+    /// Returns findings that report `cause` in both the copy's and the source's namespace.
     pub fn findings(&self, [here, there]: [Reason; 2], cause: &str) -> Vec<Finding> {
         let destination = &self.key.namespace;
         let (verb, source) = match &self.wanted {
@@ -256,7 +258,7 @@ impl<'a> Slot<'a> {
         findings
     }
 
-    /// The namespace that reports on a provided object.
+    /// Returns the namespace whose conditions report on a provided object.
     fn home(&self) -> Option<&'a Name> {
         match &self.lineage {
             Some(lineage) => Some(&lineage.node.name),
@@ -265,7 +267,8 @@ impl<'a> Slot<'a> {
     }
 }
 
-/// Rights in the cluster are safe only while admission confines them, so they go with the installation.
+/// Returns an owner reference to the controller's ClusterRole. Cluster-wide rights are safe only
+/// while admission confines them, so they must be garbage-collected with the installation.
 fn installation(model: &Model) -> Option<Value> {
     let (_, roles) = model.kinds.find(KnownKind::ClusterRole)?;
     let (role, kind) = (roles.objects.get("", keys::CONTROLLER_ROLE)?, Resource::cluster_roles());

@@ -23,7 +23,7 @@ pub(crate) fn wanted(model: &Model, node: &Node) -> BTreeMap<Name, QuotaSpec> {
             *tightest = amount.min(*tightest);
         }
     }
-    // A limit on ResourceQuotas must not keep out the ones that carry the other limits.
+    // Suspend limits on the number of ResourceQuotas while they could block a generated one.
     if wanted.len() > 1
         && wanted.keys().any(|name| model.quotas.generated(&node.name, name).is_none())
     {
@@ -36,7 +36,8 @@ pub(crate) fn wanted(model: &Model, node: &Node) -> BTreeMap<Name, QuotaSpec> {
     wanted
 }
 
-/// Scoped quotas of one name share a ResourceQuota only if their scopes are equal.
+/// Returns the generated ResourceQuota's name. Scoped quotas of the same name share one
+/// ResourceQuota only if their scopes are equal.
 fn name_for(quota: Applicable<'_>, taken: &BTreeMap<Name, QuotaSpec>) -> Name {
     let scope = &quota.spec.scope_selector;
     if scope.is_empty() {

@@ -18,7 +18,8 @@ pub(crate) struct Applicable<'a> {
     pub spec: &'a QuotaSpec,
 }
 
-/// Highest first. A halt does not suspend quotas, so this follows the parents as declared.
+/// Returns the quotas that apply to a namespace, highest first. A halt does not suspend quotas, so
+/// this follows the declared parents.
 pub(crate) fn applicable<'a>(model: &'a Model, node: &'a Node) -> Vec<Applicable<'a>> {
     if !model.quotas.has_limits() || !node.managed {
         return Vec::new();

@@ -1,9 +1,9 @@
-//! What a subtree uses, and the ledger that makes the sum safe to admit against.
+//! Adds up a subtree's quota usage, with the ledger that makes the total safe for admission.
 //!
-//! To admit an object, the API server updates the status of the namespace's ResourceQuota, on
-//! condition of its resourceVersion. Before a replica allows that, it records the proposed usage in
-//! the ledger of each quota above, by compare-and-swap. The reservation counts until that
-//! ResourceQuota has another resourceVersion: by then the usage is stored, or never will be.
+//! To admit an object, the API server updates the status of the namespace's ResourceQuota, with its
+//! resourceVersion as a precondition. Before the webhook allows that, it reserves the new usage in
+//! the ledger of each hierarchical quota above, by compare-and-swap. The reservation counts until
+//! the ResourceQuota's resourceVersion changes: by then the usage is stored, or never will be.
 
 use std::collections::BTreeMap;
 
@@ -15,11 +15,11 @@ use crate::{
     types::{ResourceVersion, Stream},
 };
 
-/// One quota's view of its subtree.
+/// The usage of one hierarchical quota across its subtree.
 pub(crate) struct Tally<'a> {
     model: &'a Model,
     quota: Applicable<'a>,
-    /// Without the reservations that are over.
+    /// The quota's ledger, without the reservations that have ended.
     pub ledger: Ledger,
 }
 
@@ -34,7 +34,7 @@ impl<'a> Tally<'a> {
             let open = current == Some(*revision)
                 || !model.has_reached(Stream::ResourceQuotas, ResourceVersion(*revision));
             if !open {
-                // Whoever reads this ledger must see the usage that has taken the reservation's place.
+                // Readers of this ledger must sync to the usage that replaced the reservation.
                 ledger.settled = ledger.settled.max(current.unwrap_or_default());
             }
             open
@@ -42,17 +42,18 @@ impl<'a> Tally<'a> {
         Self { model, quota, ledger }
     }
 
-    /// Whether our ResourceQuotas account for everything that others have dropped from the ledger.
+    /// Whether the cached ResourceQuotas include the usage of every reservation that has ended.
     pub fn is_complete(&self) -> bool {
         self.model.has_reached(Stream::ResourceQuotas, ResourceVersion(self.ledger.settled))
     }
 
-    /// What is stored or reserved in the subtree, apart from one namespace.
+    /// Returns the stored and reserved usage of the subtree, apart from one namespace.
     pub fn committed_outside(&self, namespace: &Name) -> ResourceList {
         self.sum(&self.ledger.reservations, Some(namespace))
     }
 
-    /// Writes on one version exclude each other, so only the largest needs room.
+    /// Adds a reservation. Only one write per resourceVersion can succeed, so only the largest
+    /// amount needs to be reserved.
     pub fn reserve(&mut self, mut new: Reservation) {
         new.used.retain(|resource, _| self.quota.spec.hard.contains_key(resource));
         let same = |old: &&mut Reservation| {

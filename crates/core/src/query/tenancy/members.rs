@@ -6,7 +6,7 @@ use coppice_api::{AnchorState, Name};
 
 use crate::state::{Model, forest::Node, tenants::Tenant};
 
-/// Terminating ones included, sorted.
+/// Returns the tenant's namespaces, sorted, including the terminating ones.
 pub(crate) fn members<'a>(model: &'a Model, tenant: Tenant<'a>) -> impl Iterator<Item = &'a Node> {
     let is_ours = move |node: &&Node| {
         let mut tenancies = node.namespace.iter().flat_map(|namespace| namespace.tenancies());
@@ -15,7 +15,7 @@ pub(crate) fn members<'a>(model: &'a Model, tenant: Tenant<'a>) -> impl Iterator
     model.tenants.members(tenant.name).filter_map(|name| model.forest.node(name)).filter(is_ours)
 }
 
-/// The namespaces that anchors and nested Tenants ask for, and Coppice has yet to make.
+/// Returns the namespaces that anchors and nested Tenants request, and that do not exist yet.
 pub(crate) fn awaited<'a>(model: &'a Model, tenant: Tenant<'a>) -> impl Iterator<Item = &'a Name> {
     let anchors = (members(model, tenant).flat_map(|node| &node.anchors))
         .filter(|(_, anchor)| anchor.status.status != Some(AnchorState::Conflict))

@@ -1,4 +1,4 @@
-//! The labels and annotations that a namespace gets from the tenants around it.
+//! The labels and annotations that a namespace gets from the tenants that it is in.
 
 use std::borrow::Cow;
 
@@ -16,7 +16,8 @@ use crate::{
     },
 };
 
-/// `labels` are those that it has apart from any tenant. Selectors see them, and the tenant's name.
+/// Returns the metadata that `tenancies` set on the namespace `name`. `labels` are its labels apart
+/// from any tenant's. Namespace selectors match against those and the tenant label.
 pub(crate) fn metadata(
     model: &Model,
     tenancies: &[Tenancy<'_>],
@@ -53,7 +54,7 @@ pub(crate) fn metadata(
     all
 }
 
-/// What the spec itself asks to have on a namespace.
+/// Returns the additional metadata that a Tenant's spec requests for a namespace.
 pub(crate) fn own_metadata(
     spec: &TenantSpec,
     tenant: &str,

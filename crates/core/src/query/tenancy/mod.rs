@@ -1,7 +1,7 @@
 //! Which tenants a namespace is in.
 //!
-//! A label makes a namespace a tenant's root, and the tree decides the rest, so membership needs no
-//! Tenant and no UID. When the Tenant is gone, its restrictions therefore stay.
+//! A label makes a namespace a tenant's root, and the tree decides the other members. Membership
+//! needs neither the Tenant nor its UID, so restrictions stay after the Tenant is deleted.
 
 mod members;
 mod metadata;
@@ -25,27 +25,27 @@ pub(crate) fn cluster_object_name(tenant: &str) -> Name {
     [keys::TENANT_OBJECT_PREFIX, tenant].concat().as_str().into()
 }
 
-/// The tenant that an object of this name would be for.
+/// Returns the tenant's name from the name of an object that was created for a tenant.
 pub(crate) fn tenant_named_in(object: &str) -> Option<&str> {
     object.strip_prefix(keys::TENANT_OBJECT_PREFIX)?.split('.').next()
 }
 
-/// That a namespace is in a tenant, whose Tenant may be gone.
+/// A namespace's membership of a tenant. The Tenant object may no longer exist.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Tenancy<'a> {
     pub tenant: &'a str,
     pub root: &'a str,
-    /// The namespace that says so: the root, or the highest one that is left of a broken tree.
+    /// The namespace that records the membership: the root, or the top of a broken tree.
     witness: Option<&'a Node>,
 }
 
 impl<'a> Tenancy<'a> {
-    /// For a root that is yet to be made.
+    /// Returns the membership of a tenant's root that has yet to be created.
     pub fn founding(tenant: Tenant<'a>) -> Self {
         Self { tenant: tenant.name, root: tenant.root(), witness: None }
     }
 
-    /// A Tenant of the same name with another root is another tenant.
+    /// Returns the Tenant. One with the same name but another root is a different tenant.
     pub fn object(self, model: &'a Model) -> Option<Tenant<'a>> {
         model.tenants.get(self.tenant).filter(|tenant| **tenant.root() == *self.root)
     }
@@ -55,9 +55,10 @@ impl<'a> Tenancy<'a> {
     }
 }
 
-/// The tenants around a namespace, nearest first.
+/// Returns the tenants that a namespace is in, nearest first.
 ///
-/// A missing parent or a cycle sets nobody free: above the break, what was last written holds.
+/// A missing parent or a cycle does not release a namespace from its tenants. Above the break, the
+/// membership that was last written to the top namespace still applies.
 pub(crate) fn around<'a>(lineage: &Lineage<'a>) -> Vec<Tenancy<'a>> {
     let rooted = |node: &'a Node| {
         Some(Tenancy { tenant: node.root_of()?, root: &node.name, witness: Some(node) })

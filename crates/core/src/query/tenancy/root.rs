@@ -8,16 +8,16 @@ use crate::{
     types::Stream,
 };
 
-/// How a tenant stands with the namespace that it names as its root.
+/// The state of the namespace that a tenant names as its root.
 pub(crate) enum Standing<'a> {
     Held(&'a Node),
     Vacant,
     Adoptable,
-    /// A condition's reason and message.
+    /// The tenant cannot have the namespace, with this condition reason and message.
     Refused(&'static str, String),
 }
 
-/// The root of a live tenant, once it is that tenant's and for as long as it can have children.
+/// Returns a live tenant's root, if it is labelled as that tenant's and can have children.
 pub(crate) fn root_of<'a>(model: &'a Model, tenant: &str) -> Option<&'a Node> {
     let node = model.forest.node(model.tenants.live(tenant)?.root())?;
     (node.is_active() && node.root_of() == Some(tenant)).then_some(node)
@@ -59,7 +59,8 @@ pub(crate) fn missing_parent(model: &Model, tenant: Tenant<'_>) -> Option<String
     ))
 }
 
-/// An adoption takes no namespace from another tenant, and no tenant into this one unasked.
+/// Returns why the tenant cannot adopt `node`. An adoption may not take a namespace from another
+/// tenant, or enclose a tenant whose `spec.parent` does not ask for that.
 fn obstacle_to_adoption(model: &Model, tenant: Tenant<'_>, node: &Node) -> Option<String> {
     if !tenant.spec.adopt_root {
         return Some("already exists; set spec.adoptRoot to hand it to this tenant".into());
@@ -78,12 +79,12 @@ fn obstacle_to_adoption(model: &Model, tenant: Tenant<'_>, node: &Node) -> Optio
     Some(format!("is above the root of tenant {:?}, whose spec.parent must say so", stranger.name))
 }
 
-/// Whether the tenant around a root is the one that `spec.parent` names.
+/// Whether the tenant that directly encloses the root is the one that `spec.parent` names.
 pub(crate) fn is_in_place(tenant: Tenant<'_>, around_root: &[Tenancy<'_>]) -> bool {
     around_root.get(1).map(|outer| outer.tenant) == tenant.spec.parent.as_deref()
 }
 
-/// Whether the Tenant's deletion asks for that of its namespaces. That of its CRD never does.
+/// Whether the Tenant's deletion cascades to its namespaces. Deleting the Tenant CRD never does.
 pub(crate) fn takes_namespaces_along(model: &Model, tenant: Tenant<'_>) -> bool {
     let object = &tenant.entry.object;
     tenant.spec.deletion_policy == DeletionPolicy::Delete
@@ -91,7 +92,8 @@ pub(crate) fn takes_namespaces_along(model: &Model, tenant: Tenant<'_>) -> bool 
         && object.was_deleted_under(model.definition(Stream::Tenants))
 }
 
-/// Only the nearest tenant has a say, so a nested one keeps its namespaces.
+/// Whether the namespace is being deleted with its Tenant. Only the nearest tenant counts, so a
+/// nested tenant keeps its namespaces.
 pub(crate) fn is_being_deleted(model: &Model, node: &Node) -> bool {
     let nearest = || around_node(model, node).first()?.object(model);
     model.tenants.are_in_use() && nearest().is_some_and(|t| takes_namespaces_along(model, t))

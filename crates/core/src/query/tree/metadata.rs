@@ -11,7 +11,7 @@ use crate::{
     types::Settings,
 };
 
-/// Tree labels and managed keys, gathered from the bottom up.
+/// Tree labels and managed keys, collected from a namespace up to its root.
 #[derive(Debug, Default)]
 pub(crate) struct Inherited {
     pub labels: StringMap,
@@ -40,14 +40,14 @@ impl Inherited {
         (self.labels).insert(keys::INCLUDED_NAMESPACE.into(), "true".into());
     }
 
-    /// Adds what the tenants set, which wins over all else.
+    /// Adds the metadata that tenants set, which overrides all other values.
     pub fn add_tenants(&mut self, model: &Model, name: &str, tenancies: &[Tenancy<'_>]) {
         let theirs = tenancy::metadata(model, tenancies, name, &self.labels);
         self.labels.extend(theirs.labels);
         self.annotations.extend(theirs.annotations);
     }
 
-    /// An external root hands down what its own manager has put on it.
+    /// Adds the tree labels and managed keys that another system has set on an external root.
     fn add_external(&mut self, settings: &Settings, top: &Node) {
         let Some(root) = top.external() else { return };
         let distance = self.depth.saturating_sub(1);
@@ -63,13 +63,14 @@ impl Inherited {
     }
 }
 
-/// The depth in a tree label, if it is one and holds one.
+/// Returns the depth in a tree label, or `None` if the key or the value is not a tree label's.
 pub(super) fn external_depth(key: &str, value: &str) -> Option<u32> {
     keys::tree_label_ancestor(key).and(value.parse().ok())
 }
 
-/// All the labels that the namespace should have, and those annotations that are ours. Selectors are
-/// tested against these, so that what is copied never depends on whether they have been written yet.
+/// Returns all the labels that the namespace should have, and the annotations that Coppice sets.
+/// Selectors match against these labels, so propagation never depends on whether they have been
+/// written yet.
 pub(crate) fn metadata(model: &Model, lineage: &Lineage<'_>) -> Inherited {
     let (name, mut all) = (&lineage.node.name, Inherited::default());
     if let Some(namespace) = lineage.node.external() {
@@ -86,7 +87,7 @@ pub(crate) fn metadata(model: &Model, lineage: &Lineage<'_>) -> Inherited {
     all
 }
 
-/// Says what is wrong with an entry, if anything.
+/// A function that returns why a managed label or annotation is invalid, if it is.
 pub(crate) type Fault = fn(&Settings, &KeyValue) -> Option<&'static str>;
 
 pub(crate) fn label_fault(settings: &Settings, entry: &KeyValue) -> Option<&'static str> {

@@ -11,10 +11,10 @@ use crate::{
     types::conditions::{Problem, Reason, examples, quoted},
 };
 
-/// A longer cycle is shown by its first members.
+/// The most namespaces of a cycle that a message names.
 const MAX_CYCLE_NAMES: usize = 64;
 
-/// Why nothing is copied into the namespace or removed from it.
+/// Returns why the namespace is halted, so that no copy is created in it or removed from it.
 pub(crate) fn halt(model: &Model, lineage: &Lineage<'_>) -> Option<Problem> {
     if !model.tree_is_defined() {
         let message = "The HierarchyConfiguration CRD is being deleted; \
@@ -57,7 +57,7 @@ fn describe(halt: &Halt<'_>) -> Problem {
     }
 }
 
-/// `a <- b <- a`, from the smallest name, where `a <- b` says that a is the parent of b.
+/// Formats a cycle as `a <- b <- a`, from its smallest name. `a <- b` means that a is b's parent.
 fn cycle(members: &[&Name]) -> String {
     let mut names: Vec<&str> = members.iter().rev().map(|name| name.as_str()).collect();
     let smallest = names.iter().copied().enumerate().min_by_key(|&(_, n)| n);
@@ -71,7 +71,7 @@ fn cycle(members: &[&Name]) -> String {
     names.join(" <- ")
 }
 
-/// Mistakes that stop nothing.
+/// Returns the namespace's configuration errors, none of which halts it.
 pub(crate) fn misconfigurations(model: &Model, node: &Node) -> Vec<Problem> {
     let (settings, requested) = (&model.settings, model.forest.requested(node));
     let skipped = |reason: Reason, entries: &[KeyValue], fault: Fault, flag: &str| {
