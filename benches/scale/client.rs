@@ -18,7 +18,7 @@ use ureq::{Agent, Body, http::Request};
 /// How many requests the floor keeps in flight.
 pub const LANES: usize = 32;
 /// Only there to end a run that has failed.
-pub const PATIENCE: Duration = Duration::from_secs(900);
+pub const TIMEOUT: Duration = Duration::from_secs(900);
 const JSON: &str = "application/json";
 /// The cheapest answer that the server has.
 const METADATA: &str = "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1";
@@ -142,7 +142,7 @@ impl Client {
         let (mut lines, wanted_type) = (watch(&position)?, r#type.to_owned());
         Ok(Count(thread::spawn(move || {
             let (mut seen, began) = (0, Instant::now());
-            while began.elapsed() < PATIENCE {
+            while began.elapsed() < TIMEOUT {
                 for line in lines {
                     let line = line?;
                     match field(&line, "type") {

@@ -15,7 +15,7 @@ use serde_json::json;
 
 use crate::{
     Effort,
-    client::{Call, Client, PATIENCE, field, series},
+    client::{Call, Client, TIMEOUT, field, series},
     machine,
     tree::*,
 };
@@ -53,7 +53,7 @@ pub fn binaries() -> Result<&'static Binaries> {
 pub fn wait_for(what: &str, mut is_done: impl FnMut() -> Result<bool>) -> Result<()> {
     let began = Instant::now();
     while !is_done()? {
-        ensure!(began.elapsed() < PATIENCE, "gave up waiting for {what}");
+        ensure!(began.elapsed() < TIMEOUT, "gave up waiting for {what}");
         thread::sleep(Duration::from_millis(50));
     }
     Ok(())

@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::{BINDINGS_PER_OWNER, FIRST, MEMBERS, TEAM, objects, owner_name, text};
 use crate::{
-    client::{Call, PATIENCE, time},
+    client::{Call, TIMEOUT, time},
     report::{Row, Sheet, Unit},
     stage::{Stage, Writes},
     tree::*,
@@ -140,7 +140,7 @@ fn until_in_force(stage: &Stage, access: Access) -> Result<()> {
         let path = "/apis/authorization.k8s.io/v1/selfsubjectaccessreviews";
         let review = Call::new("POST", path, json!({"spec": {"resourceAttributes": attributes}}));
         while owner.send(&review)?.contains(r#""allowed":true"#) != (access == Access::Comes) {
-            ensure!(began.elapsed() < PATIENCE, "the right to {verb} {resource} did not change");
+            ensure!(began.elapsed() < TIMEOUT, "the right to {verb} {resource} did not change");
             // The reviews must not take the processors from what they time.
             thread::sleep(Duration::from_millis(2).max(began.elapsed() / 50));
         }

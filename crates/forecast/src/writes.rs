@@ -66,7 +66,7 @@ impl Simulator<'_> {
         );
         self.keep_status(id, &mut object, None);
         self.server.fill_in_defaults(id, &mut object, None);
-        self.server.stamp_as_new(&mut object);
+        self.server.set_created(&mut object);
         self.admit(author, id, resource, Some(&mut object), None)?;
         Ok(self.server.store(id, object, None))
     }

@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 
 use crate::{name_of, namespace_of, path_of, read, title};
 
-const PATIENCE: Duration = Duration::from_secs(60);
+const TIMEOUT: Duration = Duration::from_secs(60);
 /// How long an API server may go on calling a webhook whose configuration is gone.
 const FORGETTING_TIME: Duration = Duration::from_secs(15);
 const PAUSE: Duration = Duration::from_millis(100);
@@ -147,12 +147,12 @@ impl<'a> Writer<'a> {
         &self,
         mut obstacle: impl AsyncFnMut() -> Result<Option<String>>,
     ) -> Result<()> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while self.effect == Effect::Real
             && let Some(obstacle) = obstacle().await?
         {
             if Instant::now() > deadline {
-                bail!("gave up after {PATIENCE:?}: {obstacle}");
+                bail!("gave up after {TIMEOUT:?}: {obstacle}");
             }
             sleep(PAUSE).await;
         }

@@ -136,14 +136,14 @@ impl Driver {
             Action::Unwatch(stream) => {
                 self.watches.remove(&stream).iter().for_each(AbortHandle::abort)
             }
-            Action::Discover => self.errand(async move {
+            Action::Discover => self.spawn_request(async move {
                 let found = discover(&cluster).await;
                 let found = found.inspect_err(|error| warn!(%error, "discovery failed"));
                 found.map_or(Event::DiscoveryFailed, Event::Discovered)
             }),
             Action::Send(ticket, request) => {
                 let shared = Arc::clone(&self.shared);
-                self.errand(async move {
+                self.spawn_request(async move {
                     let outcome = requests::send(&cluster, request).await;
                     shared.metrics.count_request(&outcome);
                     Event::Answered(ticket, outcome)
@@ -152,7 +152,7 @@ impl Driver {
         }
     }
 
-    fn errand(&mut self, work: impl Future<Output = Event> + Send + 'static) {
+    fn spawn_request(&mut self, work: impl Future<Output = Event> + Send + 'static) {
         let shared = Arc::clone(&self.shared);
         self.tasks.spawn(async move { shared.tell(work.await).await });
     }

@@ -119,7 +119,7 @@ impl Policy {
             "matchConstraints": {"matchPolicy": "Equivalent", "objectSelector": {}, "namespaceSelector": {}},
             "matchConditions": [inputs.not_the_controller()],
         });
-        let particulars = match self {
+        let overrides = match self {
             Self::Copies => copies(inputs),
             Self::Namespaces => namespaces(inputs),
             Self::Config => config(),
@@ -134,9 +134,9 @@ impl Policy {
             Self::PackageObjects => packages::objects(inputs),
             Self::PackageRecords => packages::records(),
             Self::FutileEdits => futile_edits(inputs),
-            Self::Guardrail(guardrail) => guardrail.particulars(inputs),
+            Self::Guardrail(guardrail) => guardrail.overrides(inputs),
         };
-        json_patch::merge(&mut spec, &particulars);
+        json_patch::merge(&mut spec, &overrides);
         spec
     }
 }

@@ -237,7 +237,7 @@ fn in_phase(inputs: &Inputs, phase: Phase) -> impl Iterator<Item = Value> {
     specs.map(|spec| webhook(inputs, spec, (spec.requests)(inputs)))
 }
 
-fn webhook(inputs: &Inputs, spec: &WebhookSpec, (relevant, particulars): Requests) -> Value {
+fn webhook(inputs: &Inputs, spec: &WebhookSpec, (relevant, overrides): Requests) -> Value {
     let WebhookSpec { name, path, domain, side_effects, .. } = spec;
     let client = match &inputs.url {
         Some(url) => json!({"url": format!("{url}{path}")}),
@@ -258,7 +258,7 @@ fn webhook(inputs: &Inputs, spec: &WebhookSpec, (relevant, particulars): Request
         "timeoutSeconds": 10,
     });
     json_patch::merge(&mut webhook, &json!({"clientConfig": {"caBundle": inputs.ca_bundle}}));
-    json_patch::merge(&mut webhook, &particulars);
+    json_patch::merge(&mut webhook, &overrides);
     webhook
 }
 
@@ -295,12 +295,12 @@ fn deletions(resource: &Resource) -> Requests {
     // so that its cleanup does not depend on Coppice having written the label.
     let on_its_own = "!has(oldObject.metadata.deletionTimestamp) && !(request.userInfo.username in \
         ['system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager'])";
-    let particulars = json!({
+    let overrides = json!({
         "name": format!("delete.{}", resource.group_resource()),
         "rules": [rule_for(resource, &["DELETE"])],
         "namespaceSelector": {"matchExpressions": [{"key": keys::TERMINATING, "operator": "DoesNotExist"}]},
     });
-    (on_its_own.to_owned(), particulars)
+    (on_its_own.to_owned(), overrides)
 }
 
 /// CEL for whether a request to a Namespace changes the tree.

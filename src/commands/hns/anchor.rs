@@ -7,7 +7,7 @@ use coppice_api::{Anchor, AnchorState, Name, json::text};
 use coppice_client::{Cluster, Failure};
 use serde_json::{Value, json};
 
-use super::set::{self, Wishes};
+use super::set::{self, SpecChange};
 use crate::cli::{
     flags::{Switch, parse_duration, parse_namespace},
     read::{if_allowed, typed},
@@ -121,7 +121,8 @@ async fn remove(writer: Writer<'_>, parent: &Name, args: &DeleteArgs) -> Result<
     let owns_child = typed::<Anchor>(&anchor)?.status.status == Some(AnchorState::Ok);
     if args.allow_cascading_deletion && owns_child {
         writer.require("delete", &address).await?;
-        set::apply(writer, child, &Wishes { parent: None, cascading_deletion: Some(true) }).await?;
+        set::apply(writer, child, &SpecChange { parent: None, cascading_deletion: Some(true) })
+            .await?;
         let not_seen_yet = |failure: &Failure| failure.to_string().contains("is not a leaf");
         retrying(not_seen_yet, async || writer.dependent().delete(&address, uid).await).await?;
     } else {

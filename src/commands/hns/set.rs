@@ -41,7 +41,7 @@ pub struct Args {
 }
 
 /// The requested changes to a HierarchyConfiguration. `None` leaves a field unchanged.
-pub struct Wishes {
+pub struct SpecChange {
     pub parent: Option<Parent>,
     pub cascading_deletion: Option<bool>,
 }
@@ -65,7 +65,7 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
         (allow, false) => allow,
     };
     let (writer, name) = (Writer::new(cluster, args.write), &args.subject);
-    match apply(writer, name, &Wishes { parent, cascading_deletion }).await {
+    match apply(writer, name, &SpecChange { parent, cascading_deletion }).await {
         Ok(hierarchy) => writer.finish(&hierarchy),
         Err(error) => {
             writer.fail(&format!("update the hierarchical configuration of {name}"), &error)
@@ -74,14 +74,14 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
 }
 
 /// Applies the changes, and returns the resulting HierarchyConfiguration.
-pub async fn apply(writer: Writer<'_>, name: &Name, wishes: &Wishes) -> Result<Value> {
+pub async fn apply(writer: Writer<'_>, name: &Name, change: &SpecChange) -> Result<Value> {
     read::namespace(writer.cluster, name).await?;
     let (resource, namespace) = (Resource::hierarchies(), Some(name.as_str()));
     let address = Address { resource, namespace, name: keys::HIERARCHY_NAME };
     let attempt = async || {
         let stored = writer.cluster.get(address.path()).await?;
         let hierarchy: Option<Hierarchy> = stored.as_ref().map(typed).transpose()?;
-        let (fields, lines) = wishes.compared_with(name, &hierarchy.unwrap_or_default().spec);
+        let (fields, lines) = change.compared_with(name, &hierarchy.unwrap_or_default().spec);
         let result = match fields.len() {
             0 => stored.unwrap_or_else(|| address.blank()),
             _ => writer.save(&address, stored.as_ref(), &json!({"spec": fields})).await?,
@@ -102,7 +102,7 @@ pub async fn apply(writer: Writer<'_>, name: &Name, wishes: &Wishes) -> Result<V
     Ok(result)
 }
 
-impl Wishes {
+impl SpecChange {
     /// Returns the spec fields to change, and a message for each requested change.
     fn compared_with(
         &self,
@@ -110,9 +110,9 @@ impl Wishes {
         spec: &HierarchySpec,
     ) -> (Map<String, Value>, Vec<String>) {
         let (mut fields, mut lines) = (Map::new(), Vec::new());
-        if let Some(wish) = &self.parent {
+        if let Some(parent) = &self.parent {
             let old = Name::non_empty(&spec.parent);
-            let new = match wish {
+            let new = match parent {
                 Parent::Nobody => None,
                 Parent::Named(parent) => Some(parent.clone()),
             };

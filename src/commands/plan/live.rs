@@ -47,8 +47,9 @@ pub async fn forecast(
         }),
     };
 
-    let trials = stream::iter(&mut manifests).map(|manifest| try_out(cluster, &snapshot, manifest));
-    let findings: Vec<Finding> = trials.buffered(PARALLEL_READS).try_collect().await?;
+    let dry_runs =
+        stream::iter(&mut manifests).map(|manifest| try_out(cluster, &snapshot, manifest));
+    let findings: Vec<Finding> = dry_runs.buffered(PARALLEL_READS).try_collect().await?;
     for Finding { stored, note } in findings {
         stored.into_iter().for_each(|(resource, object)| snapshot.add(&resource, object));
         notes.extend(note);

@@ -16,7 +16,7 @@ use crate::{
     commands::run::parse_flags,
 };
 
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 const TOKEN_SECONDS: u64 = 365 * 24 * 60 * 60;
 
 pub struct Sandbox {
@@ -74,11 +74,11 @@ impl Sandbox {
         what: &str,
         is_done: impl AsyncFn(&Cluster) -> Result<bool>,
     ) -> Result<()> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIMEOUT;
         while !is_done(&self.cluster).await? {
             self.check()?;
             if Instant::now() > deadline {
-                bail!("{what} was not ready within {PATIENCE:?}{}", self.controller.last_words());
+                bail!("{what} was not ready within {TIMEOUT:?}{}", self.controller.last_words());
             }
             sleep(Duration::from_millis(25)).await;
         }

@@ -29,12 +29,12 @@ pub const SUBNAMESPACE_OF: &str = "hnc.x-k8s.io/subnamespace-of";
 pub const INCLUDED: &str = "hnc.x-k8s.io/included-namespace";
 
 /// Only there to end a test that has failed.
-const PATIENCE: Duration = Duration::from_secs(120);
+const TIMEOUT: Duration = Duration::from_secs(120);
 
 /// Waits until `probe` gives `expected`.
 #[track_caller]
 pub fn eventually<T: PartialEq<E> + Debug, E: Debug>(mut probe: impl FnMut() -> T, expected: E) {
-    let (deadline, mut pause) = (Instant::now() + PATIENCE, Duration::from_millis(10));
+    let (deadline, mut pause) = (Instant::now() + TIMEOUT, Duration::from_millis(10));
     loop {
         let found = probe();
         if found == expected {

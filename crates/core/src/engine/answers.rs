@@ -111,7 +111,7 @@ impl Engine {
         // During warm-up the first failure is reported, to restore what the last run had reported.
         let at_once = outcome.is_final() || self.warming_up && !outcome.shows_lag();
         if at_once || failures >= Some(FAILURES_TO_REPORT) {
-            self.report(key, Origin::Write, key.complaints(self.view(now), cause));
+            self.report(key, Origin::Write, key.failure_findings(self.view(now), cause));
         }
     }
 

@@ -391,7 +391,7 @@ impl Engine {
         }
         if let Some(until) = self.hot_loops.backoff_until(key, now) {
             let cause = "another controller keeps changing it";
-            self.report(key, Origin::Write, key.complaints(self.view(now), cause));
+            self.report(key, Origin::Write, key.failure_findings(self.view(now), cause));
             return Some(State::Resting(until));
         }
         if *key == Key::Config
@@ -409,7 +409,7 @@ impl Engine {
         });
         if !self.barriers.require(&self.model, key, needs, size) {
             if let Some(cause) = self.barriers.content_failure(&write.needs) {
-                self.report(key, Origin::Write, key.complaints(self.view(now), &cause));
+                self.report(key, Origin::Write, key.failure_findings(self.view(now), &cause));
                 self.schedule.update(key, |job| job.failures = job.failures.max(1));
             }
             return Some(State::AwaitingSync);

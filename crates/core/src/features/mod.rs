@@ -47,12 +47,12 @@ impl Key {
     }
 
     /// Returns the findings to show users when this object's write fails with `cause`.
-    pub fn complaints(&self, view: View<'_>, cause: &str) -> Vec<Finding> {
+    pub fn failure_findings(&self, view: View<'_>, cause: &str) -> Vec<Finding> {
         let (model, cause) = (view.model, shorten(cause, 600));
         let (namespace, reason, what) = match self {
-            Self::Object(key) => return objects::complaints(view, key, &cause),
+            Self::Object(key) => return objects::failure_findings(view, key, &cause),
             Self::GeneratedQuota { namespace, name } => {
-                return quotas::complaints(model, namespace, name, &cause);
+                return quotas::failure_findings(model, namespace, name, &cause);
             }
             Self::Namespace(name) => (name, Reason::CannotUpdateNamespace, "namespace"),
             Self::Hierarchy(name) => (name, Reason::CannotUpdateHierarchy, "the hierarchy of"),

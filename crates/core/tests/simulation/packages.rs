@@ -165,7 +165,7 @@ fn assert_converged(server: &Server) {
     assert_eq!(claimed.collect::<BTreeSet<_>>(), claims);
 }
 
-/// A census that finds objects is repeated for as long as they stay, so this never comes to rest.
+/// The engine lists objects again for as long as they keep a CRD, so it may never come to rest.
 fn run_out(world: &mut World) {
     world.stalled.clear();
     world.broken.clear();

@@ -61,9 +61,9 @@ impl Simulator<'_> {
         let attempt = Attempt { author, resource, new: None, old, home: home.as_deref() };
         for rule in rules.iter() {
             if let (Effect::Mutate(hook), Some(new)) = (rule.effect, new.as_deref_mut())
-                && rule.hears(&cel, Attempt { new: Some(new), ..attempt }).is_some()
+                && rule.scope_for(&cel, Attempt { new: Some(new), ..attempt }).is_some()
             {
-                let operations = self.hear(hook, resource, Some(new), old)?;
+                let operations = self.call_webhook(hook, resource, Some(new), old)?;
                 let patch: Vec<json_patch::PatchOperation> =
                     serde_json::from_value(operations.into()).unwrap_or_default();
                 json_patch::patch(new, &patch)
@@ -75,11 +75,11 @@ impl Simulator<'_> {
             self.server.validate(&cel, id, new, old)?;
         }
         for rule in rules.iter().filter(|rule| !matches!(rule.effect, Effect::Mutate(_))) {
-            match (rule.effect, rule.hears(&cel, Attempt { new, ..attempt })) {
+            match (rule.effect, rule.scope_for(&cel, Attempt { new, ..attempt })) {
                 (_, None) => {}
-                (Effect::Validate(hook), _) => _ = self.hear(hook, resource, new, old)?,
+                (Effect::Validate(hook), _) => _ = self.call_webhook(hook, resource, new, old)?,
                 (_, Some(scope)) => {
-                    rule.complaint(scope).map_or(Ok(()), |why| Err(Refusal::new(403, why)))?
+                    rule.denial(scope).map_or(Ok(()), |why| Err(Refusal::new(403, why)))?
                 }
             }
         }
@@ -99,12 +99,12 @@ impl Simulator<'_> {
         };
         let mut policies = self.gate.rules.iter().filter(|rule| rule.effect == Effect::Policy);
         let mut quotas = self.server.objects.of(RESOURCE_QUOTA, Some(namespace));
-        (policies.find_map(|rule| rule.complaint(rule.hears(&self.gate.cel, attempt)?)))
+        (policies.find_map(|rule| rule.denial(rule.scope_for(&self.gate.cel, attempt)?)))
             .or_else(|| quotas.find_map(|(at, quota)| unstated(resource, pod, at, quota)))
     }
 
     /// Calls a webhook's handler, and returns the JSON patch operations in its response.
-    fn hear(
+    fn call_webhook(
         &mut self,
         hook: Hook,
         resource: &Resource,
@@ -181,7 +181,12 @@ impl Simulator<'_> {
                 json_patch::merge(&mut charged, &json!({"status": {"used": {name: total}}}));
             }
             if label(&quota, keys::GENERATED_QUOTA).is_some() && charged != *quota {
-                self.hear(Hook::Usage, &Resource::resource_quotas(), Some(&charged), Some(&quota))?;
+                self.call_webhook(
+                    Hook::Usage,
+                    &Resource::resource_quotas(),
+                    Some(&charged),
+                    Some(&quota),
+                )?;
             }
         }
         Ok(())

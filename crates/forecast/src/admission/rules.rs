@@ -151,7 +151,7 @@ fn selects(selector: &Selector, object: &Value) -> bool {
 
 impl Rule {
     /// Returns the CEL scope for this rule's expressions, if the rule matches the request.
-    pub fn hears<'a>(&self, cel: &'a Cel, attempt: Attempt<'_>) -> Option<Scope<'a>> {
+    pub fn scope_for<'a>(&self, cel: &'a Cel, attempt: Attempt<'_>) -> Option<Scope<'a>> {
         let Attempt { author, resource, new, old, home } = attempt;
         let namespace = home.or(new.or(old).filter(|_| resource.plural == "namespaces"));
         let is_matched = !(author == Author::Controller && self.exempts_controller)
@@ -180,7 +180,7 @@ impl Rule {
     }
 
     /// Returns the message of the policy's first failed validation.
-    pub fn complaint(&self, mut scope: Scope<'_>) -> Option<String> {
+    pub fn denial(&self, mut scope: Scope<'_>) -> Option<String> {
         for variable in elements(&self.body, "/variables") {
             scope.define(text(variable, "/name"), text(variable, "/expression"));
         }

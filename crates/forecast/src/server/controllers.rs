@@ -39,7 +39,7 @@ impl Server<'_> {
         {
             let metadata = json!({"namespace": namespace.name, "name": name});
             let mut object = json!({"apiVersion": "v1", "kind": kind, "metadata": metadata});
-            self.stamp_as_new(&mut object);
+            self.set_created(&mut object);
             self.commit(&Id::new(("", kind), &namespace.name, name), Some(object));
         }
     }

@@ -101,7 +101,7 @@ impl<'a> Server<'a> {
         for (id, object) in unstored {
             let mut object = Value::clone(object);
             server.fill_in_defaults(id, &mut object, None);
-            server.stamp_as_new(&mut object);
+            server.set_created(&mut object);
             server.commit(id, Some(object));
         }
         server.log.clear();
@@ -140,7 +140,7 @@ impl<'a> Server<'a> {
         format!("{:.0}", self.now)
     }
 
-    pub fn stamp_as_new(&self, object: &mut Value) {
+    pub fn set_created(&self, object: &mut Value) {
         let uid = Name::non_empty(text(object, "/metadata/uid"));
         let uid = uid.map_or_else(|| format!("forecast-{}", self.revision), |it| it.to_string());
         set_metadata(

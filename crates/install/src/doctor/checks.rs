@@ -120,7 +120,7 @@ fn rules(facts: &Facts) -> impl Iterator<Item = Finding> {
 }
 
 fn webhooks(facts: &Facts) -> Option<Finding> {
-    let answer = facts.trial.as_ref().err().map(ToString::to_string).unwrap_or_default();
+    let answer = facts.dry_run.as_ref().err().map(ToString::to_string).unwrap_or_default();
     if answer.contains("denied the request") {
         return None;
     }
@@ -220,8 +220,9 @@ fn conditions(facts: &Facts, is_wanted: fn(&str) -> bool) -> Vec<Finding> {
             let [r#type, reason, message] =
                 ["/type", "/reason", "/message"].map(|f| text(condition, f));
             // These reasons only repeat another namespace's condition.
-            let is_echo = ["AncestorHaltActivities", "BlockedByDescendant"].contains(&reason);
-            if is_wanted(r#type) && !is_echo {
+            let is_consequence =
+                ["AncestorHaltActivities", "BlockedByDescendant"].contains(&reason);
+            if is_wanted(r#type) && !is_consequence {
                 let namespace = text(record, "/metadata/namespace");
                 found
                     .push(finding(format!("Namespace {namespace} has {type} ({reason})"), message));

@@ -48,7 +48,7 @@ struct Facts {
     definitions: Vec<(String, Option<Value>)>,
     rules: Vec<(Rule, Value)>,
     /// The response to a dry-run request that a working webhook denies.
-    trial: Result<Value, ApiError>,
+    dry_run: Result<Value, ApiError>,
     issued: Option<Certificate>,
     deployment: Option<Value>,
     leadership: Leadership,
@@ -109,7 +109,7 @@ async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Fact
         trouble_with_hnc: trouble_with_hnc(cluster).await?,
         definitions,
         rules: read_all(cluster).await?,
-        trial: cluster.create(own(Resource::anchors()).with("dryRun", "All"), &anchor).await,
+        dry_run: cluster.create(own(Resource::anchors()).with("dryRun", "All"), &anchor).await,
         issued: cluster.get(secret).await?.as_ref().map(Certificate::from_secret),
         deployment: cluster.get(deployment).await?,
         leadership: observe_lease(cluster, leases(namespace).join(lease)).await?,

@@ -26,7 +26,7 @@ pub fn cordon(inputs: &Inputs) -> Value {
         .join(" && ");
     // Running workloads may still update a status, renew a Lease, and remove finalizers from a
     // terminating object.
-    let is_upkeep = format!(
+    let is_routine = format!(
         "request.operation == 'UPDATE' && {same_metadata} && (variables.subresource == 'status' \
          || request.resource.group == 'coordination.k8s.io' && request.resource.resource == 'leases' \
          || has(oldObject.metadata.deletionTimestamp) && {})",
@@ -65,7 +65,7 @@ pub fn cordon(inputs: &Inputs) -> Value {
             ("tenants", &tenants),
         ]),
         "validations": [require(
-            &format!("{is_teardown} || {is_upkeep} || variables.mayEverywhere || {}", is_tenant_administrator()),
+            &format!("{is_teardown} || {is_routine} || variables.mayEverywhere || {}", is_tenant_administrator()),
             "'tenant \"' + variables.tenants[0] + '\" is cordoned, so it does not allow ' + request.operation.lowerAscii() \
              + ' on ' + request.resource.resource + (variables.subresource == '' ? '' : '/' + variables.subresource) \
              + '; it allows only reading until it is uncordoned'",

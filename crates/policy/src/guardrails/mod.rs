@@ -53,7 +53,7 @@ impl Guardrail {
     }
 
     /// Returns this policy's spec, as a merge patch on the defaults that all policies share.
-    pub(super) fn particulars(self, inputs: &Inputs) -> Value {
+    pub(super) fn overrides(self, inputs: &Inputs) -> Value {
         match self {
             Self::Pods => workloads::pods(),
             Self::Placement => workloads::placement(),

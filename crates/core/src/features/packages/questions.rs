@@ -21,14 +21,14 @@ pub(crate) fn plan_question(model: &Model, question: &Question) -> Option<Write>
     let name = &question.definition;
     let verb = match &question.topic {
         Topic::Body(_) => Verb::Read(name.clone()),
-        Topic::Trial { package, .. } => {
+        Topic::DryRun { package, .. } => {
             let offered = store.bundle(package)?.definitions.get(name)?;
             Verb::TryCreate(manifest(name, offered, &offered.labels, &offered.annotations).into())
         }
-        Topic::Census { .. } => Verb::ListOne,
+        Topic::FindObject { .. } => Verb::ListOne,
     };
     let mut write = Write::new(model, &question.key(), verb)?;
-    if let Topic::Census { resource, namespace, .. } = &question.topic {
+    if let Topic::FindObject { resource, namespace, .. } = &question.topic {
         (write.request.resource, write.request.namespace) = (resource.clone(), namespace.clone());
     }
     Some(Write { not_before, ..write })

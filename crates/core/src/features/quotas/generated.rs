@@ -63,7 +63,7 @@ fn is_cut_off(lineage: &Lineage<'_>) -> bool {
 }
 
 /// Returns the findings for a failed ResourceQuota write: for its namespace, and each quota above.
-pub(crate) fn complaints(
+pub(crate) fn failure_findings(
     model: &Model,
     namespace: &Name,
     name: &Name,

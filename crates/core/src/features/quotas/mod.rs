@@ -5,6 +5,6 @@ mod generated;
 mod reservations;
 mod status;
 
-pub(crate) use generated::{GeneratedQuotas, complaints};
+pub(crate) use generated::{GeneratedQuotas, failure_findings};
 pub(crate) use reservations::plan_cleanup;
 pub(crate) use status::plan_status;

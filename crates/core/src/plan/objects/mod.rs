@@ -33,6 +33,6 @@ pub(crate) fn plan(view: View<'_>, key: &ObjectKey) -> Plan {
 }
 
 /// Returns the findings to report when the object's write fails with `cause`.
-pub(crate) fn complaints(view: View<'_>, key: &ObjectKey, cause: &str) -> Vec<Finding> {
+pub(crate) fn failure_findings(view: View<'_>, key: &ObjectKey, cause: &str) -> Vec<Finding> {
     Slot::find(view, key).map_or_else(Vec::new, |slot| slot.findings(FAILED, cause))
 }

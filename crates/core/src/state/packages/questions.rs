@@ -24,9 +24,9 @@ pub(crate) enum Topic {
     /// Reads the CRD, at this resourceVersion or a later one.
     Body(ResourceVersion),
     /// Dry-runs a create, to check that the API server accepts the CRD as this Package defines it.
-    Trial { package: Name, digest: Digest },
+    DryRun { package: Name, digest: Digest },
     /// Checks whether the CRD has any object, in one namespace or in all.
-    Census { revision: ResourceVersion, resource: Arc<Resource>, namespace: Option<Name> },
+    FindObject { revision: ResourceVersion, resource: Arc<Resource>, namespace: Option<Name> },
 }
 
 #[derive(Debug)]
@@ -53,8 +53,8 @@ pub(crate) struct Answers(BTreeMap<Question, Answer>);
 impl Question {
     fn namespace(&self) -> Option<&Name> {
         match &self.topic {
-            Topic::Census { namespace, .. } => namespace.as_ref(),
-            Topic::Body(_) | Topic::Trial { .. } => None,
+            Topic::FindObject { namespace, .. } => namespace.as_ref(),
+            Topic::Body(_) | Topic::DryRun { .. } => None,
         }
     }
 }
@@ -85,7 +85,7 @@ impl Answers {
                 }),
             // The API server checks for a name conflict last, so a 409 means that the CRD is valid.
             (Outcome::Written(_) | Outcome::Deleted, _)
-            | (Outcome::Refused(409, _), Topic::Trial { .. }) => Reply::Clear,
+            | (Outcome::Refused(409, _), Topic::DryRun { .. }) => Reply::Clear,
             (Outcome::Refused(_, cause) | Outcome::Unknown(cause), _) => {
                 Reply::Failed(shorten(&cause, 1000))
             }

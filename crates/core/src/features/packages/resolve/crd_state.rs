@@ -50,7 +50,7 @@ impl Resolver<'_> {
             );
         }
         let grace = stored.is_closed.then(|| after(read_at, model.settings.crd_removal_grace));
-        match self.census(stored, None, grace) {
+        match self.find_object(stored, None, grace) {
             Some(Ok(Some(namespace))) => {
                 CrdState::Kept(format!("It still has objects, such as in namespace {namespace:?}"))
             }

@@ -53,21 +53,23 @@ pub(crate) fn resolve(model: &Model) -> Resolution {
         bound_for: BTreeMap::new(),
         controllers: BTreeMap::new(),
     };
-    let wish = |(id, install)| (id, install, verdict::wish(model, id, install));
-    let mut installs: Vec<_> = model.packages.installs().map(wish).collect();
+    let with_package =
+        |(id, install)| (id, install, verdict::requested_package(model, id, install));
+    let mut installs: Vec<_> = model.packages.installs().map(with_package).collect();
     installs.sort_by_key(|&(_, install, _)| (install.record().is_none(), &install.created_at));
-    for (id, install, wish) in &installs {
-        resolver.keep_holdings(id, install, wish.as_ref().ok().copied());
+    for (id, install, requested) in &installs {
+        resolver.keep_holdings(id, install, requested.as_ref().ok().copied());
     }
-    for (id, install, wish) in installs.iter().filter(|(_, install, _)| !install.terminating()) {
-        if let Ok(bundle) = wish
+    for (id, install, requested) in installs.iter().filter(|(_, install, _)| !install.terminating())
+    {
+        if let Ok(bundle) = requested
             && resolver.own_obstacle(id, install, bundle).is_none()
         {
             resolver.bound_for.insert(id, &bundle.record.package);
         }
     }
-    for (id, install, wish) in installs {
-        let verdict = match wish {
+    for (id, install, requested) in installs {
+        let verdict = match requested {
             _ if install.terminating() => resolver.evaluate_deletion(id, install),
             Ok(bundle) => resolver.evaluate(id, install, bundle),
             Err(refusal) => refusal,
@@ -89,10 +91,15 @@ fn claim(id: &InstallId, install: &Install) -> Claim {
 
 impl<'a> Resolver<'a> {
     /// Registers what an install already holds, which it keeps even if its request is refused.
-    fn keep_holdings(&mut self, id: &'a InstallId, install: &'a Install, wish: Option<&'a Bundle>) {
+    fn keep_holdings(
+        &mut self,
+        id: &'a InstallId,
+        install: &'a Install,
+        requested: Option<&'a Bundle>,
+    ) {
         let Some(record) = install.record() else {
             // An install's claim on a CRD is written before its record, and counts from then on.
-            for used in wish.into_iter().flat_map(|bundle| &bundle.record.definitions) {
+            for used in requested.into_iter().flat_map(|bundle| &bundle.record.definitions) {
                 if matches!(self.look_up(&used.name), Lookup::Found(stored, _) if stored.claims.contains(&claim(id, install)))
                 {
                     self.rely(&used.name, Use { install: id, versions: &used.versions });
@@ -144,7 +151,7 @@ impl<'a> Resolver<'a> {
 
     /// Looks for an object of the CRD, in one namespace or in all, and returns that object's
     /// namespace. The outer `None` means that the list has not been answered yet.
-    fn census(
+    fn find_object(
         &mut self,
         stored: &Stored,
         namespace: Option<&Name>,
@@ -157,7 +164,7 @@ impl<'a> Resolver<'a> {
             return Some(Err("it serves no version"));
         };
         let (revision, namespace) = (stored.preconditions.revision, namespace.cloned());
-        let topic = Topic::Census { revision, resource: resource.into(), namespace };
+        let topic = Topic::FindObject { revision, resource: resource.into(), namespace };
         let question = Question { definition: stored.metadata.name.clone(), topic };
         match &self.ask(question, not_before)?.reply {
             Reply::Clear => Some(Ok(None)),

@@ -19,7 +19,7 @@ use crate::{
 const MAX_CLAIMS: usize = 1000;
 
 /// Returns the Package that the install requests, if its namespace may install it.
-pub(super) fn wish<'a>(
+pub(super) fn requested_package<'a>(
     model: &'a Model,
     id: &InstallId,
     install: &Install,
@@ -181,13 +181,13 @@ impl<'a> Resolver<'a> {
     ) -> Option<InstallState> {
         let held = install.record()?.definitions.iter().map(|used| &used.name);
         held.filter(|name| !bundle.definitions.contains_key(*name)).find_map(|name| {
-            let census = match self.look_up(name) {
+            let found = match self.look_up(name) {
                 Lookup::Absent => return None,
-                Lookup::Found(stored, _) => self.census(stored, Some(&id.namespace), None),
+                Lookup::Found(stored, _) => self.find_object(stored, Some(&id.namespace), None),
                 Lookup::Unread => None,
                 Lookup::Unreadable(cause) => Some(Err(cause)),
             };
-            let why = match census {
+            let why = match found {
                 None => return Some(InstallState::Unknown),
                 Some(Ok(None)) => return None,
                 Some(Ok(Some(_))) => "delete this namespace's objects of that kind first".into(),
@@ -233,7 +233,7 @@ impl<'a> Resolver<'a> {
         stored: Option<&'a Stored>,
     ) -> Result<bool, InstallState> {
         let Some(incumbent) = self.incumbent(name, stored) else {
-            return self.try_out(bundle, name, offered).map(|()| true);
+            return self.dry_run(bundle, name, offered).map(|()| true);
         };
         let is_ours = stored.is_none_or(Stored::is_ours);
         let is_newer = is_ours && incumbent.release.as_ref() < Some(&bundle.release);
@@ -249,7 +249,7 @@ impl<'a> Resolver<'a> {
                 let message = format!("{release} cannot upgrade CRD {name}, {origin}: {fault}");
                 InstallState::Refused("Conflict", message)
             })?;
-            return self.try_out(bundle, name, offered).map(|()| true);
+            return self.dry_run(bundle, name, offered).map(|()| true);
         }
         let cover = match offered.shape.served().find(|version| !incumbent.shape.serves(version)) {
             Some(version) => Err(format!("{version} is not served")),
@@ -288,14 +288,14 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    fn try_out(
+    fn dry_run(
         &mut self,
         bundle: &Bundle,
         name: &Name,
         offered: &Offered,
     ) -> Result<(), InstallState> {
         let topic =
-            Topic::Trial { package: bundle.record.package.clone(), digest: offered.shape.digest };
+            Topic::DryRun { package: bundle.record.package.clone(), digest: offered.shape.digest };
         match self
             .ask(Question { definition: name.clone(), topic }, None)
             .map(|answer| &answer.reply)
@@ -339,12 +339,12 @@ impl<'a> Resolver<'a> {
             {
                 return InstallState::Waiting(name.clone(), "its claim is being removed".into());
             }
-            let census = if has_controller {
-                self.census(stored, Some(&id.namespace), None)
+            let found = if has_controller {
+                self.find_object(stored, Some(&id.namespace), None)
             } else {
                 Some(Ok(None))
             };
-            verdict = match (census, verdict) {
+            verdict = match (found, verdict) {
                 (_, draining @ InstallState::Draining(_)) => draining,
                 (Some(Ok(None)), so_far) => so_far,
                 (None, _) => InstallState::Unknown,
