@@ -284,6 +284,7 @@ fn nobody_becomes_an_owner_who_was_not() {
             capsule("Tenant", "b", json!({})),
             owner("ann", json!({OWNER_LABEL: "a"})),
             owner("bob", json!({OWNER_LABEL: "b"})),
+            // No selector picks an owner without labels, here or in Capsule.
             owner("cat", json!({})),
             owner("dan", json!({keys::TENANT: "b", "x": "y"})),
         ],
@@ -295,6 +296,7 @@ fn nobody_becomes_an_owner_who_was_not() {
         [
             r#"ann {"coppice.dev/tenant":"a"}"#,
             r#"bob {"projectcapsule.dev/tenant":"b"}"#,
+            "cat null",
             r#"dan {"x":"y"}"#,
             "a null",
         ]

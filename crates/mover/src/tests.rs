@@ -203,7 +203,8 @@ fn a_new_parents_object_is_in_the_way_only_if_it_propagates() {
     let moved_to = |namespace: &str, object: Object| {
         let mut json = object.json.clone();
         json["metadata"]["namespace"] = json!(namespace);
-        Object::new(object.kind.clone(), json).unwrap()
+        let kind = Kind { namespaced: !namespace.is_empty(), ..Kind::clone(&object.kind) };
+        Object::new(kind.into(), json).unwrap()
     };
     let opt_in = json!({"metadata": {"annotations": {"propagate.hnc.x-k8s.io/all": "true"}}});
     for (mode, source, clashes) in [
