@@ -102,6 +102,7 @@ impl TenantSpec {
             additional_role_bindings: _,
             namespace_options: _,
             resource_quotas: _,
+            limit_ranges: _,
             network_policies: _,
 
             // An owner may set these, since the enclosing tenant's rules still apply too.
@@ -117,9 +118,6 @@ impl TenantSpec {
             runtime_classes: _,
             ingress_options: _,
             service_options: _,
-
-            // An owner may set this too, though `admin` cannot create a LimitRange.
-            limit_ranges: _,
         } = self;
         if *adopt_root && !old.adopt_root {
             return Some("spec.adoptRoot");

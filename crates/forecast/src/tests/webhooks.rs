@@ -105,3 +105,21 @@ fn an_owner_stays_inside_the_tenant() {
         (ADMIN, "create Tenant twin", "spec: {root: team}", Denied("is the root of another Tenant")),
     ]);
 }
+
+#[test]
+fn a_nested_tenant_holds_only_what_its_author_could_create() {
+    let cannot_create =
+        Caller { may: |verb, at| verb != "create" && (OWNER.may)(verb, at), ..OWNER };
+    let nested = "create Tenant team-web";
+    let limits =
+        "spec: {parent: team, limitRanges: {items: [{limits: [{type: Pod, max: {cpu: '1'}}]}]}}";
+    let policies = "spec: {parent: team, networkPolicies: {items: [{podSelector: {}}]}}";
+    #[rustfmt::skip]
+    check(&[("Tenant team", &owned(""))], &[
+        (cannot_create, nested, limits, Denied("spec.limitRanges needs the right to create limitranges")),
+        (cannot_create, nested, policies, Denied("spec.networkPolicies needs the right to create networkpolicies")),
+        (OWNER, nested, limits, Allowed),
+        (OWNER, nested, policies, Allowed),
+        (OWNER, nested, "spec: {parent: team, adoptRoot: true}", Denied("spec.adoptRoot needs the right to update every Tenant")),
+    ]);
+}

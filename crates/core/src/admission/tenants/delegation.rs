@@ -141,13 +141,17 @@ impl<'a> AdmissionContext<'a> {
         if let Some(key) = quotas.find_map(counted) {
             return reserved(&format!("a limit on {key}"));
         }
-        if new.network_policies != old.network_policies {
-            self.require_in(
-                host.root,
-                "create",
-                &Resource::network_policies(),
+        for (field, kind, has_changed) in [
+            (
                 "spec.networkPolicies",
-            )?;
+                Resource::network_policies(),
+                new.network_policies != old.network_policies,
+            ),
+            ("spec.limitRanges", Resource::limit_ranges(), new.limit_ranges != old.limit_ranges),
+        ] {
+            if has_changed {
+                self.require_in(host.root, "create", &kind, field)?;
+            }
         }
         if new.deletion_policy == DeletionPolicy::Delete
             && old.deletion_policy != new.deletion_policy
