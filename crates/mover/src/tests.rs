@@ -197,7 +197,6 @@ fn a_controller_has_stopped_only_once_its_pods_have() {
     );
 }
 
-/// Journals that users have stored must open in every later release.
 #[test]
 fn a_new_parents_object_is_in_the_way_only_if_it_propagates() {
     let moved_to = |namespace: &str, object: Object| {
@@ -231,6 +230,7 @@ fn a_new_parents_object_is_in_the_way_only_if_it_propagates() {
     }
 }
 
+/// Journals that users have stored must open in every later release.
 #[test]
 fn a_journal_of_format_1_opens_whole() {
     let resource =

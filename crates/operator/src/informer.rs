@@ -7,7 +7,7 @@ use std::{sync::Arc, time::Duration};
 
 use coppice_api::json::text;
 use coppice_client::{ApiError, Change, ChangeType, Changes, Cluster, Detail, Path, WATCH_GRACE};
-use coppice_core::{Event, Observed, Outcome, Request, ResourceVersion, Stream, Verb, Watch};
+use coppice_core::{Event, Observed, Outcome, Request, ResourceVersion, Verb, Watch};
 use serde_json::Value;
 use tokio::{
     sync::mpsc::Sender,
@@ -152,7 +152,7 @@ impl Informer {
     /// Reconnects only when a fixed watch stalls, since a propagated kind may be served by an
     /// aggregated API that hangs independently.
     fn went_silent(&self, since: Instant) {
-        if !matches!(self.watch.stream, Stream::Objects(_))
+        if self.watch.stream.is_fixed()
             && let Err(error) = self.cluster.reconnect(since)
         {
             warn!(%error, "cannot replace the connections");

@@ -205,8 +205,7 @@ impl Page {
             ("writes_total", "Writes and deletes of copies", writes),
             ("overwrites_total", "Writes of copies over an existing object", overwrites),
         ] {
-            let kinds =
-                engine_metrics.streams.iter().filter(|s| matches!(s.stream, Stream::Objects(_)));
+            let kinds = engine_metrics.streams.iter().filter(|s| !s.stream.is_fixed());
             let series = kinds.map(|kind| {
                 (vec![("GroupKind", group_kind(&kind.resource, tags))], figure(kind) as f64)
             });

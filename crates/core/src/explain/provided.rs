@@ -66,8 +66,11 @@ impl Case<'_> {
     /// Explains an object that a producer provides in this namespace itself, and not by a copy.
     pub(super) fn desired(&self) -> Option<Explanation> {
         let (model, node, name) = (self.model, self.lineage.node, &self.inquiry.name);
-        let kind = KnownKind::of(&self.inquiry.kind.resource)?;
-        let stream = model.kinds.find(kind).map(|(id, _)| Stream::Objects(id));
+        let (resource, mut watched) = (&self.inquiry.kind.resource, model.kinds.iter());
+        let kind = KnownKind::of(resource);
+        let stream = watched
+            .find(|(_, it)| it.api.is_same_kind(resource))
+            .map(|(id, _)| Stream::Objects(id));
         let wants_it = |producer: &&dyn Producer| {
             stream.is_some_and(|stream| producer.names(model, node, stream).contains(name))
         };
@@ -77,12 +80,12 @@ impl Case<'_> {
             None if let Some(producer) = PRODUCERS.into_iter().find(wants_it) => {
                 producer.provider()?
             }
-            None if self.is_installed(kind) => Provider::Package,
+            None if kind.is_some_and(|kind| self.is_installed(kind)) => Provider::Package,
             None => return None,
         };
         let found = match provider {
             Provider::Tenant => self.tenant_behind(&node.name)?,
-            Provider::Package => self.package_behind(kind),
+            Provider::Package => self.package_behind(kind?),
         };
         Some(match self.present {
             Some(present) if present.is_ours() => found,
@@ -93,7 +96,7 @@ impl Case<'_> {
                 )
                 .unless("Rename or delete it."),
             ),
-            None if kind == KnownKind::RoleBinding && Level::named(name).is_some() => {
+            None if kind == Some(KnownKind::RoleBinding) && Level::named(name).is_some() => {
                 Explanation { remedies: Vec::new(), ..found }.unless("Give someone that role here.")
             }
             None => Explanation { cause: Cause::Pending, ..found },

@@ -10,11 +10,11 @@ use crate::{
         tree::{self, Inherited},
     },
     state::{
-        Anchor, Model,
+        Anchor, Model, WatchedKind,
         forest::{Node, Requested},
     },
     types::{
-        Stream, Verb,
+        KindId, Stream, Verb,
         conditions::{self, READY, not_ready, quoted},
     },
 };
@@ -229,18 +229,24 @@ fn set_ready(
 pub(crate) fn is_settled(view: View<'_>, child: &Node) -> bool {
     let model = view.model;
     let is_in_a_tenant = !tenancy::around_node(model, child).is_empty();
-    let matters = |stream: &Stream| match stream {
-        Stream::Packages | Stream::Installs | Stream::TenantOwners | Stream::Anchors => false,
-        Stream::Tenants => is_in_a_tenant,
-        Stream::ResourceQuotas => !quota::applicable(model, child).is_empty(),
-        Stream::Objects(id) => {
-            is_in_a_tenant || model.kinds.get(*id).is_some_and(|kind| kind.mode != Mode::Ignore)
-        }
-        Stream::Namespaces
-        | Stream::Hierarchies
-        | Stream::Definitions
-        | Stream::Config
-        | Stream::Quotas => true,
+    let propagates = |id: KindId| model.kinds.get(id).is_some_and(|kind| kind.mode != Mode::Ignore);
+    let matters = |stream: &Stream| match WatchedKind::of(*stream) {
+        None => is_in_a_tenant || matches!(stream, Stream::Objects(id) if propagates(*id)),
+        Some(
+            WatchedKind::Package
+            | WatchedKind::Install
+            | WatchedKind::TenantOwner
+            | WatchedKind::Anchor,
+        ) => false,
+        Some(WatchedKind::Tenant) => is_in_a_tenant,
+        Some(WatchedKind::GeneratedQuota) => !quota::applicable(model, child).is_empty(),
+        Some(
+            WatchedKind::Namespace
+            | WatchedKind::Hierarchy
+            | WatchedKind::Definition
+            | WatchedKind::Config
+            | WatchedKind::Quota,
+        ) => true,
     };
     model.kinds_are_known()
         && model.streams.keys().copied().filter(matters).all(|stream| model.is_synced(stream))

@@ -21,7 +21,8 @@ use crate::{
 ///
 /// A producer is asked about every watched kind, which is identified by its watch stream.
 pub(crate) trait Producer {
-    /// Returns the provider whose label marks the objects, or `None` if their names identify them.
+    /// The label that marks its objects. Only generated ResourceQuotas, which have a watch of their
+    /// own and are recognised by name, can do without one.
     fn provider(&self) -> Option<Provider>;
 
     /// Returns the kinds to watch for the feature, which are none if the cluster does not use it.

@@ -9,7 +9,7 @@ use coppice_api::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::json::field;
+use crate::{json::field, state::WatchedKind};
 
 /// The namespaces, each with the Coppice objects that belong to it.
 ///
@@ -57,19 +57,24 @@ impl Query {
             T::deserialize(object).ok()
         }
         let metadata: Metadata = field(object, "metadata").ok()?;
-        match (kind, metadata.namespace.clone()) {
-            ("Namespace", _) => self.entry(metadata.name.clone()).metadata = Some(metadata.clone()),
-            ("Tenant", _) => {
+        let home = metadata.namespace.clone();
+        match WatchedKind::named(kind)? {
+            WatchedKind::Namespace => {
+                self.entry(metadata.name.clone()).metadata = Some(metadata.clone())
+            }
+            WatchedKind::Tenant => {
                 let tenant: Tenant = read(object)?;
                 self.entry(tenant.spec.root(&metadata.name).clone()).tenants.push(tenant);
             }
-            ("HierarchyConfiguration", Some(home)) => self.entry(home).hierarchy = read(object),
-            ("SubnamespaceAnchor", Some(home)) => self.entry(home).anchors.extend(read(object)),
-            ("HierarchicalResourceQuota", Some(home)) => {
-                self.entry(home).quotas.extend(read(object))
-            }
-            ("PackageInstall", Some(home)) => self.entry(home).installs.extend(read(object)),
-            _ => {}
+            WatchedKind::Hierarchy => self.entry(home?).hierarchy = read(object),
+            WatchedKind::Anchor => self.entry(home?).anchors.extend(read(object)),
+            WatchedKind::Quota => self.entry(home?).quotas.extend(read(object)),
+            WatchedKind::Install => self.entry(home?).installs.extend(read(object)),
+            WatchedKind::Config
+            | WatchedKind::GeneratedQuota
+            | WatchedKind::TenantOwner
+            | WatchedKind::Package
+            | WatchedKind::Definition => {}
         }
         Some(())
     }

@@ -90,7 +90,19 @@ pub fn watched_resources() -> Vec<Resource> {
     fixed.chain([Resource::roles(), Resource::role_bindings()]).collect()
 }
 
+impl Stream {
+    /// Whether this watch always runs. The others follow the kinds that propagate or are provided.
+    pub fn is_fixed(self) -> bool {
+        WatchedKind::of(self).is_some()
+    }
+}
+
 impl WatchedKind {
+    /// Finds a kind by its name, such as `Tenant`.
+    pub fn named(kind: &str) -> Option<Self> {
+        Self::VARIANTS.iter().copied().find(|it| (it.spec().resource)().kind == kind)
+    }
+
     /// Returns the kind that `stream` watches, or `None` for a propagated or provided kind.
     pub fn of(stream: Stream) -> Option<Self> {
         Self::VARIANTS.iter().copied().find(|kind| kind.spec().stream == stream)

@@ -24,12 +24,20 @@ use crate::{
 /// Returns the specs that the Tenant lists for objects of one kind.
 fn items(tenant: Tenant<'_>, kind: KnownKind) -> &[Value] {
     let quotas = &tenant.spec.resource_quotas;
-    match (kind, quotas.scope) {
-        (KnownKind::LimitRange, _) => &tenant.spec.limit_ranges.items,
-        (KnownKind::NetworkPolicy, _) => &tenant.spec.network_policies.items,
-        (KnownKind::HierarchicalQuota, QuotaScope::Tenant)
-        | (KnownKind::ResourceQuota, QuotaScope::Namespace) => &quotas.items,
-        _ => &[],
+    let quotas_for = |scope: QuotaScope| if quotas.scope == scope { &*quotas.items } else { &[] };
+    match kind {
+        KnownKind::LimitRange => &tenant.spec.limit_ranges.items,
+        KnownKind::NetworkPolicy => &tenant.spec.network_policies.items,
+        KnownKind::HierarchicalQuota => quotas_for(QuotaScope::Tenant),
+        KnownKind::ResourceQuota => quotas_for(QuotaScope::Namespace),
+        KnownKind::Role
+        | KnownKind::RoleBinding
+        | KnownKind::ClusterRole
+        | KnownKind::ClusterRoleBinding
+        | KnownKind::ServiceAccount
+        | KnownKind::ConfigMap
+        | KnownKind::Service
+        | KnownKind::Deployment => &[],
     }
 }
 

@@ -55,7 +55,8 @@ impl<'a> Slot<'a> {
             (None, Some(producers.find_map(|it| it.desired_in_cluster(model, stream, &key.name))?))
         };
         let wanted = match (&desired, &lineage) {
-            (Some(desired), _) if desired.stays => return None,
+            // Without a label, the object could not be told from a user's own once it is stored.
+            (Some(desired), _) if desired.stays || desired.provider.is_none() => return None,
             (Some(desired), _) => {
                 let owner = installation(model).filter(|_| lineage.is_none());
                 let content =

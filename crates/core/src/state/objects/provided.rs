@@ -60,9 +60,14 @@ impl Provider {
         }
     }
 
-    /// Whether the provider creates objects of this kind. Its label is ignored on other kinds.
+    /// Whether the provider creates objects of this kind. Its label lets the controller delete an
+    /// object, so it counts only on the kinds where a policy keeps teams from setting it.
     fn makes(self, resource: &Resource) -> bool {
-        KnownKind::of(resource).is_some_and(|kind| self.kinds().contains(&kind))
+        match self {
+            Self::Tenant | Self::Package => {
+                KnownKind::of(resource).is_some_and(|kind| self.kinds().contains(&kind))
+            }
+        }
     }
 
     /// The provider whose label the object carries.
@@ -72,7 +77,7 @@ impl Provider {
     }
 }
 
-/// A kind that Coppice's code refers to by name. A producer can ask for any other kind too.
+/// A kind that Coppice's code refers to by name. A producer's other kinds need no variant.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
 pub(crate) enum KnownKind {
     Role,
