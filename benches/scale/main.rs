@@ -15,7 +15,7 @@ mod stage;
 mod tenants;
 mod tree;
 
-use std::{fs, path::PathBuf, str::FromStr};
+use std::{fs, path::PathBuf, str::FromStr, thread};
 
 use anyhow::{Context, Result, bail};
 use clap::Parser;
@@ -26,7 +26,9 @@ use tree::Shape;
 
 const ALL: &str = "full:22 full:70 tree:31 tree:100 flat:500 flat:5000 chain:10 chain:100 \
                    unrelated:20000 churn:40 failover:22 tenants:1000 move:10000 graph:100000";
-const TINY: &str = "full:2 flat:100 chain:3 unrelated:5 churn:4 tenants:20 move:50 graph:500";
+/// The scenes of `cargo test`. Nothing is timed there, so these lists run side by side.
+const TINY: [&str; 3] =
+    ["full:2 flat:100", "chain:3 unrelated:5 churn:4", "tenants:20 move:50 graph:500"];
 
 #[derive(Parser)]
 struct Args {
@@ -104,17 +106,23 @@ struct Effort {
 }
 
 fn main() -> Result<()> {
-    let (scenes, effort, json) = if std::env::args().any(|arg| arg == "--bench") {
+    if std::env::args().any(|arg| arg == "--bench") {
         let Args { scenes, rounds, cold_rounds, json, .. } = Args::parse();
         let scenes = if scenes.is_empty() { parse(ALL)? } else { scenes };
-        (scenes, Effort { rounds, cold_rounds, timed: true }, json)
-    } else if std::env::args().len() == 1 {
-        (parse(TINY)?, Effort { rounds: 1, cold_rounds: None, timed: false }, None)
-    } else {
-        // The arguments of `cargo test` pick among the other tests.
+        return run(scenes, Effort { rounds, cold_rounds, timed: true }, json);
+    }
+    // The arguments of `cargo test` pick among the other tests.
+    if std::env::args().len() > 1 {
         return Ok(());
-    };
+    }
+    let effort = Effort { rounds: 1, cold_rounds: None, timed: false };
+    thread::scope(|scope| {
+        let runs = TINY.map(|scenes| scope.spawn(move || run(parse(scenes)?, effort, None)));
+        runs.into_iter().try_for_each(|run| run.join().ok().context("a scene has panicked")?)
+    })
+}
 
+fn run(scenes: Vec<Scene>, effort: Effort, json: Option<PathBuf>) -> Result<()> {
     let mut report = Report::default();
     for scene in scenes {
         let sheet = measure(scene, effort)?;
