@@ -31,7 +31,12 @@ fn interrupted_moves_resume_and_abort_and_backups_are_restored() {
 
     assert_eq!(is_suspended(target, "committed"), true);
     assert_contains(&recover("committed --abort").stderr, "has been committed");
-    assert_eq!(outcome("committed --resume"), "done");
+    // The journal's digests were taken on Kubernetes 1.34. An older server adds a null to each
+    // template, so there the CronJob looks edited.
+    let template = source.get(CRON_JOB, "committed-sub/x")["spec"]["jobTemplate"].take();
+    let is_older = template["metadata"].get("creationTimestamp").is_some();
+    let discard = if is_older { " --discard CronJob/x" } else { "" };
+    assert_eq!(outcome(&format!("committed --resume{discard}")), "done");
     assert_runs_in(target, "committed");
     assert_has_left(source, "committed");
 
