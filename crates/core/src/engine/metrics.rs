@@ -4,6 +4,7 @@ use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
 use coppice_api::{Condition, Name, Resource};
 use jiff::Timestamp;
+use strum::VariantArray;
 
 use super::Engine;
 use crate::{
@@ -163,13 +164,14 @@ impl Engine {
 
     /// Counts namespaces by condition. It uses the stored conditions, so all replicas agree.
     fn count_conditions(&self) -> Vec<(String, String, usize)> {
-        let mut counts = Reason::ALL.map(|reason| (reason.r#type().name(), reason.name(), 0));
+        let mut counts =
+            Vec::from_iter(Reason::VARIANTS.iter().map(|it| (it.r#type().name(), it.name(), 0)));
         let troubled = self.model.forest.troubled().filter(|node| node.is_active());
         for stored in troubled.flat_map(|node| &node.hierarchy).flat_map(|h| &h.status.conditions) {
             for (r#type, reason, count) in &mut counts {
                 *count += usize::from(*r#type == stored.r#type && *reason == stored.reason);
             }
         }
-        counts.into()
+        counts
     }
 }

@@ -26,8 +26,12 @@ pub(crate) trait Producer {
     fn provider(&self) -> Option<Provider>;
 
     /// Returns the kinds to watch for the feature, which are none if the cluster does not use it.
-    fn kinds<'a>(&self, _: &'a Model) -> &'a [Arc<ApiKind>] {
-        &[]
+    fn kinds<'a>(&self, model: &'a Model) -> &'a [Arc<ApiKind>] {
+        let is_in_use = |provider: &Provider| match provider {
+            Provider::Tenant => model.tenants.are_in_use(),
+            Provider::Package => model.packages.has_installs(),
+        };
+        self.provider().filter(is_in_use).map_or(&[], Provider::watches)
     }
 
     /// The names of the objects of this kind that the namespace should hold.

@@ -9,7 +9,7 @@ use coppice_api::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{json::field, state::WatchedKind};
+use crate::{json::field, state::WatchedKind, types::conditions::Reason};
 
 /// The namespaces, each with the Coppice objects that belong to it.
 ///
@@ -164,7 +164,7 @@ impl NamespaceView {
 
     /// Whether the controller reports that the namespace is its own ancestor.
     pub fn is_in_cycle(&self) -> bool {
-        self.conditions().iter().any(|condition| condition.reason == "InCycle")
+        self.conditions().iter().any(|condition| condition.reason == Reason::InCycle.name())
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) const EXAMPLES: usize = 5;
 
 /// The reason of a HierarchyConfiguration's condition. If several of one type apply, the condition
 /// shows the one that is declared first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::VariantArray)]
 pub(crate) enum Reason {
     DeletingCRD,
     Unreadable,
@@ -75,36 +75,6 @@ impl Type {
 }
 
 impl Reason {
-    pub const ALL: [Self; 24] = {
-        use Reason::*;
-        [
-            DeletingCRD,
-            Unreadable,
-            InCycle,
-            IllegalParent,
-            ParentMissing,
-            AncestorHaltActivities,
-            SubnamespaceAnchorMissing,
-            ParentNotRestored,
-            IllegalManagedLabel,
-            IllegalManagedAnnotation,
-            IllegalTreeLabel,
-            CannotUpdateNamespace,
-            UnreadableQuota,
-            CannotUpdateQuota,
-            CannotUpdateObject,
-            CannotPropagateObject,
-            CannotWriteResourceQuota,
-            CannotUpdateHierarchy,
-            OwnObjectKept,
-            BlockedByDescendant,
-            UnreadableSource,
-            InvalidSelector,
-            HasFinalizer,
-            CreatedByRancher,
-        ]
-    };
-
     pub fn name(self) -> String {
         format!("{self:?}")
     }

@@ -3,7 +3,7 @@
 //! Aggregating into `admin`, `edit` and `view` would reach every namespace. So each namespace gets
 //! two Roles of its own, bound to whoever holds those ClusterRoles there.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
 use coppice_api::{Name, rbac};
 use serde_json::{Value, json};
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::{
     plan::{DesiredObject, Producer, Since, SyncCheck, SyncRequirement},
     state::{
-        ApiKind, Model,
+        Model,
         forest::{Lineage, Node},
         objects::{KnownKind, Level, Object, Provider},
     },
@@ -46,10 +46,6 @@ pub(crate) struct PackageAccess;
 impl Producer for PackageAccess {
     fn provider(&self) -> Option<Provider> {
         Some(Provider::Package)
-    }
-
-    fn kinds<'a>(&self, model: &'a Model) -> &'a [Arc<ApiKind>] {
-        if model.packages.has_installs() { Provider::Package.watches() } else { &[] }
     }
 
     fn names(&self, model: &Model, node: &Node, kind: Stream) -> Vec<Name> {

@@ -1,7 +1,5 @@
 //! The producer of a package's controller, in the namespace that installed it.
 
-use std::sync::Arc;
-
 use coppice_api::{Name, keys};
 use serde_json::{Value, json};
 
@@ -10,7 +8,7 @@ use crate::{
     plan::{DesiredObject, Producer, Since, SyncRequirement},
     query::sources::Sources,
     state::{
-        ApiKind, Model,
+        Model,
         forest::{Lineage, Node},
         objects::{KnownKind, Object, Provider},
         packages::{Install, title},
@@ -24,10 +22,6 @@ pub(crate) struct PackageControllers;
 impl Producer for PackageControllers {
     fn provider(&self) -> Option<Provider> {
         Some(Provider::Package)
-    }
-
-    fn kinds<'a>(&self, model: &'a Model) -> &'a [Arc<ApiKind>] {
-        if model.packages.has_installs() { Provider::Package.watches() } else { &[] }
     }
 
     fn names(&self, model: &Model, node: &Node, kind: Stream) -> Vec<Name> {

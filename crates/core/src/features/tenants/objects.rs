@@ -1,6 +1,6 @@
 //! The producer of a tenant's objects: what its root holds, and its owners' rights in the cluster.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::collections::BTreeSet;
 
 use coppice_api::{
     Name, Resource, keys,
@@ -13,7 +13,7 @@ use crate::{
     plan::{DesiredObject, Key, Producer, Since, SyncRequirement},
     query::tenancy::{around, cluster_object_name, is_in_place, members, tenant_named_in},
     state::{
-        ApiKind, Model,
+        Model,
         forest::{Lineage, Node},
         objects::{KnownKind, Provider},
         tenants::{Tenant, in_rbac},
@@ -57,10 +57,6 @@ pub(crate) struct TenantObjects;
 impl Producer for TenantObjects {
     fn provider(&self) -> Option<Provider> {
         Some(Provider::Tenant)
-    }
-
-    fn kinds<'a>(&self, model: &'a Model) -> &'a [Arc<ApiKind>] {
-        if model.tenants.are_in_use() { Provider::Tenant.watches() } else { &[] }
     }
 
     /// Returns the names of the objects that the namespace should hold as a tenant's root.
