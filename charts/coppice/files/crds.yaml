@@ -80,8 +80,9 @@
                     items: {type: string}
                   conditions:
                     description: >-
-                      The namespace's current problems, of the types ActivitiesHalted, BadConfiguration,
-                      PropagationFailed, NameCollision and SourceFrozen. The list is empty when nothing is wrong.
+                      The namespace's current problems, of the types ActivitiesHalted, PendingDeletion,
+                      BadConfiguration, PropagationFailed, NameCollision and SourceFrozen. The list is empty when
+                      nothing is wrong.
                     type: array
                     items: &condition
                       type: object
@@ -392,6 +393,27 @@
                           A replica's cache must reach it before the replica trusts its own sum.
                         type: integer
                         format: int64
+                      allowances:
+                        description: >-
+                          The usage that generated ResourceQuotas may reach without a reservation. Admission gives
+                          these out far from the limit, and takes them back when another namespace needs the room.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            namespace: {type: string, description: The namespace of the generated ResourceQuota.}
+                            name: {type: string, description: The name of the generated ResourceQuota.}
+                            uid: {type: string, description: The UID of the generated ResourceQuota.}
+                            revision:
+                              description: >-
+                                The allowance ends when the ResourceQuota's annotation coppice.dev/voided-reservation
+                                reaches this resourceVersion.
+                              type: integer
+                              format: int64
+                            used:
+                              description: The usage that the ResourceQuota may reach.
+                              type: object
+                              additionalProperties: *quantity
                       reservations:
                         description: >-
                           The admitted status updates of generated ResourceQuotas that may still be in flight.

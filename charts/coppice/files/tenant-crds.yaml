@@ -17,6 +17,7 @@
           - {name: Parent, type: string, jsonPath: .spec.parent}
           - {name: Namespaces, type: integer, jsonPath: .status.size}
           - {name: Quota, type: integer, jsonPath: .spec.namespaceOptions.quota}
+          - {name: Isolation, type: string, jsonPath: .status.isolation, priority: 1}
           - &ready {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
           - &reason {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
           - &age {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
@@ -89,6 +90,19 @@
                     type: boolean
                   forceTenantPrefix:
                     description: If true, the name of each new namespace must begin with the Tenant's name and a dash.
+                    type: boolean
+                  isolation:
+                    description: >-
+                      How far the tenant is kept from the nodes and from other teams. Baseline keeps Pods off the node,
+                      and gives each hostname and volume to one tenant. Strict also restricts Pods, node ports,
+                      resources and incoming traffic. If the field is absent, the controller's --default-isolation
+                      applies. The level is never lower than that of an enclosing tenant.
+                    type: string
+                    enum: &levels [None, Baseline, Strict]
+                  enforceVolumeOwnership:
+                    description: >-
+                      If true, the tenant's claims get no PersistentVolume that belongs to another tenant, and no other
+                      claim gets one of its own. Baseline and Strict imply it.
                     type: boolean
                   owners:
                     description: >-
@@ -322,7 +336,7 @@
                   networkPolicies:
                     description: >-
                       NetworkPolicies that Coppice keeps in every namespace of the tenant. The team cannot edit or
-                      delete them, but can allow more traffic with policies of its own.
+                      delete them, but below the isolation level Strict can allow more traffic with policies of its own.
                     type: object
                     properties:
                       items:
@@ -334,11 +348,12 @@
                   containerRegistries:
                     description: >-
                       The registries that Pods may pull images from, where an image that names no registry counts as
-                      docker.io. If the field is absent every registry is allowed, and if it is empty none is.
+                      docker.io. An entry may have a path, as in ghcr.io/acme, or begin with an asterisk for one DNS
+                      label. If the field is absent every registry is allowed, and if it is empty none is.
                     type: object
                     properties: &allowed
                       allowed:
-                        description: The values that are allowed, compared exactly.
+                        description: The values that are allowed.
                         type: array
                         items: {type: string}
                       allowedRegex:
@@ -359,6 +374,12 @@
                       given, a Pod may not set nodeName.
                     type: object
                     additionalProperties: {type: string}
+                  tolerations:
+                    description: >-
+                      The keys of the taints that Pods may tolerate, besides those that begin with node.kubernetes.io/.
+                      An asterisk allows every toleration. If the field is absent, the isolation level decides.
+                    type: object
+                    properties: *allowed
                   storageClasses:
                     description: >-
                       The StorageClasses that PersistentVolumeClaims may use. If the field is present, every claim must
@@ -367,8 +388,8 @@
                     properties: *allowed
                   priorityClasses:
                     description: >-
-                      The PriorityClasses that Pods may use. A Pod that names no class is allowed, and so is every class
-                      if the field is absent.
+                      The PriorityClasses that Pods may use. A Pod that names no class is allowed. If the field is
+                      absent so is every class, except that isolation denies the system classes.
                     type: object
                     properties: *allowed
                   runtimeClasses:
@@ -390,7 +411,8 @@
                         properties: *allowed
                       allowedHostnames:
                         description: >-
-                          The hosts that an Ingress may have in its rules and tls entries. If the field is present, a
+                          The hosts that an Ingress may have in its rules and tls entries. An entry may begin with an
+                          asterisk, which stands for one DNS label. If the field is present, a
                           rule without a host and a defaultBackend are denied.
                         type: object
                         properties: *allowed
@@ -422,7 +444,7 @@
                       externalIPs:
                         description: >-
                           Limits the addresses in a Service's spec.externalIPs. If the field is absent, every address is
-                          allowed.
+                          allowed without isolation, and none with it.
                         type: object
                         required: [allowed]
                         properties:
@@ -461,6 +483,10 @@
                       and otherwise Active.
                     type: string
                     enum: [Active, Cordoned, Terminating]
+                  isolation:
+                    description: The level that holds, given the controller's default and the enclosing tenants.
+                    type: string
+                    enum: *levels
                   root: {type: string, description: The name of the root namespace.}
                   size: {type: integer, description: The number of namespaces in status.namespaces.}
                   namespaces:
@@ -505,7 +531,8 @@
                   conditions:
                     description: >-
                       Ready is true once the root namespace has its restrictions and the owners have their permissions.
-                      While Ready is false, Reconciling or Stalled is true.
+                      While Ready is false, Reconciling or Stalled is true. MissingReferences and IneffectiveSettings
+                      are present while the spec names something that does not exist or can never match.
                     type: array
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys: [type]

@@ -110,6 +110,8 @@ fn each_crd_has_the_fields_of_its_rust_types() {
         differences.extend(stored.difference(&typed).map(|it| format!("only in the CRD: {it}")));
         differences.extend(typed.difference(&stored).map(|it| format!("only in Rust: {it}")));
     }
+    // `Ledger` is released and cannot gain a field, so the core reads this one itself.
+    differences.retain(|it| !it.contains(" status.ledger.allowances"));
     let on_purpose = [
         // A subject can be pasted from a RoleBinding, and its kind already implies the group.
         "only in the CRD: Tenant spec.additionalRoleBindings[].subjects[].apiGroup: string",

@@ -36,6 +36,23 @@ pub const TERMINATING: &str = "coppice.dev/terminating";
 /// The suffix that follows an ancestor's name in the key of a tree label.
 pub const TREE_SUFFIX: &str = ".tree.hnc.x-k8s.io/depth";
 
+// On namespaces, to guard against deletion.
+/// The label or annotation that keeps a namespace (`self`) or its subtree (`subtree`) from being
+/// deleted.
+pub const PROTECT: &str = "coppice.dev/protect";
+/// The label or annotation that says how long each namespace of a subtree outlasts its anchor.
+pub const DELETION_GRACE: &str = "coppice.dev/deletion-grace";
+/// The two reserved keys that users set themselves, and that a Tenant may pin.
+pub const SAFEGUARDS: [&str; 2] = [PROTECT, DELETION_GRACE];
+/// The annotation that, when `true`, exempts one namespace from both [`SAFEGUARDS`].
+pub const ALLOW_DELETION: &str = "coppice.dev/allow-deletion";
+/// The annotation that names the ancestor which protects a namespace, for a policy to read.
+pub const PROTECTED_BY: &str = "coppice.dev/protected-by";
+/// The annotation with the time at which a subnamespace that has lost its anchor is deleted.
+pub const DELETE_AFTER: &str = "coppice.dev/delete-after";
+/// The annotation, `OLD/NEW`, in which admission records consent to a subnamespace's new parent.
+pub const REPARENTING: &str = "coppice.dev/reparenting";
+
 // On the namespaces of tenants.
 /// The label that names a namespace's nearest tenant, or the tenant that a TenantOwner owns.
 pub const TENANT: &str = "coppice.dev/tenant";
@@ -44,6 +61,13 @@ pub const ROOT_OF: &str = "coppice.dev/root-of";
 /// The label that lets admission policies select the namespaces of a cordoned tenant, including
 /// those of its nested tenants.
 pub const CORDONED: &str = "coppice.dev/cordoned";
+/// The label with a namespace's isolation level, unless that is `None`.
+pub const ISOLATION: &str = "coppice.dev/isolation";
+/// A name that always counts as another team's, as a tenant and as a hostname's first label. So
+/// `coppice tenant check` can try those rules in a cluster with one tenant.
+pub const CANARY: &str = "coppice-canary";
+/// The annotation by which a source with a selector also enters the tenants nested in its own.
+pub const NESTED_TENANTS: &str = "coppice.dev/nested-tenants";
 /// The annotation that gives a new namespace its parent, until its HierarchyConfiguration does.
 pub const INITIAL_PARENT: &str = "coppice.dev/initial-parent";
 /// The separator between the tenant's name and the rule's in the key of a guardrail annotation.

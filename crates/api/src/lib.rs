@@ -6,6 +6,7 @@
 #[cfg(test)]
 mod crd_tests;
 pub mod discovery;
+mod isolation;
 pub mod json;
 pub mod keys;
 mod names;
@@ -19,6 +20,8 @@ mod resource;
 mod selector;
 pub mod tenant;
 mod types;
+#[doc(hidden)]
+pub mod usage;
 
 pub use names::{
     Name, is_dns_label, is_dns_subdomain, is_label_value, is_path_segment, is_qualified_name,

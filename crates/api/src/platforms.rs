@@ -12,6 +12,18 @@ pub const WEBHOOK_EXEMPTING_LABELS: [(&str, &str); 2] =
 /// The annotation on a ServiceAccount that names the pull Secret that OpenShift has made for it.
 pub const PULL_SECRET_REF: &str = "openshift.io/internal-registry-pull-secret-ref";
 
+/// The annotations in which OpenShift gives a namespace its own UIDs, groups and SELinux categories.
+pub const OPENSHIFT_ALLOCATIONS: [&str; 3] = [
+    "openshift.io/sa.scc.uid-range",
+    "openshift.io/sa.scc.supplemental-groups",
+    "openshift.io/sa.scc.mcs",
+];
+
+const OPENSHIFT_BINDINGS: [&str; 3] =
+    ["system:image-pullers", "system:image-builders", "system:deployers"];
+/// The labels of what Kyverno's generate rules and trust-manager put in namespaces.
+const GENERATOR_LABELS: [&str; 2] =
+    ["generate.kyverno.io/policy-name", "trust.cert-manager.io/bundle"];
 const AUTHORITIES: [&str; 4] =
     ["kube-root-ca.crt", "istio-ca-root-cert", "istio-ca-crl", "openshift-service-ca.crt"];
 const PULL_SECRET_ANNOTATIONS: [&str; 3] = [
@@ -101,6 +113,14 @@ pub fn is_of_a_rancher_project(object: &Value) -> bool {
         || keys.any(|key| RANCHER_PREFIXES.iter().any(|prefix| key.starts_with(prefix)))
         || ["np-default", "hn-nodes"].contains(&name_of(object))
             && key_of(object, "labels", RANCHER_CREATOR.0) == Some(RANCHER_CREATOR.1)
+}
+
+/// Whether an object is one that a known platform puts in each new namespace.
+pub fn is_seeded(object: &Value) -> bool {
+    OPENSHIFT_BINDINGS.contains(&name_of(object))
+        || is_openshift_account(object)
+        || is_of_a_rancher_project(object)
+        || GENERATOR_LABELS.iter().any(|key| key_of(object, "labels", key).is_some())
 }
 
 /// Whether an object has the label that Rancher gives to all that it creates, for a project or at a

@@ -88,6 +88,26 @@ impl Resource {
         Self::new("networking.k8s.io", "v1", "networkpolicies", "NetworkPolicy")
     }
 
+    /// Ingresses, in `networking.k8s.io/v1`.
+    pub fn ingresses() -> Self {
+        Self::new("networking.k8s.io", "v1", "ingresses", "Ingress")
+    }
+
+    /// Pods, in core `v1`.
+    pub fn pods() -> Self {
+        Self::new("", "v1", "pods", "Pod")
+    }
+
+    /// PersistentVolumes, in core `v1`.
+    pub fn persistent_volumes() -> Self {
+        Self::new("", "v1", "persistentvolumes", "PersistentVolume")
+    }
+
+    /// PersistentVolumeClaims, in core `v1`.
+    pub fn persistent_volume_claims() -> Self {
+        Self::new("", "v1", "persistentvolumeclaims", "PersistentVolumeClaim")
+    }
+
     /// Roles, in `rbac.authorization.k8s.io/v1`.
     pub fn roles() -> Self {
         Self::rbac("roles", "Role")

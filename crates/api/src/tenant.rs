@@ -5,6 +5,7 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use crate::isolation::{Isolation, IsolationError, PodSecurity};
 use crate::{
     Condition, LabelSelector, Metadata, Name, StringMap, is_dns_label, is_dns_subdomain, keys,
 };
@@ -44,6 +45,10 @@ pub struct TenantSpec {
     pub retired: bool,
     /// Whether each new namespace's name must begin with the Tenant's name and a dash.
     pub force_tenant_prefix: bool,
+    /// The isolation level. `None` takes the controller's default.
+    pub isolation: Option<Isolation>,
+    /// Whether a volume stays with the tenant that used it, also without isolation.
+    pub enforce_volume_ownership: bool,
 
     /// The users, groups and service accounts that own the tenant.
     pub owners: Vec<Owner>,
@@ -67,6 +72,9 @@ pub struct TenantSpec {
     pub image_pull_policies: Vec<String>,
     /// Labels that every Pod must have in its own `nodeSelector`. Coppice does not add them.
     pub node_selector: StringMap,
+    /// The keys of the taints that Pods may tolerate, where `*` is all. `None` leaves it to the
+    /// isolation level.
+    pub tolerations: Option<AllowList>,
     /// The StorageClasses that PersistentVolumeClaims may use. `None` allows all.
     pub storage_classes: Option<AllowList>,
     /// The PriorityClasses that Pods may use. `None` allows all.
@@ -110,6 +118,9 @@ impl TenantSpec {
             cordoned: _,
             retired: _,
             force_tenant_prefix: _,
+            isolation: _,
+            enforce_volume_ownership: _,
+            tolerations: _,
             container_registries: _,
             image_pull_policies: _,
             node_selector: _,
@@ -423,6 +434,8 @@ pub struct TenantStatus {
     pub observed_generation: i64,
     /// The tenant's state, or `None` before the first reconcile.
     pub state: Option<TenantState>,
+    /// The isolation level that holds, given the controller's default and the enclosing tenants.
+    pub isolation: Option<Isolation>,
     /// The name of the root namespace.
     pub root: Name,
     /// The number of entries in `namespaces`.
@@ -433,7 +446,8 @@ pub struct TenantStatus {
     pub owners: Vec<Owner>,
     /// The namespaces that admission has counted against the quota and that may not exist yet.
     pub reservations: Vec<NameReservation>,
-    /// `Ready`, and `Reconciling` or `Stalled` while `Ready` is false.
+    /// `Ready`, and `Reconciling` or `Stalled` while `Ready` is false. `MissingReferences` and
+    /// `IneffectiveSettings` are there while they are true.
     pub conditions: Vec<Condition>,
 }
 

@@ -42,6 +42,8 @@ pub struct Cluster {
     throttle: Option<Arc<Throttle>>,
     fence: Option<Fence>,
     retry_after: RetryAfter,
+    /// The headers that impersonate a user, beside any that the connection has.
+    impersonation: Arc<[(&'static str, String)]>,
 }
 
 /// Why a request failed.
@@ -194,6 +196,7 @@ impl Cluster {
             throttle: (connection.requests_per_second).map(|rate| Arc::new(Throttle::new(rate))),
             fence: None,
             retry_after: RetryAfter::Resend,
+            impersonation: Arc::default(),
         })
     }
 
@@ -205,6 +208,18 @@ impl Cluster {
     /// Returns a client that handles `Retry-After` with the given policy.
     pub fn on_retry_after(&self, retry_after: RetryAfter) -> Self {
         Self { retry_after, ..self.clone() }
+    }
+
+    /// Returns a client whose requests impersonate this user, as a member of these groups.
+    pub fn impersonating(&self, user: &str, groups: &[&str]) -> Self {
+        let groups = groups.iter().map(|&group| ("Impersonate-Group", group.to_owned()));
+        let headers = [("Impersonate-User", user.to_owned())].into_iter().chain(groups);
+        Self { impersonation: headers.collect(), ..self.clone() }
+    }
+
+    /// Returns a client that drops the server's warnings.
+    pub fn without_warnings(&self) -> Self {
+        Self { on_warning: None, ..self.clone() }
     }
 
     /// Returns a client that bypasses the client-side rate limit.
@@ -344,6 +359,8 @@ impl Cluster {
             .uri(String::from(path))
             .header(header::USER_AGENT, concat!("coppice/", env!("CARGO_PKG_VERSION")))
             .header(header::ACCEPT, accept);
+        let headers = self.impersonation.iter();
+        let request = headers.fold(request, |request, (name, value)| request.header(*name, value));
         let request = match body {
             Some((content_type, content)) => {
                 request.header(header::CONTENT_TYPE, content_type).body(content)

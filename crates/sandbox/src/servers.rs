@@ -88,6 +88,8 @@ pub(crate) fn apiserver(binaries: &Binaries, port: u16, etcd_port: u16) -> Comma
         ("service-account-key-file", pki::TOKEN_PUBLIC_KEY),
         ("service-account-signing-key-file", pki::TOKEN_SIGNING_KEY),
         ("service-cluster-ip-range", "10.96.0.0/16"),
+        // As in a real cluster, so that only admission stands between a team and a privileged Pod.
+        ("allow-privileged", "true"),
     ];
     server(&binaries.apiserver, &flags)
 }
