@@ -14,17 +14,25 @@
 
 use coppice_api::{
     StringMap, keys,
-    tenant::{AllowList, DenyList, ExtraMetadata, NamespaceOptions, TenantSpec},
+    tenant::{AllowList, DenyList, ExtraMetadata, Isolation, NamespaceOptions, TenantSpec},
 };
 use regex::Regex;
 
 // Rules that list the allowed names.
-/// The rule that lists the registries that container images may come from.
+/// The rule that lists the registries, or paths in them, that container images may come from.
 pub const REGISTRIES: &str = "registries";
 /// The rule that lists the allowed values of `imagePullPolicy`.
 pub const PULL_POLICIES: &str = "pull-policies";
 /// The rule that lists the PriorityClasses that Pods may use.
 pub const PRIORITY_CLASSES: &str = "priority-classes";
+/// The rule that lists the allowed PriorityClasses among those that begin with `system-`.
+pub const SYSTEM_CLASSES: &str = "system-classes";
+/// The rule that lists the keys of the taints that Pods may tolerate.
+pub const TOLERATIONS: &str = "tolerations";
+/// The rule that lists the allowed keys among [`CONTROL_PLANE_TAINTS`] and [`EVERY_TAINT`].
+pub const SYSTEM_TAINTS: &str = "system-taints";
+/// The rule that lists the types of volume that a Pod may have.
+pub const VOLUME_TYPES: &str = "volume-types";
 /// The rule that lists the RuntimeClasses that Pods may use.
 pub const RUNTIME_CLASSES: &str = "runtime-classes";
 /// The rule that lists the StorageClasses that PersistentVolumeClaims may use.
@@ -59,8 +67,43 @@ pub const REQUIRED_ANNOTATIONS: &str = "required-annotations";
 // Rules that are either `true` or absent.
 /// The rule that denies Ingress hosts that begin with `*`.
 pub const NO_WILDCARDS: &str = "no-wildcard-hostnames";
+/// The rule that denies Services with node ports.
+pub const NO_NODE_PORTS: &str = "no-node-ports";
+/// The rule that keeps each PersistentVolume with the tenant that it belongs to.
+pub const VOLUME_OWNERSHIP: &str = "volume-ownership";
 /// The rule that makes a tenant read-only for its team.
 pub const CORDONED: &str = "cordoned";
+
+// Rules that hold one word.
+/// The rule with the tenant's isolation level, unless that is `None`.
+pub const ISOLATION: &str = "isolation";
+/// The Pod Security level to which isolation has raised the namespace. A label with another value
+/// is the team's own.
+pub const POD_SECURITY: &str = "pod-security";
+
+/// The key that stands for a toleration without one, which tolerates every taint.
+pub const EVERY_TAINT: &str = "*";
+/// The taints that keep workloads off the control plane and off a platform's system nodes.
+pub const CONTROL_PLANE_TAINTS: [&str; 5] = [
+    "CriticalAddonsOnly",
+    "node-role.kubernetes.io/control-plane",
+    "node-role.kubernetes.io/controlplane",
+    "node-role.kubernetes.io/etcd",
+    "node-role.kubernetes.io/master",
+];
+/// The volumes that stay within the namespace. The others name a disk or a share directly, which
+/// could be any tenant's.
+const NAMESPACED_VOLUMES: [&str; 9] = [
+    "configMap",
+    "csi",
+    "downwardAPI",
+    "emptyDir",
+    "ephemeral",
+    "image",
+    "persistentVolumeClaim",
+    "projected",
+    "secret",
+];
 
 /// The suffix of the annotation whose regular expression extends a rule's list of names.
 pub const REGEX: &str = "-regex";
@@ -92,6 +135,7 @@ pub fn annotations(tenant: &str, spec: &TenantSpec) -> StringMap {
     out.allow(PRIORITY_CLASSES, spec.priority_classes.as_ref());
     out.allow(RUNTIME_CLASSES, spec.runtime_classes.as_ref());
     out.pairs(NODE_SELECTOR, &spec.node_selector);
+    out.allow(TOLERATIONS, spec.tolerations.as_ref());
     out.allow(STORAGE_CLASSES, spec.storage_classes.as_ref());
 
     out.allow(INGRESS_CLASSES, ingresses.allowed_classes.as_ref());
@@ -120,6 +164,8 @@ pub fn annotations(tenant: &str, spec: &TenantSpec) -> StringMap {
     out.pairs(REQUIRED_ANNOTATIONS, &namespaces.required_metadata.annotations);
 
     out.flag(CORDONED, spec.cordoned);
+    out.flag(VOLUME_OWNERSHIP, spec.enforce_volume_ownership);
+    out.isolate(spec);
     out.annotations
 }
 
@@ -129,6 +175,27 @@ struct Encoder<'a> {
 }
 
 impl Encoder<'_> {
+    /// Adds the rules that the isolation level implies, and tightens those that the spec gave.
+    fn isolate(&mut self, spec: &TenantSpec) {
+        let (level, nothing) = (spec.isolation.unwrap_or_default(), AllowList::default());
+        if level >= Isolation::Baseline {
+            self.put(ISOLATION, &level.to_string());
+            self.allow(SYSTEM_CLASSES, spec.priority_classes.as_ref().or(Some(&nothing)));
+            self.allow(SYSTEM_TAINTS, spec.tolerations.as_ref().or(Some(&nothing)));
+            self.names(VOLUME_TYPES, NAMESPACED_VOLUMES, "");
+            self.flag(VOLUME_OWNERSHIP, true);
+            if spec.service_options.external_ips.is_none() {
+                self.allow(EXTERNAL_IPS, Some(&nothing));
+            }
+        }
+        if level >= Isolation::Strict {
+            let listed = &spec.image_pull_policies;
+            let is_listed = listed.is_empty() || listed.iter().any(|it| it == "Always");
+            self.names(PULL_POLICIES, is_listed.then_some("Always"), "");
+            self.flag(NO_NODE_PORTS, true);
+        }
+    }
+
     fn put(&mut self, rule: &str, value: &str) {
         self.annotations.insert(keys::guardrail(self.tenant, rule), value.into());
     }
@@ -175,13 +242,19 @@ impl Encoder<'_> {
     }
 }
 
-/// Renames `index.docker.io` to `docker.io`, as the admission policy and container runtimes do.
 fn canonical_registries(list: &AllowList) -> AllowList {
-    let mut list = list.clone();
-    for name in list.allowed.iter_mut().filter(|name| *name == "index.docker.io") {
-        *name = "docker.io".into();
+    let allowed = list.allowed.iter().map(|entry| canonical_registry(entry)).collect();
+    AllowList { allowed, ..list.clone() }
+}
+
+/// Drops a trailing `/` or `/*`, and renames `index.docker.io` to `docker.io`, as the admission
+/// policy and container runtimes do.
+pub(crate) fn canonical_registry(entry: &str) -> String {
+    let entry = entry.strip_suffix("/*").unwrap_or(entry).trim_end_matches('/');
+    match entry.strip_prefix("index.docker.io") {
+        Some(path) if path.is_empty() || path.starts_with('/') => format!("docker.io{path}"),
+        _ => entry.into(),
     }
-    list
 }
 
 fn as_range(address: &str) -> String {
@@ -310,6 +383,31 @@ mod tests {
             "required-annotations": "a=",
         });
         assert_eq!(encoded(spec), stored);
+    }
+
+    #[test]
+    fn isolation_is_stored_as_rules() {
+        let baseline = json!({
+            "isolation": "Baseline",
+            "system-classes": "system-node-critical",
+            "priority-classes": "system-node-critical",
+            "system-taints": "",
+            "volume-types": NAMESPACED_VOLUMES.join(","),
+            "volume-ownership": "true",
+            "external-ips": "",
+            "no-wildcard-hostnames": "true",
+        });
+        let at = |level: &str| {
+            encoded(
+                json!({"isolation": level, "priorityClasses": {"allowed": ["system-node-critical"]}}),
+            )
+        };
+        assert_eq!(at("Baseline"), baseline);
+        let mut strict = baseline;
+        let more =
+            json!({"isolation": "Strict", "pull-policies": "Always", "no-node-ports": "true"});
+        json_patch::merge(&mut strict, &more);
+        assert_eq!(at("Strict"), strict);
     }
 
     fn fault(options: &Value, set: Value, all: Value) -> Option<String> {

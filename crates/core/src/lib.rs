@@ -38,7 +38,9 @@ pub mod packages {
     pub use crate::state::packages::{MAX_SIZE, PackageError, check, make_portable, reopening};
 }
 
-pub use engine::{Action, Engine, EngineMetrics, Event, Next, NotReady, Role, StreamMetrics};
+pub use engine::{
+    Action, Engine, EngineMetrics, Event, Next, NotReady, Role, StreamMetrics, TeamMetrics,
+};
 pub use query::forest::{Edges, NamespaceView, Query};
 pub use state::{
     ApiKind, Catalog, DecodeError, Observed, Watch,
@@ -46,8 +48,8 @@ pub use state::{
     watched_resources,
 };
 pub use types::{
-    Body, KindId, Outcome, Pattern, Preconditions, Request, ResourceVersion, Settings, Stream,
-    Ticket, Verb,
+    Body, KindId, Options, Outcome, Pattern, Preconditions, Request, ResourceVersion, Settings,
+    Stream, Ticket, Verb,
 };
 
 // The names that version 0.1.0 released.

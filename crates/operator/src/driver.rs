@@ -108,11 +108,16 @@ pub(crate) async fn drive(
             };
             shared.status.send_if_modified(|old| std::mem::replace(old, status) != *old);
         }
+        let takes_events = engine.takes_events();
         drop(engine);
 
         match next {
             Next::Act(action) => driver.perform(action),
-            Next::Busy => yield_now().await,
+            Next::Busy => {
+                yield_now().await;
+                let arrived = std::iter::from_fn(|| inbox.try_recv().ok());
+                batch.extend(arrived.take(if takes_events { BATCH } else { 0 }));
+            }
             Next::Idle(until) => {
                 driver.reap()?;
                 tokio::select! {

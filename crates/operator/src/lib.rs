@@ -17,5 +17,5 @@ mod webhooks;
 pub use discovery::discover;
 pub use lease::{Election, LEASE, lease_record, leases};
 pub use metrics::ObjectTags;
-pub use run::{RunOptions, Webhooks, run};
+pub use run::{RunOptions, Webhooks, run, run_with};
 pub use webhooks::{CERTIFICATE_SECRET, Certificate, CertificateSource, read_all};

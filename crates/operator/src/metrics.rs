@@ -2,8 +2,8 @@
 
 use std::{collections::BTreeMap, fmt, sync::atomic::AtomicU64, time::Duration};
 
-use coppice_api::Resource;
-use coppice_core::{EngineMetrics, NotReady, Outcome, Stream, StreamMetrics};
+use coppice_api::{Name, Resource};
+use coppice_core::{EngineMetrics, NotReady, Outcome, Stream, StreamMetrics, TeamMetrics};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
@@ -82,12 +82,14 @@ impl Metrics {
         &self,
         engine_metrics: &EngineMetrics,
         not_ready: &[NotReady],
+        teams: &BTreeMap<Name, TeamMetrics>,
         is_leader: bool,
     ) -> Result<String, fmt::Error> {
         let mut page = Page::default();
         self.add_measured(&mut page.0);
         page.add_engine(engine_metrics, is_leader);
         page.add_not_ready(not_ready);
+        page.add_teams(teams);
         page.add_hnc(engine_metrics, self.object_tags);
         let mut text = String::new();
         encode(&mut text, &page.0)?;
@@ -177,6 +179,23 @@ impl Page {
             (vec![("kind", (*kind).into()), ("object", object), ("reason", reason.clone())], 1.0)
         });
         self.gauges("coppice_not_ready", "1 for a Tenant or an install that is not ready", series);
+    }
+
+    fn add_teams(&mut self, teams: &BTreeMap<Name, TeamMetrics>) {
+        let label = |team: &Name| vec![("team", team.to_string())];
+        let queued = teams.iter().map(|(team, it)| (label(team), it.queued as f64));
+        self.gauges("coppice_team_queue_depth", "Objects that await a write, by team", queued);
+        let [writes, bytes] = [(); 2].map(|()| Family::<Labels, Counter>::default());
+        for (team, it) in teams {
+            writes.get_or_create(&label(team)).inc_by(it.writes);
+            bytes.get_or_create(&label(team)).inc_by(it.bytes);
+        }
+        self.0.register("coppice_team_writes", "Writes that a team's changes have caused", writes);
+        self.0.register(
+            "coppice_team_write_bytes",
+            "The size of the copies in those writes",
+            bytes,
+        );
     }
 
     /// Adds HNC's metrics. As in HNC, all of them are gauges, even those that end in `_total`.

@@ -13,7 +13,7 @@ use axum::Router;
 use axum_server::{Handle, accept::NoDelayAcceptor, tls_rustls::RustlsAcceptor};
 use coppice_api::{Resource, json::text};
 use coppice_client::{Cluster, Connection, Path, RetryAfter};
-use coppice_core::{Engine, Event, Role, Settings, election::TERM};
+use coppice_core::{Engine, Event, Options, Role, Settings, election::TERM};
 use coppice_policy::{QuotaFailurePolicy, WebhookUrl, controller_user, server_name};
 use serde_json::json;
 use socket2::{Domain, Socket, Type};
@@ -91,9 +91,19 @@ pub async fn run(
     preflight: impl AsyncFnOnce(&Cluster) -> Result<()>,
     stop: impl Future<Output = ()>,
 ) -> Result<()> {
+    run_with(options, Options::default(), preflight, stop).await
+}
+
+/// Works like [`run`], with further options for the engine.
+pub async fn run_with(
+    options: RunOptions,
+    engine_options: Options,
+    preflight: impl AsyncFnOnce(&Cluster) -> Result<()>,
+    stop: impl Future<Output = ()>,
+) -> Result<()> {
     let mut stop = pin!(stop);
     let mut replica = tokio::select! {
-        started = Replica::start(options, preflight) => started?,
+        started = Replica::start(options, engine_options, preflight) => started?,
         () = &mut stop => return Ok(()),
     };
     info!(version = env!("CARGO_PKG_VERSION"), "started");
@@ -108,6 +118,7 @@ pub async fn run(
 impl Replica {
     async fn start(
         options: RunOptions,
+        engine_options: Options,
         preflight: impl AsyncFnOnce(&Cluster) -> Result<()>,
     ) -> Result<Self> {
         let settings = Arc::new(options.settings);
@@ -121,7 +132,7 @@ impl Replica {
         let as_leader = as_leader.on_retry_after(RetryAfter::Delay);
 
         let first_role = if lease.is_some() { Role::Observer } else { options.role };
-        let engine = Engine::new(Arc::clone(&settings), first_role);
+        let engine = Engine::new(Arc::clone(&settings), first_role).with_options(engine_options);
         let (shared, inbox) = Shared::new(engine, Metrics::new(options.object_tags));
         let mut parts: JoinSet<Result<()>> = JoinSet::new();
         let (health, metrics) = (probes::health(&shared), probes::metrics(&shared));
@@ -155,6 +166,7 @@ impl Replica {
             cluster: as_leader.clone(),
             shared: Arc::clone(&shared),
             settings: Arc::clone(&settings),
+            options: engine_options,
             quota_failure_policy: options.quota_failure_policy,
             endpoint,
             is_candidate: lease.is_some(),

@@ -1,6 +1,7 @@
 //! The admission rules for SubnamespaceAnchors.
 
-use coppice_api::{AnchorSpec, is_dns_label};
+use coppice_api::{AnchorSpec, is_dns_label, json::elements, keys};
+use serde_json::json;
 
 use super::{
     Admitted,
@@ -8,13 +9,15 @@ use super::{
 };
 use crate::{
     plan::Key,
+    query::deletion,
     state::forest::{Node, Requested},
     types::{Stream, conditions::quoted},
 };
 
 pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     if context.is_delete() {
-        return validate_deletion(context).map(|()| Admitted::default());
+        let warnings = Vec::from_iter(validate_deletion(context)?);
+        return Ok(Admitted { warnings, ..Admitted::default() });
     }
     let (forest, parent, name) = (&context.model.forest, context.namespace, &context.metadata.name);
     if context.is_create() && !is_dns_label(name) {
@@ -27,40 +30,86 @@ pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
         .map(|spec| Requested { labels: &spec.labels, annotations: &spec.annotations });
     context.check_entries(old, new)?;
 
+    let mut warnings = Vec::new();
     if context.is_create() {
         context.require_managed(parent)?;
         context.require_managed(name)?;
         context.current(Key::Namespace(name.clone()))?;
-        match forest.namespace(name) {
-            Some(existing) if existing.subnamespace_of.as_ref() == Some(parent) => {}
-            Some(_) => {
-                return deny(
-                    409,
-                    format!("cannot create a subnamespace using an existing namespace: {name:?}"),
-                );
-            }
+        match forest.node(name).and_then(|node| Some((node, node.namespace.as_ref()?))) {
+            Some((_, existing)) if existing.subnamespace_of.as_ref() == Some(parent) => {}
+            Some((node, _)) => warnings.extend(validate_takeover(context, node)?),
             None => {
                 context.refuse_external_name(name)?;
                 context.validate_adoptions(name, parent)?;
+                context.limit_new_descendants(&forest.declared_chain(context.node()?), 1)?;
                 context.validate_anchored(name, context.node()?, new)?;
             }
         }
     }
     let ancestors = forest.node(parent).map(|parent| forest.declared_chain(parent));
-    let warnings = context.outranked(&ancestors.unwrap_or_default(), new);
+    warnings.extend(context.outranked(&ancestors.unwrap_or_default(), new));
     Ok(Admitted { warnings, ..Admitted::default() })
 }
 
-fn validate_deletion(context: &AdmissionContext<'_>) -> AdmissionResult<()> {
+/// Gives a new anchor the finalizer that makes its deletion wait for its namespace.
+pub(super) fn add_finalizer(context: &AdmissionContext<'_>) -> AdmissionResult {
+    let mut finalizers = elements(&context.pending.review.object, "/metadata/finalizers").to_vec();
+    if finalizers.iter().any(|it| it == keys::ANCHOR_FINALIZER) {
+        return Ok(Admitted::default());
+    }
+    finalizers.push(keys::ANCHOR_FINALIZER.into());
+    let patch = vec![json!({"op": "add", "path": "/metadata/finalizers", "value": finalizers})];
+    Ok(Admitted { patch, ..Admitted::default() })
+}
+
+/// Checks an anchor for a namespace that is not its parent's, and returns a warning. Only a grace
+/// period allows one. GitOps tools differ in whether they delete the old anchor before or after.
+fn validate_takeover<'a>(
+    context: &AdmissionContext<'a>,
+    node: &'a Node,
+) -> AdmissionResult<Option<String>> {
+    let (model, name) = (context.model, &node.name);
+    context.confirm_safeguards(node)?;
+    let has_grace = node.deletion().deadline.is_some() || !deletion::grace(model, node).is_zero();
+    let Some(from) = node.subnamespace_of().filter(|_| has_grace) else {
+        let message = format!("cannot create a subnamespace using an existing namespace: {name:?}");
+        return deny(409, message);
+    };
+    context.current(Key::anchor(from, name))?;
+    context.validate_reparenting(node, from)?;
+    let is_anchored = model.forest.anchor_of(node).is_some_and(|anchor| !anchor.terminating());
+    Ok(is_anchored.then(|| {
+        format!("namespace {name:?} stays under {from:?} until its anchor there is deleted")
+    }))
+}
+
+/// Checks the deletion of an anchor, and returns a warning.
+fn validate_deletion(context: &AdmissionContext<'_>) -> AdmissionResult<Option<String>> {
     let (model, parent, name) = (context.model, context.namespace, &context.metadata.name);
     let is_installed = model.tree_is_defined() && model.definition(Stream::Anchors).is_some();
     let is_ours = |child: &&Node| child.managed && child.subnamespace_of() == Some(parent);
-    let Some(child) = model.forest.node(name).filter(is_ours) else { return Ok(()) };
+    let Some(child) = model.forest.node(name).filter(is_ours) else { return Ok(None) };
     if !is_installed || !model.forest.node(parent).is_some_and(Node::is_active) {
-        return Ok(());
+        return Ok(None);
+    }
+    context.confirm_safeguards(child)?;
+    if let Some(next) = deletion::agreed_parent(child) {
+        context.current(Key::anchor(next, name))?;
+    }
+    if deletion::next_parent(model, child).is_some() {
+        return Ok(None);
+    }
+    context.refuse_protected(child)?;
+    // Children need not go first: the namespace may be on its way to another parent, and at its
+    // deadline it waits for them.
+    if !deletion::grace(model, child).is_zero() {
+        context.validate_tenants_loss(child, false)?;
+        return Ok(Some(format!(
+            "namespace {name:?} stays for its grace period; `kubectl hns undelete {name}` keeps it"
+        )));
     }
     if child.children.is_empty() || model.forest.cascade_allowed(child) {
-        return context.validate_orphaning(child);
+        return context.validate_orphaning(child).map(|()| None);
     }
     let message = format!(
         "subnamespace {name:?} is not a leaf; delete its children first, or set allowCascadingDeletion on it or an ancestor"

@@ -9,7 +9,7 @@ use super::{
     context::{AdmissionContext, AdmissionResult, deny, refuse_invalid},
     moves::overwrite_message,
 };
-use crate::{query::sources::Sources, state::ApiKind};
+use crate::{query::sources::Sources, state::ApiKind, state::objects::Class};
 
 pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     let [old, new]: [ConfigSpec; 2] = context.specs();
@@ -44,7 +44,8 @@ fn refuse_collisions(
     to: Mode,
 ) -> AdmissionResult<()> {
     let (model, objects) = (context.model, context.objects(kind)?);
-    let [before, after] = [from, to].map(|mode| Sources { mode, objects, instead: None });
+    let class = Class::of(&kind.resource);
+    let [before, after] = [from, to].map(|mode| Sources { mode, class, objects, instead: None });
     let resource = kind.resource.group_resource();
     let mut collisions = Vec::new();
     for node in model.forest.nodes().filter(|node| node.is_active() && node.parent.is_some()) {

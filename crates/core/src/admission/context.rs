@@ -11,8 +11,15 @@ use super::{Access, Admitted, Answer, Decision, Denial, PendingReview, Question,
 use crate::{
     json::field,
     plan::Key,
-    state::{ApiKind, Catalog, Facts, Health, Model, Watch, forest::Node, objects::Store},
-    types::{KindId, Outcome, Request, ResourceVersion, Stream, Verb, conditions::quoted},
+    state::{
+        ApiKind, Catalog, Facts, Health, Model, Observed, Watch, WatchedKind,
+        forest::Node,
+        objects::Store,
+        referents::{Reference, Referents},
+    },
+    types::{
+        KindId, ObjectId, Outcome, Request, ResourceVersion, Stream, Verb, conditions::quoted,
+    },
 };
 
 pub(super) const GARBAGE_COLLECTOR: &str =
@@ -27,7 +34,13 @@ pub(super) type AdmissionResult<T = Admitted> = Result<T, Box<Decision>>;
 pub(super) enum Subject {
     Access(Access),
     /// Whether the model has the object's current version.
-    Object(Key),
+    Object(Stream, ObjectId),
+    /// The ledger of hostnames, as read for this attempt to update it.
+    Ledger(usize),
+    /// That attempt's write.
+    LedgerWrite(usize),
+    /// Whether an object that a Tenant names exists.
+    Referent(Reference),
     /// A write to the object, conditional on this version.
     Write(Key, ResourceVersion),
     /// A dry-run create of an object of this kind with this spec.
@@ -42,7 +55,7 @@ pub(super) enum Known {
     Access(bool),
     Outcome(Outcome),
     Catalog(Catalog),
-    Objects(Store),
+    Objects(Store, Referents),
 }
 
 impl From<Answer> for Known {
@@ -52,15 +65,19 @@ impl From<Answer> for Known {
             Answer::Sent(outcome) => Self::Outcome(outcome),
             Answer::Discovered(catalog) => Self::Catalog(catalog),
             Answer::Listed(objects) => {
-                let mut store = Store::default();
-                for observed in objects {
-                    if let (Some(namespace), Some(Facts::Object(object))) =
-                        (observed.id.namespace, observed.facts)
-                    {
-                        store.set(&namespace, &observed.id.name, Some(object));
-                    }
+                let (mut store, mut nodes) = (Store::default(), Referents::default());
+                for Observed { id, facts, .. } in objects {
+                    match (&id.namespace, facts) {
+                        (Some(home), Some(Facts::Object(it))) => {
+                            store.set(home, &id.name, Some(it))
+                        }
+                        (_, Some(Facts::Referent(it))) => {
+                            nodes.set(WatchedKind::Node, &id, Some(it))
+                        }
+                        _ => false,
+                    };
                 }
-                Self::Objects(store)
+                Self::Objects(store, nodes)
             }
         }
     }
@@ -234,7 +251,11 @@ impl<'a> AdmissionContext<'a> {
 
     /// Reads the object live, and waits until the cache has that version or a later one.
     pub fn current(&self, key: Key) -> AdmissionResult<()> {
-        let (stream, id) = (key.stream(), key.id());
+        self.current_in(key.stream(), key.id())
+    }
+
+    /// Like [`Self::current`], for an object that Coppice never writes.
+    pub fn current_in(&self, stream: Stream, id: ObjectId) -> AdmissionResult<()> {
         self.require_synced([stream])?;
         let Some(resource) = self.model.resource(stream) else { return Ok(()) };
         let find = || Request {
@@ -242,7 +263,7 @@ impl<'a> AdmissionContext<'a> {
             namespace: id.namespace.clone(),
             verb: Verb::Find(id.name.clone()),
         };
-        match self.send(Subject::Object(key), find)? {
+        match self.send(Subject::Object(stream, id.clone()), find)? {
             Outcome::Listed(revision, found) => self.wait_unless(
                 self.model.has_reached(stream, *revision)
                     || self.model.revision_of(stream, &id) == found.first().map(|(_, r)| *r),
@@ -287,11 +308,25 @@ impl<'a> AdmissionContext<'a> {
     /// Lists the objects of a kind live, whether or not the kind is watched.
     pub fn objects(&self, kind: &Arc<ApiKind>) -> AdmissionResult<&'a Store> {
         let subject = Subject::Objects(kind.resource.group_resource());
-        if let Some(Known::Objects(store)) = self.known(&subject) {
+        if let Some(Known::Objects(store, _)) = self.known(&subject) {
             return Ok(store);
         }
         let watch = Watch::of_kind(KindId(0), kind, Mode::Propagate, &self.model.settings);
         ask(subject, Question::List(watch))
+    }
+
+    /// Lists the Nodes live.
+    pub fn nodes(&self) -> AdmissionResult<&'a Referents> {
+        let watch = Watch::new(WatchedKind::Node, &self.model.settings);
+        let subject = Subject::Objects(watch.resource.group_resource());
+        match self.known(&subject) {
+            Some(Known::Objects(_, nodes)) => Ok(nodes),
+            _ => ask(subject, Question::List(watch)),
+        }
+    }
+
+    pub fn received_at(&self) -> Timestamp {
+        self.pending.received_at.unwrap_or(self.now)
     }
 }
 

@@ -60,7 +60,10 @@ pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
         if let Some(owner) = node.subnamespace_of() {
             return deny(
                 409,
-                format!("illegal parent: {namespace:?} is a subnamespace of {}", quoted(owner)),
+                format!(
+                    "illegal parent: {namespace:?} is a subnamespace of {}; move it with `kubectl hns reparent`",
+                    quoted(owner)
+                ),
             );
         }
         context.validate_move(node, parent.as_ref())?;
@@ -127,7 +130,8 @@ fn validate_deletion(context: &AdmissionContext<'_>) -> AdmissionResult<()> {
         return Ok(());
     };
     context.require_consent(node, &[])?;
-    context.validate_crossing(node, None)
+    context.validate_crossing(node, None)?;
+    context.require_protection_rights(node, &[])
 }
 
 impl AdmissionContext<'_> {

@@ -8,13 +8,15 @@ mod anchors;
 mod config;
 mod context;
 mod hierarchy;
+mod limits;
 mod moves;
 mod namespaces;
 mod objects;
 mod quota;
+mod safeguards;
 mod tenants;
 
-use coppice_api::{GroupResource, Metadata, Name, keys};
+use coppice_api::{GroupResource, Metadata, Name, Resource, keys};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -25,6 +27,7 @@ use crate::{
     types::{Outcome, Request},
 };
 use context::{AdmissionContext, Known, Subject};
+pub use quota::Charge;
 
 // The names that version 0.1.0 released.
 #[doc(hidden)]
@@ -51,9 +54,9 @@ pub enum Hook {
     Quota,
     /// Checks the API server's update of a ResourceQuota's status against the hierarchical quotas.
     Usage,
-    /// Validates changes to a Tenant.
+    /// Validates changes to a Tenant, and the use of hostnames and volumes that belong to one.
     Tenant,
-    /// Mutates a new Namespace, to put it in a tenant.
+    /// Mutates a new Namespace to put it in a tenant, or a new anchor to give it its finalizer.
     Joining,
 }
 
@@ -80,9 +83,12 @@ pub struct PendingReview {
     review: Review,
     /// The caller's groups.
     groups: Vec<String>,
+    /// When the request arrived, by the wall clock.
+    received_at: Option<Timestamp>,
     new: Option<Metadata>,
     old: Option<Metadata>,
     known: Vec<(Subject, Known)>,
+    waiting: Vec<Charge>,
 }
 
 /// The result of running a rule: a final decision, or what must happen before the next run.
@@ -174,12 +180,24 @@ impl PendingReview {
         let metadata =
             |json: &Value| (!json.is_null()).then(|| field(json, "metadata").unwrap_or_default());
         let (new, old) = (metadata(&review.object), metadata(&review.old_object));
-        Self { review, groups: Vec::new(), new, old, known: Vec::new() }
+        let (known, waiting) = (Vec::new(), Vec::new());
+        Self { review, groups: Vec::new(), received_at: None, new, old, known, waiting }
     }
 
     /// Sets the caller's groups, through which the caller may own a tenant.
     pub fn with_groups(self, groups: Vec<String>) -> Self {
         Self { groups, ..self }
+    }
+
+    /// Sets when the request arrived. The engine's own time stands still while it is idle.
+    pub fn received_at(self, time: Timestamp) -> Self {
+        Self { received_at: Some(time), ..self }
+    }
+
+    /// Sets the charges of the reviews that wait for their turn. A write of the ledger for this
+    /// review reserves theirs too, so that they need none.
+    pub fn set_waiting(&mut self, charges: Vec<Charge>) {
+        self.waiting = charges;
     }
 
     /// Records the answer to a [`Decision::Ask`], for the next run of the rule.
@@ -196,6 +214,9 @@ pub(crate) fn admit(model: &Model, pending: &PendingReview, now: Timestamp) -> D
     let context = AdmissionContext::new(model, pending, metadata, now);
     let rule = match pending.review.hook {
         Hook::NamespaceLabels => namespaces::mutate,
+        Hook::Joining if pending.review.resource == Resource::anchors().group_resource() => {
+            anchors::add_finalizer
+        }
         // Sources are allowed unchecked while a replica starts, so that teams do not wait.
         Hook::Source if !model.is_ready() => return Decision::Allow(Admitted::default()),
         // This rule uses a dry run and not the model, so it needs no synced cache.
@@ -208,7 +229,12 @@ pub(crate) fn admit(model: &Model, pending: &PendingReview, now: Timestamp) -> D
         Hook::Source => objects::validate_source,
         Hook::Copy => objects::validate_copy,
         Hook::Usage => quota::validate_usage,
-        Hook::Tenant => tenants::validate,
+        Hook::Tenant => match &*pending.review.resource.plural {
+            "ingresses" => tenants::validate_hostnames,
+            "persistentvolumeclaims" => tenants::validate_claim,
+            "persistentvolumes" => tenants::validate_binding,
+            _ => tenants::validate,
+        },
         Hook::Joining => tenants::place,
     };
     rule(&context).map_or_else(|stop| *stop, Decision::Allow)
@@ -226,6 +252,9 @@ pub(crate) fn contended_by(model: &Model, pending: &PendingReview) -> Option<Nam
         Hook::Usage => {
             let node = model.forest.node(new.namespace.as_ref()?)?;
             Some(applicable(model, node).first()?.namespace.clone())
+        }
+        Hook::Tenant if pending.review.resource.plural == "ingresses" => {
+            Some(tenants::LEDGER.into())
         }
         _ if pending.old.is_some() => None,
         Hook::Anchor => limited_tenant(new.namespace.as_ref()?),

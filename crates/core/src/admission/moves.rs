@@ -40,6 +40,7 @@ impl<'a> AdmissionContext<'a> {
         // Authorization comes first, or a denial would reveal the names of another team's objects.
         self.require_consent(node, &above)?;
         self.validate_crossing(node, above.first().copied())?;
+        self.require_protection_rights(node, &above)?;
         self.refuse_to_strand(node)?;
         if self.model.forest.declared_chain(node).len() == 1 {
             self.require_synced([Stream::Quotas])?;
@@ -47,6 +48,7 @@ impl<'a> AdmissionContext<'a> {
                 self.require_quota_rights(node)?;
             }
         }
+        self.limit_move(node, &above)?;
         self.refuse_collisions(node, &above)
     }
 

@@ -35,6 +35,10 @@ pub(super) fn mutate(context: &AdmissionContext<'_>) -> AdmissionResult {
             context.validate_tenants_orphans(name, None)?;
         }
         new_labels.remove(keys::TERMINATING);
+        // A deadline from a backup would delete the namespace as soon as it was restored.
+        for key in [keys::DELETE_AFTER, keys::REPARENTING, keys::PROTECTED_BY] {
+            new_annotations.remove(key);
+        }
     }
     if context.is_create() && !keys::is_external(annotations) {
         new_labels.retain(|key, _| keys::tree_label_ancestor(key).is_none());
@@ -177,6 +181,8 @@ fn validate_annotation<'a>(
 
 fn validate_deletion(context: &AdmissionContext<'_>, node: &Node) -> AdmissionResult<()> {
     let (forest, name) = (&context.model.forest, &node.name);
+    context.confirm_safeguards(node)?;
+    context.refuse_protected(node)?;
     if let Some(parent) = node.subnamespace_of() {
         context.current(Key::anchor(parent, name))?;
         if forest.anchor_of(node).is_some_and(|anchor| !anchor.terminating()) {
@@ -192,6 +198,7 @@ fn validate_deletion(context: &AdmissionContext<'_>, node: &Node) -> AdmissionRe
     let subnamespaces: Vec<&Node> =
         children.filter(|child| child.subnamespace_of().is_some()).collect();
     if subnamespaces.is_empty() || forest.cascade_allowed(node) {
+        subnamespaces.first().map(|first| context.refuse_to_skip_grace(node, first)).transpose()?;
         return context.validate_orphaning(node);
     }
     let message = format!(

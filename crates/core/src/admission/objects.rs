@@ -1,7 +1,10 @@
 //! The admission rules for sources and for creating copies. A ValidatingAdmissionPolicy guards
 //! updates and deletes of copies.
 
-use coppice_api::{Metadata, Name, Selector, SelectorError, StringMap, keys, parse_bool};
+use coppice_api::{
+    Metadata, Name, Selector, SelectorError, StringMap, keys, parse_bool, rbac::RoleBinding,
+    tenant::SubjectKind,
+};
 
 use super::{
     Access, Admitted,
@@ -19,6 +22,8 @@ use crate::{
 };
 
 const SELECTORS: [&str; 4] = [keys::SELECT, keys::TREE_SELECT, keys::NONE, keys::ALL];
+/// The model holds each selector, and tries it on each descendant.
+const MAX_SELECTOR_BYTES: usize = 16 << 10;
 
 impl<'a> AdmissionContext<'a> {
     fn propagated_kind(&self) -> Option<(KindId, &'a Kind)> {
@@ -47,7 +52,9 @@ pub(super) fn validate_source(context: &AdmissionContext<'_>) -> AdmissionResult
     else {
         return Ok(Admitted::default());
     };
-    let warnings = check_selectors(context)?;
+    let mut warnings = check_selectors(context)?;
+    warnings.extend(local_account_warning(context, kind));
+    context.limit_source(kind, || context.read(kind, metadata.clone()))?;
 
     let name = &metadata.name;
     let descendants = model.forest.subtree(context.namespace).into_iter().skip(1);
@@ -72,6 +79,32 @@ pub(super) fn validate_source(context: &AdmissionContext<'_>) -> AdmissionResult
     Ok(Admitted { warnings, ..Admitted::default() })
 }
 
+/// Warns of a RoleBinding that gives one of its namespace's own ServiceAccounts rights in others. A
+/// chart's binding is meant for its namespace alone.
+fn local_account_warning(context: &AdmissionContext<'_>, kind: &Kind) -> Option<String> {
+    let (model, home, metadata) = (context.model, context.namespace, context.metadata);
+    let mut subjects = RoleBinding::read(&context.pending.review.object).subjects();
+    let account = subjects
+        .find(|it| it.kind == SubjectKind::ServiceAccount && it.namespace.as_ref() == Some(home))?;
+    // A selector shows that its author knows where the binding goes.
+    if !context.is_create() || SELECTORS.iter().any(|key| metadata.annotations.contains_key(*key)) {
+        return None;
+    }
+    let object = context.read(kind, metadata.clone());
+    let sources = Sources { instead: Some((home, &object)), ..Sources::of(kind) };
+    let mut children =
+        model.forest.node(home)?.children.iter().filter_map(|it| model.forest.node(it));
+    let child =
+        children.find(|it| sources.reach(model, &model.forest.lineage(it), &metadata.name))?;
+    Some(format!(
+        "RoleBinding {} also gives the ServiceAccount {} its role below {home:?}, as in {:?}; to keep it here, annotate it with {}=true",
+        quoted(&metadata.name),
+        quoted(&account.name),
+        child.name,
+        keys::NONE
+    ))
+}
+
 /// Checks the annotations that have changed, and warns of selectors that name a missing namespace.
 fn check_selectors(context: &AdmissionContext<'_>) -> AdmissionResult<Vec<String>> {
     let (new, blank) = (&context.metadata.annotations, StringMap::new());
@@ -81,6 +114,9 @@ fn check_selectors(context: &AdmissionContext<'_>) -> AdmissionResult<Vec<String
     for (key, value) in new.iter().filter(|&(key, value)| old.get(key) != Some(value)) {
         let parsed: Result<Selector, SelectorError> = match key.as_str() {
             known if SELECTORS.contains(&known) && value.is_empty() => continue,
+            keys::SELECT | keys::TREE_SELECT if value.len() > MAX_SELECTOR_BYTES => {
+                return deny(400, format!("{key} is longer than {MAX_SELECTOR_BYTES} bytes"));
+            }
             keys::SELECT => Selector::parse(value),
             keys::TREE_SELECT => Selector::parse_tree(value),
             keys::NONE | keys::ALL => parse_bool(value).map(|_| Selector::default()),

@@ -5,9 +5,10 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{
-    Engine, RequestPurpose,
+    Engine, InFlight, Load, RequestPurpose,
     metrics::Work,
     pacing::retry_at,
+    queue::Weight,
     schedule::{Expectation, State},
 };
 use crate::{
@@ -39,11 +40,13 @@ impl Outcome {
 impl Engine {
     pub(super) fn answered(&mut self, ticket: Ticket, outcome: Outcome, now: Timestamp) {
         let in_flight = self.in_flight.len();
-        let Some((purpose, sent_at)) = self.in_flight.remove(&ticket) else { return };
+        let Some(InFlight { purpose, load, sent_at }) = self.in_flight.remove(&ticket) else {
+            return;
+        };
         match outcome {
             _ if outcome.shows_overload() => self.window.overloaded(),
-            // Only writes that reached etcd have comparable latencies.
-            Outcome::Written(_) | Outcome::Deleted => {
+            // Only small writes that reached etcd have comparable latencies.
+            Outcome::Written(_) | Outcome::Deleted if load.weight == Weight::LIGHT => {
                 self.window.answered(now.duration_since(sent_at).unsigned_abs(), in_flight)
             }
             _ => {}
@@ -53,19 +56,27 @@ impl Engine {
         }
         match purpose {
             RequestPurpose::SyncCheck(check) => {
-                self.barriers.answer(&self.model, check, outcome, now)
+                if let Some(reader) = self.barriers.answer(&mut self.model, check, outcome, now) {
+                    self.schedule.resume(reader, load.size);
+                }
             }
             RequestPurpose::Write { key: Key::Question(question), .. } => {
                 self.learn(*question, outcome, now)
             }
             RequestPurpose::Write { key, content, announcements, .. } => match &outcome {
                 Outcome::Refused(_, cause) | Outcome::Unknown(cause) => {
-                    self.write_failed(&key, &outcome, cause, now);
+                    self.schedule.update(&key, |job| job.failures = job.failures.saturating_add(1));
+                    let until =
+                        outcome.is_final().then(|| self.refused(&key, load.weight, content, cause));
+                    self.write_failed(&key, &outcome, cause, until);
                 }
                 _ => {
+                    if self.schedule.job(&key).is_some_and(|job| job.failures > 0) {
+                        self.retry_worked(&key, load.weight);
+                    }
                     self.write_succeeded(&key, &outcome, content, now);
                     for request in announcements {
-                        let action = self.send(RequestPurpose::Announcement, request);
+                        let action = self.send(RequestPurpose::Announcement, Load::SMALL, request);
                         self.outbox.push_back(action);
                     }
                 }
@@ -102,10 +113,22 @@ impl Engine {
         self.report(key, Origin::Write, Vec::new());
     }
 
-    fn write_failed(&mut self, key: &Key, outcome: &Outcome, cause: &str, now: Timestamp) {
+    /// Rests the job until `until`, or else for its backoff, and reports the failure.
+    fn write_failed(
+        &mut self,
+        key: &Key,
+        outcome: &Outcome,
+        cause: &str,
+        until: Option<Timestamp>,
+    ) {
+        let now = self.now;
+        if let (Key::Namespace(_), Outcome::Unknown(_) | Outcome::Refused(500.., _)) =
+            (key, outcome)
+        {
+            self.in_doubt_at = Some(now);
+        }
         let failures = self.schedule.update(key, |job| {
-            job.failures = job.failures.saturating_add(1);
-            job.land(Some(retry_at(now, job.failures)));
+            job.land(until.or(Some(retry_at(now, job.failures))));
             job.failures
         });
         // During warm-up the first failure is reported, to restore what the last run had reported.

@@ -9,15 +9,19 @@ use std::{
     time::Duration,
 };
 
-use coppice_api::keys;
+use coppice_api::{Name, keys};
 use indexmap::IndexSet;
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{pacing::retry_at, queue::Size};
+use super::{
+    Load,
+    pacing::retry_at,
+    queue::{Size, Weight},
+};
 use crate::{
     plan::{Key, SyncCheck, SyncRequirement, Write},
-    state::{Facts, Model, Watch, WatchedKind, is_narrowed},
+    state::{Facts, Model, Watch, WatchedKind, is_narrowed, objects::Part},
     types::{
         Body, Fingerprint, HashMap, ObjectKey, Outcome, Request, ResourceVersion, Stream, Tick,
         Verb, after,
@@ -33,7 +37,7 @@ const SMALL: usize = 256;
 #[derive(Debug, Default)]
 pub(super) struct SyncBarriers {
     by_check: HashMap<SyncCheck, Barrier>,
-    to_ask: VecDeque<SyncCheck>,
+    to_ask: VecDeque<(SyncCheck, Load)>,
     /// The checks that have a response, each with its catch-up deadline or the end of its backoff.
     answered: BTreeMap<SyncCheck, Timestamp>,
     /// When each running list began. A finished list confirms the sources of its whole kind.
@@ -69,7 +73,7 @@ struct Answer {
 impl SyncCheck {
     fn in_model(&self, model: &Model) -> Option<Fingerprint> {
         match self {
-            Self::Marker(_) | Self::Content(_) => None,
+            Self::Marker(_) | Self::Content(..) => None,
             Self::Object(stream, id) => Some(model.revision_of(*stream, id).into_iter().collect()),
             Self::Sources(stream, namespace) => model.fingerprint(*stream, namespace.as_ref()),
         }
@@ -79,9 +83,7 @@ impl SyncCheck {
         let (namespace, verb) = match self {
             Self::Marker(stream) => return marker(model, *stream, &format!("{now} {}", tick.0)),
             Self::Object(_, id) => (id.namespace.clone(), Verb::Find(id.name.clone())),
-            Self::Content(source) => {
-                (Some(source.namespace.clone()), Verb::Read(source.name.clone()))
-            }
+            Self::Content(it, _) => (Name::non_empty(&it.namespace), Verb::Read(it.name.clone())),
             Self::Sources(stream, namespace) if WatchedKind::of(*stream).is_some() => {
                 (namespace.clone(), Verb::List)
             }
@@ -109,19 +111,23 @@ fn marker(model: &Model, stream: Stream, value: &str) -> Option<Request> {
     Some(write?.request)
 }
 
-/// Stores a source's content, from a live read, in the model. Fails if the model holds another
-/// version of the source, which the watch will soon correct.
-fn load(model: &Model, source: &ObjectKey, body: Body) -> Result<ResourceVersion, String> {
+/// Stores an object's content, from a live read, in the model. Fails if the model holds another
+/// version of the object, which the watch will soon correct.
+fn load(
+    model: &mut Model,
+    key: &ObjectKey,
+    part: Part,
+    body: Body,
+) -> Result<ResourceVersion, String> {
     let stale = || "the source has changed".to_owned();
-    let kind = model.kinds.get(source.kind).ok_or_else(stale)?;
-    let watch = Watch::of_kind(source.kind, &kind.api, kind.mode, &model.settings);
-    let read = watch.read(body.into_json()).map_err(|error| error.to_string())?;
-    match (kind.objects.source(&source.namespace, &source.name), read.facts) {
-        (Some(ours), Some(Facts::Object(read))) if ours.load_content(&read) => {
-            Ok(ours.preconditions.revision)
-        }
-        _ => Err(stale()),
-    }
+    let kind = model.kinds.get_mut(key.kind).ok_or_else(stale)?;
+    let watch = Watch::of_kind(key.kind, &kind.api, kind.mode, &model.settings);
+    let read = watch.read_whole(body.into_json()).map_err(|error| error.to_string())?;
+    let ours = kind.objects.get_mut(&key.namespace, &key.name).ok_or_else(stale)?;
+    let Some(Facts::Object(read)) = read.facts else { return Err(stale()) };
+    ours.load(read, part, &mut model.contents)
+        .then_some(ours.preconditions.revision)
+        .ok_or_else(stale)
 }
 
 impl Barrier {
@@ -147,14 +153,14 @@ impl SyncBarriers {
         model: &Model,
         key: &Key,
         needs: impl Iterator<Item = (&'a SyncCheck, Tick)>,
-        size: Size,
+        load: Load,
     ) -> bool {
         let mut met = true;
         for (check, since) in needs {
             if self.confirms(model, check, since) {
                 continue;
             }
-            let check = match (check, size) {
+            let check = match (check, load.size) {
                 // Any namespace may hold a quota or an install, so a fan-out would need one read
                 // for each write. One cluster-wide list replaces those reads.
                 (&SyncCheck::Sources(stream, _), Size::Bulk)
@@ -166,7 +172,9 @@ impl SyncBarriers {
             };
             let barrier = self.by_check.entry(check.clone()).or_default();
             if !std::mem::replace(&mut barrier.open, true) {
-                self.to_ask.push_back(check.clone());
+                let is_content = matches!(check, SyncCheck::Content(..));
+                let weight = if is_content { load.weight } else { Weight::LIGHT };
+                self.to_ask.push_back((check.clone(), Load { weight, ..load }));
             }
             if std::mem::replace(&mut met, false) {
                 barrier.waiters.insert(key.clone());
@@ -186,7 +194,7 @@ impl SyncBarriers {
                     || by(check)
             }
             // A plan requires a source's content only while that is missing.
-            SyncCheck::Content(_) => false,
+            SyncCheck::Content(..) => false,
             SyncCheck::Marker(_) | SyncCheck::Object(..) => by(check),
         }
     }
@@ -196,19 +204,26 @@ impl SyncBarriers {
         model: &Model,
         tick: Tick,
         now: Timestamp,
-    ) -> Option<(SyncCheck, Request)> {
+    ) -> Option<(SyncCheck, Load, Request)> {
         loop {
-            let check = self.to_ask.pop_front()?;
+            let (check, load) = self.to_ask.pop_front()?;
             self.by_check.entry(check.clone()).or_default().asked_at = tick;
             match check.request(model, tick, now) {
-                Some(request) => return Some((check, request)),
+                Some(request) => return Some((check, load, request)),
                 // The kind is no longer watched. The waiters find that out when they are woken.
                 None => self.answered.insert(check, now),
             };
         }
     }
 
-    pub fn answer(&mut self, model: &Model, check: SyncCheck, outcome: Outcome, now: Timestamp) {
+    /// Records a response. If it has loaded content, returns the key that first asked for that.
+    pub fn answer(
+        &mut self,
+        model: &mut Model,
+        check: SyncCheck,
+        outcome: Outcome,
+        now: Timestamp,
+    ) -> Option<Key> {
         let barrier = self.by_check.entry(check.clone()).or_default();
         if let Some(old) = barrier.answer.take()
             && model.has_reached(check.stream(), old.revision)
@@ -224,8 +239,8 @@ impl SyncBarriers {
                 }
                 Ok((revision, Some(items.into_iter().map(|(_, r)| r).collect())))
             }
-            (Outcome::Read(body), SyncCheck::Content(source)) => {
-                load(model, source, body).map(|revision| (revision, None))
+            (Outcome::Read(body), SyncCheck::Content(key, part)) => {
+                load(model, key, *part, body).map(|revision| (revision, None))
             }
             // The kind is not served, so it has no objects.
             (Outcome::Refused(404, _), SyncCheck::Object(..) | SyncCheck::Sources(..)) => {
@@ -236,6 +251,8 @@ impl SyncBarriers {
                 Err("the answer does not fit the question".to_owned())
             }
         };
+        let is_loaded = result.is_ok() && matches!(check, SyncCheck::Content(..));
+        let reader = is_loaded.then(|| barrier.waiters.shift_remove_index(0)).flatten();
         let until = match result {
             Ok((revision, found)) => {
                 barrier.answer = Some(Answer { asked_at: barrier.asked_at, revision, found });
@@ -249,6 +266,7 @@ impl SyncBarriers {
             }
         };
         self.answered.insert(check, until);
+        reader
     }
 
     /// Closes the barriers whose watch has caught up or whose deadline has passed, and returns
@@ -267,7 +285,7 @@ impl SyncBarriers {
                 // A reported marker failure is retried until it clears, even with no waiters.
                 if let Some(cause) = barrier.failure.clone().filter(|_| model.tree_is_defined()) {
                     self.marker_failures.insert(*stream, cause);
-                    self.to_ask.push_back(check.clone());
+                    self.to_ask.push_back((check.clone(), Load::SMALL));
                     barrier.open = true;
                 }
             }
@@ -285,7 +303,7 @@ impl SyncBarriers {
             barrier.open
                 || match check {
                     SyncCheck::Marker(_) | SyncCheck::Sources(_, None) => true,
-                    SyncCheck::Content(_) => false,
+                    SyncCheck::Content(..) => false,
                     SyncCheck::Object(stream, id) => model.revision_of(*stream, id).is_some(),
                     SyncCheck::Sources(stream, Some(ns)) => {
                         model.resource(*stream).is_some() && model.forest.namespace(ns).is_some()
@@ -309,7 +327,7 @@ impl SyncBarriers {
 
     /// Returns why a source that a write needs cannot be read, once that has failed repeatedly.
     pub fn content_failure(&self, needs: &[SyncRequirement]) -> Option<String> {
-        let need = needs.iter().find(|need| matches!(need.check, SyncCheck::Content(_)))?;
+        let need = needs.iter().find(|need| matches!(need.check, SyncCheck::Content(..)))?;
         let cause = self.by_check.get(&need.check)?.failure.as_ref()?;
         Some(format!("the source cannot be read: {cause}"))
     }

@@ -6,7 +6,7 @@ use coppice_api::ConfigEntry;
 use jiff::Timestamp;
 
 use super::{
-    Engine, pacing::retry_at, protocol::Action, queue::Flow, requeues::Requeue, schedule::Cause,
+    Engine, pacing::retry_at, protocol::Action, requeues::Requeue, schedule::Cause, share::Flow,
 };
 use crate::{
     features::PRODUCERS,

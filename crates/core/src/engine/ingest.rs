@@ -5,15 +5,16 @@ use std::collections::HashSet;
 use coppice_api::{Name, keys};
 use jiff::Timestamp;
 
-use super::{Engine, protocol::Event, queue::Flow, requeues::Requeue, schedule::Cause};
+use super::{Engine, protocol::Event, requeues::Requeue, schedule::Cause, share::Flow};
 use crate::{
     plan::Key,
-    query::tenancy,
+    query::{quota::QuotaId, tenancy},
     state::{
         Facts, Health, Observed, WatchedKind,
         forest::{Impact, Reach},
         objects::{Object, Provider},
         packages::InstallId,
+        referent_kinds,
     },
     types::{KindId, ObjectId, ObjectKey, ResourceVersion, Stream, conditions::is_ready},
 };
@@ -63,20 +64,20 @@ impl Engine {
         let Observed { id, revision, facts } = object;
         let flow = match WatchedKind::of(stream) {
             // The name of such an object identifies the tenant or namespace that it affects.
-            Some(
-                WatchedKind::Namespace
-                | WatchedKind::Anchor
-                | WatchedKind::Tenant
-                | WatchedKind::TenantOwner,
-            ) => Flow::from(&id.name),
+            Some(WatchedKind::Namespace | WatchedKind::Anchor) => Flow::from(&id.name),
+            Some(WatchedKind::Tenant) => Flow::Tenant(id.name.clone()),
             Some(
                 WatchedKind::Hierarchy
                 | WatchedKind::Config
                 | WatchedKind::Quota
                 | WatchedKind::GeneratedQuota
+                | WatchedKind::TenantOwner
                 | WatchedKind::Package
                 | WatchedKind::Install
-                | WatchedKind::Definition,
+                | WatchedKind::Definition
+                | WatchedKind::Ingress
+                | WatchedKind::Volume
+                | referent_kinds!(),
             )
             | None => id.namespace.as_ref().map_or(Flow::Cluster, Flow::from),
         };
@@ -157,7 +158,7 @@ impl Engine {
             };
         }
         let (forest, tick) = (&mut self.model.forest, self.tick);
-        let (namespace, name) = (id.namespace.unwrap_or_default(), id.name);
+        let (namespace, name) = (id.namespace.clone().unwrap_or_default(), id.name.clone());
         let Some(kind) = WatchedKind::of(stream) else {
             if let Stream::Objects(kind) = stream {
                 self.set_object(kind, namespace, name, only!(Facts::Object), flow);
@@ -168,6 +169,10 @@ impl Engine {
             WatchedKind::Namespace => {
                 let namespace = only!(Facts::Namespace);
                 self.set_member(&name, namespace.as_deref(), flow);
+                self.mark_volumes(Some(&name), flow);
+                if namespace.is_none() {
+                    self.sent_by_team.remove(&name);
+                }
                 let impact = self.model.forest.set_namespace(&name, namespace, tick);
                 if let Some(parent) = self.model.forest.node(&name).and_then(|n| n.parent.clone()) {
                     self.mark_if_being_deleted(&parent, flow);
@@ -203,8 +208,18 @@ impl Engine {
                 let parent = namespace;
                 let impact = forest.set_anchor(&parent, &name, only!(Facts::Anchor), tick);
                 self.mark(Key::anchor(&parent, &name), Cause::Drift, flow);
+                // The old and the new anchor of a namespace that is being reparented wait for each
+                // other.
+                if self.model.forest.node(&name).is_some_and(|n| n.deletion().reparenting.is_some())
+                {
+                    self.mark_claims(&name, Cause::Input, flow);
+                }
                 self.mark(Key::Namespace(name.clone()), Cause::Input, flow);
                 self.mark(Key::Hierarchy(name.clone()), Cause::Report, flow);
+                // In a cascade, the parent's own anchor may be waiting for this one to go.
+                if self.model.forest.node(&parent).is_some_and(|it| it.terminating()) {
+                    self.mark_claims(&parent, Cause::Input, flow);
+                }
                 self.mark(Key::Hierarchy(parent), Cause::Report, flow);
                 self.spread(&name, impact, flow);
             }
@@ -214,6 +229,10 @@ impl Engine {
                 self.mark(Key::Config, Cause::Drift, &Flow::Cluster);
             }
             WatchedKind::Quota => self.set_quota(namespace, name, only!(Facts::Quota), flow, now),
+            WatchedKind::GeneratedQuota if !name.starts_with(keys::GENERATED_QUOTA_NAME) => {
+                self.model.quotas.set_plain(&namespace, &name, only!(Facts::PlainQuota));
+                self.quota_changed(&QuotaId::Flat(namespace, name));
+            }
             WatchedKind::GeneratedQuota => {
                 self.set_generated_quota(namespace, name, only!(Facts::GeneratedQuota), flow, now);
             }
@@ -226,10 +245,29 @@ impl Engine {
                 self.set_install(InstallId { namespace, name }, only!(Facts::Install), flow);
             }
             WatchedKind::Definition => self.set_definition(name, only!(Facts::Definition)),
+            WatchedKind::Ingress => self.model.ingresses.set(id, only!(Facts::Ingress)),
+            WatchedKind::Volume => {
+                self.model.volumes.set(&name, only!(Facts::Volume));
+                self.mark(Key::Volume(name), Cause::Drift, flow);
+            }
+            referent_kinds!() => self.set_referent(kind, &id, only!(Facts::Referent), flow),
+        }
+    }
+
+    /// Marks the namespaces at or above `name` that have a deadline, as it may hold them up.
+    fn mark_deadlines_above(&mut self, name: &Name, flow: &Flow) {
+        let forest = &self.model.forest;
+        let Some(node) = forest.node(name).filter(|_| forest.has_safeguards()) else { return };
+        let mut chain = forest.declared_chain(node);
+        chain.retain(|node| node.deletion().deadline.is_some());
+        for name in chain.into_iter().map(|node| node.name.clone()).collect::<Vec<Name>>() {
+            self.mark(Key::Hierarchy(name.clone()), Cause::Report, flow);
+            self.mark(Key::Namespace(name), Cause::Input, flow);
         }
     }
 
     fn spread(&mut self, name: &Name, impact: Impact, flow: &Flow) {
+        self.mark_deadlines_above(name, flow);
         match impact.reach {
             Reach::Nothing => {}
             Reach::Namespace => self.requeue(Requeue::Namespace(name.clone()), flow),
@@ -241,6 +279,7 @@ impl Engine {
                 self.requeue(Requeue::Namespace(parent.clone()), flow);
             }
             self.mark_quotas_above(&parent, flow);
+            self.mark_deadlines_above(&parent, flow);
             self.mark_if_being_deleted(&parent, flow);
             self.mark(Key::Hierarchy(parent), Cause::Report, flow);
         }
@@ -262,8 +301,15 @@ impl Engine {
         }
         let node = self.model.forest.node(&namespace);
         let is_leaf = node.is_none_or(|node| node.children.is_empty());
-        if is_leaf {
-            to.iter_mut().for_each(Object::drop_content);
+        let digest = |object: &Object| Some(object.offer()?.content.digest);
+        let before = objects.get(&namespace, &name).and_then(digest);
+        if let Some(outdated) = before.filter(|_| before != to.as_ref().and_then(digest)) {
+            self.model.contents.remove(outdated);
+        }
+        if let Some((digest, manifest)) =
+            to.as_mut().and_then(Object::take_manifest).filter(|_| !is_leaf)
+        {
+            self.model.contents.insert(digest, manifest);
         }
         // Most objects in a cluster are in a namespace with no parent or children and need no
         // write. A job for each would double their cost.

@@ -8,6 +8,7 @@ use strum::VariantArray;
 
 use super::Engine;
 use crate::{
+    plan::Key,
     state::Health,
     types::{
         Stream,
@@ -65,6 +66,25 @@ pub struct NotReady {
     pub name: Name,
     /// The reason of the `Ready` condition. It is empty until the object has that condition.
     pub reason: String,
+}
+
+/// The work for one top-level team: an outermost tenant, or else a tree.
+#[derive(Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TeamMetrics {
+    /// The number of the team's objects that may need a write.
+    pub queued: usize,
+    /// How many writes the team's changes have caused, including those that failed.
+    pub writes: u64,
+    /// The size in bytes of the copies and provided objects that those writes were for.
+    pub bytes: u64,
+}
+
+/// Counters of the writes for one team.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Sent {
+    writes: u64,
+    bytes: u64,
 }
 
 /// Counters of the work on one stream's objects.
@@ -138,6 +158,35 @@ impl Engine {
     #[doc(hidden)]
     pub fn vitals(&self, now: Timestamp) -> EngineMetrics {
         self.metrics(now)
+    }
+
+    /// Returns the work for each team that has had any, by the name of its root namespace.
+    pub fn team_metrics(&self) -> BTreeMap<Name, TeamMetrics> {
+        let of = |&Sent { writes, bytes }: &Sent| TeamMetrics { queued: 0, writes, bytes };
+        let mut teams: BTreeMap<Name, TeamMetrics> =
+            self.sent_by_team.iter().map(|(team, sent)| (team.clone(), of(sent))).collect();
+        for team in self.schedule.jobs().filter_map(|job| job.share.0.first()) {
+            teams.entry(team.clone()).or_default().queued += 1;
+        }
+        teams.retain(|team, _| self.is_a_team(team));
+        teams
+    }
+
+    /// A namespace that stands alone causes next to no work, and a cluster may have thousands.
+    fn is_a_team(&self, name: &str) -> bool {
+        let node = self.model.forest.node(name);
+        node.is_some_and(|it| {
+            it.root_of().is_some() || it.parent.is_none() && !it.children.is_empty()
+        })
+    }
+
+    pub(super) fn count_for_team(&mut self, key: &Key, bytes: usize) {
+        if let Some(team) =
+            self.schedule.job(key).map(|job| job.share.team()).filter(|it| self.is_a_team(it))
+        {
+            let sent = self.sent_by_team.entry(team).or_default();
+            (sent.writes, sent.bytes) = (sent.writes + 1, sent.bytes + bytes as u64);
+        }
     }
 
     /// Returns the Tenants and PackageInstalls that are not ready, by their stored status.

@@ -3,6 +3,7 @@
 mod answers;
 mod barriers;
 mod discovery;
+mod dispatch;
 mod ingest;
 mod metrics;
 mod outages;
@@ -11,12 +12,14 @@ mod packages;
 mod protocol;
 mod queue;
 mod quotas;
+mod refusals;
 mod requeues;
 mod schedule;
+mod share;
 mod tenants;
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::{BTreeMap, BTreeSet, VecDeque},
     num::NonZeroUsize,
     sync::Arc,
     time::Duration,
@@ -24,32 +27,38 @@ use std::{
 
 use coppice_api::{GroupResource, Name};
 use jiff::Timestamp;
-use strum::VariantArray;
 
 use crate::{
     admission::{self, Decision, PendingReview},
     explain::{self, Explanation, Inquiry},
-    features::{PRODUCERS, config},
+    features::PRODUCERS,
     plan::{
-        Key, Phase, Progress, Since, SyncCheck, View, Write,
+        Key, Progress, SyncCheck, View, Write,
         findings::{Finding, Findings, Origin},
     },
-    state::{Health, Model, StreamState, Watch, WatchedKind},
-    types::{Digest, HashMap, Request, Settings, Stream, Tick, Ticket, Verb, after},
+    state::{Model, StreamState, Watch, WatchedKind},
+    types::{
+        CREATE_TIMEOUT, Digest, HashMap, Options, Request, Settings, Stream, Tick, Ticket, after,
+    },
 };
 use barriers::SyncBarriers;
 use discovery::Discovery;
-use metrics::Work;
+use dispatch::Turn;
+use metrics::{Sent, Work};
 use pacing::{HotLoopDetector, Window};
-use queue::{Flow, Size};
+use queue::{Size, Weight};
+use refusals::Refusals;
 use requeues::{Requeue, Requeues};
-use schedule::{Cause, Schedule, State};
+use schedule::{Cause, Mark, Schedule};
+use share::{Flow, LastShare};
 
-pub use metrics::{EngineMetrics, NotReady, StreamMetrics};
+pub use metrics::{EngineMetrics, NotReady, StreamMetrics, TeamMetrics};
 pub use protocol::{Action, Event};
 
 /// How many small steps one call of [`Engine::next`] may take.
 const SLICE: usize = 64;
+/// After this many plans in a row, the teams whose keys are all planned get to send.
+const PLANS_IN_A_ROW: usize = 256;
 /// How often the counts in the HNCConfiguration's status may be rewritten.
 const COUNT_INTERVAL: Duration = Duration::from_secs(2);
 
@@ -77,9 +86,27 @@ pub enum Next {
 /// Why a request was sent.
 #[derive(Debug)]
 enum RequestPurpose {
-    Write { key: Key, size: Size, content: Option<Digest>, announcements: Vec<Request> },
+    Write { key: Key, content: Option<Digest>, announcements: Vec<Request> },
     SyncCheck(SyncCheck),
     Announcement,
+}
+
+/// What a request takes of the window.
+#[derive(Clone, Copy, Debug)]
+struct Load {
+    size: Size,
+    weight: Weight,
+}
+
+impl Load {
+    const SMALL: Self = Self { size: Size::Small, weight: Weight::LIGHT };
+}
+
+#[derive(Debug)]
+struct InFlight {
+    purpose: RequestPurpose,
+    load: Load,
+    sent_at: Timestamp,
 }
 
 /// The controller's state machine. Pass it events with [`Engine::handle`], and call
@@ -96,19 +123,25 @@ pub struct Engine {
     findings: Findings,
     requeues: Requeues,
     schedule: Schedule,
+    last_share: LastShare,
+    plans_in_a_row: usize,
+    takes_events: bool,
+    refusals: Refusals,
     barriers: SyncBarriers,
     discovery: Discovery,
     window: Window,
     hot_loops: HotLoopDetector,
     warming_up: bool,
     counted_at: Option<Timestamp>,
-    /// When a Tenant's name reservations may expire, earliest first.
-    expiries: VecDeque<(Timestamp, Name)>,
+    /// The keys to plan again at a given time.
+    timers: BTreeSet<(Timestamp, Key)>,
+    /// When this replica took over, or last had no sure answer to its write of a Namespace.
+    in_doubt_at: Option<Timestamp>,
     outbox: VecDeque<Action>,
-    /// The unanswered requests, each with the time at which it was sent.
-    in_flight: HashMap<Ticket, (RequestPurpose, Timestamp)>,
+    in_flight: HashMap<Ticket, InFlight>,
     tickets_issued: u64,
     work: BTreeMap<Stream, Work>,
+    sent_by_team: HashMap<Name, Sent>,
     delays: Vec<Duration>,
 }
 
@@ -124,23 +157,35 @@ impl Engine {
             findings: Findings::default(),
             requeues: Requeues::default(),
             schedule: Schedule::default(),
+            last_share: LastShare::default(),
+            plans_in_a_row: 0,
+            takes_events: false,
+            refusals: Refusals::default(),
             barriers: SyncBarriers::default(),
             discovery: Discovery::default(),
             window: Window::new(role),
             hot_loops: HotLoopDetector::default(),
             warming_up: true,
             counted_at: None,
-            expiries: VecDeque::new(),
+            timers: BTreeSet::new(),
+            in_doubt_at: None,
             outbox: VecDeque::new(),
             in_flight: HashMap::default(),
             tickets_issued: 0,
             work: BTreeMap::new(),
+            sent_by_team: HashMap::default(),
             delays: Vec::new(),
         };
-        for &kind in WatchedKind::VARIANTS {
+        for kind in WatchedKind::always() {
             engine.watch(Watch::new(kind, &engine.model.settings));
         }
         engine
+    }
+
+    /// Sets the options. Call it before the first event.
+    pub fn with_options(mut self, options: Options) -> Self {
+        self.model.options = options;
+        self
     }
 
     /// Whether the tree's caches are synced, and every other first list has finished or failed.
@@ -181,16 +226,24 @@ impl Engine {
         !self.is_writer() && self.in_flight.is_empty()
     }
 
+    /// Whether to pass on the events that have arrived, although [`Self::next`] has returned
+    /// [`Next::Busy`]. That is so now and then while one team has many keys to plan.
+    pub fn takes_events(&self) -> bool {
+        self.takes_events
+    }
+
     /// Changes the role. An observer keeps no jobs, so a new writer requeues everything.
     fn appoint(&mut self, role: Role) {
         (self.role, self.window) = (role, Window::new(role));
+        self.in_doubt_at = Some(self.now);
         self.requeue(Requeue::Everything, &Flow::Resync);
     }
 
     /// Does a bounded slice of work, and returns what the caller should do next.
     pub fn next(&mut self, now: Timestamp) -> Next {
         (self.now, self.started_at) = (now, self.started_at.or(Some(now)));
-        self.expire_reservations(now);
+        self.takes_events = false;
+        self.fire_timers(now);
         let live = self.model.tree_is_live() && self.first_lists_deadline().is_none();
         if live {
             self.configure_kinds(now);
@@ -211,52 +264,48 @@ impl Engine {
         self.review_barriers(now);
         for _ in 0..SLICE {
             // Nothing is sent until each event has marked every key that it affects.
-            if self.expand_a_requeue()
-                || self.resolve_packages()
-                || self.plan_a_job(now)
-                || self.end_warm_up()
-            {
+            if self.expand_a_requeue() || self.resolve_packages() {
                 continue;
             }
-            if self.in_flight.len() >= self.window.size() {
-                return self.idle(None);
+            let is_planning = self.schedule.is_planning();
+            if !is_planning {
+                self.plans_in_a_row = 0;
+            } else if self.warming_up || self.plans_in_a_row < PLANS_IN_A_ROW {
+                self.plans_in_a_row += 1;
+                self.plan_a_job(now);
+                continue;
             }
-            if let Some((check, request)) = self.barriers.ask(&self.model, self.tick, now) {
-                return Next::Act(self.send(RequestPurpose::SyncCheck(check), request));
+            if self.end_warm_up() {
+                continue;
             }
-            let bulk_waits_until = self.window.bulk_waits_until(|| self.bulk_in_flight(), now);
-            let Some((key, size)) = self.schedule.pop_ready(bulk_waits_until.is_some()) else {
-                return self.idle(bulk_waits_until);
-            };
-            // Status counters and CRD questions are not urgent, so they do not slow bulk writes.
-            if size == Size::Small
-                && !matches!(
-                    key,
-                    Key::Config | Key::Quota { .. } | Key::TenantOwner(_) | Key::Question(_)
-                )
-            {
-                self.window.hurry(now);
-            }
-            if let Some(action) = self.dispatch(key, size, now) {
-                return Next::Act(action);
+            match self.take_a_turn(now) {
+                Turn::Sent(action) => return Next::Act(action),
+                Turn::Passed => {}
+                Turn::Blocked(until) if !is_planning => return self.idle(until),
+                Turn::Blocked(_) => {
+                    (self.plans_in_a_row, self.takes_events) = (0, true);
+                    break;
+                }
             }
         }
         Next::Busy
     }
 
-    fn bulk_in_flight(&self) -> usize {
-        let in_flight = self.in_flight.values();
-        in_flight
-            .filter(|(purpose, _)| {
-                matches!(purpose, RequestPurpose::Write { size: Size::Bulk, .. })
-            })
-            .count()
+    fn fire_timers(&mut self, now: Timestamp) {
+        while self.timers.first().is_some_and(|(at, _)| *at <= now)
+            && let Some((_, key)) = self.timers.pop_first()
+        {
+            // The time counts as an event, so that no sync barrier from before it is reused.
+            self.tick.0 += 1;
+            let flow = Flow::from(&key.id().name);
+            self.mark(key, Cause::Input, &flow);
+        }
     }
 
     fn idle(&self, at_most_until: Option<Timestamp>) -> Next {
-        let expiry = self.expiries.front().map(|(at, _)| *at);
+        let timer = self.timers.first().map(|(at, _)| *at);
         let times =
-            [at_most_until, expiry, self.schedule.due(), self.barriers.due(), self.discovery.due()];
+            [at_most_until, timer, self.schedule.due(), self.barriers.due(), self.discovery.due()];
         Next::Idle(times.into_iter().flatten().chain(self.next_watch_deadline()).min())
     }
 
@@ -267,10 +316,17 @@ impl Engine {
         self.outbox.push_back(Action::Watch(watch));
     }
 
-    fn send(&mut self, purpose: RequestPurpose, request: Request) -> Action {
+    /// Starts the watch of a kind that is watched on demand, unless it runs already.
+    fn demand(&mut self, kind: WatchedKind) {
+        if !self.model.watches(kind) {
+            self.watch(Watch::new(kind, &self.model.settings));
+        }
+    }
+
+    fn send(&mut self, purpose: RequestPurpose, load: Load, request: Request) -> Action {
         self.tickets_issued += 1;
         let ticket = Ticket(self.tickets_issued);
-        self.in_flight.insert(ticket, (purpose, self.now));
+        self.in_flight.insert(ticket, InFlight { purpose, load, sent_at: self.now });
         Action::Send(ticket, request)
     }
 
@@ -281,7 +337,8 @@ impl Engine {
         if cause != Cause::Drift {
             self.hot_loops.forget(&key);
         }
-        self.schedule.mark(key, cause, flow, self.tick, self.now);
+        let (share, is_resync) = (self.share(&key, flow), *flow == Flow::Resync);
+        self.schedule.mark(key, Mark { cause, share, is_resync, tick: self.tick, now: self.now });
     }
 
     /// Marks the anchors and the Tenants that ask for a namespace, and the installs in it.
@@ -324,7 +381,11 @@ impl Engine {
         self.work.entry(key.stream()).or_default().plans += 1;
         self.report(key, Origin::Plan, plan.findings);
         if plan.write.is_none() {
+            self.timers.extend(key.requeue_at(self.view(now)).map(|at| (at, key.clone())));
             self.report(key, Origin::Write, Vec::new());
+            if let Some(job) = self.schedule.job(key).filter(|job| job.failures > 0) {
+                self.refusals.forget(key, &job.share.team());
+            }
             if let Some(quiet) = self.schedule.finish(key) {
                 self.mark_claims(&quiet, Cause::Report, &Flow::from(&quiet));
             }
@@ -333,16 +394,13 @@ impl Engine {
     }
 
     /// Finds out whether a marked key needs a write, and in which phase.
-    fn plan_a_job(&mut self, now: Timestamp) -> bool {
-        let Some(key) = self.schedule.pop_unplanned() else {
-            return false;
-        };
-        if self.expectation_is_met(&key, now)
+    fn plan_a_job(&mut self, now: Timestamp) {
+        if let Some(key) = self.schedule.pop_unplanned()
+            && self.expectation_is_met(&key, now)
             && let Some(write) = self.plan(&key, now)
         {
-            self.schedule.enqueue(&key, write.phase);
+            self.schedule.enqueue(&key, write.phase, Weight::of(write.size));
         }
-        true
     }
 
     fn end_warm_up(&mut self) -> bool {
@@ -353,77 +411,6 @@ impl Engine {
             self.mark_reports();
         }
         ends
-    }
-
-    /// Sends the key's write, or puts its job in the waiting state for whatever blocks it.
-    fn dispatch(&mut self, key: Key, size: Size, now: Timestamp) -> Option<Action> {
-        let write = self.plan(&key, now)?;
-        if let Some(state) = self.obstacle(&key, &write, size, now) {
-            self.schedule.set_state(&key, state);
-            return None;
-        }
-        if key == Key::Config {
-            self.counted_at = Some(now);
-        }
-        self.schedule.set_state(&key, State::InFlight);
-        let overwrites = matches!(write.request.verb, Verb::Update(..) | Verb::Replace(..));
-        self.work.entry(key.stream()).or_default().sent(overwrites, now);
-        let purpose = RequestPurpose::Write {
-            key,
-            size,
-            content: write.content,
-            announcements: write.announcements,
-        };
-        Some(self.send(purpose, write.request))
-    }
-
-    fn obstacle(&mut self, key: &Key, write: &Write, size: Size, now: Timestamp) -> Option<State> {
-        let waits_for_others = matches!(write.phase, Phase::Grant | Phase::Loosen);
-        if *self.model.health(key.stream()) != Health::Live
-            || !write.has_its_streams(&self.model)
-            || write.is_premature
-            || waits_for_others && !self.ordered_kinds_are_known()
-        {
-            return Some(State::Parked);
-        }
-        if let Some(until) = write.not_before.filter(|&until| now < until) {
-            return Some(State::Resting(until));
-        }
-        if let Some(until) = self.hot_loops.backoff_until(key, now) {
-            let cause = "another controller keeps changing it";
-            self.report(key, Origin::Write, key.failure_findings(self.view(now), cause));
-            return Some(State::Resting(until));
-        }
-        if *key == Key::Config
-            && let Some(until) = self.counted_at.map(|at| after(at, COUNT_INTERVAL))
-            && now < until
-            && config::only_counts_differ(self.view(now))
-        {
-            return Some(State::Resting(until));
-        }
-
-        let marked_at = self.schedule.marked_at(key);
-        let needs = write.needs.iter().map(|need| match need.since {
-            Since::Marked => (&need.check, marked_at),
-            Since::Tick(tick) => (&need.check, tick),
-        });
-        if !self.barriers.require(&self.model, key, needs, size) {
-            if let Some(cause) = self.barriers.content_failure(&write.needs) {
-                self.report(key, Origin::Write, key.failure_findings(self.view(now), &cause));
-                self.schedule.update(key, |job| job.failures = job.failures.max(1));
-            }
-            return Some(State::AwaitingSync);
-        }
-        self.schedule.is_out_of_turn(key).then_some(State::Held)
-    }
-
-    /// Whether Roles and RoleBindings have been listed, and the restriction kinds are known.
-    fn ordered_kinds_are_known(&self) -> bool {
-        let mut kinds = self.model.kinds.iter();
-        self.model.kinds_are_known()
-            && kinds.all(|(id, kind)| {
-                !kind.is_enforced() || self.model.has_been_listed(Stream::Objects(id))
-            })
     }
 
     fn review_barriers(&mut self, now: Timestamp) {
@@ -444,6 +431,10 @@ impl Progress for Engine {
 
     fn is_warming_up(&self) -> bool {
         self.warming_up
+    }
+
+    fn late_creates_until(&self) -> Timestamp {
+        after(self.in_doubt_at.max(self.started_at).unwrap_or(self.now), CREATE_TIMEOUT)
     }
 
     fn marker_failure(&self) -> Option<&str> {

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
-use super::{COUNT_INTERVAL, Engine, Next, RequestPurpose, protocol::Action};
+use super::{COUNT_INTERVAL, Engine, Load, Next, RequestPurpose, protocol::Action};
 use crate::{
     features::config,
     state::{Health, StreamState, WatchedKind},
@@ -44,7 +44,7 @@ impl Engine {
             return Next::Idle(Some(deadline.map_or(again_at, |at| at.min(again_at))));
         }
         self.counted_at = Some(now);
-        Next::Act(self.send(RequestPurpose::Announcement, write.request))
+        Next::Act(self.send(RequestPurpose::Announcement, Load::SMALL, write.request))
     }
 
     /// Whether a list shows that etcd was restored from a snapshot. Propagated kinds are ignored,
@@ -57,7 +57,8 @@ impl Engine {
     /// Drops the whole model and lists again. A cache that is ahead of etcd passes every sync
     /// check, so nothing from before a rollback can be kept.
     pub(super) fn start_over(&mut self) {
-        let old = std::mem::replace(self, Self::new(Arc::clone(&self.model.settings), self.role));
+        let new = Self::new(Arc::clone(&self.model.settings), self.role);
+        let old = std::mem::replace(self, new.with_options(self.model.options));
         for &stream in old.model.streams.keys() {
             self.outbox.push_front(Action::Unwatch(stream));
         }

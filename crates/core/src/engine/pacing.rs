@@ -5,7 +5,10 @@ use std::{collections::HashMap, num::NonZeroUsize, time::Duration};
 use jiff::Timestamp;
 
 use super::Role;
-use crate::{plan::Key, types::after};
+use crate::{
+    plan::{Key, Phase},
+    types::after,
+};
 
 /// Returns when to retry after this many failures in a row: from 250 ms up to 10 s later.
 pub(super) fn retry_at(now: Timestamp, failures: u32) -> Timestamp {
@@ -29,6 +32,7 @@ pub(super) struct Window {
     /// the same overload, so it counts once.
     halved: bool,
     hurried_until: Timestamp,
+    revoking_until: Timestamp,
 }
 
 impl Window {
@@ -51,6 +55,7 @@ impl Window {
             took: Duration::ZERO,
             halved: false,
             hurried_until: Timestamp::MIN,
+            revoking_until: Timestamp::MIN,
         }
     }
 
@@ -60,19 +65,25 @@ impl Window {
 
     /// Throttles bulk writes briefly. A small change is several requests in a row, and each would
     /// otherwise wait behind the bulk writes that are queued at the API server.
-    pub fn hurry(&mut self, now: Timestamp) {
+    pub fn hurry(&mut self, phase: Phase, now: Timestamp) {
         self.hurried_until = after(now, Self::HURRY);
+        if phase == Phase::Revoke {
+            self.revoking_until = self.hurried_until;
+        }
     }
 
-    /// Returns until when bulk writes must wait, if they are throttled and have their share in
-    /// flight. They give up only the surplus that queues at the server, so they never stop.
-    pub fn bulk_waits_until(
-        &self,
-        in_flight: impl FnOnce() -> usize,
-        now: Timestamp,
-    ) -> Option<Timestamp> {
+    /// Returns the weight of bulk writes that may be in flight, and until when if they are
+    /// throttled. They give up only the surplus that queues at the server, so they never stop.
+    pub fn room_for_bulk(&self, now: Timestamp) -> (usize, Option<Timestamp>) {
+        if self.hurried_until <= now {
+            return (self.size, None);
+        }
+        if now < self.revoking_until {
+            // For a revocation, they also leave half of the server free.
+            return (self.size.saturating_sub(Self::SURPLUS).max(2) / 2, Some(self.revoking_until));
+        }
         let share = self.size.saturating_sub(Self::SURPLUS - 3).max(self.size.div_ceil(6));
-        (now < self.hurried_until && in_flight() >= share).then_some(self.hurried_until)
+        (share, Some(self.hurried_until))
     }
 
     pub fn overloaded(&mut self) {

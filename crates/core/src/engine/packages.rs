@@ -3,7 +3,7 @@
 use coppice_api::Name;
 use jiff::Timestamp;
 
-use super::{Engine, pacing::retry_at, queue::Flow, requeues::Requeue, schedule::Cause};
+use super::{Engine, pacing::retry_at, requeues::Requeue, schedule::Cause, share::Flow};
 use crate::{
     features::packages,
     plan::Key,

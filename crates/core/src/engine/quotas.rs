@@ -3,10 +3,10 @@
 use coppice_api::Name;
 use jiff::Timestamp;
 
-use super::{Engine, queue::Flow, requeues::Requeue, schedule::Cause};
+use super::{Engine, requeues::Requeue, schedule::Cause, share::Flow};
 use crate::{
     plan::Key,
-    query::quota,
+    query::quota::{self, QuotaId},
     state::quotas::{Generated, Limit},
 };
 
@@ -26,6 +26,7 @@ impl Engine {
         if self.model.quotas.set_limit(&namespace, &name, to, now) {
             self.requeue(Requeue::Subtree(namespace.clone()), flow);
         }
+        self.quota_changed(&QuotaId::Hierarchical(namespace.clone(), name.clone()));
         // Admission updates the quota's ledger all the time, which must not count as a hot loop.
         self.mark(Key::Quota { namespace, name }, Cause::Report, flow);
     }
@@ -52,6 +53,7 @@ impl Engine {
             self.requeue(Requeue::Namespace(namespace.clone()), flow);
         }
         self.mark_quotas_above(&namespace, flow);
+        self.quota_changed(&QuotaId::Flat(namespace.clone(), name.clone()));
         // This does not count as drift, so a removed limit is restored without hot loop backoff.
         self.mark(Key::GeneratedQuota { namespace, name }, Cause::Report, flow);
     }

@@ -4,7 +4,7 @@ use std::{collections::BTreeSet, vec};
 
 use coppice_api::Name;
 
-use super::{Engine, Role, queue::Flow, schedule::Cause};
+use super::{Engine, Role, schedule::Cause, share::Flow};
 use crate::{
     features::PRODUCERS,
     plan::Key,
@@ -59,6 +59,7 @@ impl Engine {
             Requeue::Everything => {
                 self.mark(Key::Config, Cause::Input, &Flow::Cluster);
                 self.mark_all_tenants(&flow);
+                self.mark_volumes(None, &flow);
                 self.mark_all_packages(&flow);
                 self.requeue_each(self.model.forest.names(), &flow);
             }

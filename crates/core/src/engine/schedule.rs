@@ -12,11 +12,17 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use coppice_api::Name;
 use jiff::Timestamp;
 
-use super::queue::{FairQueue, Flow, Line, Size};
+use super::{
+    queue::{FairQueue, Line, Size, Weight},
+    share::Share,
+};
 use crate::{
     plan::{Key, Phase},
-    types::{Digest, HashMap, ResourceVersion, Tick},
+    types::{Digest, HashMap, IndexMap, ResourceVersion, Tick},
 };
+
+/// A resync of more keys than this is bulk work, however little of it each team has.
+const BULK_RESYNC: usize = 64;
 
 /// Why a key is marked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,6 +34,15 @@ pub(super) enum Cause {
     /// Only something that the object's status reports has changed. Sync barriers that were passed
     /// stay valid, so churn cannot starve the write.
     Report,
+}
+
+/// One marking of a key.
+pub(super) struct Mark {
+    pub cause: Cause,
+    pub share: Share,
+    pub is_resync: bool,
+    pub tick: Tick,
+    pub now: Timestamp,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,8 +70,11 @@ pub(super) struct Expectation {
 #[derive(Debug)]
 pub(super) struct Job {
     state: State,
-    flow: Flow,
-    phase: Phase,
+    pub share: Share,
+    /// Whether the job came from a list.
+    is_resync: bool,
+    pub phase: Phase,
+    weight: Weight,
     /// The line of the fair queue that the job is in, if any.
     line: Option<Line>,
     marked_at: Tick,
@@ -80,7 +98,7 @@ impl Job {
     }
 
     fn is_resyncing(&self) -> bool {
-        self.flow == Flow::Resync && !self.is_stuck() && self.state != State::Held
+        self.is_resync && !self.is_stuck() && self.state != State::Held
     }
 }
 
@@ -89,6 +107,8 @@ impl Job {
 struct Lane {
     /// The number of jobs for each phase, counted separately by whether they are stuck.
     jobs: BTreeMap<(Phase, bool), usize>,
+    /// The number of jobs whose phase is not known yet.
+    unplanned: usize,
     held: BTreeSet<(Phase, Key)>,
     parked: BTreeSet<Key>,
 }
@@ -102,6 +122,7 @@ impl Lane {
         let moving = |phase: Phase| self.jobs.contains_key(&(phase, false));
         let any = |phase: Phase| moving(phase) || self.jobs.contains_key(&(phase, true));
         match phase {
+            Phase::Grant | Phase::Loosen if self.unplanned > 0 => true,
             Phase::Grant => any(Phase::Restrict) || moving(Phase::Revoke),
             Phase::Loosen => any(Phase::Restrict) || any(Phase::Revoke) || moving(Phase::Grant),
             Phase::Unordered | Phase::Restrict | Phase::Revoke => false,
@@ -125,9 +146,34 @@ impl Lane {
 #[derive(Debug, Default)]
 pub(super) struct Schedule {
     jobs: HashMap<Key, Job>,
-    unplanned: VecDeque<Key>,
+    unplanned: Unplanned,
     ready: FairQueue,
+    /// The jobs that have spent their turn on reading content, and go on with it.
+    resumed: VecDeque<(Key, Size)>,
     index: Index,
+}
+
+/// The keys to plan, by team. Teams take turns at that too.
+#[derive(Debug, Default)]
+struct Unplanned {
+    by_team: IndexMap<Name, VecDeque<Key>>,
+    turn: usize,
+}
+
+impl Unplanned {
+    fn push(&mut self, share: &Share, key: Key) {
+        self.by_team.entry(share.team()).or_default().push_back(key);
+    }
+
+    fn pop(&mut self) -> Option<Key> {
+        self.turn = (self.turn + 1).checked_rem(self.by_team.len())?;
+        let (_, keys) = self.by_team.get_index_mut(self.turn)?;
+        let key = keys.pop_front();
+        if keys.is_empty() {
+            self.by_team.swap_remove_index(self.turn);
+        }
+        key
+    }
 }
 
 /// Indexes of the jobs by state. Change a job only through [`Schedule::update`], which keeps them.
@@ -150,6 +196,7 @@ impl Index {
         if let Some(namespace) = key.lane() {
             let lane = self.lanes.entry(namespace.clone()).or_default();
             *lane.jobs.entry((job.phase, job.is_stuck())).or_default() += 1;
+            lane.unplanned += usize::from(job.state == State::Unplanned);
             if job.state == State::Held {
                 lane.held.insert((job.phase, key.clone()));
             } else if job.state == State::Parked {
@@ -169,6 +216,7 @@ impl Index {
             let counted = (job.phase, job.is_stuck());
             lane.jobs.entry(counted).and_modify(|count| *count -= 1);
             lane.jobs.retain(|_, count| *count > 0);
+            lane.unplanned -= usize::from(job.state == State::Unplanned);
             if job.state == State::Held {
                 lane.held.remove(&(job.phase, key.clone()));
             } else if job.state == State::Parked {
@@ -179,7 +227,8 @@ impl Index {
 }
 
 impl Schedule {
-    pub fn mark(&mut self, key: Key, cause: Cause, flow: &Flow, tick: Tick, now: Timestamp) {
+    pub fn mark(&mut self, key: Key, mark: Mark) {
+        let Mark { cause, share, is_resync, tick, now } = mark;
         let prompted_at = (cause != Cause::Drift).then_some(now);
         let marked = self.update(&key, |job| {
             job.prompted_at = job.prompted_at.or(prompted_at);
@@ -187,7 +236,7 @@ impl Schedule {
                 job.marked_at = tick;
             }
             if cause == Cause::Input {
-                job.flow = flow.clone();
+                (job.share, job.is_resync) = (share.clone(), is_resync);
             }
             match job.state {
                 State::InFlight => job.marked_in_flight = true,
@@ -197,8 +246,10 @@ impl Schedule {
         if marked.is_none() {
             let job = Job {
                 state: State::Unplanned,
-                flow: flow.clone(),
+                share,
+                is_resync,
                 phase: Phase::Unordered,
+                weight: Weight::LIGHT,
                 line: None,
                 marked_at: tick,
                 marked_in_flight: false,
@@ -207,7 +258,7 @@ impl Schedule {
                 expectation: None,
             };
             self.index.add(&key, &job);
-            self.unplanned.push_back(key.clone());
+            self.unplanned.push(&job.share, key.clone());
             self.jobs.insert(key, job);
         }
     }
@@ -220,11 +271,14 @@ impl Schedule {
         let result = change(job);
         self.index.add(key, job);
         if job.state == State::Unplanned && before != State::Unplanned {
-            self.unplanned.push_back(key.clone());
+            self.unplanned.push(&job.share, key.clone());
         } else if job.state == State::Ready {
-            let line = Line { flow: job.flow.clone(), revokes: job.phase == Phase::Revoke };
-            if job.line.replace(line.clone()).as_ref() != Some(&line) {
-                self.ready.push(line, key.clone());
+            let line = Line { share: job.share.clone(), revokes: job.phase == Phase::Revoke };
+            if job.line.as_ref() != Some(&line) {
+                let is_bulk = job.is_resync && !line.revokes && self.index.resyncing > BULK_RESYNC;
+                let size = if is_bulk { Size::Bulk } else { Size::Small };
+                self.ready.push(&line, key.clone(), job.weight, size);
+                job.line = Some(line);
             }
         }
         self.release_held(key);
@@ -235,8 +289,8 @@ impl Schedule {
         self.update(key, |job| job.state = state);
     }
 
-    pub fn enqueue(&mut self, key: &Key, phase: Phase) {
-        self.update(key, |job| (job.phase, job.state) = (phase, State::Ready));
+    pub fn enqueue(&mut self, key: &Key, phase: Phase, weight: Weight) {
+        self.update(key, |job| (job.phase, job.weight, job.state) = (phase, weight, State::Ready));
     }
 
     /// Ends a job. Returns its namespace if no other job is left there.
@@ -264,12 +318,24 @@ impl Schedule {
     }
 
     pub fn pop_unplanned(&mut self) -> Option<Key> {
-        self.unplanned.pop_front()
+        self.unplanned.pop()
     }
 
-    pub fn pop_ready(&mut self, small_only: bool) -> Option<(Key, Size)> {
+    pub fn is_planning(&self) -> bool {
+        !self.unplanned.by_team.is_empty()
+    }
+
+    /// Pops the job whose turn it is. A team waits until all its keys are planned, since only then
+    /// is it known how much work it has.
+    pub fn pop_ready(&mut self, up_to: Size) -> Option<(Key, Size)> {
+        while let Some((key, size)) = self.resumed.pop_front() {
+            if self.job(&key).is_some_and(|job| job.state == State::AwaitingSync) {
+                return Some((key, size));
+            }
+        }
         loop {
-            let (key, size) = self.ready.pop(small_only)?;
+            let is_planned = |team: &str| !self.unplanned.by_team.contains_key(team);
+            let (key, size) = self.ready.pop(up_to, is_planned)?;
             if let Some(job) = self.jobs.get_mut(&key) {
                 job.line = None;
                 if job.state == State::Ready {
@@ -282,6 +348,18 @@ impl Schedule {
     pub fn barrier_passed(&mut self, key: &Key) {
         if (self.jobs.get(key)).is_some_and(|job| job.state == State::AwaitingSync) {
             self.set_state(key, State::Ready);
+        }
+    }
+
+    /// Lets a job go ahead of the queue, before the content that it has read can be evicted again.
+    pub fn resume(&mut self, key: Key, size: Size) {
+        self.resumed.push_back((key, size));
+    }
+
+    /// Has a job that rests planned again.
+    pub fn wake(&mut self, key: &Key) {
+        if self.job(key).is_some_and(|job| matches!(job.state, State::Resting(_))) {
+            self.set_state(key, State::Unplanned);
         }
     }
 
@@ -307,6 +385,10 @@ impl Schedule {
 
     pub fn len(&self) -> usize {
         self.jobs.len()
+    }
+
+    pub fn jobs(&self) -> impl Iterator<Item = &Job> {
+        self.jobs.values()
     }
 
     pub fn job(&self, key: &Key) -> Option<&Job> {

@@ -1,33 +1,43 @@
 //! Applies the events of Tenants and TenantOwners, and marks the objects that follow from them.
 
-use coppice_api::Name;
+use coppice_api::{Name, tenant::Isolation};
 use jiff::Timestamp;
 
-use super::{Engine, queue::Flow, requeues::Requeue, schedule::Cause};
+use super::{Engine, requeues::Requeue, schedule::Cause, share::Flow};
 use crate::{
-    features::tenants::RESERVATION_LIFE,
     plan::Key,
     query::tenancy,
     state::{
-        Namespace,
+        Namespace, WatchedKind,
+        referents::{Reference, Referent},
         tenants::{OwnerObject, Tenant, TenantObject},
     },
-    types::{ObjectKey, Stream, after, conditions::is_ready},
+    types::{CREATE_TIMEOUT, ObjectId, ObjectKey, Stream, after, conditions::is_ready},
 };
 
 impl Engine {
     pub(super) fn set_tenant(
         &mut self,
         name: Name,
-        to: Option<Box<TenantObject>>,
+        mut to: Option<Box<TenantObject>>,
         flow: &Flow,
         now: Timestamp,
     ) {
+        if let Some(spec) = to.as_mut().and_then(|object| object.spec.as_mut().ok()) {
+            spec.isolation.get_or_insert(self.model.options.default_isolation);
+        }
         let (before, owners) = (self.ties(&name), self.model.tenants.owner_objects_of(&name));
         if self.model.tenants.set_tenant(&name, to, now) {
+            self.watch_for(&name);
             for Ties { root, outer } in [before, self.ties(&name)].into_iter().flatten() {
                 self.requeue(Requeue::Subtree(root), flow);
-                outer.into_iter().for_each(|outer| self.mark_tenant(&outer, Cause::Input, flow));
+                for outer in outer {
+                    self.mark_tenant(&outer, Cause::Input, flow);
+                    // It may have been waiting to adopt its root until this Tenant named it.
+                    if let Some(root) = self.model.tenants.get(&outer).map(|t| t.root().clone()) {
+                        self.mark(Key::Namespace(root), Cause::Input, flow);
+                    }
+                }
             }
             // Members that a broken tree has cut off are not in the root's subtree.
             let members: Vec<Name> = self.model.tenants.members(&name).cloned().collect();
@@ -38,10 +48,51 @@ impl Engine {
         }
         let entry = self.model.tenants.entry(&name);
         if entry.is_some_and(|entry| entry.reserved_at.values().any(|&since| since == now)) {
-            self.expiries.push_back((after(now, RESERVATION_LIFE), name.clone()));
+            self.timers.insert((after(now, CREATE_TIMEOUT), Key::Tenant(name.clone())));
         }
         // Admission writes reservations to the Tenant, which must not count as a hot loop.
         self.mark(Key::Tenant(name), Cause::Report, flow);
+    }
+
+    /// Starts the watches that a Tenant's spec calls for.
+    fn watch_for(&mut self, name: &str) {
+        let Some(tenant) = self.model.tenants.get(name) else { return };
+        let mut kinds =
+            Vec::from_iter(Reference::all_in(tenant.spec).into_iter().map(|it| it.kind));
+        kinds.extend(tenant.spec.enforce_volume_ownership.then_some(WatchedKind::Volume));
+        self.watch_for_isolation(tenant.isolation());
+        kinds.into_iter().for_each(|kind| self.demand(kind));
+    }
+
+    fn watch_for_isolation(&mut self, level: Isolation) {
+        if level > Isolation::None {
+            self.demand(WatchedKind::Ingress);
+            self.demand(WatchedKind::Volume);
+        }
+    }
+
+    pub(super) fn set_referent(
+        &mut self,
+        kind: WatchedKind,
+        id: &ObjectId,
+        to: Option<Referent>,
+        flow: &Flow,
+    ) {
+        if self.model.referents.set(kind, id, to) {
+            let naming = self.model.tenants.by_reference.get(&Reference::to(kind, id));
+            for tenant in naming.cloned().collect::<Vec<Name>>() {
+                self.mark(Key::Tenant(tenant), Cause::Report, flow);
+            }
+        }
+    }
+
+    /// Marks the volumes that are claimed from one namespace, or all volumes.
+    pub(super) fn mark_volumes(&mut self, namespace: Option<&Name>, flow: &Flow) {
+        let names: Vec<Name> = match namespace {
+            Some(namespace) => self.model.volumes.by_namespace.get(namespace).cloned().collect(),
+            None => self.model.volumes.names().cloned().collect(),
+        };
+        names.into_iter().for_each(|name| self.mark(Key::Volume(name), Cause::Input, flow));
     }
 
     fn ties(&self, name: &str) -> Option<Ties> {
@@ -64,6 +115,8 @@ impl Engine {
     pub(super) fn settle_owners(&mut self, flow: &Flow) {
         let knows_owners = self.model.has_been_listed(Stream::TenantOwners);
         let settled = self.model.tenants.settle(knows_owners);
+        (settled.reselected.into_iter())
+            .for_each(|it| self.mark(Key::Tenant(it), Cause::Report, flow));
         for name in settled.tenants {
             if let Some(root) = self.model.tenants.get(&name).map(|t| t.root().clone()) {
                 self.requeue(Requeue::Namespace(root), flow);
@@ -76,6 +129,8 @@ impl Engine {
 
     /// Updates the index of tenants' members. Call it before the change is applied to the forest.
     pub(super) fn set_member(&mut self, name: &Name, to: Option<&Namespace>, flow: &Flow) {
+        // A namespace stays isolated after its Tenant is deleted.
+        self.watch_for_isolation(to.map(Namespace::isolation).unwrap_or_default());
         let old = self.model.forest.namespace(name);
         let standing = |namespace: Option<&Namespace>| {
             namespace.and_then(|ns| Some((Name::from(ns.root_of()?), ns.terminating)))
@@ -106,9 +161,12 @@ impl Engine {
         }
     }
 
-    /// Marks a namespace that is deleted with its tenant, as it may be waiting for a child to go.
+    /// Marks a namespace that is deleted with its tenant, as it may be waiting for a child to go,
+    /// and that Tenant, which says what it waits for.
     pub(super) fn mark_if_being_deleted(&mut self, name: &Name, flow: &Flow) {
-        if self.model.forest.node(name).is_some_and(|n| tenancy::is_being_deleted(&self.model, n)) {
+        let node = self.model.forest.node(name);
+        if let Some(tenant) = node.and_then(|node| tenancy::deleted_with(&self.model, node)) {
+            self.mark(Key::Tenant(tenant.name.clone()), Cause::Report, flow);
             self.mark(Key::Namespace(name.clone()), Cause::Input, flow);
         }
     }
@@ -137,13 +195,6 @@ impl Engine {
             .filter(|(_, entry)| all || !is_ready(&entry.object.status.conditions));
         for name in waiting.map(|(name, _)| name.clone()).collect::<Vec<Name>>() {
             self.mark(Key::Tenant(name), Cause::Report, flow);
-        }
-    }
-
-    pub(super) fn expire_reservations(&mut self, now: Timestamp) {
-        while let Some((_, tenant)) = self.expiries.pop_front_if(|(at, _)| *at <= now) {
-            let flow = Flow::from(&tenant);
-            self.mark(Key::Tenant(tenant), Cause::Input, &flow);
         }
     }
 }

@@ -42,8 +42,9 @@ impl Case<'_> {
     }
 
     fn copy(&self, from: &Name) -> Explanation {
+        let instead = self.selectors(from).map_or("", |_| ", in place of its other selector");
         let remedy = format!(
-            "Edit or delete it in {from:?}, or leave this namespace out with the annotation {} there.",
+            "Edit or delete it in {from:?}, or leave this namespace out with the annotation {} there{instead}.",
             keys::TREE_SELECT
         );
         let found = Explanation::new(Cause::Copy, format!("It is a copy of the one in {from:?}."));
@@ -172,8 +173,9 @@ impl Case<'_> {
     fn propagate_kind(&self) -> String {
         let resource = &self.inquiry.kind.resource;
         let group = Name::non_empty(&resource.group).map(|group| format!(" --group {group}"));
+        let force = if self.sources.mode == Mode::Ignore { " --force" } else { "" };
         format!(
-            "run `kubectl hns config set-resource {}{} --mode Propagate`.",
+            "run `kubectl hns config set-resource {}{} --mode Propagate{force}`.",
             resource.plural,
             group.unwrap_or_default()
         )
@@ -200,6 +202,15 @@ impl Case<'_> {
                     self.selectors(from).unwrap_or_default()
                 ),
                 "Change that annotation, or the labels or the parent of this namespace.".to_owned(),
+            ),
+            Bar::NestedTenant(root) => (
+                Cause::Selector,
+                format!(
+                    "it selects with {}, and under isolation a selector does not enter the nested tenant {:?}",
+                    self.selectors(from).unwrap_or_default(),
+                    root.root_of().unwrap_or_default()
+                ),
+                format!("Annotate it with {}=true.", keys::NESTED_TENANTS),
             ),
             Bar::Local => (
                 Cause::Exclusion,

@@ -16,7 +16,7 @@ use crate::{
     state::{
         ApiKind, Facts, Model, Watch,
         forest::Lineage,
-        objects::{Object, Store},
+        objects::{Class, Object, Store},
     },
     types::{
         KindId,
@@ -151,7 +151,12 @@ pub(crate) fn explain(model: &Model, inquiry: &Inquiry) -> Option<Explanation> {
         model,
         inquiry,
         lineage: model.forest.lineage(node),
-        sources: Sources { mode, objects: &objects, instead: None },
+        sources: Sources {
+            mode,
+            class: Class::of(&inquiry.kind.resource),
+            objects: &objects,
+            instead: None,
+        },
         present: objects.get(&inquiry.namespace, &inquiry.name),
     };
     let present = (!inquiry.closed.contains(&inquiry.namespace))

@@ -7,6 +7,8 @@ pub(crate) mod packages;
 pub(crate) mod quotas;
 pub(crate) mod tenants;
 
+use jiff::Timestamp;
+
 use crate::{
     plan::{Key, Plan, Producer, View, findings::Finding, objects},
     types::conditions::{Reason, shorten},
@@ -24,12 +26,13 @@ impl Key {
     pub fn plan(&self, view: View<'_>) -> Plan {
         let write = match self {
             Self::Object(key) => return objects::plan(view, key),
-            Self::Namespace(name) => hierarchy::plan_namespace(view.model, name),
+            Self::Namespace(name) => hierarchy::plan_namespace(view, name),
             Self::Hierarchy(namespace) => hierarchy::plan_record(view, namespace),
             Self::Anchor { parent, name } => anchors::plan(view, parent, name),
             Self::Config => config::plan(view),
             Self::Tenant(name) => tenants::plan_tenant(view, name),
             Self::TenantOwner(name) => tenants::plan_owner(view, name),
+            Self::Volume(name) => tenants::plan_volume(view.model, name),
             Self::Package(name) => packages::plan_package(view, name),
             Self::Install(id) => packages::plan_install(view, id),
             Self::Definition(name) => packages::plan_definition(view.model, name),
@@ -44,6 +47,15 @@ impl Key {
         };
         let findings = Vec::new();
         Plan { write, findings }
+    }
+
+    /// Returns when a key that needs no write must be planned again, even if nothing changes.
+    pub fn requeue_at(&self, view: View<'_>) -> Option<Timestamp> {
+        match self {
+            Self::Namespace(name) => hierarchy::next_deadline(view, name),
+            Self::Anchor { parent, name } => anchors::undecided_until(view, parent, name),
+            _ => None,
+        }
     }
 
     /// Returns the findings to show users when this object's write fails with `cause`.
@@ -70,6 +82,7 @@ impl Key {
             | Self::Quota { .. }
             | Self::Tenant(_)
             | Self::TenantOwner(_)
+            | Self::Volume(_)
             | Self::Package(_)
             | Self::Install(_)
             | Self::Question(_) => return Vec::new(),

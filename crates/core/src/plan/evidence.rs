@@ -11,7 +11,7 @@ use crate::{
     state::{
         Health, Kind, Model,
         forest::{Lineage, Node},
-        objects::{Class, KnownKind, Object},
+        objects::{Class, KnownKind},
     },
     types::{KindId, Stream},
 };
@@ -67,18 +67,18 @@ pub(super) fn restrictions(model: &Model, lineage: &Lineage<'_>) -> Vec<Stream> 
 }
 
 /// Returns the sync barriers for a source's label selector. Namespace labels come from anchors and
-/// Tenants, so a match is only as current as their caches.
+/// Tenants, so a match is only as current as their caches. So is whether it enters a nested tenant.
 pub(super) fn of_labels(
     model: &Model,
     kind: &Kind,
     lineage: &Lineage<'_>,
     name: &str,
 ) -> Vec<SyncRequirement> {
-    let selects = |ancestor: &&Node| {
-        let source = kind.objects.get(&ancestor.name, name);
-        (source.and_then(Object::offer)).is_some_and(|o| !o.selector.tests_only_the_tree())
-    };
-    if !lineage.ancestors.iter().any(selects) {
+    let offers =
+        lineage.ancestors.iter().filter_map(|it| kind.objects.get(&it.name, name)?.offer());
+    let is_nested = || lineage.chain().filter(|node| node.root_of().is_some()).nth(1).is_some();
+    let mut selectors = offers.map(|it| &it.selector).filter(|it| !it.selects_everything());
+    if !selectors.any(|it| !it.tests_only_the_tree() || is_nested()) {
         return Vec::new();
     }
     (lineage.chain().filter(|_| !model.settings.managed_labels.is_empty()))

@@ -4,6 +4,7 @@ use coppice_api::{Name, keys};
 
 use crate::{
     state::{
+        WatchedKind,
         packages::{InstallId, Question},
         tenants::Tenant,
     },
@@ -30,6 +31,8 @@ pub(crate) enum Key {
     },
     Tenant(Name),
     TenantOwner(Name),
+    /// A PersistentVolume.
+    Volume(Name),
     Package(Name),
     Install(InstallId),
     /// A CRD that a Package defines.
@@ -54,6 +57,7 @@ impl Key {
             Self::GeneratedQuota { .. } => Stream::ResourceQuotas,
             Self::Tenant(_) => Stream::Tenants,
             Self::TenantOwner(_) => Stream::TenantOwners,
+            Self::Volume(_) => WatchedKind::Volume.stream(),
             Self::Package(_) => Stream::Packages,
             Self::Install(_) => Stream::Installs,
             Self::Definition(_) | Self::Question(_) => Stream::Definitions,
@@ -66,6 +70,7 @@ impl Key {
             Self::Namespace(name)
             | Self::Tenant(name)
             | Self::TenantOwner(name)
+            | Self::Volume(name)
             | Self::Package(name)
             | Self::Definition(name) => (None, name.clone()),
             Self::Question(question) => (None, question.definition.clone()),
@@ -94,6 +99,7 @@ impl Key {
             | Self::Hierarchy(_)
             | Self::Anchor { .. }
             | Self::Config
+            | Self::Volume(_)
             | Self::Object(_) => &[],
         }
     }
@@ -110,6 +116,7 @@ impl Key {
             | Self::Quota { .. }
             | Self::Tenant(_)
             | Self::TenantOwner(_)
+            | Self::Volume(_)
             | Self::Package(_)
             | Self::Install(_)
             | Self::Definition(_)

@@ -50,10 +50,23 @@ impl Patch {
         &mut self,
         ready: Condition,
         generation: i64,
-        (observed_generation, stored): (i64, &[Condition]),
+        stored: (i64, &[Condition]),
         now: Timestamp,
     ) {
-        let wanted = conditions::observed(ready, generation, stored, now);
+        self.set_conditions(
+            conditions::observed(ready, generation, stored.1, now),
+            generation,
+            stored,
+        );
+    }
+
+    /// Sets `status.conditions` and `status.observedGeneration`.
+    pub fn set_conditions(
+        &mut self,
+        wanted: Vec<Condition>,
+        generation: i64,
+        (observed_generation, stored): (i64, &[Condition]),
+    ) {
         self.set_list(("status", "conditions"), stored, &wanted);
         if observed_generation != generation {
             self.set("status", "observedGeneration", json!(generation));

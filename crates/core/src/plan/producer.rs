@@ -29,7 +29,7 @@ pub(crate) trait Producer {
     fn kinds<'a>(&self, model: &'a Model) -> &'a [Arc<ApiKind>] {
         let is_in_use = |provider: &Provider| match provider {
             Provider::Tenant => model.tenants.are_in_use(),
-            Provider::Package => model.packages.has_installs(),
+            Provider::Package => model.packages.are_in_use(),
         };
         self.provider().filter(is_in_use).map_or(&[], Provider::watches)
     }
@@ -94,7 +94,13 @@ impl DesiredObject {
         let marks =
             json!({"annotations": {keys::DIGEST: digest.in_full()}, "ownerReferences": owners});
         json_patch::merge(&mut json, &json!({"metadata": marks}));
-        let manifest = Bytes::from(json.to_string()).into();
-        Some(Content { manifest, digest, claimed: digest, seal })
+        let manifest = Bytes::from(json.to_string());
+        Some(Content {
+            size: manifest.len(),
+            manifest: Some(manifest),
+            digest,
+            claimed: digest,
+            seal,
+        })
     }
 }

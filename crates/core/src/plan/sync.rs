@@ -4,7 +4,7 @@ use coppice_api::Name;
 
 use super::key::Key;
 use crate::{
-    state::{Model, forest::Node},
+    state::{Model, forest::Node, objects::Part},
     types::{ObjectId, ObjectKey, Stream, Tick},
 };
 
@@ -31,15 +31,15 @@ pub(crate) enum SyncCheck {
     Object(Stream, ObjectId),
     /// List a kind's sources, the hierarchical quotas or the installs, in one namespace or in all.
     Sources(Stream, Option<Name>),
-    /// Read a whole source, to load the content that the cache has not kept.
-    Content(ObjectKey),
+    /// Read a whole object, to load a part that the model has not kept.
+    Content(ObjectKey, Part),
 }
 
 impl SyncCheck {
     pub fn stream(&self) -> Stream {
         match self {
             Self::Marker(stream) | Self::Object(stream, _) | Self::Sources(stream, _) => *stream,
-            Self::Content(source) => Stream::Objects(source.kind),
+            Self::Content(source, _) => Stream::Objects(source.kind),
         }
     }
 }
@@ -68,6 +68,11 @@ impl SyncRequirement {
             return vec![read(None)];
         }
         namespaces.iter().map(|node| read(Some(node.name.clone()))).collect()
+    }
+
+    /// Requires a part of an object that the model has dropped.
+    pub fn content(object: ObjectKey, part: Part) -> Self {
+        Self { check: SyncCheck::Content(object, part), since: Since::Marked }
     }
 
     /// Requires that the key's cached object is current.

@@ -33,6 +33,8 @@ pub(crate) trait Progress {
     fn is_busy(&self, namespace: &str) -> bool;
     /// Whether some object has not been reconciled since startup, so findings are incomplete.
     fn is_warming_up(&self) -> bool;
+    /// Returns until when a Namespace may still appear from a create that was never answered.
+    fn late_creates_until(&self) -> Timestamp;
     /// Returns why a marker cannot be written, which blocks nearly every other write.
     fn marker_failure(&self) -> Option<&str>;
 }
@@ -56,6 +58,8 @@ pub(crate) struct Write {
     pub is_premature: bool,
     /// The digest of the content that is sent, for a copy or a provided object.
     pub content: Option<Digest>,
+    /// The size in bytes of the object that is written or deleted, if a team can make it large.
+    pub size: usize,
     /// The Kubernetes Events to create if the write succeeds.
     pub announcements: Vec<Request>,
 }
@@ -86,6 +90,7 @@ impl Write {
             not_before: None,
             is_premature: false,
             content: None,
+            size: 0,
             announcements: Vec::new(),
         })
     }

@@ -9,7 +9,11 @@ use coppice_api::{
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use crate::{json::field, state::WatchedKind, types::conditions::Reason};
+use crate::{
+    json::field,
+    state::{WatchedKind, referent_kinds},
+    types::conditions::Reason,
+};
 
 /// The namespaces, each with the Coppice objects that belong to it.
 ///
@@ -74,7 +78,10 @@ impl Query {
             | WatchedKind::GeneratedQuota
             | WatchedKind::TenantOwner
             | WatchedKind::Package
-            | WatchedKind::Definition => {}
+            | WatchedKind::Definition
+            | WatchedKind::Ingress
+            | WatchedKind::Volume
+            | referent_kinds!() => {}
         }
         Some(())
     }

@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, cell::LazyCell};
 
-use coppice_api::{Mode, Name};
+use coppice_api::{Mode, Name, keys, tenant::Isolation};
 
 use super::{tenancy, tree};
 use crate::{
@@ -34,12 +34,16 @@ pub(crate) enum Bar<'a> {
     Mode,
     Frozen(&'a Freeze),
     Selector,
+    /// The selector matches, but in the nested tenant with this root, whose owner chooses the names
+    /// and labels.
+    NestedTenant(&'a Node),
 }
 
 /// One kind's sources under one mode. Admission also uses it to test a proposed mode or source.
 #[derive(Clone, Copy)]
 pub(crate) struct Sources<'a> {
     pub mode: Mode,
+    pub class: Class,
     pub objects: &'a Store,
     /// A namespace, and a proposed source to use in place of the one that is cached there.
     pub instead: Option<(&'a Name, &'a Object)>,
@@ -47,7 +51,7 @@ pub(crate) struct Sources<'a> {
 
 impl<'a> Sources<'a> {
     pub fn of(kind: &'a Kind) -> Self {
-        Self { mode: kind.mode, objects: &kind.objects, instead: None }
+        Self { mode: kind.mode, class: kind.class, objects: &kind.objects, instead: None }
     }
 
     /// Returns the ancestors that have a source of this name, highest first, each with the source's
@@ -71,13 +75,38 @@ impl<'a> Sources<'a> {
             };
             let verdict = offer(self.mode, source).and_then(|offer| match &offer.freeze {
                 Some(freeze) if held_from != Some(&ancestor.name) => Err(Bar::Frozen(freeze)),
-                _ if offer.selector.selects_everything() || offer.selector.matches(&labels) => {
-                    Ok(offer)
-                }
-                _ => Err(Bar::Selector),
+                _ if offer.selector.selects_everything() => Ok(offer),
+                _ if !offer.selector.matches(&labels) => Err(Bar::Selector),
+                _ => self
+                    .border(model, lineage, ancestor, offer)
+                    .map_or(Ok(offer), |it| Err(Bar::NestedTenant(it))),
             });
             Some((&ancestor.name, verdict))
         })
+    }
+
+    /// Returns the root of a nested tenant that a selective source in `home` does not enter.
+    fn border(
+        self,
+        model: &Model,
+        lineage: &Lineage<'a>,
+        home: &Node,
+        offer: &Offer,
+    ) -> Option<&'a Node> {
+        let below = lineage.chain().take_while(|node| node.name != home.name);
+        let root = below.filter(|node| node.root_of().is_some()).last()?;
+        let named = Vec::from_iter(
+            offer.selector.demands().filter_map(|(key, _)| keys::tree_label_ancestor(key)),
+        );
+        let only_excludes = named.is_empty() && offer.selector.tests_only_the_tree();
+        // Without a restriction, the nested tenant would be looser than the one around it.
+        let enters = self.class == Class::Restriction
+            || offer.enters_nested_tenants
+            || only_excludes
+            || named.contains(&&*root.name);
+        let is_isolated =
+            || tenancy::isolation(model, &tenancy::around_node(model, home)) > Isolation::None;
+        (!enters && is_isolated()).then_some(root)
     }
 
     pub fn wanted(self, model: &Model, lineage: &Lineage<'a>, name: &str) -> Option<Wanted<'a>> {
@@ -136,7 +165,7 @@ pub(crate) fn frozen(kind: &Kind, node: &Node, object: &Object) -> Option<(Reaso
     }
 }
 
-fn offer(mode: Mode, object: &Object) -> Result<&Offer, Bar<'_>> {
+pub(crate) fn offer(mode: Mode, object: &Object) -> Result<&Offer, Bar<'_>> {
     let offer = object.offer().ok_or(match object.provenance {
         Provenance::Source(Err(exclusion)) => Bar::Excluded(exclusion),
         _ => Bar::Local,

@@ -3,11 +3,12 @@
 use coppice_api::{
     AnchorSpec, AnchorStatus, ConfigSpec, ConfigStatus, HierarchySpec, HierarchyStatus, Metadata,
     Name, StringMap, keys,
+    tenant::{Isolation, PodSecurity},
 };
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::tenants;
+use super::{deletion::Deletion, tenants};
 use crate::{
     json::field,
     types::{Preconditions, ResourceVersion},
@@ -25,11 +26,22 @@ pub(crate) struct Namespace {
     pub expected_parent: Option<Name>,
     pub initial_parent: Option<Name>,
     pub external: bool,
+    pub deletion: Option<Box<Deletion>>,
 }
 
 impl Namespace {
     pub fn root_of(&self) -> Option<&str> {
         self.labels.get(keys::ROOT_OF).map(String::as_str)
+    }
+
+    /// Returns the label with the namespace's nearest tenant.
+    pub fn tenant(&self) -> Option<&str> {
+        self.labels.get(keys::TENANT).map(String::as_str)
+    }
+
+    /// Returns the level that the namespace is labelled with.
+    pub fn isolation(&self) -> Isolation {
+        self.labels.get(keys::ISOLATION).and_then(|it| it.parse().ok()).unwrap_or_default()
     }
 
     /// Returns the tenants that the namespace's annotations record, each with its root.
@@ -39,7 +51,14 @@ impl Namespace {
 
     pub fn labels_apart_from_tenants(&self) -> impl Iterator<Item = (&String, &String)> {
         let [mut theirs, _] = tenants::fixed_keys(&self.tenant_annotations);
-        theirs.extend([keys::TENANT, keys::CORDONED]);
+        theirs.extend([keys::TENANT, keys::CORDONED, keys::ISOLATION]);
+        if self.labels.contains_key(keys::ISOLATION) {
+            let raised = tenants::raised_pod_security(&self.tenant_annotations);
+            theirs.extend(
+                (raised == self.labels.get(PodSecurity::ENFORCE)).then_some(PodSecurity::ENFORCE),
+            );
+            theirs.push(PodSecurity::VERSION);
+        }
         self.labels.iter().filter(move |(key, _)| !theirs.contains(&key.as_str()))
     }
 }

@@ -1,14 +1,18 @@
 //! The cache of watched objects, decoded and indexed. Nothing here makes a decision.
 
+pub(crate) mod deletion;
 mod facts;
 pub(crate) mod forest;
+pub(crate) mod ingresses;
 mod kinds;
 mod model;
 pub(crate) mod objects;
 mod observe;
 pub(crate) mod packages;
 pub(crate) mod quotas;
+pub(crate) mod referents;
 pub(crate) mod tenants;
+pub(crate) mod volumes;
 mod watched;
 
 pub(crate) use facts::{Anchor, Custom, Definition, Namespace};
@@ -18,4 +22,4 @@ pub(crate) use model::{Health, Model, StreamState, TREE};
 pub use observe::{DecodeError, Observed, Watch};
 pub(crate) use observe::{is_narrowed, is_own_definition};
 pub use watched::watched_resources;
-pub(crate) use watched::{Facts, WatchedKind};
+pub(crate) use watched::{Facts, WatchedKind, referent_kinds};

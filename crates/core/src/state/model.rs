@@ -11,14 +11,17 @@ use jiff::Timestamp;
 use super::{
     facts::{Config, Definition},
     forest::Forest,
+    ingresses::Ingresses,
     kinds::Kinds,
-    objects::Store,
+    objects::{ContentCache, Store},
     packages::Packages,
     quotas::Quotas,
+    referents::Referents,
     tenants::Tenants,
+    volumes::Volumes,
     watched::WatchedKind,
 };
-use crate::types::{Fingerprint, ObjectId, ResourceVersion, Settings, Stream, after};
+use crate::types::{Fingerprint, ObjectId, Options, ResourceVersion, Settings, Stream, after};
 
 /// The streams that define the tree. CRDs are among them, since parent links can be trusted only
 /// while the HierarchyConfiguration CRD is known to exist.
@@ -70,13 +73,18 @@ impl StreamState {
 #[derive(Debug)]
 pub(crate) struct Model {
     pub settings: Arc<Settings>,
+    pub options: Options,
     pub streams: BTreeMap<Stream, StreamState>,
     pub forest: Forest,
     pub config: Option<Box<Config>>,
     pub kinds: Kinds,
+    pub contents: ContentCache,
     pub quotas: Quotas,
     pub tenants: Tenants,
     pub packages: Packages,
+    pub ingresses: Ingresses,
+    pub volumes: Volumes,
+    pub referents: Referents,
     /// When a namespace that awaits its parent last lost its HierarchyConfiguration. The controller
     /// delays recreating that object, so that a restore can create it first.
     pub made_way_at: Option<Timestamp>,
@@ -88,12 +96,17 @@ impl Model {
         Self {
             forest: Forest::new(Arc::clone(&settings)),
             settings,
+            options: Options::default(),
             streams: BTreeMap::new(),
             config: None,
             kinds: Kinds::default(),
+            contents: ContentCache::default(),
             quotas: Quotas::default(),
             tenants: Tenants::default(),
             packages: Packages::default(),
+            ingresses: Ingresses::default(),
+            volumes: Volumes::default(),
+            referents: Referents::default(),
             made_way_at: None,
             definitions: BTreeMap::new(),
         }
@@ -101,6 +114,11 @@ impl Model {
 
     pub fn resource(&self, stream: Stream) -> Option<&Arc<Resource>> {
         Some(&self.streams.get(&stream)?.resource)
+    }
+
+    /// Whether a kind that is watched on demand has been asked for.
+    pub fn watches(&self, kind: WatchedKind) -> bool {
+        self.streams.contains_key(&kind.stream())
     }
 
     pub fn health(&self, stream: Stream) -> &Health {

@@ -40,7 +40,7 @@ impl Observed {
     /// The engine reads the source again when it needs the content.
     pub fn without_content(mut self) -> Self {
         if let Some(Facts::Object(object)) = &mut self.facts {
-            object.drop_content();
+            object.take_manifest();
         }
         self
     }
@@ -92,6 +92,14 @@ impl Watch {
     /// Decodes an object, and fails only if its metadata or resourceVersion is unusable. Any other
     /// defect is recorded in the result.
     pub fn read(&self, json: Value) -> Result<Observed, DecodeError> {
+        let mut observed = self.read_whole(json)?;
+        if let Some(Facts::Object(object)) = &mut observed.facts {
+            object.drop_large_parts();
+        }
+        Ok(observed)
+    }
+
+    pub(crate) fn read_whole(&self, json: Value) -> Result<Observed, DecodeError> {
         let metadata: Metadata = field(&json, "metadata")?;
         let revision = (metadata.resource_version.parse())
             .map_err(|_| DecodeError::Revision(metadata.resource_version.clone()))?;

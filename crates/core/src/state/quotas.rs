@@ -1,9 +1,13 @@
-//! The cache of HierarchicalResourceQuotas, and of the generated ResourceQuotas that enforce them.
+//! The cache of HierarchicalResourceQuotas, of the generated ResourceQuotas that enforce them, and
+//! of the room in all others.
 
 use std::collections::BTreeMap;
 
-use coppice_api::{Ledger, Metadata, Name, QuotaSpec, QuotaStatus, Reservation, keys};
+use coppice_api::{
+    Ledger, Metadata, Name, Quantity, QuotaSpec, QuotaStatus, Reservation, ResourceList, keys,
+};
 use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::facts::Custom;
@@ -13,7 +17,66 @@ use crate::{
 };
 
 /// A HierarchicalResourceQuota.
-pub(crate) type Limit = Custom<QuotaSpec, QuotaStatus>;
+pub(crate) type Limit = Custom<QuotaSpec, LimitStatus>;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(from = "Value")]
+pub(crate) struct LimitStatus {
+    pub stored: QuotaStatus,
+    /// This is `status.ledger.allowances`. [`Ledger`] is released, and cannot gain a field.
+    allowances: Vec<Allowance>,
+    /// When this replica first saw the present `status.used`.
+    pub counted_at: Timestamp,
+}
+
+impl From<Value> for LimitStatus {
+    fn from(status: Value) -> Self {
+        let allowances = status.get("ledger").and_then(|it| field(it, "allowances").ok());
+        let stored = QuotaStatus::deserialize(status).unwrap_or_default();
+        Self { stored, allowances: allowances.unwrap_or_default(), counted_at: Timestamp::MIN }
+    }
+}
+
+/// The usage that a generated ResourceQuota may reach without a reservation.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Allowance {
+    pub namespace: Name,
+    pub name: Name,
+    pub uid: Box<str>,
+    /// The allowance lasts until the ResourceQuota is voided at this resourceVersion or a later one.
+    pub revision: u64,
+    pub used: ResourceList,
+}
+
+/// Returns the resourceVersion at which a ResourceQuota was last voided.
+pub(crate) fn voided_at(metadata: &Metadata) -> u64 {
+    metadata.annotations.get(keys::VOIDED).and_then(|it| it.parse().ok()).unwrap_or_default()
+}
+
+/// A ResourceQuota that Coppice has not generated. It matters only to the copies that it refuses.
+#[derive(Debug)]
+pub(crate) struct Plain {
+    pub revision: ResourceVersion,
+    /// What is left of each resource.
+    pub room: Box<[(Name, Quantity)]>,
+}
+
+impl Plain {
+    /// A team could list any number of resources.
+    const MAX_RESOURCES: usize = 64;
+
+    pub fn read(json: &Value, revision: ResourceVersion) -> Self {
+        let QuotaStatus { hard, used, .. } = field(json, "status").unwrap_or_default();
+        let room = hard.keys().filter_map(|it| Some((Name::from(&**it), room(&hard, &used, it)?)));
+        Self { revision, room: room.take(Self::MAX_RESOURCES).collect() }
+    }
+}
+
+/// Returns what is left of a resource, if it is limited.
+pub(crate) fn room(hard: &ResourceList, used: &ResourceList, resource: &str) -> Option<Quantity> {
+    Some(hard.get(resource)?.saturating_sub(used.get(resource).copied().unwrap_or_default()))
+}
 
 /// A ResourceQuota whose name marks it as generated.
 #[derive(Debug)]
@@ -26,6 +89,7 @@ pub(crate) struct Generated {
     pub is_marked: bool,
     /// Whether `spec.scopes` is set. Coppice never writes that field, and no update can clear it.
     pub has_scopes: bool,
+    pub voided_at: u64,
     pub seen_at: Timestamp,
 }
 
@@ -40,6 +104,7 @@ impl Generated {
             is_marked: is_true(metadata.labels.get(keys::GENERATED_QUOTA))
                 && is_true(metadata.annotations.get(keys::NONE)),
             has_scopes: json.pointer("/spec/scopes").is_some(),
+            voided_at: voided_at(metadata),
             seen_at: Timestamp::UNIX_EPOCH,
         }
     }
@@ -47,7 +112,11 @@ impl Generated {
 
 impl Limit {
     pub fn ledger(&self) -> Option<&Ledger> {
-        self.status.ledger.as_ref().filter(|ledger| *ledger.uid == *self.preconditions.uid)
+        self.status.stored.ledger.as_ref().filter(|ledger| *ledger.uid == *self.preconditions.uid)
+    }
+
+    pub fn allowances(&self) -> &[Allowance] {
+        self.ledger().map_or(&[], |_| &self.status.allowances)
     }
 
     pub fn reservations(&self) -> &[Reservation] {
@@ -63,6 +132,7 @@ pub(crate) struct Quotas {
     /// The fingerprint of all HierarchicalResourceQuotas.
     fingerprint: Fingerprint,
     generated: ByNamespace<Generated>,
+    plain: BTreeMap<(Name, Name), Plain>,
     /// When this replica first saw a reservation on each version of a ResourceQuota, so that expiry
     /// compares no two clocks.
     reserved_at: BTreeMap<(Name, Name), BTreeMap<ResourceVersion, Timestamp>>,
@@ -102,8 +172,15 @@ impl Quotas {
         ids(&self.limits)
     }
 
-    pub fn generated_ids(&self) -> Vec<ObjectId> {
-        ids(&self.generated)
+    pub fn plain(&self, namespace: &Name, name: &Name) -> Option<&Plain> {
+        self.plain.get(&(namespace.clone(), name.clone()))
+    }
+
+    /// Returns the ids of the ResourceQuotas, generated or not.
+    pub fn resource_quota_ids(&self) -> Vec<ObjectId> {
+        let plain = self.plain.keys().cloned();
+        let plain = plain.map(|(namespace, name)| ObjectId { namespace: Some(namespace), name });
+        ids(&self.generated).into_iter().chain(plain).collect()
     }
 
     /// Returns the fingerprint of the hierarchical quotas in one namespace, or in all.
@@ -130,9 +207,15 @@ impl Quotas {
         &mut self,
         namespace: &Name,
         name: &Name,
-        to: Option<Box<Limit>>,
+        mut to: Option<Box<Limit>>,
         now: Timestamp,
     ) -> bool {
+        if let Some((new, old)) =
+            to.as_mut().map(|it| &mut it.status).zip(self.limit(namespace, name))
+        {
+            let is_same = new.stored.used == old.status.stored.used;
+            new.counted_at = if is_same { old.status.counted_at } else { now };
+        }
         let changed =
             self.limit(namespace, name).map(|old| &old.spec) != to.as_ref().map(|new| &new.spec);
         for Reservation { namespace, name, revision, .. } in
@@ -151,6 +234,14 @@ impl Quotas {
         versions.into_iter().flatten().for_each(|revision| self.fingerprint.toggle(revision));
         set(&mut self.limits, namespace, name, to);
         changed
+    }
+
+    pub fn set_plain(&mut self, namespace: &Name, name: &Name, to: Option<Plain>) {
+        let key = (namespace.clone(), name.clone());
+        match to {
+            Some(quota) => self.plain.insert(key, quota),
+            None => self.plain.remove(&key),
+        };
     }
 
     pub fn set_generated(

@@ -1,28 +1,34 @@
-//! The kinds that are always watched, each described once.
+//! The kinds that the controller knows by name, each described once.
 //!
 //! Propagated and provided kinds are watched only while they are needed, and are in `kinds`.
 
-use coppice_api::{Metadata, Name, Resource, keys, package::PackageSpec};
+use coppice_api::{Metadata, Name, Resource, StringMap, keys, package::PackageSpec};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use strum::VariantArray;
 
 use super::{
+    deletion::Deletion,
     facts::{Anchor, Config, Custom, Definition, Hierarchy, Namespace},
+    ingresses::{Host, Ingress, hosts_of},
     model::Model,
     objects::Object,
     packages::{Bundle, Install, InstallId, PackageObject},
-    quotas::{Generated, Limit},
+    quotas::{Generated, Limit, Plain},
+    referents::Referent,
     tenants::{self, OwnerObject, TenantObject},
+    volumes::Volume,
 };
-use crate::types::{Fingerprint, ObjectId, Preconditions, ResourceVersion, Settings, Stream};
+use crate::types::{
+    Fingerprint, KindId, ObjectId, Preconditions, ResourceVersion, Settings, Stream,
+};
 
 const NOTHING_IS_COPIED: &str = "nothing is copied or revoked";
 const NO_PACKAGE_CHANGES: &str = "no package is installed, upgraded or removed";
 
-/// A kind that is always watched. A new variant does not build until it has a spec, and an arm in
+/// A kind with a watch of its own. A new variant does not build until it has a spec, and an arm in
 /// the engine that applies its events.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, VariantArray)]
 pub(crate) enum WatchedKind {
     Namespace,
     Hierarchy,
@@ -35,6 +41,50 @@ pub(crate) enum WatchedKind {
     Package,
     Install,
     Definition,
+    // These are watched on demand: from when a tenant first needs them, until the next restart.
+    Ingress,
+    Volume,
+    ClusterRole,
+    ServiceAccount,
+    Node,
+    StorageClass,
+    PriorityClass,
+    RuntimeClass,
+    IngressClass,
+}
+
+/// A pattern for the kinds that are watched only because Tenants refer to them.
+macro_rules! referent_kinds {
+    () => {
+        WatchedKind::ClusterRole
+            | WatchedKind::ServiceAccount
+            | WatchedKind::Node
+            | WatchedKind::StorageClass
+            | WatchedKind::PriorityClass
+            | WatchedKind::RuntimeClass
+            | WatchedKind::IngressClass
+    };
+}
+pub(crate) use referent_kinds;
+
+/// The spec of one of [`referent_kinds`].
+macro_rules! referent {
+    ($kind:ident, $group:literal, $plural:literal) => {
+        &KindSpec {
+            stream: Stream::Objects(KindId(u32::MAX - WatchedKind::$kind as u32)),
+            resource: || Resource::new($group, "v1", $plural, stringify!($kind)),
+            metadata_only: true,
+            decode: |Raw { metadata, preconditions, .. }| {
+                let is_selected = matches!(WatchedKind::$kind, WatchedKind::Node);
+                let labels = if is_selected { metadata.labels } else { StringMap::new() };
+                Some(Facts::Referent(Referent { revision: preconditions.revision, labels }))
+            },
+            version_of: |model, id| Some(model.referents.get(WatchedKind::$kind, id)?.revision),
+            ids: |model| model.referents.of(WatchedKind::$kind).map(|(id, _)| id.clone()).collect(),
+            fingerprint: None,
+            while_broken: None,
+        }
+    };
 }
 
 /// All that the cache needs to know about a watched kind.
@@ -76,28 +126,41 @@ pub(crate) enum Facts {
     Config(Box<Config>),
     Quota(Box<Limit>),
     GeneratedQuota(Box<Generated>),
+    PlainQuota(Plain),
     Tenant(Box<TenantObject>),
     TenantOwner(Box<OwnerObject>),
     Package(Box<PackageObject>),
     Install(Box<Install>),
     Definition(Definition),
+    Ingress(Box<Ingress>),
+    Volume(Box<Volume>),
+    Referent(Referent),
     Object(Object),
 }
 
 /// The resources that the controller watches whatever its configuration.
 pub fn watched_resources() -> Vec<Resource> {
-    let fixed = WatchedKind::VARIANTS.iter().map(|kind| (kind.spec().resource)());
+    let fixed = WatchedKind::always().map(|kind| (kind.spec().resource)());
     fixed.chain([Resource::roles(), Resource::role_bindings()]).collect()
 }
 
 impl Stream {
-    /// Whether this watch always runs. The others follow the kinds that propagate or are provided.
+    /// Whether this watch never stops. The others follow the kinds that propagate or are provided.
     pub fn is_fixed(self) -> bool {
         WatchedKind::of(self).is_some()
     }
 }
 
 impl WatchedKind {
+    /// Returns the kinds that are watched from the start.
+    pub fn always() -> impl Iterator<Item = Self> {
+        Self::VARIANTS.iter().copied().filter(|&kind| kind < Self::Ingress)
+    }
+
+    pub fn stream(self) -> Stream {
+        self.spec().stream
+    }
+
     /// Finds a kind by its name, such as `Tenant`.
     pub fn named(kind: &str) -> Option<Self> {
         Self::VARIANTS.iter().copied().find(|it| (it.spec().resource)().kind == kind)
@@ -209,22 +272,22 @@ impl WatchedKind {
                 stream: Stream::ResourceQuotas,
                 resource: Resource::resource_quotas,
                 metadata_only: false,
-                decode: |raw| {
-                    let is_ours = raw.metadata.name.starts_with(keys::GENERATED_QUOTA_NAME);
-                    let read =
-                        || Box::new(Generated::read(raw.json, &raw.metadata, raw.preconditions));
-                    is_ours.then(read).map(Facts::GeneratedQuota)
+                decode: |Raw { json, metadata, preconditions, .. }| {
+                    Some(if metadata.name.starts_with(keys::GENERATED_QUOTA_NAME) {
+                        Facts::GeneratedQuota(
+                            Generated::read(json, &metadata, preconditions).into(),
+                        )
+                    } else {
+                        Facts::PlainQuota(Plain::read(json, preconditions.revision))
+                    })
                 },
-                version_of: |model, id| {
-                    Some(
-                        model
-                            .quotas
-                            .generated(id.namespace.as_ref()?, &id.name)?
-                            .preconditions
-                            .revision,
-                    )
+                version_of: |model, ObjectId { namespace, name }| {
+                    let (quotas, namespace) = (&model.quotas, namespace.as_ref()?);
+                    let generated =
+                        quotas.generated(namespace, name).map(|it| it.preconditions.revision);
+                    generated.or_else(|| Some(quotas.plain(namespace, name)?.revision))
                 },
-                ids: |model| model.quotas.generated_ids(),
+                ids: |model| model.quotas.resource_quota_ids(),
                 fingerprint: None,
                 while_broken: Some("hierarchical quotas are not added up"),
             },
@@ -302,6 +365,43 @@ impl WatchedKind {
                 fingerprint: None,
                 while_broken: Some(NOTHING_IS_COPIED),
             },
+            Self::Ingress => &KindSpec {
+                stream: Stream::Objects(KindId(u32::MAX - Self::Ingress as u32)),
+                resource: Resource::ingresses,
+                metadata_only: false,
+                decode: |Raw { json, metadata, preconditions, .. }| {
+                    let hosts = hosts_of(json).into_iter().map(Host::new).collect();
+                    let ingress = Ingress { preconditions, generation: metadata.generation, hosts };
+                    Some(Facts::Ingress(ingress.into()))
+                },
+                version_of: |model, id| Some(model.ingresses.get(id)?.preconditions.revision),
+                ids: |model| model.ingresses.ids(),
+                fingerprint: None,
+                while_broken: Some("isolated tenants get no new hostname"),
+            },
+            Self::Volume => &KindSpec {
+                stream: Stream::Objects(KindId(u32::MAX - Self::Volume as u32)),
+                resource: Resource::persistent_volumes,
+                metadata_only: false,
+                decode: |raw| {
+                    Some(Facts::Volume(
+                        Volume::read(raw.json, &raw.metadata, raw.preconditions).into(),
+                    ))
+                },
+                version_of: |model, id| Some(model.volumes.get(&id.name)?.preconditions.revision),
+                ids: |model| model.volumes.names().map(in_cluster).collect(),
+                fingerprint: None,
+                while_broken: Some("new volumes are not labelled with their tenant"),
+            },
+            Self::ClusterRole => {
+                referent!(ClusterRole, "rbac.authorization.k8s.io", "clusterroles")
+            }
+            Self::ServiceAccount => referent!(ServiceAccount, "", "serviceaccounts"),
+            Self::Node => referent!(Node, "", "nodes"),
+            Self::StorageClass => referent!(StorageClass, "storage.k8s.io", "storageclasses"),
+            Self::PriorityClass => referent!(PriorityClass, "scheduling.k8s.io", "priorityclasses"),
+            Self::RuntimeClass => referent!(RuntimeClass, "node.k8s.io", "runtimeclasses"),
+            Self::IngressClass => referent!(IngressClass, "networking.k8s.io", "ingressclasses"),
         }
     }
 }
@@ -335,6 +435,7 @@ fn namespace(Raw { settings, metadata, preconditions, .. }: Raw<'_>) -> Box<Name
     let expected_parent = annotation(keys::EXPECTED_PARENT);
     let initial_parent = annotation(keys::INITIAL_PARENT);
     let external = keys::is_external(&annotations);
+    let deletion = Deletion::read(&metadata.labels, &annotations);
     let [_, fixed] = tenants::fixed_keys(&annotations);
     let tenant_annotations = (annotations.iter())
         .filter(|(key, _)| keys::guardrail_parts(key).is_some() || fixed.contains(&key.as_str()))
@@ -351,6 +452,7 @@ fn namespace(Raw { settings, metadata, preconditions, .. }: Raw<'_>) -> Box<Name
         expected_parent,
         initial_parent,
         external,
+        deletion,
     })
 }
 

@@ -22,6 +22,8 @@ pub(crate) enum Reason {
     ParentMissing,
     AncestorHaltActivities,
 
+    AnchorDeleted,
+
     SubnamespaceAnchorMissing,
     ParentNotRestored,
     IllegalManagedLabel,
@@ -50,6 +52,7 @@ pub(crate) enum Reason {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Type {
     ActivitiesHalted,
+    PendingDeletion,
     BadConfiguration,
     PropagationFailed,
     NameCollision,
@@ -57,8 +60,9 @@ pub(crate) enum Type {
 }
 
 impl Type {
-    pub const ALL: [Self; 5] = [
+    pub const ALL: [Self; 6] = [
         Self::ActivitiesHalted,
+        Self::PendingDeletion,
         Self::BadConfiguration,
         Self::PropagationFailed,
         Self::NameCollision,
@@ -98,6 +102,7 @@ impl Reason {
             | IllegalParent
             | ParentMissing
             | AncestorHaltActivities => Type::ActivitiesHalted,
+            AnchorDeleted => Type::PendingDeletion,
             SubnamespaceAnchorMissing
             | ParentNotRestored
             | IllegalManagedLabel
@@ -161,8 +166,9 @@ pub(crate) fn not_ready(reason: &str, message: &str) -> Condition {
 }
 
 /// The reasons for `Ready=False` that time, or another manifest of the same apply, will resolve.
-const PASSING: [&str; 9] = [
+const PASSING: [&str; 10] = [
     "Creating",
+    "Reparenting",
     "Propagating",
     "Provisioning",
     "WaitingForDefinition",

@@ -11,10 +11,10 @@ mod version;
 pub(crate) use digest::{Digest, Fingerprint, serialise};
 pub(crate) use request::CopyBody;
 pub use request::{Body, Outcome, Request, Ticket, Verb};
-pub use settings::{Pattern, Settings};
+pub use settings::{Options, Pattern, Settings};
 pub use stream::{KindId, Stream};
 pub(crate) use stream::{ObjectId, ObjectKey};
-pub(crate) use time::{Tick, after};
+pub(crate) use time::{CREATE_TIMEOUT, Tick, after};
 pub use version::{Preconditions, ResourceVersion};
 
 /// A map for hot paths. Its hasher is randomly seeded like the standard one, but is faster.

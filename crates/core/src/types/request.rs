@@ -126,7 +126,7 @@ pub enum Outcome {
 pub(crate) struct CopyBody {
     pub manifest: Bytes,
     /// For an update, the preconditions and the other controllers' fields to preserve.
-    pub over: Option<(Preconditions, Option<Arc<Value>>)>,
+    pub over: Option<Box<(Preconditions, Option<Bytes>)>>,
 }
 
 impl CopyBody {
@@ -137,9 +137,9 @@ impl CopyBody {
 
     pub fn into_json(self) -> Value {
         let mut json = serde_json::from_slice(&self.manifest).unwrap_or_default();
-        if let Some((preconditions, foreign)) = self.over {
+        if let Some((preconditions, foreign)) = self.over.map(|it| *it) {
             json_patch::merge(&mut json, &json!({"metadata": preconditions.to_json()}));
-            if let Some(foreign) = foreign {
+            if let Some(foreign) = foreign.and_then(|it| serde_json::from_slice(&it).ok()) {
                 json_patch::merge(&mut json, &foreign);
             }
         }

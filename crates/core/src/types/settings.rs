@@ -2,8 +2,9 @@
 
 use std::{collections::BTreeSet, str::FromStr, time::Duration};
 
-use coppice_api::{Name, keys};
+use coppice_api::{Name, keys, tenant::Isolation};
 use regex::Regex;
+use serde::{Deserialize, Serialize};
 
 const SYSTEM_NAMESPACES: [&str; 3] = ["kube-node-lease", "kube-public", "kube-system"];
 
@@ -28,6 +29,29 @@ pub struct Settings {
     pub no_propagation_labels: Vec<(String, String)>,
     /// How long an unused package CRD must reject new objects before its final count and deletion.
     pub crd_removal_grace: Duration,
+}
+
+/// The rest of the controller's configuration. Unlike [`Settings`], it can gain fields.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Options {
+    /// The isolation level of a Tenant that names none.
+    pub default_isolation: Isolation,
+    /// The most subjects that admission lets a Tenant have.
+    pub max_tenant_subjects: usize,
+    /// The most bytes that admission lets the sources of one top-level team multiply into.
+    pub max_team_copy_bytes: u64,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            default_isolation: Isolation::None,
+            max_tenant_subjects: 1_000,
+            max_team_copy_bytes: 1 << 30,
+        }
+    }
 }
 
 impl Settings {

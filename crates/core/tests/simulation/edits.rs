@@ -9,6 +9,8 @@ use crate::server::*;
 /// The last is unmanaged.
 pub const NAMES: [&str; 8] = ["r", "a", "b", "c", "d", "e", "f", "kube-system"];
 pub const OBJECT_NAMES: [&str; 2] = ["x", "y"];
+/// The one grace period that the edits set, as text and in seconds.
+pub const GRACE: (&str, i64) = ("1m", 60);
 pub const MANAGED_KEY: &str = "env";
 type Text = &'static str;
 
@@ -33,6 +35,8 @@ pub enum Edit {
     /// Parent, child, and a value for the managed label.
     PutAnchor(Text, Text, Option<Text>),
     DeleteAnchor(Text, Text),
+    /// An anchor in this parent for this existing subnamespace, with admission's consent.
+    TakeOver(Text, Text),
     /// Kind, namespace and name. Each one has content of its own.
     PutSource(Text, Text, Text, Trait),
     /// A source or a copy.
@@ -89,6 +93,9 @@ pub fn edit() -> impl Strategy<Value = Edit> {
         2 => ns().prop_map(DeleteHierarchy),
         8 => (anchor(), option::of(value())).prop_map(|((p, c), v)| PutAnchor(p, c, v)),
         5 => anchor().prop_map(|(p, c)| DeleteAnchor(p, c)),
+        3 => (ns(), option::of(select(&["self", "subtree"][..]))).prop_map(|(n, v)| Annotate(n, keys::PROTECT, v)),
+        3 => (ns(), option::weighted(0.8, Just(GRACE.0))).prop_map(|(n, v)| Annotate(n, keys::DELETION_GRACE, v)),
+        2 => (ns(), ns()).prop_map(|(p, c)| TakeOver(p, c)),
         30 => (object(), traits).prop_map(|((k, n, o), t)| PutSource(k, n, o, t)),
         10 => object().prop_map(|(k, n, o)| DeleteObject(k, n, o)),
         2 => object().prop_map(|(k, n, o)| Tamper(k, n, o)),
@@ -136,6 +143,17 @@ impl Edit {
             }
             Self::DeleteAnchor(parent, child) => {
                 _ = server.delete(&id(ANCHORS, parent, child), None)
+            }
+            Self::TakeOver(parent, child) => {
+                let stored = server.objects.get(&namespace(child)).unwrap_or(&Value::Null);
+                if let Some(from) = stored["metadata"]["annotations"][keys::SUBNAMESPACE_OF]
+                    .as_str()
+                    .filter(|&it| it != parent)
+                {
+                    let consent = json!({keys::REPARENTING: format!("{from}/{parent}")});
+                    put(server, &namespace(child), json!({"metadata": {"annotations": consent}}));
+                    put(server, &id(ANCHORS, parent, child), json!({}));
+                }
             }
             Self::PutSource(plural, namespace, name, with) => {
                 put_source(server, &id(plural, namespace, name), &unique, with);

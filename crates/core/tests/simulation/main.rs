@@ -3,10 +3,13 @@
 //! All randomness is seeded. `PROPTEST_CASES` and `PROPTEST_RNG_SEED` try more, or other, cases.
 #![cfg(test)]
 
+mod allowances;
 mod edits;
+mod neighbours;
 mod oracle;
 mod packages;
 mod referee;
+mod safeguards;
 mod scenarios;
 mod server;
 mod tenants;

@@ -6,10 +6,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use coppice_api::keys;
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::{
-    edits::{MANAGED_KEY, OBJECT_NAMES},
+    edits::{GRACE, MANAGED_KEY, OBJECT_NAMES},
     server::*,
 };
 
@@ -271,16 +272,76 @@ impl<'a> Oracle<'a> {
         }
     }
 
-    /// Whether a user has asked for the namespace to go, by deleting its anchor.
+    /// The namespace and those of its declared ancestors that exist and are managed.
+    fn at_and_above(self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.declared_chain(name).take_while(move |n| is_managed(n) && self.namespace(n).is_some())
+    }
+
+    fn key(self, name: &str, key: &str) -> Option<&'a str> {
+        annotation(self.namespace(name)?, key)
+    }
+
+    /// The namespace, and the subnamespaces that would be deleted with it.
+    fn cascade(self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.ids(NAMESPACES).map(|id| &*id.name).filter(move |&other| {
+            std::iter::successors(Some(other), |it| self.subnamespace_of(it))
+                .take(20)
+                .any(|it| it == name)
+        })
+    }
+
+    pub fn is_protected(self, name: &'a str) -> bool {
+        self.cascade(name).any(|it| self.key(it, keys::PROTECT).is_some())
+            || self.at_and_above(name).any(|it| self.key(it, keys::PROTECT) == Some("subtree"))
+    }
+
+    fn has_grace(self, name: &'a str) -> bool {
+        let has_expired =
+            |it: &str| !self.is_active(it) && self.key(it, keys::DELETE_AFTER).is_some();
+        !self.at_and_above(name).any(has_expired)
+            && (self.at_and_above(name).chain(self.cascade(name)))
+                .any(|it| self.key(it, keys::DELETION_GRACE).is_some())
+    }
+
+    fn allows_cascade(self, name: &'a str) -> bool {
+        self.at_and_above(name).any(|n| self.hierarchy(n)["spec"]["allowCascadingDeletion"] == true)
+    }
+
+    /// The deadline that the namespace's deleted anchor calls for.
+    pub fn due_deadline(self, name: &'a str) -> Option<String> {
+        let deleted_at = self.anchor_of(name)?["metadata"]["deletionTimestamp"].as_str()?;
+        let second = deleted_at.parse::<Timestamp>().unwrap().as_second() + GRACE.1 + 1;
+        self.has_grace(name).then(|| Timestamp::from_second(second).unwrap().to_string())
+    }
+
+    fn is_pending(self, name: &'a str) -> bool {
+        self.subnamespace_of(name).is_some()
+            && self.key(name, keys::DELETE_AFTER).is_some()
+            && self.anchor_of(name).is_none_or(is_terminating)
+    }
+
+    /// Whether the namespace's grace period is over, and nothing holds up its deletion.
+    pub fn has_expired(self, name: &'a str, now: Timestamp) -> bool {
+        let goes_along = |it: &str| self.allows_cascade(name) && self.anchor_of(it).is_some();
+        let mut others =
+            self.ids(NAMESPACES).map(|id| &*id.name).filter(|&it| it != name && self.is_active(it));
+        self.is_pending(name)
+            && self.key(name, keys::DELETE_AFTER).unwrap().parse::<Timestamp>().unwrap() <= now
+            && self.is_defined(ANCHORS)
+            && !self.is_protected(name)
+            && others.all(|it| goes_along(it) || self.declared_chain(it).all(|above| above != name))
+    }
+
+    /// Whether a user has asked for the namespace to go at once, by deleting its anchor.
     pub fn is_doomed(self, name: &'a str) -> bool {
         let Some(parent) = self.subnamespace_of(name) else { return false };
-        let cascade = (self.declared_chain(name).take_while(|n| is_managed(n)))
-            .any(|n| self.hierarchy(n)["spec"]["allowCascadingDeletion"] == true);
         self.anchor_of(name).is_some_and(is_terminating)
             && is_managed(parent)
             && self.is_defined(ANCHORS)
             && self.is_defined(HIERARCHIES)
-            && (self.children(name).is_empty() || cascade)
+            && (self.children(name).is_empty() || self.allows_cascade(name))
+            && !self.is_protected(name)
+            && !self.has_grace(name)
     }
 
     /// Panics unless there is nothing left to do.
@@ -342,7 +403,22 @@ impl<'a> Oracle<'a> {
 
         let bad_depth =
             |(key, value): (&String, &String)| key.ends_with("/depth") && value == "prod";
-        let misconfigured = self.subnamespace_of(name).is_some() && self.anchor_of(name).is_none()
+        assert!(!self.has_expired(name, Timestamp::MAX), "{name} has outlived its deadline");
+        assert_eq!(
+            self.key(name, keys::DELETE_AFTER).is_some(),
+            self.is_pending(name),
+            "deadline of {name}"
+        );
+        let protector = self
+            .chain(name)
+            .into_iter()
+            .skip(1)
+            .rfind(|it| self.key(it, keys::PROTECT) == Some("subtree"));
+        assert_eq!(self.key(name, keys::PROTECTED_BY), protector, "protector of {name}");
+        types.extend(self.is_pending(name).then_some("PendingDeletion"));
+        let misconfigured = self.subnamespace_of(name).is_some()
+            && self.anchor_of(name).is_none()
+            && !self.is_pending(name)
             || self.requested_labels(name).iter().any(|entry| entry["key"] != MANAGED_KEY)
             || self.awaits_parent(name)
             || stored.iter().any(bad_depth);

@@ -203,3 +203,17 @@ proptest! {
         simulate(&changes, seed, Faults { lag: true, crash_one_in: Some(1), ..Faults::default() });
     }
 }
+
+#[test]
+fn a_binding_too_large_to_keep_is_read_for_a_package() {
+    let mut world = world(0);
+    let subjects =
+        Value::from_iter((100..400).map(|it| json!({"kind": "User", "name": it.to_string()})));
+    let binding = json!({"roleRef": {"kind": "ClusterRole", "name": "edit"}, "subjects": subjects});
+    put(&mut world.server, &id(BINDINGS, "r", "crowd"), binding);
+    Change::Install("r", VERSIONS[0]).apply(&mut world);
+    world.settle();
+    let editors = &world.server.objects[&id(BINDINGS, "a", EDITORS)]["subjects"];
+    assert_eq!(editors.as_array().unwrap().len(), 300);
+    world.assert_restart_is_invisible();
+}

@@ -6,6 +6,7 @@
 
 use std::collections::HashSet;
 
+use coppice_api::keys;
 use serde_json::Value;
 
 use crate::{
@@ -38,6 +39,11 @@ fn version(id: &Id, object: &Value) -> String {
 
 impl Referee {
     pub fn catch_up(&mut self, server: &Server, author: Author) {
+        // A deadline passes without any change.
+        let namespaces = self.objects.iter().filter(|(id, _)| id.plural == NAMESPACES);
+        let expired =
+            namespaces.filter(|(id, _)| Oracle(&self.objects).has_expired(&id.name, server.now));
+        self.outdated.extend(expired.map(|(id, object)| version(id, object)));
         for change in &server.log[self.judged..] {
             if author == Author::Coppice {
                 self.judge(change);
@@ -56,6 +62,14 @@ impl Referee {
     fn judge(&self, change: &Change) {
         let Change { id, before, after, .. } = change;
         let outdated = before.as_ref().is_none_or(|old| self.outdated.contains(&version(id, old)));
+        let [old, new] = [before, after]
+            .map(|it| it.as_ref()?["metadata"]["annotations"][keys::DELETE_AFTER].as_str());
+        if let Some(deadline) = new.filter(|_| new != old) {
+            assert!(
+                self.wanted.contains(&(id.clone(), deadline.into())),
+                "a wrong deadline: {change:#?}"
+            );
+        }
         if PROPAGATED.contains(&&*id.plural) {
             assert!(outdated, "destroyed what should have stayed: {change:#?}");
             if let Some(new) = after.as_ref().filter(|new| !is_terminating(new)) {
@@ -65,8 +79,10 @@ impl Referee {
         } else if after.as_ref().is_none_or(is_terminating)
             && !before.as_ref().is_some_and(is_terminating)
         {
+            let home = self.objects.get(&crate::server::id(NAMESPACES, "", &id.namespace));
             assert!(
-                [NAMESPACES, RESOURCE_QUOTAS].contains(&&*id.plural) && outdated,
+                [NAMESPACES, RESOURCE_QUOTAS].contains(&&*id.plural) && outdated
+                    || id.plural == ANCHORS && home.is_some_and(is_terminating),
                 "deleted unasked: {change:#?}"
             );
         }
@@ -95,6 +111,10 @@ impl Referee {
         let unneeded = quotas.filter(|(id, _)| oracle.limit(&id.namespace).is_none());
         self.outdated.extend(unneeded.map(|(id, object)| version(id, object)));
         let namespaces = self.objects.iter().filter(|(id, _)| id.plural == NAMESPACES);
+        let deadlines = namespaces
+            .clone()
+            .filter_map(|(id, _)| Some((id.clone(), oracle.due_deadline(&id.name)?)));
+        self.wanted.extend(deadlines);
         let doomed = namespaces.filter(|(id, _)| oracle.is_doomed(&id.name));
         self.outdated.extend(doomed.map(|(id, object)| version(id, object)));
     }

@@ -85,6 +85,7 @@ pub type Admission = fn(&Id, &mut Value) -> Result<(), Refusal>;
 
 #[derive(Clone, Default)]
 pub struct Server {
+    pub now: jiff::Timestamp,
     /// Whether a GET of one object fails, while lists and watches work.
     pub refuses_reads: bool,
     pub objects: Objects,
@@ -138,7 +139,8 @@ impl Server {
 
     /// Revisions stand in for time, which only has to sort.
     fn timestamp(&self) -> Value {
-        json!(format!("{:09}", self.log.len()))
+        // The fraction keeps the timestamps of one second in order.
+        json!(format!("{}.{:09}Z", self.now.strftime("%FT%T"), self.log.len()))
     }
 
     fn commit(&mut self, id: &Id, mut after: Option<Value>) -> ResourceVersion {

@@ -153,6 +153,7 @@ impl World {
     }
 
     pub fn edit(&mut self, edit: &Edit) {
+        self.server.now = self.now;
         edit.apply(&mut self.server);
         self.judge(Author::Others);
     }
@@ -180,6 +181,17 @@ impl World {
 
     pub fn in_flight(&self, plural: &str) -> usize {
         self.requests.iter().filter(|(_, request)| request.resource.plural == plural).count()
+    }
+
+    /// Takes the requests for a kind off the network. The engine hears that they have timed out.
+    pub fn delay(&mut self, plural: &str) -> Vec<Request> {
+        let delayed = self
+            .requests
+            .extract_if(.., |(_, it)| it.resource.plural == plural && is_real_write(it));
+        let (tickets, requests): (Vec<_>, _) = delayed.unzip();
+        let timeout = |ticket| Event::Answered(ticket, Outcome::Unknown("timeout".into()));
+        self.replies.extend(tickets.into_iter().flatten().map(timeout));
+        requests
     }
 
     pub fn interrupt(&mut self, plural: &str) {
@@ -291,6 +303,7 @@ impl World {
 
     /// Returns whether there was anything to do.
     pub fn step(&mut self) -> bool {
+        self.server.now = self.now;
         self.poll_engine();
         let streams = self.watches.keys().filter(|stream| self.can_advance(stream));
         let mut steps: Vec<Step> = streams.copied().map(Step::Advance).collect();

@@ -8,7 +8,7 @@ use std::{sync::Arc, time::Duration};
 
 use coppice_api::json::text;
 use coppice_client::{ApiError, Changes, Cluster, Detail, Path};
-use coppice_core::Settings;
+use coppice_core::{Options, Settings};
 use coppice_policy::{Inputs, QuotaFailurePolicy, Rule, SELECTOR, WebhookUrl, are_filled_in};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
@@ -29,6 +29,7 @@ pub(crate) struct PolicyReconciler {
     pub cluster: Cluster,
     pub shared: Arc<Shared>,
     pub settings: Arc<Settings>,
+    pub options: Options,
     pub quota_failure_policy: QuotaFailurePolicy,
     /// This process's webhook server. Without one, the webhook configurations are left alone.
     pub endpoint: Option<Endpoint>,
@@ -98,6 +99,7 @@ impl PolicyReconciler {
         let stored = read_all(&self.cluster).await?;
         let mut inputs = Inputs::recover(&self.settings.namespace, &stored);
         inputs.config.set_flags(&self.settings, self.quota_failure_policy);
+        inputs.config.options = self.options;
         // If the replica is ready but the kinds are unknown, it cannot watch the HNCConfiguration.
         let has_tried = status.propagated_kinds.is_some() || status.ready;
         if let Some(kinds) = status.propagated_kinds {

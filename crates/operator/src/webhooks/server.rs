@@ -3,7 +3,7 @@
 
 use std::{
     hash::{BuildHasher, RandomState},
-    sync::Arc,
+    sync::{Arc, Weak},
     time::Duration,
 };
 
@@ -18,9 +18,10 @@ use base64::prelude::{BASE64_STANDARD, Engine as _};
 use coppice_api::GroupResource;
 use coppice_client::{Action, ApiError, Cluster, parse_json};
 use coppice_core::admission::{
-    Access, Admitted, Answer, Decision, Denial, Hook, PendingReview, Question, Review,
+    Access, Admitted, Answer, Charge, Decision, Denial, Hook, PendingReview, Question, Review,
 };
 use coppice_policy::{QuotaFailurePolicy, USAGE_TIMEOUT, WEBHOOKS, WebhookSpec};
+use jiff::Timestamp;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::core::{
     Status,
@@ -49,6 +50,8 @@ pub(crate) struct WebhookHandler {
     /// Locks, chosen by hash, that serialize the requests that would update the same ledger.
     turns: [Mutex<()>; 32],
     hasher: RandomState,
+    /// The charges of the reviews that are waiting for one of those locks.
+    waiting: Mutex<Vec<Weak<Charge>>>,
 }
 
 /// An AdmissionRequest with untyped objects. kube's own type would parse each object's metadata,
@@ -79,8 +82,9 @@ pub(crate) fn routes(
     shared: Arc<Shared>,
     quota_failure_policy: QuotaFailurePolicy,
 ) -> Router {
-    let (turns, hasher) = (Default::default(), RandomState::new());
-    let webhook = Arc::new(WebhookHandler { cluster, shared, quota_failure_policy, turns, hasher });
+    let (turns, hasher, waiting) = Default::default();
+    let webhook =
+        Arc::new(WebhookHandler { cluster, shared, quota_failure_policy, turns, hasher, waiting });
     let route = |router: Router, spec: &'static WebhookSpec| {
         let webhook = Arc::clone(&webhook);
         let handler = async move |Extension(connection): Extension<ConnectionShutdown>,
@@ -158,7 +162,8 @@ impl WebhookHandler {
             old_object,
             dry_run,
         })
-        .with_groups(user.groups.clone().unwrap_or_default());
+        .with_groups(user.groups.clone().unwrap_or_default())
+        .received_at(Timestamp::now());
 
         let mut if_late = Denial::new(503, "the request could not be checked in time; try again");
         let time_limit = if hook == Hook::Usage { USAGE_REVIEW_TIMEOUT } else { REVIEW_TIMEOUT };
@@ -200,16 +205,30 @@ impl WebhookHandler {
         if_late: &mut Denial,
         waits: &mut Waits,
     ) -> Result<Admitted, Denial> {
-        let contended = self.shared.engine.lock().await.contended_by(&pending);
+        let contended = {
+            let engine = self.shared.engine.lock().await;
+            // A review that writes no ledger, as one within an allowance, waits for no turn.
+            match engine.contended_by(&pending).map(|name| (name, engine.admit(&pending))) {
+                Some((_, Decision::Allow(admitted))) => return Ok(admitted),
+                contended => contended.map(|(name, _)| name),
+            }
+        };
         let turn = contended.and_then(|name| {
             self.turns.get(self.hasher.hash_one(name) as usize % self.turns.len())
         });
         let _turn = match turn {
-            Some(turn) => Some(waits.on(turn.lock()).await),
+            Some(turn) => {
+                let charge = Charge::of(&pending).map(Arc::new);
+                self.waiting.lock().await.extend(charge.as_ref().map(Arc::downgrade));
+                Some(waits.on(turn.lock()).await)
+            }
             None => None,
         };
         let mut progress = self.shared.progress.subscribe();
         loop {
+            if turn.is_some() {
+                pending.set_waiting(self.waiting_charges().await);
+            }
             let verdict = self.shared.engine.lock().await.admit(&pending);
             match verdict {
                 Decision::Allow(admitted) => return Ok(admitted),
@@ -228,6 +247,12 @@ impl WebhookHandler {
                 }
             }
         }
+    }
+
+    async fn waiting_charges(&self) -> Vec<Charge> {
+        let mut waiting = self.waiting.lock().await;
+        waiting.retain(|charge| charge.strong_count() > 0);
+        waiting.iter().filter_map(Weak::upgrade).map(Arc::unwrap_or_clone).collect()
     }
 
     async fn answer(&self, question: Question, user: &UserInfo) -> Result<Answer, ApiError> {

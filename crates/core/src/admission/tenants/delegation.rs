@@ -9,7 +9,7 @@ use coppice_api::{
 };
 use serde_json::Value;
 
-use super::{OWNERSHIP, new_namespaces::NewNamespace};
+use super::{OWNERSHIP, joining::is_named_after, new_namespaces::NewNamespace};
 use crate::{
     admission::context::{AdmissionContext, AdmissionResult, deny},
     guardrails::{self, RESTRICTION_COUNTS},
@@ -22,13 +22,15 @@ use crate::{
         forest::Node,
         tenants::{Grants, Tenant},
     },
-    types::conditions::quoted,
+    types::{conditions::quoted, serialise},
 };
 
 /// This and `MAX_BYTES` keep nested tenants from filling a Namespace's annotations, which would
 /// leave no room for an enclosing tenant's next guardrail.
 const MAX_DEPTH: usize = 8;
 const MAX_BYTES: usize = 8 << 10;
+/// The model holds each Tenant whole, at several times the size of its JSON.
+const MAX_SPEC_BYTES: usize = 256 << 10;
 
 /// The tenant that the new one is nested in.
 struct Host<'a> {
@@ -127,6 +129,12 @@ impl<'a> AdmissionContext<'a> {
             return reserved(&format!(
                 "more than {MAX_BYTES} bytes of guardrails and additional metadata"
             ));
+        }
+        let review = &self.pending.review;
+        let [before, after] =
+            [&review.old_object, &review.object].map(|it| serialise(&it.get("spec")).0.len());
+        if after > before.max(MAX_SPEC_BYTES) {
+            return reserved(&format!("a spec of more than {MAX_SPEC_BYTES} bytes"));
         }
         if let Some(field) = new.reserved_change(old) {
             return reserved(field);
@@ -237,7 +245,7 @@ impl<'a> AdmissionContext<'a> {
             return Ok(());
         }
         // Some names would let the Tenant attract another team's new namespaces by prefix, pass for
-        // a deleted tenant, or take in the Tenants that were nested in that one.
+        // a deleted tenant, or take in that one's nested Tenants or volumes.
         let stems = name.match_indices('-').filter_map(|(end, _)| name.get(..end));
         let is_foreign = |tenant: &Tenant<'_>| !self.is_within(host, tenant.root());
         let mut others = stems.filter_map(|stem| model.tenants.get(stem));
@@ -245,6 +253,9 @@ impl<'a> AdmissionContext<'a> {
         if others.any(|t| is_foreign(&t) && host.tenants.iter().all(|outer| outer.name != t.name))
             || nested.into_iter().any(|tenant| is_foreign(&tenant))
             || model.tenants.members(name).any(|member| !self.is_within(host, member))
+            || model.volumes.by_tenant.get(name).next().is_some()
+                && model.tenants.members(name).next().is_none()
+                && !host.tenants.iter().any(|outer| is_named_after(name, outer.name))
         {
             return reserved(&format!("the name {name:?} points to another team, and"));
         }
@@ -263,6 +274,7 @@ impl<'a> AdmissionContext<'a> {
         }
         self.refuse_external_name(root)?;
         self.validate_adoptions(root, &host.root.name)?;
+        self.limit_new_descendants(&model.forest.declared_chain(host.root), 1)?;
 
         let mut born = Inherited::default();
         born.add_lineage(model, &model.forest.lineage(host.root));

@@ -1,6 +1,6 @@
 //! Self-service: which tenant a new namespace joins, and whether its creator may put it there.
 
-use coppice_api::{Metadata, Name, Resource, keys};
+use coppice_api::{Metadata, Name, Resource, keys, tenant::PodSecurity};
 
 use super::{OWNERSHIP, new_namespaces::NewNamespace};
 use crate::{
@@ -11,7 +11,7 @@ use crate::{
     },
     plan::Key,
     query::tenancy,
-    state::forest::Node,
+    state::{Model, forest::Node},
     types::{
         Stream,
         conditions::{examples, quoted},
@@ -19,11 +19,12 @@ use crate::{
 };
 
 fn is_tenants_key(key: &str) -> bool {
-    [keys::TENANT, keys::ROOT_OF, keys::CORDONED, keys::INITIAL_PARENT].contains(&key)
+    [keys::TENANT, keys::ROOT_OF, keys::CORDONED, keys::ISOLATION, keys::INITIAL_PARENT]
+        .contains(&key)
         || keys::guardrail_parts(key).is_some()
 }
 
-fn is_named_after(name: &str, tenant: &str) -> bool {
+pub(super) fn is_named_after(name: &str, tenant: &str) -> bool {
     name.strip_prefix(tenant).is_some_and(|rest| rest.starts_with('-'))
 }
 
@@ -60,9 +61,23 @@ pub(crate) fn place(context: &AdmissionContext<'_>) -> AdmissionResult {
     // A label's value cannot end in a hyphen, as a `generateName` prefix usually does.
     let name = context.requested_name().trim_end_matches('-');
     let theirs = tenancy::metadata(model, &tenancies, name, &labels);
+    let overruled = [PodSecurity::ENFORCE, PodSecurity::VERSION].into_iter().filter_map(|key| {
+        let value =
+            theirs.labels.get(key).filter(|&it| labels.get(key).is_some_and(|own| own != it))?;
+        Some(format!("the label {key} is set to {value:?}, as the tenant requires"))
+    });
+    let warnings = overruled.collect();
     labels.extend(theirs.labels);
     annotations.extend(theirs.annotations);
-    Ok(Admitted { patch: replace_metadata(metadata, labels, annotations), ..Admitted::default() })
+    Ok(Admitted { patch: replace_metadata(metadata, labels, annotations), warnings })
+}
+
+/// Returns the tenant within which this one's name stands for it as a prefix, or `None` if it does
+/// so everywhere. Any owner can create a nested tenant and name it to match another team's
+/// namespaces, so only a name that begins with its parent's reaches beyond that parent.
+pub(super) fn prefix_scope<'a>(model: &'a Model, tenant: &str) -> Option<&'a Name> {
+    let mut chain = model.tenants.chain(tenant).into_iter();
+    chain.find_map(|it| it.spec.parent.as_ref().filter(|parent| !is_named_after(it.name, parent)))
 }
 
 impl<'a> AdmissionContext<'a> {
@@ -93,13 +108,8 @@ impl<'a> AdmissionContext<'a> {
             return Ok(Some(named.as_str().into()));
         }
         let (owned, name) = (self.owned_tenants(), self.requested_name());
-        // Any owner can create a nested tenant, make anyone its owner, and name it to match their
-        // namespaces. So a prefix counts only if each nested tenant is named after its parent.
-        let is_prefix = |tenant: &&&Name| {
-            let mut chain = self.model.tenants.chain(tenant).into_iter();
-            is_named_after(name, tenant)
-                && chain.all(|t| t.spec.parent.as_ref().is_none_or(|p| is_named_after(t.name, p)))
-        };
+        let is_prefix =
+            |it: &&&Name| is_named_after(name, it) && prefix_scope(self.model, it).is_none();
         let longest = owned.iter().filter(is_prefix).max_by_key(|tenant| tenant.len());
         if let Some(&tenant) = longest.or(owned.first().filter(|_| owned.len() == 1)) {
             return Ok(Some(tenant.clone()));
@@ -164,8 +174,10 @@ impl<'a> AdmissionContext<'a> {
             return Ok(());
         }
         self.validate_adoptions(name, &parent)?;
+        let forest = &self.model.forest;
+        let above = forest.node(&parent).map(|it| forest.declared_chain(it)).unwrap_or_default();
+        self.limit_new_descendants(&above, 1)?;
         // An admission policy checks the labels and annotations, so `keys` is `None`.
-
         self.validate_new_namespace(&NewNamespace { name, tenancies: &tenancies, keys: None })
     }
 }

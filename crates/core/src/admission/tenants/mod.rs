@@ -3,10 +3,13 @@
 
 mod borders;
 mod delegation;
+mod hostnames;
 mod joining;
 mod new_namespaces;
 mod roles;
 mod spec;
+mod volumes;
+mod warnings;
 
 use std::collections::BTreeSet;
 
@@ -20,8 +23,10 @@ use super::{
     context::{AdmissionContext, AdmissionResult, GARBAGE_COLLECTOR, deny},
 };
 use crate::{query::tenancy::Tenancy, state::tenants::Tenant, types::Stream};
+pub(crate) use hostnames::{LEDGER, validate_hostnames};
 pub(crate) use joining::place;
 pub(crate) use spec::validate;
+pub(crate) use volumes::{validate_binding, validate_claim};
 
 /// The streams that say who owns which tenant.
 const OWNERSHIP: [Stream; 2] = [Stream::Tenants, Stream::TenantOwners];

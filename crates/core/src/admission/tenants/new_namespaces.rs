@@ -2,12 +2,15 @@
 //! a nested Tenant's root.
 
 use coppice_api::{
-    KeyValue, Name, Resource, StringMap,
-    tenant::{ExtraMetadata, NameReservation},
+    KeyValue, Name, Resource, StringMap, keys,
+    tenant::{ExtraMetadata, Isolation, NameReservation},
 };
 use serde_json::json;
 
-use super::OWNERSHIP;
+use super::{
+    OWNERSHIP,
+    joining::{is_named_after, prefix_scope},
+};
 use crate::{
     admission::context::{AdmissionContext, AdmissionResult, Subject, deny, unchecked},
     guardrails,
@@ -102,6 +105,7 @@ impl<'a> AdmissionContext<'a> {
         {
             return self.refuse_for(tenant, "it is being deleted");
         }
+        self.refuse_foreign_prefix(name, tenancies)?;
         let live = self.live_tenants(tenancies)?;
         for &tenant in &live {
             if tenant.spec.cordoned && !self.administers_tenants()? {
@@ -152,6 +156,31 @@ impl<'a> AdmissionContext<'a> {
             self.require_tenant_rights(&what)?;
         }
         Ok(())
+    }
+
+    /// Denies a name that begins with another tenant's, if either of the two is isolated.
+    fn refuse_foreign_prefix(&self, name: &Name, tenancies: &[Tenancy<'_>]) -> AdmissionResult<()> {
+        let model = self.model;
+        let Some(nearest) = tenancies.first() else { return Ok(()) };
+        let stems = name.rmatch_indices('-').filter_map(|(end, _)| name.get(..end));
+        let mut named =
+            [name.as_str()].into_iter().chain(stems).filter_map(|it| model.tenants.live(it));
+        let is_ours = |tenant: &Name| tenancies.iter().any(|ours| *ours.tenant == **tenant);
+        let longest = named.find(|it| prefix_scope(model, it.name).is_none_or(is_ours));
+        let (other, their_level) = match longest {
+            Some(it) if is_ours(it.name) => return Ok(()),
+            Some(it) => (it.name.clone(), tenancy::isolation_of(model, it)),
+            None if is_named_after(name, keys::CANARY) => (keys::CANARY.into(), Isolation::None),
+            None => return Ok(()),
+        };
+        if tenancy::isolation(model, tenancies).max(their_level) == Isolation::None {
+            return Ok(());
+        }
+        let message = format!(
+            "tenant {:?}: the name {name:?} has the prefix of another tenant, {other:?}; choose another name",
+            nearest.tenant
+        );
+        self.deny_confirmed([Key::Tenant(other)], 403, message)
     }
 
     fn find_room_for(&self, name: &Name, tenants: &[Tenant<'_>]) -> AdmissionResult<()> {

@@ -15,6 +15,7 @@ use crate::{
     json::field,
     plan::Key,
     query::tenancy,
+    state::deletion::Safeguards,
     types::{Stream, conditions::quoted},
 };
 
@@ -31,6 +32,7 @@ pub(crate) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     if let Err(error) = field::<TenantSpec>(&context.pending.review.object, "spec") {
         refuse_invalid(vec![("spec".into(), error.to_string())])?;
     }
+    context.limit_tenant(&old, &new)?;
     let excused = if context.is_create() { Vec::new() } else { mistakes(name, &old) };
     let mut causes = mistakes(name, &new);
     causes.retain(|cause| !excused.contains(cause));
@@ -40,8 +42,12 @@ pub(crate) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     let (store, root) = (&context.model.tenants, new.root(name));
     if context.is_create() {
         context.require_managed(root)?;
-        if let Some(other) = store.by_root.get(root).find(|&other| other != name) {
-            let message = format!("namespace {root:?} is the root of another Tenant");
+        // With `adoptRoot` it waits for the other to go, so that a rename can create it first.
+        if let Some(other) = store.by_root.get(root).find(|&other| other != name && !new.adopt_root)
+        {
+            let message = format!(
+                "namespace {root:?} is the root of another Tenant; to take over from that one, set spec.adoptRoot"
+            );
             return context.deny_confirmed([Key::Tenant(other.clone())], 409, message);
         }
     }
@@ -50,6 +56,7 @@ pub(crate) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
         let message = format!("illegal parent: tenant {name:?} would be nested in itself");
         return context.deny_confirmed(above.iter().map(|tenant| tenant.key()), 409, message);
     }
+    let warnings = context.tenant_warnings(&new)?;
     if !context.administers_tenants()? {
         let Some(parent) = &new.parent else {
             return deny(
@@ -59,7 +66,7 @@ pub(crate) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
         };
         context.validate_delegated(parent, &old, &new)?;
     }
-    Ok(Admitted::default())
+    Ok(Admitted { warnings, ..Admitted::default() })
 }
 
 fn mistakes(name: &Name, spec: &TenantSpec) -> Causes {
@@ -74,7 +81,7 @@ fn mistakes(name: &Name, spec: &TenantSpec) -> Causes {
     }
     for (index, binding) in spec.additional_role_bindings.iter().enumerate() {
         let field = format!("spec.additionalRoleBindings[{index}]");
-        note(field.clone(), fault_in(&binding.metadata, str::to_owned));
+        note(field.clone(), fault_in(&binding.metadata, &[], str::to_owned));
         let mut accounts =
             binding.subjects.iter().filter(|s| s.kind == SubjectKind::ServiceAccount);
         let incomplete = accounts.find(|account| {
@@ -90,23 +97,35 @@ fn mistakes(name: &Name, spec: &TenantSpec) -> Causes {
     }
     let options = &spec.namespace_options;
     let field = "spec.namespaceOptions.additionalMetadata";
-    note(field.into(), fault_in(&options.additional_metadata, str::to_owned));
+    note(field.into(), fault_in(&options.additional_metadata, &keys::SAFEGUARDS, str::to_owned));
     for (index, entry) in options.additional_metadata_list.iter().enumerate() {
         let field = format!("{field}List[{index}]");
         note(field.clone(), entry.namespace_selector.compile().err().map(|e| e.to_string()));
         note(
             field,
-            fault_in(&entry.metadata, |value| tenancy::expand(value, name, spec.root(name))),
+            fault_in(&entry.metadata, &keys::SAFEGUARDS, |value| {
+                tenancy::expand(value, name, spec.root(name))
+            }),
         );
     }
     note("spec.nodeSelector".into(), label_fault(&spec.node_selector, str::to_owned));
     causes
 }
 
-fn fault_in(metadata: &ExtraMetadata, expand: impl Fn(&str) -> String) -> Option<String> {
+/// Checks labels and annotations, which may have no reserved key other than those `allowed`.
+fn fault_in(
+    metadata: &ExtraMetadata,
+    allowed: &[&str],
+    expand: impl Fn(&str) -> String,
+) -> Option<String> {
     let ExtraMetadata { labels, annotations } = metadata;
-    if let Some(key) = labels.keys().chain(annotations.keys()).find(|key| keys::is_reserved(key)) {
-        return Some(format!("the key {} is reserved", quoted(key)));
+    for (key, value) in labels.iter().chain(annotations) {
+        if keys::is_reserved(key) && !allowed.contains(&&**key) {
+            return Some(format!("the key {} is reserved", quoted(key)));
+        }
+        if let Some(wanted) = Safeguards::fault(key, value) {
+            return Some(format!("{key} must be {wanted}"));
+        }
     }
     let exempts = |(key, value): &(&String, &String)| platforms::exempts_from_webhooks(key, value);
     if let Some((key, value)) = labels.iter().find(exempts) {

@@ -3,20 +3,21 @@
 mod record;
 
 use coppice_api::{Name, keys};
-use serde_json::{Map, json};
+use jiff::Timestamp;
+use serde_json::json;
 
 use super::{anchors, tenants};
 use crate::{
-    plan::{Key, Patch, Phase, Since, SyncRequirement, Write, evidence, map_changes},
-    query::{tenancy, tree::metadata},
+    plan::{Key, Patch, Phase, Since, SyncRequirement, View, Write, evidence, map_changes},
+    query::{deletion, tenancy, tree::metadata},
     state::{Model, Namespace, forest::Node, tenants::is_guardrail},
     types::Stream,
 };
 pub(crate) use record::plan_record;
 
 /// Creates, labels or deletes a Namespace.
-pub(crate) fn plan_namespace(model: &Model, name: &Name) -> Option<Write> {
-    let node = model.forest.node(name);
+pub(crate) fn plan_namespace(view: View<'_>, name: &Name) -> Option<Write> {
+    let (model, node) = (view.model, view.model.forest.node(name));
     let Some((node, namespace)) = node.and_then(|node| Some((node, node.namespace.as_ref()?)))
     else {
         let root = model.tree_is_defined().then(|| tenants::create_root(model, name)).flatten();
@@ -28,10 +29,18 @@ pub(crate) fn plan_namespace(model: &Model, name: &Name) -> Option<Write> {
     if !model.tree_is_defined() {
         return remember_parent(model, node);
     }
-    (anchors::delete_namespace(model, node))
-        .or_else(|| tenants::delete_member(model, node))
+    (anchors::plan_deletion(view, node))
+        .or_else(|| tenants::delete_member(view, node))
         .or_else(|| tenants::adopt_root(model, node))
         .or_else(|| relabel(model, node, namespace))
+}
+
+/// Returns when the namespace's next grace period ends, be it its anchor's or its Tenant's.
+pub(crate) fn next_deadline(view: View<'_>, name: &Name) -> Option<Timestamp> {
+    let (model, forest) = (view.model, &view.model.forest);
+    let node = forest.node(name).filter(|node| forest.has_safeguards() && node.is_active())?;
+    let deadlines = [deletion::deadline(model, node), tenancy::grace_end(model, node)];
+    deadlines.into_iter().flatten().filter(|&deadline| view.now < deadline).min()
 }
 
 fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
@@ -53,15 +62,20 @@ fn relabel(model: &Model, node: &Node, namespace: &Namespace) -> Option<Write> {
         if namespace.initial_parent.is_some() && node.spec().is_some_and(|s| !s.parent.is_empty()) {
             stored.insert(keys::INITIAL_PARENT.into(), String::new());
         }
+        let protector = node.deletion().protected_by.as_ref();
+        stored.extend(protector.map(|name| (keys::PROTECTED_BY.into(), name.to_string())));
         let mut changes = [
             map_changes(&namespace.labels, wanted.labels),
             map_changes(&stored, wanted.annotations),
         ];
         // Guardrails are patched first and alone, or a team's key that the API server rejects would
         // block them.
-        if !tenancies.is_empty() && changes.iter().flat_map(Map::keys).any(|key| is_guardrail(key))
+        if !tenancies.is_empty()
+            && changes.iter().flatten().any(|(key, to)| is_guardrail(key, to.as_str()))
         {
-            changes.iter_mut().for_each(|changes| changes.retain(|key, _| is_guardrail(key)));
+            changes
+                .iter_mut()
+                .for_each(|changes| changes.retain(|key, to| is_guardrail(key, to.as_str())));
         }
         for (field, changes) in ["labels", "annotations"].into_iter().zip(changes) {
             if !changes.is_empty() {

@@ -13,9 +13,9 @@ use crate::{
     state::{
         Model,
         forest::{Lineage, Node},
-        objects::{KnownKind, Level, Object, Provider},
+        objects::{KnownKind, Level, Object, Part, Provider, Subjects},
     },
-    types::Stream,
+    types::{ObjectKey, Stream},
 };
 
 impl Level {
@@ -97,12 +97,23 @@ impl Producer for PackageAccess {
             let Some((id, bindings)) = listed else {
                 return Some(DesiredObject { stays: true, ..desired });
             };
-            let holders = bindings
-                .objects
-                .held_in(home.map_or("", Name::as_str))
-                .filter_map(|o| o.holders.as_deref());
-            subjects
-                .extend(holders.filter(|holders| holders.level == level).flat_map(|h| &h.subjects));
+            let namespace = home.cloned().unwrap_or_default();
+            for (name, binding) in bindings.objects.held_in(&namespace) {
+                let holders = binding.holders.as_ref().filter(|holders| holders.level == level);
+                match holders.map(|holders| &holders.subjects) {
+                    Some(Subjects::Held(held)) => subjects.extend(held),
+                    // These fields differ from any that are stored, and are never sent, since the
+                    // object is planned again once the binding has been read.
+                    Some(Subjects::Dropped(_)) => {
+                        let binding = ObjectKey { kind: id, namespace, name: name.clone() };
+                        desired.needs = vec![SyncRequirement::content(binding, Part::Subjects)];
+                        desired.fields =
+                            Some(json!({"roleRef": rbac::role_ref("Role", level.name())}));
+                        return Some(desired);
+                    }
+                    None => {}
+                }
+            }
             // A stale cache of ClusterRoleBindings must not block a revocation in this namespace.
             if home.is_some() || !is_present || model.is_synced(Stream::Objects(id)) {
                 let check = SyncCheck::Sources(Stream::Objects(id), home.cloned());

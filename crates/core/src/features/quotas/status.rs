@@ -1,5 +1,7 @@
 //! Reconciles the status of a HierarchicalResourceQuota.
 
+use std::time::Duration;
+
 use coppice_api::Name;
 use serde_json::{Value, json};
 
@@ -11,8 +13,12 @@ use crate::{
     },
     query::quota::{Applicable, Tally},
     state::Model,
-    types::conditions::Reason,
+    types::{after, conditions::Reason},
 };
+
+/// How often `status.used` may be rewritten. Admission does not read it, and a write for each Pod
+/// would slow a rollout.
+const COUNT_INTERVAL: Duration = Duration::from_millis(500);
 
 pub(crate) fn plan_status(model: &Model, namespace: &Name, name: &Name) -> Plan {
     let active = model.forest.node(namespace).is_some_and(|node| node.is_active());
@@ -36,7 +42,7 @@ pub(crate) fn plan_status(model: &Model, namespace: &Name, name: &Name) -> Plan 
     };
 
     let tally = Tally::new(model, Applicable { namespace, name, limit, spec });
-    let (used, stored, mut patch) = (tally.sum(&[], None), &limit.status, Patch::default());
+    let (used, stored, mut patch) = (tally.used(), &limit.status.stored, Patch::default());
     let summary = |of_limits: bool| {
         let lines = (spec.hard.iter().zip(used.values()))
             .filter(|((resource, _), _)| resource.starts_with("limits.") == of_limits)
@@ -59,8 +65,12 @@ pub(crate) fn plan_status(model: &Model, namespace: &Name, name: &Name) -> Plan 
             patch.set("status", field, Value::Object(changes));
         }
     }
-    if stored.ledger.as_ref().is_some_and(|stored| *stored != tally.ledger) {
-        patch.set("status", "ledger", json!(tally.ledger));
+    if tally.is_untidy() {
+        patch.set("status", "ledger", tally.ledger());
     }
-    Plan { write: Write::patch(model, &key, &limit.preconditions, patch), findings: Vec::new() }
+    let mut write = Write::patch(model, &key, &limit.preconditions, patch);
+    if let Some(write) = write.as_mut().filter(|_| stored.hard == spec.hard) {
+        write.not_before = Some(after(limit.status.counted_at, COUNT_INTERVAL));
+    }
+    Plan { write, findings: Vec::new() }
 }

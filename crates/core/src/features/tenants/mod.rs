@@ -6,8 +6,11 @@ mod objects;
 mod owners;
 mod root;
 mod status;
+mod strict;
+mod volumes;
 
 pub(crate) use objects::TenantObjects;
 pub(crate) use owners::plan_owner;
 pub(crate) use root::{adopt_root, create_root, delete_member, wanted_parent};
-pub(crate) use status::{RESERVATION_LIFE, plan_tenant};
+pub(crate) use status::plan_tenant;
+pub(crate) use volumes::plan_volume;

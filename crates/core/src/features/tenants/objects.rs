@@ -1,6 +1,6 @@
 //! The producer of a tenant's objects: what its root holds, and its owners' rights in the cluster.
 
-use std::collections::BTreeSet;
+use std::{borrow::Cow, collections::BTreeSet, fmt::Display};
 
 use coppice_api::{
     Name, Resource, keys,
@@ -9,6 +9,7 @@ use coppice_api::{
 };
 use serde_json::{Value, json};
 
+use super::strict;
 use crate::{
     plan::{DesiredObject, Key, Producer, Since, SyncRequirement},
     query::tenancy::{around, cluster_object_name, is_in_place, members, tenant_named_in},
@@ -41,9 +42,19 @@ fn items(tenant: Tenant<'_>, kind: KnownKind) -> &[Value] {
     }
 }
 
-fn named_items(tenant: Tenant<'_>, kind: KnownKind) -> impl Iterator<Item = (Name, &Value)> {
-    let name = move |index: usize| format!("{}.{index}", cluster_object_name(tenant.name));
-    items(tenant, kind).iter().enumerate().map(move |(i, item)| (name(i).as_str().into(), item))
+/// Returns those specs and the one that the isolation level adds, each with its object's name.
+fn named_items<'a>(
+    model: &Model,
+    tenant: Tenant<'a>,
+    kind: KnownKind,
+) -> impl Iterator<Item = (Name, Cow<'a, Value>)> {
+    let name = move |suffix: &dyn Display| {
+        Name::from(&*format!("{}.{suffix}", cluster_object_name(tenant.name)))
+    };
+    let implied =
+        strict::restriction(model, tenant, kind).map(|it| (name(&"isolation"), Cow::Owned(it)));
+    let listed = items(tenant, kind).iter().enumerate();
+    listed.map(move |(index, item)| (name(&index), Cow::Borrowed(item))).chain(implied)
 }
 
 fn tenant_rooted_at<'a>(model: &'a Model, node: &Node) -> Option<Tenant<'a>> {
@@ -67,7 +78,7 @@ impl Producer for TenantObjects {
             (Some(tenant), KnownKind::RoleBinding) => {
                 tenant.entry.grants.bindings.keys().cloned().collect()
             }
-            (Some(tenant), _) => named_items(tenant, kind).map(|(name, _)| name).collect(),
+            (Some(tenant), _) => named_items(model, tenant, kind).map(|(name, _)| name).collect(),
         }
     }
 
@@ -92,10 +103,10 @@ impl Producer for TenantObjects {
             return Some(desired);
         };
         if kind != KnownKind::RoleBinding {
-            let item = named_items(tenant, kind).find(|(named, _)| **named == *name);
-            desired.fields = item.map(|(_, spec)| json!({"spec": restriction(kind, spec)}));
+            let item = named_items(model, tenant, kind).find(|(named, _)| **named == *name);
+            desired.fields = item.map(|(_, spec)| json!({"spec": restriction(kind, &spec)}));
         } else if let Some(grant) = tenant.entry.grants.bindings.get(name) {
-            let mut metadata = grant.metadata.clone();
+            let mut metadata = grant.metadata.as_deref().cloned().unwrap_or_default();
             metadata.labels.retain(|key, _| !keys::is_reserved(key));
             metadata.annotations.retain(|key, _| !keys::is_reserved(key));
             desired.fields = Some(json!({
@@ -107,7 +118,7 @@ impl Producer for TenantObjects {
             let is_known =
                 |(name, _): (Name, _)| model.quotas.limit(tenant.root(), &name).is_some();
             desired.is_premature = !is_in_place(tenant, &around(lineage))
-                || !named_items(tenant, KnownKind::HierarchicalQuota).all(is_known);
+                || !named_items(model, tenant, KnownKind::HierarchicalQuota).all(is_known);
         } else if !tenant.entry.withdrawn.contains(name) {
             desired.rests_on.extend(unlisted_owners(model));
         }
@@ -141,9 +152,16 @@ impl Producer for TenantObjects {
     }
 }
 
-/// Converts `scopes` to a `scopeSelector` for a hierarchical quota, which supports only the latter.
+/// Adapts a ResourceQuota's spec for a hierarchical quota, which takes a `scopeSelector` and no
+/// `scopes`, and a fraction only as a string.
 fn restriction(kind: KnownKind, spec: &Value) -> Value {
     let mut spec = spec.clone();
+    let hard = spec.get_mut("hard").filter(|_| kind == KnownKind::HierarchicalQuota);
+    for amount in hard.and_then(Value::as_object_mut).into_iter().flat_map(|it| it.values_mut()) {
+        if amount.is_f64() {
+            *amount = amount.to_string().into();
+        }
+    }
     if kind == KnownKind::HierarchicalQuota
         && let Some(Value::Array(scopes)) = spec.as_object_mut().and_then(|s| s.remove("scopes"))
         && !scopes.is_empty()

@@ -4,11 +4,12 @@ use coppice_api::{Name, keys};
 use serde_json::json;
 
 use crate::{
-    plan::{Key, Patch, Since, SyncRequirement, Write, evidence::of_tenants},
+    plan::{Key, Patch, Since, SyncRequirement, View, Write, evidence::of_tenants},
     query::{
+        deletion,
         tenancy::{
-            Standing, Tenancy, around, around_node, is_being_deleted, is_in_place, root_of,
-            standing,
+            Standing, Tenancy, around, around_node, grace_end, is_being_deleted, is_in_place,
+            root_of, standing,
         },
         tree::Inherited,
     },
@@ -50,7 +51,13 @@ pub(crate) fn adopt_root(model: &Model, node: &Node) -> Option<Write> {
     let key = Key::Namespace(node.name.clone());
     let write = Write::patch(model, &key, &node.namespace.as_ref()?.preconditions, patch)?;
     let current = SyncRequirement::object(&tenant.key(), Since::Marked);
-    Some(write.needing(SyncRequirement::tree(model, Since::Marked)).needing([current]))
+    let former = of_tenants(&around_node(model, node));
+    Some(
+        write
+            .needing(SyncRequirement::tree(model, Since::Marked))
+            .needing([current])
+            .needing(former),
+    )
 }
 
 /// Returns the parent that a tenant's root must move to, and the key of its Tenant. An empty name
@@ -71,9 +78,14 @@ pub(crate) fn wanted_parent(model: &Model, node: &Node) -> Option<(Name, Key)> {
 
 /// Deletes a namespace along with its Tenant, leaves first so that nothing is orphaned. A child
 /// that is stuck terminating does not block its parent.
-pub(crate) fn delete_member(model: &Model, node: &Node) -> Option<Write> {
+pub(crate) fn delete_member(view: View<'_>, node: &Node) -> Option<Write> {
+    let model = view.model;
     let mut children = node.children.iter().filter_map(|child| model.forest.node(child));
     if !node.is_active() || !is_being_deleted(model, node) || !children.all(Node::terminating) {
+        return None;
+    }
+    let deadline = grace_end(model, node).max(node.deletion().deadline);
+    if deadline > Some(view.now) || deletion::protection(model, node).is_some() {
         return None;
     }
     let verb = Verb::Delete(node.name.clone(), node.namespace.as_ref()?.preconditions.clone());

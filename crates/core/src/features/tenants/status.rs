@@ -4,8 +4,6 @@
 //! compare-and-swap. The write that removes a name adds it to `status.namespaces`, so any version
 //! of the status accounts for all that was admitted before it, however far other watches lag.
 
-use std::time::Duration;
-
 use coppice_api::{
     Condition, Name, keys,
     tenant::{DeletionPolicy, NameReservation, TenantState},
@@ -17,19 +15,19 @@ use crate::{
     features::anchors,
     plan::{Key, Patch, Since, SyncCheck, SyncRequirement, View, Write, evidence, objects},
     query::{
-        tenancy::{self, Standing, around_node, awaited, cluster_object_name, members},
+        deletion,
+        tenancy::{self, Standing, around_node, awaited, cluster_object_name, lint, members},
         tree,
     },
-    state::{Model, forest::Node, tenants::Tenant},
+    state::{Model, forest::Node, referents::Reference, tenants::Tenant},
     types::{
-        Stream, after,
+        CREATE_TIMEOUT, Stream, after,
         conditions::{self, READY, examples, not_ready},
     },
 };
 
-/// The API server times out a create after 34 s, so after this it is stored or never will be.
-pub(crate) const RESERVATION_LIFE: Duration = Duration::from_secs(35);
 const PROVISIONING: &str = "Provisioning";
+const MISSING_REFERENCES: &str = "MissingReferences";
 
 pub(crate) fn plan_tenant(view: View<'_>, name: &Name) -> Option<Write> {
     let (model, key) = (view.model, Key::Tenant(name.clone()));
@@ -58,11 +56,13 @@ pub(crate) fn plan_tenant(view: View<'_>, name: &Name) -> Option<Write> {
     };
     let owners = model.tenants.entry(name)?.grants.listed();
     patch.set_list(("status", "owners"), &stored.owners, &owners);
-    patch.set_readiness(
-        ready,
+    let mut wanted = conditions::observed(ready, object.generation, &stored.conditions, view.now);
+    let warnings = tenant.map(|tenant| warnings(model, tenant)).unwrap_or_default();
+    wanted.extend(conditions::dated(warnings, &stored.conditions, view.now));
+    patch.set_conditions(
+        wanted,
         object.generation,
         (stored.observed_generation, &stored.conditions),
-        view.now,
     );
     // A reservation lasts for as long as an anchor asks for its name.
     let anchors = (!stored.reservations.is_empty()).then_some(Stream::Anchors);
@@ -71,6 +71,28 @@ pub(crate) fn plan_tenant(view: View<'_>, name: &Name) -> Option<Write> {
             .needing(needs)
             .resting_on(anchors),
     )
+}
+
+/// Returns the conditions for what the spec names in vain. They leave `Ready` alone.
+fn warnings(model: &Model, tenant: Tenant<'_>) -> Vec<Condition> {
+    let (object, spec) = (&tenant.entry.object, tenant.spec);
+    let condition = |r#type: &str, reason: &str, found: Vec<String>| {
+        let message =
+            (!found.is_empty()).then(|| examples(found.iter().cloned(), found.len(), "; "))?;
+        let observed_generation = Some(object.generation);
+        Some(Condition { observed_generation, ..conditions::holds(r#type, reason, &message) })
+    };
+    let references = Reference::all_in(spec);
+    let missing = if references.iter().all(|it| model.has_been_listed(it.kind.stream())) {
+        let unresolved = references.iter().filter(|it| !model.referents.resolve(it, spec));
+        let found = unresolved.map(lint::not_found).chain(lint::unmatched_owners(model, spec));
+        condition(MISSING_REFERENCES, "NotFound", found.collect())
+    } else {
+        object.status.conditions.iter().find(|it| it.r#type == MISSING_REFERENCES).cloned()
+    };
+    let ineffective =
+        condition("IneffectiveSettings", "NeverMatches", lint::ineffective(model, spec));
+    missing.into_iter().chain(ineffective).collect()
 }
 
 fn namespaces_are_current() -> SyncRequirement {
@@ -99,7 +121,7 @@ fn set_members(
     reservations.retain(|reservation| namespaces.binary_search(&reservation.name).is_err());
     let is_over = |reservation: &mut NameReservation| {
         let since = tenant.entry.reserved_at.get(reservation);
-        since.is_some_and(|&since| after(since, RESERVATION_LIFE) <= view.now)
+        since.is_some_and(|&since| after(since, CREATE_TIMEOUT) <= view.now)
             && awaited(model, tenant).all(|name| *name != reservation.name)
     };
     if reservations.extract_if(.., is_over).count() > 0 {
@@ -113,6 +135,10 @@ fn set_members(
         (true, true) => TenantState::Cordoned,
         (true, false) => TenantState::Active,
     };
+    let isolation = Some(tenancy::isolation_of(model, tenant));
+    if stored.isolation != isolation {
+        patch.set("status", "isolation", json!(isolation));
+    }
     let summary = (Some(state), tenant.root(), namespaces.len());
     if (stored.state, &stored.root, stored.size) != summary {
         patch.set("status", "state", json!(state));
@@ -183,7 +209,8 @@ fn obstacle(view: View<'_>, tenant: Tenant<'_>, standing: &Standing<'_>) -> Opti
             if halt.is_none() && !is_in_place && wanted_parent(model, node).is_none() {
                 let message = format!(
                     "Namespace {:?} is not where spec.parent says, and gets no new access; Coppice \
-                     cannot move a subnamespace, an external root or one that awaits its parent, nor make a cycle",
+                     cannot move a subnamespace, an external root or one that awaits its parent, nor make a cycle. \
+                     Remove that obstacle (`kubectl hns release` frees a subnamespace), or change spec.parent",
                     node.name
                 );
                 return Some(not_ready("RootMisplaced", &message));
@@ -196,16 +223,27 @@ fn obstacle(view: View<'_>, tenant: Tenant<'_>, standing: &Standing<'_>) -> Opti
 }
 
 fn terminating(model: &Model, tenant: Tenant<'_>) -> Condition {
-    let is_nested_root =
-        |node: &&Node| node.is_active() && node.root_of().is_some_and(|t| t != &**tenant.name);
-    let nested: Vec<&Node> = members(model, tenant).filter(is_nested_root).collect();
-    if nested.is_empty() || !tenancy::takes_namespaces_along(model, tenant) {
-        return not_ready("Terminating", "The Tenant is being deleted");
+    const KEEP: &str = "or set spec.deletionPolicy to Retain";
+    let takes_them = tenancy::takes_namespaces_along(model, tenant);
+    let remaining = || members(model, tenant).filter(|node| takes_them && node.is_active());
+    let is_nested_root = |node: &&Node| node.root_of().is_some_and(|t| t != &**tenant.name);
+    let nested: Vec<&Node> = remaining().filter(is_nested_root).collect();
+    if !nested.is_empty() {
+        let message = format!(
+            "The roots of nested tenants, and the namespaces above them, are not deleted with this one: {}. \
+             Change their Tenants' spec.parent, delete these namespaces, {KEEP}",
+            examples(nested.iter().map(|node| format!("{:?}", node.name)), nested.len(), ", ")
+        );
+        return not_ready("NestedTenantsRemain", &message);
     }
-    let message = format!(
-        "The roots of nested tenants, and the namespaces above them, are not deleted with this one: {}. \
-         Delete or move them, or set spec.deletionPolicy to Retain",
-        examples(nested.iter().map(|node| format!("{:?}", node.name)), nested.len(), ", ")
-    );
-    not_ready("NestedTenantsRemain", &message)
+    if let Some(protection) = remaining().find_map(|it| deletion::recorded_protection(model, it)) {
+        let message = format!("The deletion waits, since {protection}. Do so, {KEEP}");
+        return not_ready("NamespacesProtected", &message);
+    }
+    let guarded = remaining().filter(|_| model.forest.has_safeguards());
+    let deadlines = guarded.flat_map(|it| [tenancy::grace_end(model, it), it.deletion().deadline]);
+    let message = deadlines.flatten().max().map_or("The Tenant is being deleted".into(), |last| {
+        format!("Its namespaces will be deleted by {last}; to keep them, set spec.deletionPolicy to Retain")
+    });
+    not_ready("Terminating", &message)
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use bytes::Bytes;
 use coppice_api::{Name, Resource, keys};
 use serde_json::{Value, json};
 
@@ -22,9 +23,9 @@ use crate::{
     state::{
         Kind, Model,
         forest::Lineage,
-        objects::{self, Class, KnownKind, Object, Provider},
+        objects::{Class, Content, KnownKind, Object, Part, Provider},
     },
-    types::{KindId, ObjectKey, Stream, Verb, conditions::Reason},
+    types::{Body, CopyBody, Digest, KindId, ObjectKey, Stream, Verb, conditions::Reason},
 };
 
 /// The actual and the desired object for one kind, namespace and name.
@@ -119,10 +120,25 @@ impl<'a> Slot<'a> {
         })
     }
 
+    /// Returns JSON that an object holds itself, or that the cache has.
+    fn loaded(&self, held: &Option<Bytes>, digest: Digest) -> Option<Bytes> {
+        held.as_ref().or_else(|| self.model.contents.get(digest)).cloned()
+    }
+
+    /// Returns the body that creates a copy, or updates `over`. It lacks the parts that are not
+    /// loaded, so the write waits for those and is then planned again.
+    fn body(&self, content: &Content, over: Option<&Object>) -> Body {
+        let foreign =
+            |it: &Object| it.foreign.as_ref().and_then(|it| self.loaded(&it.json, it.digest));
+        let manifest = self.loaded(&content.manifest, content.digest).unwrap_or_default();
+        CopyBody { manifest, over: over.map(|it| (it.preconditions.clone(), foreign(it)).into()) }
+            .into()
+    }
+
     fn verb(&self) -> Option<Verb> {
         let content = self.wanted.as_ref().map(|wanted| &*wanted.content);
         let Some(present) = self.present else {
-            return Some(Verb::Create(content?.body(None).into()));
+            return Some(Verb::Create(self.body(content?, None)));
         };
         if self.collides() || self.wanted.as_ref().is_some_and(|wanted| !wanted.is_whole) {
             return None;
@@ -134,15 +150,16 @@ impl<'a> Slot<'a> {
             (None, _) if !present.is_ours() || self.awaits_source() => None,
             // Keep updating a copy from its source, even while a finalizer holds it.
             (_, Some(content)) if present.is_ours() || !present.terminating => {
-                Some(Verb::Update(name, content.body(Some(present)).into()))
+                Some(Verb::Update(name, self.body(content, Some(present))))
             }
-            // Empty a terminating copy's rules or subjects, so finalizers cannot preserve access.
-            _ if present.terminating => (present.is_ours() && present.grants_access).then(|| {
-                let field = objects::access_field(&self.kind.api.resource);
-                Verb::Patch(name, json!({"metadata": preconditions.to_json(), field: null}).into())
-            }),
+            // Empty a terminating copy, so that a finalizer preserves neither access nor data.
+            _ if present.terminating => {
+                let mut patch = present.payload.filter(|_| present.is_ours())?.removal();
+                json_patch::merge(&mut patch, &json!({"metadata": preconditions.to_json()}));
+                Some(Verb::Patch(name, patch.into()))
+            }
             (Some(content), _) => {
-                Some(Verb::Replace(name, preconditions, content.body(None).into()))
+                Some(Verb::Replace(name, preconditions, self.body(content, None)))
             }
             (None, _) => Some(Verb::Delete(name, preconditions)),
         }
@@ -159,7 +176,7 @@ impl<'a> Slot<'a> {
             (Class::Other, _) => Phase::Unordered,
         };
         let mut write = Write::new(self.model, &Key::Object(self.key.clone()), verb)?;
-        write.phase = phase;
+        (write.phase, write.size) = (phase, self.present.map_or(0, |it| it.size as usize));
         if let Some(desired) = &self.desired {
             write.needs.extend(desired.needs.iter().cloned());
             write.rests_on.extend(&desired.rests_on);
@@ -171,13 +188,17 @@ impl<'a> Slot<'a> {
         let sends_content = !matches!(write.request.verb, Verb::Patch(..));
         if let Some(Wanted { content, from, .. }) = self.wanted.as_ref().filter(|_| sends_content) {
             write.content = Some(content.digest);
-            if let Some(&from) = from.as_ref().filter(|_| content.manifest.get().is_none()) {
+            write.size = write.size.max(content.size);
+            if let (Some(from), None) = (*from, self.loaded(&content.manifest, content.digest)) {
                 let source = ObjectKey { namespace: from.clone(), ..self.key.clone() };
-                write.needs.push(SyncRequirement {
-                    check: SyncCheck::Content(source),
-                    since: Since::Marked,
-                });
+                write.needs.push(SyncRequirement::content(source, Part::Manifest));
             }
+        }
+        if let (Verb::Update(..), Some(foreign)) =
+            (&write.request.verb, self.present.and_then(|it| it.foreign.as_ref()))
+            && self.loaded(&foreign.json, foreign.digest).is_none()
+        {
+            write.needs.push(SyncRequirement::content(self.key.clone(), Part::Foreign));
         }
         Some(write)
     }

@@ -1,13 +1,15 @@
 //! Which hierarchical quotas apply to a namespace, and how much of each is used.
 
 mod generated;
+mod shortage;
 mod usage;
 
 use coppice_api::{Name, QuotaSpec};
 
 use crate::state::{Model, forest::Node, quotas::Limit};
 pub(crate) use generated::{is_pending, wanted};
-pub(crate) use usage::Tally;
+pub(crate) use shortage::{QuotaId, Shortage};
+pub(crate) use usage::{Allowances, Tally};
 
 /// A HierarchicalResourceQuota that applies to a namespace.
 #[derive(Clone, Copy)]

@@ -4,10 +4,10 @@ use std::borrow::Cow;
 
 use coppice_api::{
     StringMap, keys, platforms,
-    tenant::{ExtraMetadata, SelectedMetadata, TenantSpec},
+    tenant::{ExtraMetadata, Isolation, PodSecurity, SelectedMetadata, TenantSpec},
 };
 
-use super::Tenancy;
+use super::{Tenancy, isolation};
 use crate::{
     guardrails,
     state::{
@@ -31,7 +31,7 @@ pub(crate) fn metadata(
         labels.to_mut().extend(all.labels.clone());
     }
     // An outer tenant's keys win.
-    for tenancy in tenancies {
+    for (depth, tenancy) in tenancies.iter().enumerate() {
         let part = match tenancy.object(model) {
             Some(tenant) => from_spec(tenant, name, &labels),
             None => {
@@ -47,10 +47,16 @@ pub(crate) fn metadata(
         all.annotations.extend(part.annotations);
         all.annotations
             .insert(keys::guardrail(tenancy.tenant, keys::ROOT_RULE), tenancy.root.into());
+        let level = isolation::isolation(model, tenancies.get(depth..).unwrap_or_default());
+        if level > Isolation::None {
+            let key = keys::guardrail(tenancy.tenant, guardrails::ISOLATION);
+            all.annotations.insert(key, level.to_string());
+        }
         if all.annotations.contains_key(&keys::guardrail(tenancy.tenant, guardrails::CORDONED)) {
             all.labels.insert(keys::CORDONED.into(), "true".into());
         }
     }
+    isolation::add_labels(model, tenancies, &labels, &mut all);
     all
 }
 
@@ -83,8 +89,12 @@ pub(crate) fn own_metadata(
 fn from_spec(tenant: Tenant<'_>, name: &str, labels: &StringMap) -> ExtraMetadata {
     let mut part = own_metadata(tenant.spec, tenant.name, name, labels);
     part.labels.retain(|key, value| !platforms::exempts_from_webhooks(key, value));
+    // An old version of a level allows more, so pinning a level pins its version too.
+    if part.labels.contains_key(PodSecurity::ENFORCE) {
+        part.labels.entry(PodSecurity::VERSION.into()).or_insert(PodSecurity::LATEST.into());
+    }
     let lists = [&mut part.labels, &mut part.annotations].map(|map| {
-        map.retain(|key, _| !keys::is_reserved(key));
+        map.retain(|key, _| !keys::is_reserved(key) || keys::SAFEGUARDS.contains(&&**key));
         Vec::from_iter(map.keys().map(String::as_str)).join(",")
     });
     for (rule, list) in FIXED.into_iter().zip(lists).filter(|(_, list)| !list.is_empty()) {
@@ -96,7 +106,10 @@ fn from_spec(tenant: Tenant<'_>, name: &str, labels: &StringMap) -> ExtraMetadat
 
 fn as_last_written(namespace: &Namespace, tenant: &str) -> Option<ExtraMetadata> {
     let mut annotations = namespace.tenant_annotations.clone();
-    annotations.retain(|key, _| keys::guardrail_parts(key).is_some_and(|(of, _)| of == tenant));
+    annotations.retain(|key, _| {
+        keys::guardrail_parts(key)
+            .is_some_and(|(of, rule)| of == tenant && rule != guardrails::POD_SECURITY)
+    });
     let stored = |map: &StringMap, keys: Vec<&str>| -> StringMap {
         keys.into_iter().filter_map(|key| Some((key.into(), map.get(key)?.clone()))).collect()
     };

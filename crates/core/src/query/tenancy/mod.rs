@@ -3,6 +3,8 @@
 //! A label makes a namespace a tenant's root, and the tree decides the other members. Membership
 //! needs neither the Tenant nor its UID, so restrictions stay after the Tenant is deleted.
 
+mod isolation;
+pub(crate) mod lint;
 mod members;
 mod metadata;
 mod root;
@@ -14,11 +16,14 @@ use crate::state::{
     forest::{Lineage, Node},
     tenants::Tenant,
 };
+pub(crate) use isolation::{
+    default_requests, guards_volumes, isolation, isolation_of, membership, volume_owner,
+};
 pub(crate) use members::{awaited, committed, members};
 pub(crate) use metadata::{expand, metadata, own_metadata};
 pub(crate) use root::{
-    Standing, is_being_deleted, is_in_place, missing_parent, root_of, standing,
-    takes_namespaces_along,
+    Standing, deleted_with, grace_end, is_being_deleted, is_in_place, missing_parent, root_of,
+    standing, takes_namespaces_along,
 };
 
 pub(crate) fn cluster_object_name(tenant: &str) -> Name {

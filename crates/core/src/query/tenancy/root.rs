@@ -1,9 +1,11 @@
 //! Whether a tenant holds the namespace that it names as its root.
 
 use coppice_api::{keys, tenant::DeletionPolicy};
+use jiff::Timestamp;
 
 use super::{Tenancy, around_node};
 use crate::{
+    query::deletion,
     state::{Model, forest::Node, tenants::Tenant},
     types::Stream,
 };
@@ -65,11 +67,23 @@ fn obstacle_to_adoption(model: &Model, tenant: Tenant<'_>, node: &Node) -> Optio
     if !tenant.spec.adopt_root {
         return Some("already exists; set spec.adoptRoot to hand it to this tenant".into());
     }
-    let is_parent = |name: &str| tenant.spec.parent.as_deref() == Some(name);
-    if let Some(other) = around_node(model, node).first()
-        && (other.root == &*node.name || !is_parent(other.tenant))
+    let around = around_node(model, node);
+    // A root that has lost its Tenant goes to the next, which is how a Tenant is renamed.
+    let former = around.first().filter(|tenancy| *tenancy.root == *node.name);
+    if let Some(Tenant { name, .. }) = former.and_then(|tenancy| tenancy.live(model)) {
+        return Some(format!(
+            "is the root of tenant {name:?}; delete that Tenant, and this one takes over"
+        ));
+    }
+    if let Some(Tenancy { tenant: outer, .. }) = around.get(usize::from(former.is_some()))
+        && tenant.spec.parent.as_deref() != Some(outer)
     {
-        return Some(format!("belongs to tenant {:?}; release it from there first", other.tenant));
+        return Some(format!(
+            "belongs to tenant {outer:?}; set spec.parent to that, or move the namespace out of it"
+        ));
+    }
+    if former.is_some() {
+        return None;
     }
     let nested = model.tenants.nested(tenant.name);
     let subtree = model.forest.subtree(&node.name);
@@ -84,17 +98,30 @@ pub(crate) fn is_in_place(tenant: Tenant<'_>, around_root: &[Tenancy<'_>]) -> bo
     around_root.get(1).map(|outer| outer.tenant) == tenant.spec.parent.as_deref()
 }
 
-/// Whether the Tenant's deletion cascades to its namespaces. Deleting the Tenant CRD never does.
+/// Whether the Tenant's deletion cascades to its namespaces. Deleting the Tenant CRD never does, and
+/// nor does deleting a Tenant whose root another waits to adopt.
 pub(crate) fn takes_namespaces_along(model: &Model, tenant: Tenant<'_>) -> bool {
     let object = &tenant.entry.object;
+    let mut claimants =
+        model.tenants.by_root.get(tenant.root()).filter_map(|it| model.tenants.live(it));
     tenant.spec.deletion_policy == DeletionPolicy::Delete
         && object.has_finalizer(keys::TENANT_FINALIZER)
         && object.was_deleted_under(model.definition(Stream::Tenants))
+        && !claimants.any(|successor| successor.spec.adopt_root)
 }
 
-/// Whether the namespace is being deleted with its Tenant. Only the nearest tenant counts, so a
-/// nested tenant keeps its namespaces.
+/// Returns the Tenant that the namespace is being deleted with. Only the nearest tenant counts, so
+/// a nested tenant keeps its namespaces.
+pub(crate) fn deleted_with<'a>(model: &'a Model, node: &'a Node) -> Option<Tenant<'a>> {
+    let around = model.tenants.are_in_use().then(|| around_node(model, node))?;
+    around.first()?.object(model).filter(|&tenant| takes_namespaces_along(model, tenant))
+}
+
 pub(crate) fn is_being_deleted(model: &Model, node: &Node) -> bool {
-    let nearest = || around_node(model, node).first()?.object(model);
-    model.tenants.are_in_use() && nearest().is_some_and(|t| takes_namespaces_along(model, t))
+    deleted_with(model, node).is_some()
+}
+
+/// Returns when the grace period ends for a namespace that is being deleted with its Tenant.
+pub(crate) fn grace_end(model: &Model, node: &Node) -> Option<Timestamp> {
+    deletion::grace_end(model, node, deleted_with(model, node)?.entry.object.deleted_at.as_ref()?)
 }

@@ -6,6 +6,7 @@ use crate::{
     query::tenancy::{self, Tenancy},
     state::{
         Model,
+        deletion::Protect,
         forest::{Lineage, Node, Requested},
     },
     types::Settings,
@@ -34,6 +35,9 @@ impl Inherited {
 
     pub fn add_lineage(&mut self, model: &Model, lineage: &Lineage<'_>) {
         for node in lineage.chain() {
+            if self.depth > 0 && node.deletion().safeguards.protect == Some(Protect::Subtree) {
+                self.annotations.insert(keys::PROTECTED_BY.into(), node.name.to_string());
+            }
             self.add(&model.settings, &node.name, model.forest.requested(node));
         }
         self.add_external(&model.settings, lineage.top());

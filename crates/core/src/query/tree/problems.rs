@@ -4,6 +4,7 @@ use coppice_api::{KeyValue, Name, keys};
 
 use super::metadata::{Fault, annotation_fault, external_depth, label_fault};
 use crate::{
+    query::deletion,
     state::{
         Model,
         forest::{Halt, Lineage, Node},
@@ -82,7 +83,7 @@ pub(crate) fn misconfigurations(model: &Model, node: &Node) -> Vec<Problem> {
         listing(reason, faults, &way_out)
     };
     let problems = [
-        missing_anchor(model, node),
+        pending_deletion(model, node).or_else(|| missing_anchor(model, node)),
         unrestored_parent(node),
         skipped(
             Reason::IllegalManagedLabel,
@@ -99,6 +100,17 @@ pub(crate) fn misconfigurations(model: &Model, node: &Node) -> Vec<Problem> {
         illegal_tree_labels(node),
     ];
     problems.into_iter().flatten().collect()
+}
+
+fn pending_deletion(model: &Model, node: &Node) -> Option<Problem> {
+    let (deadline, name) = (deletion::deadline(model, node)?, &node.name);
+    let delay = deletion::obstacle(model, node).map(|why| format!(". It is held up, since {why}"));
+    let message = format!(
+        "Its anchor was deleted, so this namespace will be deleted after {deadline}; to keep it, \
+         run `kubectl hns undelete {name}`{}",
+        delay.unwrap_or_default()
+    );
+    Some(Problem::new(Reason::AnchorDeleted, message))
 }
 
 fn missing_anchor(model: &Model, node: &Node) -> Option<Problem> {

@@ -12,7 +12,10 @@ use std::{
 
 use coppice_api::{KeyValue, Name, StringMap, keys};
 
-use super::facts::{Anchor, Hierarchy, Namespace};
+use super::{
+    deletion::{Deletion, Safeguards},
+    facts::{Anchor, Hierarchy, Namespace},
+};
 use crate::types::{IndexMap, Settings, Tick};
 pub(crate) use lineage::{Halt, Lineage};
 
@@ -23,6 +26,9 @@ pub(crate) struct Forest {
     /// The namespaces whose stored HierarchyConfiguration has conditions.
     troubled: BTreeSet<Name>,
     external: BTreeSet<Name>,
+    /// The namespaces that have a safeguard or a deadline.
+    guarded: BTreeSet<Name>,
+    edits: u64,
 }
 
 /// Everything cached under one namespace name. The Namespace itself may not exist.
@@ -77,6 +83,7 @@ struct Shape {
     awaited_parent: Option<Name>,
     unreadable: Option<String>,
     allows_cascade: bool,
+    safeguards: Safeguards,
     requested: [Vec<KeyValue>; 2],
     external: Option<[StringMap; 2]>,
 }
@@ -104,6 +111,10 @@ impl Node {
     /// Returns the Namespace if it is external, so that another system sets its tree labels.
     pub fn external(&self) -> Option<&Namespace> {
         self.namespace.as_deref().filter(|ns| ns.external)
+    }
+
+    pub fn deletion(&self) -> &Deletion {
+        self.namespace.as_ref().and_then(|ns| ns.deletion.as_deref()).unwrap_or(Deletion::NONE)
     }
 
     pub fn terminating(&self) -> bool {
@@ -151,11 +162,18 @@ impl Forest {
             nodes: IndexMap::default(),
             troubled: BTreeSet::new(),
             external: BTreeSet::new(),
+            guarded: BTreeSet::new(),
+            edits: 0,
         }
     }
 
     pub fn node(&self, name: &str) -> Option<&Node> {
         self.nodes.get(name)
+    }
+
+    /// Returns a number that changes whenever the forest does.
+    pub fn edits(&self) -> u64 {
+        self.edits
     }
 
     pub fn nodes(&self) -> impl Iterator<Item = &Node> {
@@ -187,6 +205,11 @@ impl Forest {
     /// The nodes whose stored HierarchyConfiguration has conditions, in order of name.
     pub fn troubled(&self) -> impl Iterator<Item = &Node> {
         self.troubled.iter().filter_map(|name| self.node(name))
+    }
+
+    /// Whether any namespace has a safeguard or a deadline. If none has, no walk need look for one.
+    pub fn has_safeguards(&self) -> bool {
+        !self.guarded.is_empty()
     }
 
     /// Returns an external root whose tree labels list `name` as an ancestor.
@@ -224,6 +247,11 @@ impl Forest {
 
     pub fn set_namespace(&mut self, name: &Name, to: Option<Box<Namespace>>, at: Tick) -> Impact {
         set_membership(&mut self.external, name, to.as_ref().is_some_and(|ns| ns.external));
+        set_membership(
+            &mut self.guarded,
+            name,
+            to.as_ref().is_some_and(|ns| ns.deletion.is_some()),
+        );
         self.edit(name, at, |forest| forest.entry(name).namespace = to)
     }
 
@@ -257,6 +285,7 @@ impl Forest {
     fn edit(&mut self, name: &Name, at: Tick, change: impl FnOnce(&mut Self)) -> Impact {
         let (shape, labels) = (self.shape(name), self.own_labels(name));
         change(self);
+        self.edits += 1;
         let parents = self.relink(name);
         let reach = if self.shape(name) != shape {
             self.entry(name).reshaped_at = at;
@@ -303,6 +332,7 @@ impl Forest {
             root_of: node.root_of().map(Name::from),
             unreadable: node.unreadable().cloned(),
             allows_cascade: node.allows_cascade(),
+            safeguards: node.deletion().safeguards,
             requested: [requested.labels.to_vec(), requested.annotations.to_vec()],
             external: (node.external())
                 .map(|ns| [ns.labels.clone(), ns.managed_annotations.clone()]),

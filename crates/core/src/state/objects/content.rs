@@ -1,10 +1,6 @@
 //! The content of a copy, and how it is compared with its source.
 
-use std::{
-    collections::BTreeSet,
-    fmt,
-    sync::{Arc, OnceLock},
-};
+use std::{collections::BTreeSet, fmt};
 
 use bytes::Bytes;
 use coppice_api::{Metadata, Name, keys};
@@ -13,21 +9,23 @@ use serde_json::{Map, Value};
 use super::{
     eligibility::{self, Offer},
     holders::Holders,
-    per_kind::{self, Class, Seal},
+    per_kind::{self, Class, Payload, Seal},
     provided::{self, KnownKind, Provider},
     store::{Object, Provenance},
 };
 use crate::{
     state::kinds::ApiKind,
-    types::{CopyBody, Digest, Preconditions, Settings, serialise},
+    types::{Digest, Preconditions, Settings, serialise},
 };
 
-/// The content that a source's copies should have, held once and shared by all of them.
+/// The content that a source's copies should have.
 #[derive(Clone)]
 pub(crate) struct Content {
-    /// The whole copy as JSON, without its namespace. Most objects are never copied, so this stays
-    /// empty until a write needs it.
-    pub manifest: OnceLock<Bytes>,
+    /// The whole copy as JSON, without its namespace. For an object in the model this is `None`, and
+    /// the [`ContentCache`](super::ContentCache) may have it.
+    pub manifest: Option<Bytes>,
+    /// The manifest's length.
+    pub size: usize,
     pub digest: Digest,
     /// The digest of a copy that kept the source's tracking keys (see `is_claim`), as HNC's copies
     /// do. Such a copy needs no update.
@@ -48,14 +46,19 @@ impl fmt::Debug for Content {
     }
 }
 
-impl Content {
-    /// Returns the body that creates a copy, or updates `over`. The body is empty until the
-    /// manifest is loaded, so the write waits for that and is then planned again.
-    pub fn body(&self, over: Option<&Object>) -> CopyBody {
-        CopyBody {
-            manifest: self.manifest.get().cloned().unwrap_or_default(),
-            over: over.map(|object| (object.preconditions.clone(), object.foreign.clone())),
-        }
+/// The fields of an object that other controllers own, which an update must preserve.
+#[derive(Debug)]
+pub(crate) struct Foreign {
+    /// The fields as JSON. If they are large, only the [`ContentCache`](super::ContentCache) may
+    /// have them.
+    pub json: Option<Bytes>,
+    pub digest: Digest,
+}
+
+impl Foreign {
+    fn of(fields: &Value) -> Self {
+        let (json, digest) = serialise(fields);
+        Self { json: Some(json.into_boxed_slice().into()), digest }
     }
 }
 
@@ -72,7 +75,10 @@ pub(crate) fn read(
     let resource = &kind.resource;
     let inherited_from =
         (metadata.labels.get(keys::INHERITED_FROM)).map(|from| Name::from(&**from));
-    let exclusion = eligibility::exclusion(resource, settings, &metadata, &json);
+    let exclusion = inherited_from
+        .is_none()
+        .then(|| eligibility::exclusion(resource, settings, &metadata, &json))
+        .flatten();
     let foreign = per_kind::take_foreign_fields(kind, &mut json);
     let provider = Provider::of(resource, &metadata).filter(|_| inherited_from.is_none());
     let as_provided = provider.map(|provider| (provider, provided::digest(settings, &json)));
@@ -108,15 +114,14 @@ pub(crate) fn read(
     json.sort_all_objects();
     let ((manifest, digest), seal) = (serialise(&json), Seal::of(resource, &json));
 
-    let grants = json.get(per_kind::access_field(resource)).and_then(Value::as_array);
-    let grants_access =
-        Class::of(resource) == Class::Access && grants.is_some_and(|all| !all.is_empty());
+    let (payload, size) = (Payload::of(resource, &json), manifest.len());
 
     let content = |json: &mut Value| {
         let claimed = digest;
         let (manifest, digest) =
             if drop_claims(json) { serialise(json) } else { (manifest, digest) };
-        Content { manifest: Bytes::from(manifest.into_boxed_slice()).into(), digest, claimed, seal }
+        let (size, manifest) = (manifest.len(), Some(manifest.into_boxed_slice().into()));
+        Content { manifest, size, digest, claimed, seal }
     };
 
     let provenance = match (inherited_from, as_provided) {
@@ -144,9 +149,10 @@ pub(crate) fn read(
         preconditions,
         terminating: metadata.deletion_timestamp.is_some(),
         seal,
-        grants_access,
+        payload,
         holders,
-        foreign: foreign.map(Arc::new),
+        size: size.try_into().unwrap_or(u32::MAX),
+        foreign: foreign.map(|fields| Box::new(Foreign::of(&fields))),
         provenance,
     }
 }

@@ -19,6 +19,7 @@ pub(crate) struct Offer {
     /// Whether the source is a provided object, which propagates in every mode.
     pub is_provided: bool,
     pub overwrite: bool,
+    pub enters_nested_tenants: bool,
     /// Why the source is frozen, if it is. A frozen source keeps its copies and gets no new ones.
     pub freeze: Option<Freeze>,
 }
@@ -33,6 +34,7 @@ impl Offer {
             opted_in: true,
             is_provided: true,
             overwrite: false,
+            enters_nested_tenants: false,
             freeze: None,
         }
     }
@@ -116,12 +118,14 @@ pub(super) fn offer(
         None if !metadata.finalizers.is_empty() => Some(Freeze::Finalizer),
         None => is_untouched_default_account(metadata, manifest).then_some(Freeze::Redundant),
     };
+    let is_true = |key: &str| metadata.annotations.get(key).is_some_and(|value| value == "true");
     Ok(Offer {
         content,
         opted_in,
         is_provided: false,
         selector,
-        overwrite: (metadata.annotations.get(keys::OVERWRITE)).is_some_and(|value| value == "true"),
+        overwrite: is_true(keys::OVERWRITE),
+        enters_nested_tenants: is_true(keys::NESTED_TENANTS),
         freeze,
     })
 }

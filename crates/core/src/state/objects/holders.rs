@@ -7,6 +7,8 @@ use coppice_api::{
 };
 use serde_json::Value;
 
+use crate::types::Digest;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Level {
     /// The level of both `edit` and `admin`, which need the same access to a custom kind.
@@ -34,7 +36,24 @@ impl Level {
 #[derive(Debug, PartialEq)]
 pub(crate) struct Holders {
     pub level: Level,
-    pub subjects: Box<[BindingSubject]>,
+    pub subjects: Subjects,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) enum Subjects {
+    Held(Box<[BindingSubject]>),
+    /// There are too many to keep, unless a package needs them.
+    Dropped(Digest),
+}
+
+impl Subjects {
+    pub(super) fn drop_if_over(&mut self, bytes: usize) {
+        if let Self::Held(all) = self
+            && all.iter().map(|it| size_of_val(it) + it.name.len()).sum::<usize>() > bytes
+        {
+            *self = Self::Dropped(Digest::of(all));
+        }
+    }
 }
 
 impl Holders {
@@ -45,6 +64,6 @@ impl Holders {
             "view" => Level::View,
             _ => return None,
         };
-        Some(Box::new(Self { level, subjects: binding.subjects().collect() }))
+        Some(Box::new(Self { level, subjects: Subjects::Held(binding.subjects().collect()) }))
     }
 }

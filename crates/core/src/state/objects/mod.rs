@@ -1,5 +1,6 @@
 //! The cached objects of propagated and provided kinds: sources, copies and provided objects.
 
+mod cache;
 mod content;
 mod eligibility;
 mod holders;
@@ -7,11 +8,12 @@ mod per_kind;
 mod provided;
 mod store;
 
+pub(crate) use cache::ContentCache;
 pub use content::is_claim;
 pub(crate) use content::{Content, read};
 pub(crate) use eligibility::{Exclusion, Freeze, Offer};
-pub(crate) use holders::Level;
+pub(crate) use holders::{Level, Subjects};
 pub use per_kind::is_forbidden_update;
-pub(crate) use per_kind::{Class, Seal, access_field};
+pub(crate) use per_kind::{Class, Seal};
 pub(crate) use provided::{KnownKind, Provider, digest};
-pub(crate) use store::{Object, Provenance, Store};
+pub(crate) use store::{Object, Part, Provenance, Store};

@@ -1,6 +1,6 @@
 //! The special cases that propagation has for particular kinds.
 
-use coppice_api::{Resource, keys, platforms, rbac::GROUP as RBAC};
+use coppice_api::{Resource, json::text, keys, platforms, rbac::GROUP as RBAC};
 use serde_json::{Map, Value, json};
 
 use crate::{state::kinds::ApiKind, types::Digest};
@@ -32,9 +32,44 @@ impl Class {
     }
 }
 
-/// Returns the field, `rules` or `subjects`, without which an RBAC object grants nothing.
-pub(crate) fn access_field(resource: &Resource) -> &'static str {
-    if resource.plural.ends_with("roles") { "rules" } else { "subjects" }
+/// The part of an object that gives access or can be read, and that must not outlast its deletion.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Payload {
+    Rules,
+    Subjects,
+    SecretData,
+    ConfigMapData,
+    /// Data that cannot be emptied, as its object is immutable or has a type that requires it.
+    FixedData,
+}
+
+impl Payload {
+    pub fn of(resource: &Resource, json: &Value) -> Option<Self> {
+        let (payload, fields): (Self, &[&str]) = match identify(resource) {
+            (RBAC, "roles" | "clusterroles") => (Self::Rules, &["rules"]),
+            (RBAC, _) => (Self::Subjects, &["subjects"]),
+            ("", "secrets") => (Self::SecretData, &["data"]),
+            ("", "configmaps") => (Self::ConfigMapData, &["data", "binaryData"]),
+            _ => return None,
+        };
+        let is_filled =
+            |value: &Value| !value.is_null() && *value != json!([]) && *value != json!({});
+        let is_fixed = json.get("immutable") == Some(&Value::Bool(true))
+            || text(json, "/type").starts_with("kubernetes.io/");
+        let payload = if is_fixed { Self::FixedData } else { payload };
+        fields.iter().filter_map(|field| json.get(field)).any(is_filled).then_some(payload)
+    }
+
+    /// Returns the merge patch that takes it away from a terminating object.
+    pub fn removal(self) -> Value {
+        match self {
+            Self::Rules => json!({"rules": null}),
+            Self::Subjects => json!({"subjects": null}),
+            Self::SecretData => json!({"data": null}),
+            Self::ConfigMapData => json!({"data": null, "binaryData": null}),
+            Self::FixedData => json!({"metadata": {"finalizers": []}}),
+        }
+    }
 }
 
 /// Digests of an object's immutable fields, for the kinds that are safe to delete and recreate.

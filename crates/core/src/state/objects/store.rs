@@ -1,30 +1,46 @@
 //! The objects of one propagated kind, by namespace.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::collections::BTreeMap;
 
+use bytes::Bytes;
 use coppice_api::Name;
-use serde_json::Value;
 
 use super::{
-    content::Content,
+    cache::ContentCache,
+    content::{Content, Foreign},
     eligibility::{Exclusion, Offer},
     holders::Holders,
-    per_kind::Seal,
+    per_kind::{Payload, Seal},
     provided::Provider,
 };
 use crate::types::{Digest, Fingerprint, IndexMap, Preconditions, ResourceVersion};
+
+/// The most bytes of subjects, and of other controllers' fields, that the model keeps of an object.
+const MAX_KEPT: usize = 2 << 10;
+/// A larger manifest is not passed on with its event, so that a queue of events stays small.
+const MAX_PASSED_ON: usize = 64 << 10;
 
 #[derive(Debug)]
 pub(crate) struct Object {
     pub preconditions: Preconditions,
     pub terminating: bool,
     pub seal: Seal,
-    /// Whether the object is an RBAC role with rules, or a binding with subjects.
-    pub grants_access: bool,
+    /// What the object would still give its namespace while a finalizer holds it.
+    pub payload: Option<Payload>,
     pub holders: Option<Box<Holders>>,
-    /// The fields that other controllers own, which an update must preserve.
-    pub foreign: Option<Arc<Value>>,
+    /// The length of the object's JSON, without what the server adds.
+    pub size: u32,
+    pub foreign: Option<Box<Foreign>>,
     pub provenance: Provenance,
+}
+
+/// A part of an object that the model may have dropped.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Part {
+    Manifest,
+    Foreign,
+    /// A package needs all of a namespace's at once, so these are kept once they are read.
+    Subjects,
 }
 
 #[derive(Debug)]
@@ -88,22 +104,49 @@ impl Object {
         !self.is_ours() && self.offer().is_none_or(|offer| offer.freeze.is_none())
     }
 
-    pub fn drop_content(&mut self) {
-        if let Provenance::Source(Ok(offer)) | Provenance::Provided { offer: Some(offer), .. } =
+    pub fn take_manifest(&mut self) -> Option<(Digest, Bytes)> {
+        let (Provenance::Source(Ok(offer)) | Provenance::Provided { offer: Some(offer), .. }) =
             &mut self.provenance
+        else {
+            return None;
+        };
+        Some((offer.content.digest, offer.content.manifest.take()?))
+    }
+
+    /// Drops the parts that a team can make as large as it likes. A write that needs one reads it.
+    pub fn drop_large_parts(&mut self) {
+        if self.offer().is_some_and(|offer| offer.content.size > MAX_PASSED_ON) {
+            self.take_manifest();
+        }
+        if let Some(foreign) = &mut self.foreign {
+            foreign.json.take_if(|json| json.len() > MAX_KEPT);
+        }
+        if let Some(holders) = &mut self.holders
+            && self.size as usize > MAX_KEPT
         {
-            offer.content.manifest.take();
+            holders.subjects.drop_if_over(MAX_KEPT);
         }
     }
 
-    /// Loads the manifest from `read`, a live read of this object. Returns whether `read` matched.
-    pub fn load_content(&self, read: &Self) -> bool {
-        let (Some(ours), Some(theirs)) = (self.offer(), read.offer()) else { return false };
+    /// Restores a part from a live read of this object. Returns whether `read` matched.
+    pub fn load(&mut self, mut read: Self, part: Part, cache: &mut ContentCache) -> bool {
+        let is_this_version = self.preconditions == read.preconditions;
+        let (ours, theirs) = match part {
+            Part::Manifest => (self.offer().map(|it| it.content.digest), read.take_manifest()),
+            Part::Foreign => (
+                self.foreign.as_ref().map(|it| it.digest),
+                read.foreign.and_then(|it| Some((it.digest, it.json?))),
+            ),
+            Part::Subjects if is_this_version => {
+                self.holders = read.holders;
+                return true;
+            }
+            Part::Subjects => return false,
+        };
         // One resourceVersion can have two digests, if its CRD has since gained a default.
-        let is_ours = self.preconditions == read.preconditions
-            || ours.content.digest == theirs.content.digest;
-        let manifest = theirs.content.manifest.get().filter(|_| is_ours);
-        manifest.map(|manifest| ours.content.manifest.get_or_init(|| manifest.clone())).is_some()
+        let found =
+            ours.zip(theirs).filter(|(ours, (theirs, _))| is_this_version || ours == theirs);
+        found.map(|(digest, (_, json))| cache.insert(digest, json)).is_some()
     }
 
     fn digests(&mut self) -> Option<(Digest, &mut Digest)> {
@@ -150,6 +193,10 @@ impl Store {
         self.namespaces.get(namespace)?.objects.get(name)
     }
 
+    pub fn get_mut(&mut self, namespace: &str, name: &str) -> Option<&mut Object> {
+        self.namespaces.get_mut(namespace)?.objects.get_mut(name)
+    }
+
     pub fn source(&self, namespace: &str, name: &str) -> Option<&Object> {
         self.get(namespace, name).filter(|object| !object.is_copy())
     }
@@ -159,8 +206,8 @@ impl Store {
         (self.namespaces.get(namespace).into_iter()).flat_map(|bucket| bucket.objects.keys())
     }
 
-    pub fn held_in(&self, namespace: &str) -> impl Iterator<Item = &Object> + use<'_> {
-        (self.namespaces.get(namespace).into_iter()).flat_map(|bucket| bucket.objects.values())
+    pub fn held_in(&self, namespace: &str) -> impl Iterator<Item = (&Name, &Object)> + use<'_> {
+        (self.namespaces.get(namespace).into_iter()).flat_map(|bucket| &bucket.objects)
     }
 
     pub fn source_names(&self, namespace: &str) -> impl Iterator<Item = &Name> + use<'_> {
@@ -172,7 +219,7 @@ impl Store {
         self.sources_in(namespace).filter_map(|(name, object)| object.offer().map(|_| name))
     }
 
-    fn sources_in(&self, namespace: &str) -> impl Iterator<Item = (&Name, &Object)> + use<'_> {
+    pub fn sources_in(&self, namespace: &str) -> impl Iterator<Item = (&Name, &Object)> + use<'_> {
         let bucket = (self.namespaces.get(namespace)).filter(|bucket| bucket.sources > 0);
         bucket
             .into_iter()
@@ -225,8 +272,7 @@ impl Store {
     /// Records that this version of the object resulted from sending `sent`, so that the controller
     /// does not hot-loop against a mutating webhook.
     pub fn accept(&mut self, namespace: &str, name: &str, revision: ResourceVersion, sent: Digest) {
-        let bucket = self.namespaces.get_mut(namespace);
-        if let Some(object) = bucket.and_then(|bucket| bucket.objects.get_mut(name))
+        if let Some(object) = self.get_mut(namespace, name)
             && object.preconditions.revision == revision
             && let Some((_, stands_for)) = object.digests()
         {

@@ -70,6 +70,11 @@ impl Packages {
         self.published.keys().filter(defines).cloned().collect()
     }
 
+    /// Whether an install exists, or a deleted one may have left objects behind.
+    pub fn are_in_use(&self) -> bool {
+        self.has_installs() || !self.published.is_empty()
+    }
+
     pub fn has_installs(&self) -> bool {
         !self.installs.is_empty()
     }

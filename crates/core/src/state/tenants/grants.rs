@@ -1,6 +1,9 @@
 //! Who holds which role in a tenant.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use coppice_api::{
     Name, keys,
@@ -30,7 +33,7 @@ pub(crate) struct Ownership {
 pub(crate) struct Grant {
     pub subject: BindingSubject,
     pub role: Name,
-    pub metadata: ExtraMetadata,
+    pub metadata: Option<Arc<ExtraMetadata>>,
     pub via: Option<Name>,
 }
 
@@ -38,12 +41,12 @@ impl Grants {
     pub fn of(tenant: &Name, spec: &TenantSpec, picked: BTreeMap<&Name, &OwnerObject>) -> Self {
         let mut grants = Self::default();
         for binding in &spec.additional_role_bindings {
+            let metadata = Some(Arc::new(binding.metadata.clone()));
             for subject in &binding.subjects {
                 let namespace = subject.namespace.clone();
                 let namespace = namespace.filter(|_| subject.kind == SubjectKind::ServiceAccount);
                 let subject = BindingSubject { namespace, ..subject.clone() };
-                let (role, metadata) =
-                    (binding.cluster_role_name.clone(), binding.metadata.clone());
+                let (role, metadata) = (binding.cluster_role_name.clone(), metadata.clone());
                 grants.bind(tenant, Grant { subject, role, metadata, via: None });
             }
         }
@@ -58,7 +61,7 @@ impl Grants {
     fn add_owner(&mut self, tenant: &Name, owner: &Owner, via: Option<&Name>) {
         let Ok(subject) = owner.subject() else { return };
         for role in &owner.cluster_roles {
-            let (subject, metadata) = (in_rbac(&subject), ExtraMetadata::default());
+            let (subject, metadata) = (in_rbac(&subject), None);
             self.bind(tenant, Grant { subject, role: role.clone(), metadata, via: via.cloned() });
         }
         let first = || Ownership { roles: BTreeSet::new(), via: via.cloned() };

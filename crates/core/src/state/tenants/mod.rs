@@ -6,10 +6,14 @@ mod index;
 mod owner;
 mod store;
 
-use coppice_api::{Name, tenant::TenantSpec};
+use coppice_api::{
+    Name,
+    tenant::{Isolation, TenantSpec},
+};
 
-pub(crate) use annotations::{FIXED, fixed_keys, is_guardrail};
+pub(crate) use annotations::{FIXED, fixed_keys, is_guardrail, pinned_by, raised_pod_security};
 pub(crate) use grants::{Grants, in_rbac};
+pub(crate) use index::Index;
 pub(crate) use owner::OwnerObject;
 use store::Entry;
 pub(crate) use store::{TenantObject, Tenants};
@@ -25,6 +29,11 @@ pub(crate) struct Tenant<'a> {
 impl<'a> Tenant<'a> {
     pub fn root(self) -> &'a Name {
         self.spec.root(self.name)
+    }
+
+    /// Returns the level that the Tenant itself asks for, or gets by default.
+    pub fn isolation(self) -> Isolation {
+        self.spec.isolation.unwrap_or_default()
     }
 
     pub fn is_live(&self) -> bool {

@@ -16,7 +16,10 @@ use super::{
 };
 use crate::{
     guardrails,
-    state::facts::{Custom, Namespace},
+    state::{
+        facts::{Custom, Namespace},
+        referents::Reference,
+    },
 };
 
 pub(crate) type TenantObject = Custom<TenantSpec, TenantStatus>;
@@ -43,6 +46,8 @@ pub(crate) struct Tenants {
     /// Tenants, by `spec.root` and by `spec.parent`.
     pub by_root: Index<Name>,
     pub by_parent: Index<Name>,
+    /// Tenants, by the objects that they name.
+    pub by_reference: Index<Reference>,
     /// Live Tenants, by their owners.
     pub by_owner: Index<Subject>,
     /// Namespaces, by the tenants that their annotations name.
@@ -57,7 +62,10 @@ pub(crate) struct Tenants {
 /// The Tenants and TenantOwners that [`Tenants::settle`] found to be affected.
 #[derive(Default)]
 pub(crate) struct Settled {
+    /// The Tenants whose grants have changed.
     pub tenants: Vec<Name>,
+    /// The Tenants whose selectors may match other TenantOwners than before.
+    pub reselected: BTreeSet<Name>,
     pub owners: BTreeSet<Name>,
 }
 
@@ -135,12 +143,19 @@ impl Tenants {
     pub fn picked_by(&self, name: &Name, spec: &TenantSpec) -> BTreeMap<&Name, &OwnerObject> {
         let mut picked = BTreeMap::new();
         for selector in selectors(name, spec) {
-            let terms = self.owners_by_term.rarest(&selector);
-            let candidates = terms.iter().flat_map(|term| self.owners_by_term.get(term));
-            let candidates = candidates.filter_map(|name| Some((name, self.owner(name)?)));
-            picked.extend(candidates.filter(|(_, owner)| owner.is_picked_by(&selector)));
+            picked.extend(self.matching(&selector));
         }
         picked
+    }
+
+    pub fn matching<'a>(
+        &'a self,
+        selector: &Selector,
+    ) -> impl Iterator<Item = (&'a Name, &'a OwnerObject)> {
+        let terms = self.owners_by_term.rarest(selector).into_iter();
+        let candidates = terms.flat_map(|term| self.owners_by_term.get(&term));
+        let candidates = candidates.filter_map(|name| Some((name, self.owner(name)?)));
+        candidates.filter(|(_, owner)| owner.is_picked_by(selector))
     }
 
     /// Indexes a namespace by tenant. Returns the tenants that it joined or left, or all of its
@@ -186,6 +201,10 @@ impl Tenants {
         self.by_root.refile(name, old_root, root);
         let [old_parent, parent] = [before, after].map(|spec| spec?.parent.clone());
         self.by_parent.refile(name, old_parent, parent);
+
+        let [named, names] =
+            [before, after].map(|it| it.map(Reference::all_in).unwrap_or_default());
+        self.by_reference.refile(name, named, names);
 
         let selectors = after.map(|spec| selectors(name, spec)).unwrap_or_default();
         let guardrails = after.map(|spec| guardrails::annotations(name, spec)).unwrap_or_default();
@@ -236,7 +255,7 @@ impl Tenants {
 
     /// Recomputes the grants that may have changed. A list calls this once, not for each item.
     pub fn settle(&mut self, knows_owners: bool) -> Settled {
-        let mut settled = Settled::default();
+        let mut settled = Settled { reselected: self.unsettled.clone(), ..Settled::default() };
         for name in std::mem::take(&mut self.unsettled) {
             let of = |tenant: Tenant<'_>| {
                 Grants::of(&name, tenant.spec, self.picked_by(&name, tenant.spec))

@@ -1,23 +1,28 @@
 //! Reconciles SubnamespaceAnchors: their status, and the creation and deletion of their namespaces.
 
+mod deletion;
+
 use coppice_api::{AnchorState, Condition, Mode, Name, is_dns_label, keys};
 use serde_json::json;
 
 use crate::{
     plan::{Key, Patch, Since, SyncCheck, SyncRequirement, View, Write, evidence},
     query::{
+        deletion::next_parent,
         quota, tenancy,
         tree::{self, Inherited},
     },
     state::{
         Anchor, Model, WatchedKind,
         forest::{Node, Requested},
+        referent_kinds,
     },
     types::{
-        KindId, Stream, Verb,
+        KindId, Stream,
         conditions::{self, READY, not_ready, quoted},
     },
 };
+pub(crate) use deletion::{plan_deletion, undecided_until};
 
 const CREATING: &str = "Creating";
 const PROPAGATING: &str = "Propagating";
@@ -29,15 +34,6 @@ struct Claim<'a> {
     anchor: &'a Anchor,
     parent: &'a Node,
     child: &'a Node,
-}
-
-/// What the deletion of an anchor means for its namespace.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum CascadeAction {
-    /// A CRD is being deleted or the parent is unmanaged, so the namespace always stays.
-    Uninstalled,
-    Spared,
-    Deleted,
 }
 
 impl<'a> Claim<'a> {
@@ -70,21 +66,6 @@ impl<'a> Claim<'a> {
         let definition = self.model.definition(Stream::Anchors);
         let is_intact = !self.anchor.terminating() || self.anchor.was_deleted_under(definition);
         self.model.tree_is_defined() && definition.is_some() && is_intact
-    }
-
-    fn cascade_action(self) -> CascadeAction {
-        if !self.is_installed() || !self.parent.managed {
-            CascadeAction::Uninstalled
-        } else if self.state() == AnchorState::Ok
-            && self.child.external().is_none()
-            && (self.child.terminating()
-                || self.child.children.is_empty()
-                || self.model.forest.cascade_allowed(self.child))
-        {
-            CascadeAction::Deleted
-        } else {
-            CascadeAction::Spared
-        }
     }
 
     /// Whether the namespace may be created. The anchor must first have the finalizer and say
@@ -120,39 +101,19 @@ pub(crate) fn create_namespace(model: &Model, child: &Node) -> Option<Write> {
     Some(write.needing([SyncRequirement::object(&claim.key(), Since::Marked)]))
 }
 
-/// Deletes the namespace if its anchor is being deleted, after confirming every fact live.
-pub(crate) fn delete_namespace(model: &Model, child: &Node) -> Option<Write> {
-    let namespace = child.namespace.as_ref()?;
-    let claim = Claim::find(model, namespace.subnamespace_of.as_ref()?, &child.name)?;
-    let held = claim.anchor.terminating() && claim.anchor.has_finalizer(keys::ANCHOR_FINALIZER);
-    if !held || claim.cascade_action() != CascadeAction::Deleted {
-        return None;
-    }
-    let verb = Verb::Delete(child.name.clone(), namespace.preconditions.clone());
-    let write = Write::new(model, &Key::Namespace(child.name.clone()), verb)?
-        .needing(SyncRequirement::tree(model, Since::Marked))
-        .needing(SyncRequirement::definition(model, Stream::Anchors))
-        .needing([SyncRequirement::object(&claim.key(), Since::Marked)]);
-    Some(write)
-}
-
 /// Reconciles the anchor's finalizer and status.
 pub(crate) fn plan(view: View<'_>, parent: &Name, name: &Name) -> Option<Write> {
     let claim = Claim::find(view.model, parent, name)?;
     claim.parent.namespace.as_ref()?;
+    if let Some(deletion) = claim.delete_with_parent() {
+        return Some(deletion);
+    }
     let Claim { model, anchor, .. } = claim;
     let mut patch = Patch::default();
     let mut needs = Vec::new();
 
     let hold = if anchor.terminating() {
-        let cascade_action = claim.cascade_action();
-        if cascade_action == CascadeAction::Spared {
-            needs.extend(SyncRequirement::tree(model, Since::Marked));
-        }
-        // Keep the finalizer while a create of the namespace may still be in flight.
-        let undecided = claim.state() == AnchorState::Missing && view.progress.is_busy(name);
-        cascade_action == CascadeAction::Deleted
-            || cascade_action == CascadeAction::Spared && undecided
+        claim.is_still_needed(view, &mut needs)
     } else {
         let defined = model.definition(Stream::Anchors).is_some();
         defined && claim.parent.managed && claim.state() != AnchorState::Forbidden
@@ -161,8 +122,9 @@ pub(crate) fn plan(view: View<'_>, parent: &Name, name: &Name) -> Option<Write> 
         patch.set("metadata", "finalizers", json!(finalizers));
     }
 
-    if claim.parent.managed && (hold || !anchor.terminating()) {
-        let state = claim.state();
+    // On a terminating anchor, a stored `Missing` must mean that its namespace has yet to be seen.
+    let state = claim.state();
+    if claim.parent.managed && (hold && state != AnchorState::Missing || !anchor.terminating()) {
         if anchor.status.status != Some(state) {
             patch.set("status", "status", json!(state));
             // `Conflict` is sticky, so confirm that the conflicting namespace is not already gone.
@@ -236,7 +198,10 @@ pub(crate) fn is_settled(view: View<'_>, child: &Node) -> bool {
             WatchedKind::Package
             | WatchedKind::Install
             | WatchedKind::TenantOwner
-            | WatchedKind::Anchor,
+            | WatchedKind::Anchor
+            | WatchedKind::Ingress
+            | WatchedKind::Volume
+            | referent_kinds!(),
         ) => false,
         Some(WatchedKind::Tenant) => is_in_a_tenant,
         Some(WatchedKind::GeneratedQuota) => !quota::applicable(model, child).is_empty(),
@@ -263,6 +228,10 @@ fn obstacle(view: View<'_>, claim: Claim<'_>) -> Option<Condition> {
         AnchorState::Forbidden => {
             ("Forbidden", format!("No managed namespace can be named {name}; delete this anchor"))
         }
+        AnchorState::Conflict if next_parent(model, child) == Some(parent) => (
+            "Reparenting",
+            format!("Namespace {name} moves here once its anchor in its present parent is deleted"),
+        ),
         AnchorState::Conflict => (
             "Conflict",
             format!(
