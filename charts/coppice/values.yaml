@@ -32,6 +32,12 @@ controller:
   # The most requests in flight, and the most in a second.
   maxReconciles: 0
   apiserverQPSThrottle: 0
+  # The isolation level of a Tenant that names none: None (the default), Baseline or Strict.
+  defaultIsolation: ""
+  # The most subjects in a Tenant (by default 1000), and the most that one team's sources may
+  # multiply into (by default 1Gi).
+  maxTenantSubjects: 0
+  maxTeamCopyBytes: ""
   # While no replica answers, Ignore (the default) leaves each namespace's own limit in force, and
   # Fail refuses whatever a hierarchical quota counts.
   quotaFailurePolicy: ""

@@ -29,6 +29,9 @@ app.kubernetes.io/name: coppice
     "nopropagation-label" .noPropagationLabels
     "max-reconciles" (list (int .maxReconciles))
     "apiserver-qps-throttle" (list (int .apiserverQPSThrottle))
+    "default-isolation" (list .defaultIsolation)
+    "max-tenant-subjects" (list (int .maxTenantSubjects))
+    "max-team-copy-bytes" (list .maxTeamCopyBytes)
     "quota-failure-policy" (list .quotaFailurePolicy)
     "debug-logs" (list .debugLogs)
   }}

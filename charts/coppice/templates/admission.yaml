@@ -16,12 +16,15 @@ metadata:
 {{- range $policy, $action := dict
   "copies" "Deny"
   "namespaces" "Deny"
+  "protection" "Deny"
+  "safeguards" "Deny"
   "config" "Deny"
   "quotas" "Deny"
   "generated-quotas" "Deny"
   "membership" "Deny"
   "owners-namespaces" "Deny"
   "tenant-objects" "Deny"
+  "tenant-copies" "Deny"
   "tenant-deletion" "Deny"
   "tenant-lifetime" "Deny"
   "tenant-quotas" "Deny"
@@ -33,6 +36,7 @@ metadata:
   "guardrail-claims" "Deny"
   "guardrail-ingresses" "Deny"
   "guardrail-services" "Deny"
+  "guardrail-network-policies" "Deny"
   "guardrail-namespaces" "Deny"
   "guardrail-cordon" "Deny"
 }}

@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coppice_api::{GroupResource, Name, is_dns_label, keys};
-use coppice_core::{Pattern, Settings};
+use coppice_api::{GroupResource, Name, is_dns_label, json::elements, keys};
+use coppice_core::{Options, Pattern, Settings};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -52,12 +52,19 @@ pub struct PolicyConfig {
     managed_labels: Vec<String>,
     managed_annotations: Vec<String>,
     no_propagation_labels: Vec<(String, String)>,
+    /// The rest of the flags, which are recorded for `coppice plan` too.
+    #[serde(skip_serializing_if = "is_default")]
+    pub options: Options,
     /// The plurals of the propagated kinds, by group.
     kinds: BTreeMap<String, BTreeSet<String>>,
 }
 
+fn is_default(options: &Options) -> bool {
+    *options == Options::default()
+}
+
 impl PolicyConfig {
-    /// Replaces everything that comes from the controller's flags, and keeps the kinds.
+    /// Replaces what comes from these settings, and keeps the options and the kinds.
     pub fn set_flags(&mut self, settings: &Settings, quota_failure_policy: QuotaFailurePolicy) {
         let written = |all: &[Pattern]| all.iter().map(|it| it.as_str().to_owned()).collect();
         *self = Self {
@@ -77,6 +84,7 @@ impl PolicyConfig {
             managed_labels: written(&settings.managed_labels),
             managed_annotations: written(&settings.managed_annotations),
             no_propagation_labels: settings.no_propagation_labels.clone(),
+            options: self.options,
             kinds: std::mem::take(&mut self.kinds),
         };
     }
@@ -154,6 +162,20 @@ impl Inputs {
             "matchLabels": {keys::INCLUDED_NAMESPACE: "true"},
             "matchExpressions": [{"key": keys::NAMESPACE_NAME, "operator": "NotIn", "values": self.config.excluded}],
         })
+    }
+
+    /// Limits a policy's spec to the writes of others in managed namespaces.
+    ///
+    /// The API server parses each policy's selector again for every write in the cluster, so the
+    /// excluded names are in a match condition, which only the writes that match pay for.
+    pub(crate) fn where_managed(&self, mut spec: Value) -> Value {
+        let selector = json!({"matchLabels": {keys::INCLUDED_NAMESPACE: "true"}});
+        let excluded = format!("!(request.namespace in {})", literal(&self.config.excluded));
+        let mut conditions = vec![self.not_the_controller(), condition("not-excluded", &excluded)];
+        conditions.extend_from_slice(elements(&spec, "/matchConditions"));
+        let limits = json!({"matchConstraints": {"namespaceSelector": selector}, "matchConditions": conditions});
+        json_patch::merge(&mut spec, &limits);
+        spec
     }
 
     /// Returns resource rules that name each propagated kind. With `*`, a copied Service would get

@@ -15,6 +15,7 @@ mod packages;
 mod policies;
 mod rule;
 mod rulebook;
+mod safeguards;
 mod tenants;
 mod webhooks;
 

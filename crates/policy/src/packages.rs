@@ -23,17 +23,16 @@ pub(crate) fn objects(inputs: &Inputs) -> Value {
     // Exempt callers with cluster-wide permission, such as restore tools and built-in controllers.
     let may_everywhere = "authorizer.group(request.resource.group).resource(request.resource.resource)\
         .check(request.operation.lowerAscii()).allowed()";
-    json!({
+    inputs.where_managed(json!({
         "matchConstraints": {
             "resourceRules": kinds.map(|kind| rule_for(&kind, &EVERY_WRITE)),
             "objectSelector": {"matchLabels": {keys::PROVIDER: "package"}},
-            "namespaceSelector": inputs.in_managed_namespaces(),
         },
         "validations": [require(
             &format!("{TEARDOWN} || request.operation == 'UPDATE' && {} || {may_everywhere}", harmless_update(inputs)),
             &format!("'objects labelled {}=package come from a PackageInstall; change or delete that'", keys::PROVIDER),
         )],
-    })
+    }))
 }
 
 /// Protects the status of a PackageInstall. Access is granted from `status.installed`, so writing

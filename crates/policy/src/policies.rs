@@ -7,7 +7,7 @@ use crate::{
     cel::{EVERY_WRITE, NAMESPACES, condition, key_of, literal, rule, rule_for},
     config::Inputs,
     guardrails::Guardrail,
-    packages, tenants,
+    packages, safeguards, tenants,
 };
 
 /// CEL for whether this is a delete in a terminating namespace or of a terminating object. Such a
@@ -16,6 +16,7 @@ pub(crate) const TEARDOWN: &str = "request.operation == 'DELETE' && \
     (has(namespaceObject.metadata.deletionTimestamp) || has(oldObject.metadata.deletionTimestamp))";
 pub(super) const IS_COLLECTOR: &str =
     "request.userInfo.username == 'system:serviceaccount:kube-system:generic-garbage-collector'";
+const NO_NEW_FINALIZER: &str = "object.metadata.?finalizers.orValue([]).all(f, f in oldObject.metadata.?finalizers.orValue([]))";
 
 /// CEL for whether the caller may make this write in every namespace, as platform controllers may.
 /// Creating a Namespace is checked as an update, because every owner may create them. Put this in a
@@ -33,6 +34,10 @@ pub enum Policy {
     Copies,
     /// Protects the tree labels and the other reserved labels and annotations of a Namespace.
     Namespaces,
+    /// Denies deleting a Namespace that `coppice.dev/protect` covers.
+    Protection,
+    /// Checks the labels and annotations of a Namespace that concern its deletion.
+    Safeguards,
     /// Denies deleting the HNCConfiguration.
     Config,
     /// Requires permission in the parent namespace to change or delete a hierarchical quota.
@@ -45,6 +50,8 @@ pub enum Policy {
     OwnersNamespaces,
     /// Protects the objects that are generated from a Tenant, and reserves their names.
     TenantObjects,
+    /// Does the same for the copies of a tenant's restrictions, whose kinds need not propagate.
+    TenantCopies,
     /// Enforces a Tenant's `spec.preventDeletion`.
     TenantDeletion,
     /// Lets only tenant administrators change a Tenant's ownerReferences or finalizers.
@@ -63,15 +70,18 @@ pub enum Policy {
 
 impl Policy {
     /// Every policy, in the order in which they are created.
-    pub const ALL: [Self; 21] = [
+    pub const ALL: [Self; 25] = [
         Self::Copies,
         Self::Namespaces,
+        Self::Protection,
+        Self::Safeguards,
         Self::Config,
         Self::Quotas,
         Self::GeneratedQuotas,
         Self::Membership,
         Self::OwnersNamespaces,
         Self::TenantObjects,
+        Self::TenantCopies,
         Self::TenantDeletion,
         Self::TenantLifetime,
         Self::TenantQuotas,
@@ -83,6 +93,7 @@ impl Policy {
         Self::Guardrail(Guardrail::Claims),
         Self::Guardrail(Guardrail::Ingresses),
         Self::Guardrail(Guardrail::Services),
+        Self::Guardrail(Guardrail::NetworkPolicies),
         Self::Guardrail(Guardrail::Namespaces),
         Self::Guardrail(Guardrail::Cordon),
     ];
@@ -92,12 +103,15 @@ impl Policy {
         match self {
             Self::Copies => "coppice-copies",
             Self::Namespaces => "coppice-namespaces",
+            Self::Protection => "coppice-protection",
+            Self::Safeguards => "coppice-safeguards",
             Self::Config => "coppice-config",
             Self::Quotas => "coppice-quotas",
             Self::GeneratedQuotas => "coppice-generated-quotas",
             Self::Membership => "coppice-membership",
             Self::OwnersNamespaces => "coppice-owners-namespaces",
             Self::TenantObjects => "coppice-tenant-objects",
+            Self::TenantCopies => "coppice-tenant-copies",
             Self::TenantDeletion => "coppice-tenant-deletion",
             Self::TenantLifetime => "coppice-tenant-lifetime",
             Self::TenantQuotas => "coppice-tenant-quotas",
@@ -122,12 +136,15 @@ impl Policy {
         let overrides = match self {
             Self::Copies => copies(inputs),
             Self::Namespaces => namespaces(inputs),
+            Self::Protection => safeguards::protection(inputs),
+            Self::Safeguards => safeguards::keys(),
             Self::Config => config(),
             Self::Quotas => quotas(inputs),
             Self::GeneratedQuotas => generated_quotas(inputs),
             Self::Membership => tenants::membership(inputs),
             Self::OwnersNamespaces => tenants::owners_namespaces(),
             Self::TenantObjects => tenants::objects(inputs),
+            Self::TenantCopies => tenants::copies(inputs),
             Self::TenantDeletion => tenants::deletion(),
             Self::TenantLifetime => tenants::lifetime(),
             Self::TenantQuotas => tenants::quotas(),
@@ -191,7 +208,7 @@ pub(crate) fn harmless_update(inputs: &Inputs) -> String {
     [
         same_content(inputs),
         format!("({} || {IS_COLLECTOR})", unchanged("metadata.?ownerReferences")),
-        "object.metadata.?finalizers.orValue([]).all(f, f in oldObject.metadata.?finalizers.orValue([]))".into(),
+        NO_NEW_FINALIZER.into(),
     ]
     .join(" && ")
 }
@@ -200,6 +217,7 @@ fn copies(inputs: &Inputs) -> Value {
     let label = keys::INHERITED_FROM;
     let [new_origin, origin] =
         ["object", "oldObject"].map(|object| key_of(object, "labels", label));
+    let provider = key_of("oldObject", "labels", keys::PROVIDER);
     let on_update = |allowed: &str| format!("request.operation != 'UPDATE' || ({allowed})");
     let message = |action: &str, advice: &str| {
         format!(
@@ -212,12 +230,11 @@ fn copies(inputs: &Inputs) -> Value {
         "request.resource.group == '' && request.resource.resource == 'serviceaccounts' && {} && variables.mayEverywhere",
         same_content_but(inputs, &["imagePullSecrets", "secrets"], &[platforms::PULL_SECRET_REF])
     );
-    json!({
+    inputs.where_managed(json!({
         "variables": variables(&[("mayEverywhere", MAY_EVERYWHERE)]),
         "matchConstraints": {
             "resourceRules": inputs.propagated_kinds(&["UPDATE", "DELETE"]),
             "objectSelector": {"matchExpressions": [{"key": label, "operator": "Exists"}]},
-            "namespaceSelector": inputs.in_managed_namespaces(),
         },
         "validations": [
             require(&on_update(&format!("{new_origin} == {origin}")), &format!("'cannot modify the label {label}'")),
@@ -227,11 +244,15 @@ fn copies(inputs: &Inputs) -> Value {
                 &message("modify", "a copy can have no owner"),
             ),
             require(
+                &on_update(&format!("{provider}.orValue('') != 'tenant' || {NO_NEW_FINALIZER}")),
+                &message("modify", "what comes from a Tenant can have no finalizer"),
+            ),
+            require(
                 &format!("request.operation != 'DELETE' || {TEARDOWN} || {IS_COLLECTOR}"),
                 &message("delete", "delete it there"),
             ),
         ],
-    })
+    }))
 }
 
 /// Defines CEL variables for a Namespace's old and new labels and annotations.
@@ -341,10 +362,9 @@ fn quotas(inputs: &Inputs) -> Value {
     );
     // An owner reference could get the quota deleted, and the status holds the ledger.
     let harmless = ["?spec", "?status", "metadata.?ownerReferences"].map(unchanged).join(" && ");
-    json!({
+    inputs.where_managed(json!({
         "matchConstraints": {
             "resourceRules": [rule_for(&Resource::quotas(), &["UPDATE", "DELETE"])],
-            "namespaceSelector": inputs.in_managed_namespaces(),
         },
         "variables": variables(&[
             ("parents", &parents),
@@ -366,7 +386,7 @@ fn quotas(inputs: &Inputs) -> Value {
             ),
             "'only Coppice writes status.ledger; leave the status out'",
         )],
-    })
+    }))
 }
 
 fn is_generated() -> String {
@@ -382,17 +402,16 @@ fn generated_quotas(inputs: &Inputs) -> Value {
         authorizer(&Resource::resource_quotas())
     );
     let is_charge = "request.userInfo.username == 'system:apiserver'";
-    json!({
+    inputs.where_managed(json!({
         "matchConstraints": {
             "resourceRules": [rule("", ["resourcequotas", "resourcequotas/status"], &EVERY_WRITE)],
-            "namespaceSelector": inputs.in_managed_namespaces(),
         },
-        "matchConditions": [inputs.not_the_controller(), condition("generated", &format!("!({is_charge}) && {}", is_generated()))],
+        "matchConditions": [condition("generated", &format!("!({is_charge}) && {}", is_generated()))],
         "validations": [require(
             &format!("{TEARDOWN} || {check}"),
             "'this ResourceQuota carries out a HierarchicalResourceQuota; only rights in every namespace can touch it'",
         )],
-    })
+    }))
 }
 
 fn futile_edits(inputs: &Inputs) -> Value {

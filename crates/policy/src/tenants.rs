@@ -1,6 +1,6 @@
 //! The policies that keep a tenant's namespaces in the tenant and protect its generated objects.
 
-use coppice_api::{Resource, keys};
+use coppice_api::{Resource, keys, tenant::PodSecurity};
 use coppice_core::guardrails::RESTRICTION_COUNTS;
 use serde_json::{Value, json};
 
@@ -10,7 +10,7 @@ use crate::{
     policies::{TEARDOWN, authorizer, harmless_update, namespace_variables, require, variables},
 };
 
-const LABELS: [&str; 3] = [keys::TENANT, keys::ROOT_OF, keys::CORDONED];
+const LABELS: [&str; 4] = [keys::TENANT, keys::ROOT_OF, keys::CORDONED, keys::ISOLATION];
 
 pub(crate) fn administers_tenants() -> String {
     format!("{}.check('update').allowed()", authorizer(&Resource::tenants()))
@@ -97,6 +97,7 @@ pub(crate) fn membership(inputs: &Inputs) -> Value {
                 "variables.changedAnnotations.size() == 0",
                 "'cannot change the annotation ' + variables.changedAnnotations[0] + ': it follows from the tenant'",
             ),
+            pod_security(),
             require(
                 "variables.moved.size() == 0 || variables.administers",
                 "'changing ' + variables.moved[0] + ' in a tenant needs the right to update every Tenant'",
@@ -105,26 +106,64 @@ pub(crate) fn membership(inputs: &Inputs) -> Value {
     })
 }
 
+/// CEL for the loosest Pod Security level under the isolation that the map `labels` has.
+pub(crate) fn pod_security_floor(labels: &str) -> String {
+    format!("({labels}['{}'] == 'Strict' ? 'restricted' : 'baseline')", keys::ISOLATION)
+}
+
+/// Lets an isolated namespace's Pod Security be tightened, and never loosened.
+fn pod_security() -> Value {
+    let (enforce, version, level) = (PodSecurity::ENFORCE, PodSecurity::VERSION, keys::ISOLATION);
+    let is_kept =
+        |key: &str| format!("variables.labels[?'{key}'] == variables.oldLabels[?'{key}']");
+    let floor = pod_security_floor("variables.oldLabels");
+    require(
+        &format!(
+            "!('{level}' in variables.oldLabels) || {} && ({} || variables.labels[?'{enforce}'].orValue('') in ['restricted', {floor}])",
+            is_kept(version),
+            is_kept(enforce)
+        ),
+        &format!(
+            "'the isolation level ' + variables.oldLabels['{level}'] + ' requires {enforce} to be at least ' + {floor} \
+             + ', at the version latest'"
+        ),
+    )
+}
+
 /// Protects the objects that are generated from a Tenant. Their name prefix is reserved too, or a
 /// team could take the name of a future restriction first.
 pub(crate) fn objects(inputs: &Inputs) -> Value {
-    let kinds = [
-        Resource::role_bindings(),
+    let kinds = [Resource::role_bindings()].into_iter().chain(restrictions());
+    provided(inputs, kinds, "DoesNotExist")
+}
+
+/// Protects the copies of a tenant's restrictions. RoleBindings always propagate, so the rules for
+/// copies cover theirs, and no fan-out of them has to evaluate this.
+pub(crate) fn copies(inputs: &Inputs) -> Value {
+    provided(inputs, restrictions().into_iter(), "Exists")
+}
+
+fn restrictions() -> [Resource; 4] {
+    [
         Resource::limit_ranges(),
         Resource::network_policies(),
         Resource::resource_quotas(),
         Resource::quotas(),
-    ];
+    ]
+}
+
+/// `origin` is the selector's operator for the label of a copy.
+fn provided(inputs: &Inputs, kinds: impl Iterator<Item = Resource>, origin: &str) -> Value {
     let prefix = keys::TENANT_OBJECT_PREFIX;
     let it = "(request.operation == 'DELETE' ? oldObject : object)";
     let is_named = format!("{it}.metadata.name.startsWith('{prefix}')");
     let is_labelled = format!("{}.orValue('') == 'tenant'", key_of(it, "labels", keys::PROVIDER));
-    json!({
+    inputs.where_managed(json!({
         "matchConstraints": {
-            "resourceRules": kinds.map(|kind| rule_for(&kind, &EVERY_WRITE)),
-            "namespaceSelector": inputs.in_managed_namespaces(),
+            "resourceRules": Value::from_iter(kinds.map(|kind| rule_for(&kind, &EVERY_WRITE))),
+            "objectSelector": {"matchExpressions": [{"key": keys::INHERITED_FROM, "operator": origin}]},
         },
-        "matchConditions": [inputs.not_the_controller(), condition("provided", &format!("{is_named} || {is_labelled}"))],
+        "matchConditions": [condition("provided", &format!("{is_named} || {is_labelled}"))],
         "validations": [
             require(
                 &format!("request.operation == 'DELETE' || {is_named}"),
@@ -139,7 +178,7 @@ pub(crate) fn objects(inputs: &Inputs) -> Value {
                 &format!("'objects named {prefix}* come from a Tenant; change the Tenant'"),
             ),
         ],
-    })
+    }))
 }
 
 /// Protects a Tenant's ownerReferences and finalizers. The garbage collector has every permission,

@@ -102,7 +102,7 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
         side_effects: SideEffects::None,
         requests: |inputs| {
             (
-                when("true", &changed(&["metadata.?labels", "metadata.?annotations"]), "false"),
+                when("true", &may_multiply_further(), "false"),
                 json!({
                     "rules": inputs.propagated_kinds(&["CREATE", "UPDATE"]),
                     "namespaceSelector": inputs.in_managed_namespaces(),
@@ -178,6 +178,76 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
         },
     },
     WebhookSpec {
+        hook: Hook::Tenant,
+        name: "hostnames",
+        path: "/validate-hostnames",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::NoneOnDryRun,
+        requests: |_| {
+            new_hostnames(json!({"namespaceSelector": labelled([(keys::ISOLATION, "Exists")])}))
+        },
+    },
+    // This keeps other tenants off an isolated one's hostnames, and so must not make them depend on
+    // Coppice.
+    WebhookSpec {
+        hook: Hook::Tenant,
+        name: "unisolated-hostnames",
+        path: "/validate-unisolated-hostnames",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::NoneOnDryRun,
+        requests: |_| {
+            let selector = labelled([(keys::TENANT, "Exists"), (keys::ISOLATION, "DoesNotExist")]);
+            new_hostnames(
+                json!({"namespaceSelector": selector, "failurePolicy": "Ignore", "timeoutSeconds": 2}),
+            )
+        },
+    },
+    // This webhook fails open, because the next one denies the binding of such a claim.
+    WebhookSpec {
+        hook: Hook::Tenant,
+        name: "claims",
+        path: "/validate-claims",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::None,
+        requests: |_| {
+            let by_the_binder =
+                key_of("object", "annotations", "pv.kubernetes.io/bound-by-controller");
+            let update =
+                format!("{} && !{by_the_binder}.hasValue()", changed(&["spec.?volumeName"]));
+            (
+                when("has(object.spec.volumeName)", &update, "false"),
+                json!({
+                    "rules": [rule_for(&Resource::persistent_volume_claims(), &["CREATE", "UPDATE"])],
+                    "namespaceSelector": labelled([(keys::TENANT, "Exists")]),
+                    "failurePolicy": "Ignore",
+                    "timeoutSeconds": 2,
+                }),
+            )
+        },
+    },
+    // A provisioner creates its volumes already bound and without the label, so they never come here.
+    WebhookSpec {
+        hook: Hook::Tenant,
+        name: "volumes",
+        path: "/validate-volumes",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::None,
+        requests: |_| {
+            let rebinds = changed(&["spec.?claimRef.?namespace", "spec.?claimRef.?uid"]);
+            (
+                format!("has(object.spec.claimRef) && ({})", when("true", &rebinds, "false")),
+                json!({
+                    "rules": [rule_for(&Resource::persistent_volumes(), &["CREATE", "UPDATE"])],
+                    "objectSelector": labelled([(keys::TENANT, "Exists")]),
+                }),
+            )
+        },
+    },
+    WebhookSpec {
         hook: Hook::NamespaceLabels,
         name: "namespacelabel",
         path: "/mutate-namespace",
@@ -194,6 +264,22 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
                     "timeoutSeconds": 2,
                 }),
             )
+        },
+    },
+    // The API server deletes an object at once if its first read shows no finalizer, even if one is
+    // added meanwhile. So an anchor must have it from the start. This fails open, so that deleting
+    // the validating webhooks is still enough to create an anchor in an emergency.
+    WebhookSpec {
+        hook: Hook::Joining,
+        name: "finalizer",
+        path: "/mutate-anchor",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Mutating,
+        side_effects: SideEffects::None,
+        requests: |_| {
+            let rules = [rule_for(&Resource::anchors(), &["CREATE"])];
+            let open = json!({"rules": rules, "reinvocationPolicy": "Never", "failurePolicy": "Ignore", "timeoutSeconds": 5});
+            ("true".to_owned(), open)
         },
     },
     // This must run after `namespacelabel`. That webhook can mistake a namespace for a restored
@@ -277,6 +363,18 @@ fn changed(paths: &[&str]) -> String {
         .join(" || ")
 }
 
+/// CEL for whether an update could take a source to more namespaces, or make it larger.
+fn may_multiply_further() -> String {
+    let grows = |field: &str| {
+        let size = |it: &str| {
+            format!("{it}.?{field}.orValue({{}}).map(k, size(k) + size({it}.{field}[k])).sum()")
+        };
+        format!("has(object.{field}) && {} > {}", size("object"), size("oldObject"))
+    };
+    let fields = ["metadata.?labels", "metadata.?annotations", "?spec", "?rules", "?subjects"];
+    [changed(&fields), grows("data"), grows("binaryData")].join(" || ")
+}
+
 /// Matches creates and spec changes only, so that finalizers can still be removed in a halted
 /// namespace and while Coppice is down.
 fn new_specs(resource: &Resource) -> Requests {
@@ -286,7 +384,29 @@ fn new_specs(resource: &Resource) -> Requests {
 
 /// Selects copies with `Exists`, and sources with `DoesNotExist`.
 fn copies(operator: &str) -> Value {
-    json!({"matchExpressions": [{"key": keys::INHERITED_FROM, "operator": operator}]})
+    labelled([(keys::INHERITED_FROM, operator)])
+}
+
+fn labelled<const N: usize>(terms: [(&str, &str); N]) -> Value {
+    let terms = terms.map(|(key, operator)| json!({"key": key, "operator": operator}));
+    json!({"matchExpressions": terms.as_slice()})
+}
+
+/// Matches an Ingress whose hosts change, so that its other edits do not need Coppice.
+fn new_hostnames(mut overrides: Value) -> Requests {
+    let hosts = |ingress: &str| {
+        format!(
+            "{ingress}.spec.?rules.orValue([]).map(rule, rule.?host.orValue('')) \
+             + {ingress}.spec.?tls.orValue([]).map(tls, tls.?hosts.orValue([]).join(' '))"
+        )
+    };
+    let (new, old) = (hosts("object"), hosts("oldObject"));
+    let rules = [rule_for(&Resource::ingresses(), &["CREATE", "UPDATE"])];
+    json_patch::merge(&mut overrides, &json!({"rules": rules}));
+    (
+        when(&format!("({new}).exists(host, host != '')"), &format!("{new} != {old}"), "false"),
+        overrides,
+    )
 }
 
 /// Matches deletes, in a separate webhook because only they are exempt in a terminating namespace.

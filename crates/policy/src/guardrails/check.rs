@@ -13,6 +13,11 @@ use crate::{cel::condition, policies::require};
 /// CEL for whether `v` is one of the names of `t`, or matches its regex.
 pub const IS_LISTED: &str = "(v in t.items || t.regex != '' && v.matches(t.regex))";
 
+/// CEL for whether a name of `t` is a wildcard for the first label of the host `host`.
+pub fn matches_a_wildcard(host: &str) -> String {
+    format!("{host}.contains('.') && ('*.' + {host}.split('.', 2)[1]) in t.items")
+}
+
 /// The check for one guardrail rule. Each `String` field is a CEL expression.
 pub struct Check {
     pub rule: &'static str,
@@ -46,6 +51,18 @@ impl Check {
             values: values.into(),
             passes: format!("v != '' && {IS_LISTED}"),
             complaint: format!("{what} + '; it allows ' + {}", listing()),
+            exemption: None,
+        }
+    }
+
+    /// Requires `passes` of each of `values` in the tenants that have the rule, whatever it lists.
+    pub fn flag(rule: &'static str, values: &str, passes: &str, complaint: String) -> Self {
+        Self {
+            rule,
+            items: Items::Names,
+            values: values.into(),
+            passes: passes.into(),
+            complaint,
             exemption: None,
         }
     }
@@ -113,9 +130,18 @@ impl Check {
         let first_fault = format!("[{values}.filter(v, !({passes}))[0]]");
         let message = format!("'tenant \"' + t.name + '\" ' + {complaint}");
         let or_exempt = self.exemption.map(|cel| format!(" || {cel}")).unwrap_or_default();
+        // The API server evaluates the message too, whether or not the request is denied. Most
+        // requests have nothing to check, so both find that out first, without a loop.
+        let mut is_moot =
+            format!("!variables.rules.contains('{}')", keys::guardrail("", self.rule));
+        if matches!(self.items, Items::Names) {
+            is_moot += &format!(" || size({values}) == 0");
+        }
         require(
-            &format!("{tenants}.all(t, {is_content}){or_exempt}"),
-            &format!("{tenants}.map(t, !{is_content}, {first_fault}.map(v, {message})[0])[0]"),
+            &format!("{is_moot} || {tenants}.all(t, {is_content}){or_exempt}"),
+            &format!(
+                "{is_moot} ? '' : {tenants}.map(t, !{is_content}, {first_fault}.map(v, {message})[0])[0]"
+            ),
         )
     }
 }
@@ -162,6 +188,7 @@ impl Policy {
     pub fn new(spec: Value, namespace: &str) -> Self {
         Self { spec, variables: Vec::new(), validations: Vec::new() }
             .define("carrier", &format!("{namespace}.metadata.?annotations.orValue({{}})"))
+            .define("rules", "variables.carrier.map(k, string(k)).join(' ')")
             .define(
                 "guardrails",
                 &format!("variables.carrier.filter(k, k.contains('{}'))", keys::GUARDRAILS),

@@ -1,6 +1,6 @@
 //! Labels and annotations that a tenant forbids or requires.
 
-use coppice_api::keys;
+use coppice_api::{keys, tenant::PodSecurity};
 use coppice_core::guardrails::{
     FORBIDDEN_ANNOTATIONS, FORBIDDEN_LABELS, REQUIRED_ANNOTATIONS, REQUIRED_LABELS, TEAMS_ROOM,
 };
@@ -16,6 +16,7 @@ use crate::{
     config::Inputs,
     identity::controller_user,
     policies::{MAY_EVERYWHERE, require},
+    tenants::pod_security_floor,
 };
 
 pub fn namespaces(inputs: &Inputs) -> Value {
@@ -45,10 +46,23 @@ pub fn namespaces(inputs: &Inputs) -> Value {
         policy = policy
             .track_map(field, &format!("metadata.?{field}"))
             .define(&format!("{field}Fixed"), &lists)
-            .check(forbidden(forbids, noun, field).unless(&is_fixed("v")))
+            .check(
+                forbidden(forbids, noun, field).unless(&is_fixed("v")).unless(&is_from_isolation()),
+            )
             .check(required.unless(&is_reserved("v[0]")));
     }
     leave_room(policy).finish()
+}
+
+/// CEL for whether the key `v` is a Pod Security label as the isolation level sets it.
+fn is_from_isolation() -> String {
+    format!(
+        "'{}' in variables.labels && (v == '{}' || v == '{}' && variables.labels[?v].orValue('') == {})",
+        keys::ISOLATION,
+        PodSecurity::VERSION,
+        PodSecurity::ENFORCE,
+        pod_security_floor("variables.labels")
+    )
 }
 
 /// Limits a team's annotations to [`TEAMS_ROOM`] bytes, so that guardrail annotations still fit.

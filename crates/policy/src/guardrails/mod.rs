@@ -22,16 +22,18 @@ const IS_NEW: &str = "request.operation == 'CREATE'";
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Guardrail {
-    /// Checks a Pod's registries, pull policies, priority class, runtime class and `nodeSelector`.
+    /// Checks a Pod's registries, pull policies, classes, tolerations, volumes and `nodeSelector`.
     Pods,
-    /// Denies bypassing the scheduler in a tenant that has a `nodeSelector`.
+    /// Denies bypassing the scheduler in a tenant that limits where its Pods run.
     Placement,
     /// Checks the storage class of a PersistentVolumeClaim.
     Claims,
     /// Checks the class and the hostnames of an Ingress.
     Ingresses,
-    /// Checks a Service's type, external IPs, labels and annotations.
+    /// Checks a Service's type, node ports, external IPs, labels and annotations.
     Services,
+    /// Keeps a NetworkPolicy from admitting traffic from outside a `Strict` tenant.
+    NetworkPolicies,
     /// Checks a Namespace's forbidden and required labels and annotations.
     Namespaces,
     /// Makes a cordoned tenant read-only for its team.
@@ -47,6 +49,7 @@ impl Guardrail {
             Self::Claims => "coppice-guardrail-claims",
             Self::Ingresses => "coppice-guardrail-ingresses",
             Self::Services => "coppice-guardrail-services",
+            Self::NetworkPolicies => "coppice-guardrail-network-policies",
             Self::Namespaces => "coppice-guardrail-namespaces",
             Self::Cordon => "coppice-guardrail-cordon",
         }
@@ -60,6 +63,7 @@ impl Guardrail {
             Self::Claims => workloads::claims(),
             Self::Ingresses => network::ingresses(),
             Self::Services => network::services(inputs),
+            Self::NetworkPolicies => network::network_policies(inputs),
             Self::Namespaces => metadata::namespaces(inputs),
             Self::Cordon => cordon::cordon(inputs),
         }

@@ -1,27 +1,35 @@
 //! The guardrails for Pods, their node placement and their storage.
 
 use coppice_core::guardrails::{
-    NODE_SELECTOR, PRIORITY_CLASSES, PULL_POLICIES, REGISTRIES, RUNTIME_CLASSES, STORAGE_CLASSES,
+    CONTROL_PLANE_TAINTS, EVERY_TAINT, NODE_SELECTOR, PRIORITY_CLASSES, PULL_POLICIES, REGISTRIES,
+    RUNTIME_CLASSES, STORAGE_CLASSES, SYSTEM_CLASSES, SYSTEM_TAINTS, TOLERATIONS, VOLUME_TYPES,
 };
 use serde_json::{Value, json};
 
 use super::{
     CREATE_OR_UPDATE,
-    check::{Check, Fit, Items, Policy, classes, quoted},
+    check::{Check, Fit, IS_LISTED, Policy, classes, listing, matches_a_wildcard, quoted},
     in_a_tenant,
 };
-use crate::cel::{condition, rule};
+use crate::cel::{condition, literal, rule};
 
-/// CEL for an image's registry, where `parts` is its reference split at the first slash. As in the
-/// reference grammar, the first part is a host only if it cannot be part of a repository name.
-const REGISTRY: &str = "parts.size() == 2 && parts[0] != 'index.docker.io' \
-    && parts[0].matches('^localhost$|[.:A-Z]') ? parts[0] : 'docker.io'";
+/// CEL for an image's full reference, where `parts` is the reference split at the first slash. As in
+/// the reference grammar, the first part is a host only if it cannot be part of a repository name.
+const IMAGE: &str = "parts.size() == 1 ? 'docker.io/library/' + parts[0] \
+    : parts[0] in ['docker.io', 'index.docker.io'] \
+    ? (parts[1].contains('/') ? 'docker.io/' : 'docker.io/library/') + parts[1] \
+    : (parts[0].matches('^localhost$|[.:A-Z]') ? '' : 'docker.io/') + parts[0] + '/' + parts[1]";
 
 pub fn pods() -> Value {
     let optional = |field: &'static str| {
         move |pod: &str| format!("[{pod}.spec.?{field}.orValue('')].filter(name, name != '')")
     };
-    let registries = "variables.pulled.map(pull, pull[1].split('/', 2))";
+    let references = "variables.pulled.map(pull, pull[1].split('/', 2))";
+    let system_classes = "variables.priority_classes.filter(name, name.startsWith('system-'))";
+    let system_taints = format!(
+        "variables.taints.filter(key, key == '{EVERY_TAINT}' || key in {})",
+        literal(CONTROL_PLANE_TAINTS)
+    );
     Policy::inside(&[rule("", ["pods", "pods/ephemeralcontainers"], &CREATE_OR_UPDATE)])
         .track("pulls", pulls)
         // Compare per container, so an existing Pod cannot get a new image from a forbidden
@@ -31,14 +39,70 @@ pub fn pods() -> Value {
             "variables.pulls == variables.pullsBefore ? [] \
              : variables.pulls.filter(pull, !(pull in variables.pullsBefore))",
         )
-        .define("registries", &format!("{registries}.map(parts, {REGISTRY})"))
-        .check(Check::allowed(REGISTRIES, "registry", "variables.registries"))
+        .define("images", &format!("{references}.map(parts, {IMAGE})"))
+        .check(registries())
         .check(Check::allowed(PULL_POLICIES, "pull policy", "variables.pulled.map(pull, pull[2])"))
         .allow(PRIORITY_CLASSES, "priority class", optional("priorityClassName"))
+        .check(
+            Check::allowed(SYSTEM_CLASSES, "system priority class", system_classes)
+                .sparing("priority_classes"),
+        )
+        .track("taints", taints)
+        .check(tolerations(TOLERATIONS, "variables.taints"))
+        .check(tolerations(SYSTEM_TAINTS, &system_taints))
+        .allow(VOLUME_TYPES, "volume type", volume_types)
         .allow(RUNTIME_CLASSES, "runtime class", optional("runtimeClassName"))
         .track_map("selector", "spec.?nodeSelector")
         .check(Check::required(NODE_SELECTOR, "nodeSelector", "selector", Fit::Equal))
         .finish()
+}
+
+/// An entry with a path allows the repositories at and below that path.
+fn registries() -> Check {
+    let registry = "v.split('/', 2)[0]";
+    let below = "t.items.exists(path, path.contains('/') && ['/', ':', '@'].exists(end, (v + '/').startsWith(path + end)))";
+    let has_paths = format!("t.items.exists(path, path.startsWith({registry} + '/'))");
+    Check {
+        passes: format!(
+            "{registry} in t.items || t.regex != '' && {registry}.matches(t.regex) || {} || {below}",
+            matches_a_wildcard(registry)
+        ),
+        complaint: format!(
+            "'does not allow the ' + ({has_paths} ? 'image ' + {} : 'registry ' + {}) + '; it allows ' + {}",
+            quoted("v"),
+            quoted(registry),
+            listing()
+        ),
+        ..Check::allowed(REGISTRIES, "registry", "variables.images")
+    }
+}
+
+/// CEL for the keys of the taints that a Pod tolerates, apart from those of a node's conditions.
+/// Kubernetes adds tolerations for those itself.
+fn taints(pod: &str) -> String {
+    format!(
+        "{pod}.spec.?tolerations.orValue([]).map(it, it.?key.orValue(''))\
+         .map(key, !key.startsWith('node.kubernetes.io/'), key == '' ? '{EVERY_TAINT}' : key)"
+    )
+}
+
+fn tolerations(rule: &'static str, keys: &str) -> Check {
+    let complaint = format!(
+        "'does not allow a toleration of ' + (v == '{EVERY_TAINT}' ? 'every taint' : 'the taint ' + {}) + '; it allows ' + {}",
+        quoted("v"),
+        listing()
+    );
+    let passes = format!("{IS_LISTED} || '{EVERY_TAINT}' in t.items");
+    Check::flag(rule, keys, &passes, complaint).sparing("taints")
+}
+
+/// CEL for the type of each volume, which is its one field besides the name. The token's volume is
+/// in nearly every Pod and always allowed, and leaving it out saves those Pods the check.
+fn volume_types(pod: &str) -> String {
+    format!(
+        "{pod}.spec.?volumes.orValue([]).map(volume, !has(volume.projected), dyn(volume).filter(key, key != 'name').join(''))\
+         .filter(name, name != '')"
+    )
 }
 
 /// CEL for the name, the image and the pull policy of each container and image volume.
@@ -56,7 +120,8 @@ fn pulls(pod: &str) -> String {
     )
 }
 
-/// Denies assigning a node by name, which bypasses the scheduler and so the Pod's `nodeSelector`.
+/// Denies assigning a node by name, which bypasses the scheduler and so the Pod's `nodeSelector`
+/// and the node's taints.
 pub fn placement() -> Value {
     let node = "request.kind.kind == 'Binding' ? dyn(object).target.name \
         : dyn(object).spec.?nodeName.orValue('')";
@@ -74,18 +139,18 @@ pub fn placement() -> Value {
             condition("not-a-scheduler", &format!("!({is_scheduler})")),
         ],
     });
+    let named = |rule: &'static str, passes: &str, why: &str| {
+        let complaint = format!(
+            "'does not allow naming the node ' + {} + '; {why}, so the scheduler must choose'",
+            quoted("v")
+        );
+        Check::flag(rule, &format!("[{node}]"), passes, complaint)
+    };
+    let tolerates_all = format!("'{EVERY_TAINT}' in t.items");
     Policy::new(spec, "namespaceObject")
-        .check(Check {
-            rule: NODE_SELECTOR,
-            items: Items::Names,
-            values: format!("[{node}]"),
-            passes: "false".into(),
-            exemption: None,
-            complaint: format!(
-                "'does not allow naming the node ' + {} + '; it has a nodeSelector, so the scheduler must choose'",
-                quoted("v")
-            ),
-        })
+        .check(named(NODE_SELECTOR, "false", "it has a nodeSelector"))
+        .check(named(SYSTEM_TAINTS, &tolerates_all, "it is isolated"))
+        .check(named(TOLERATIONS, &tolerates_all, "it limits tolerations"))
         .finish()
 }
 
