@@ -22,6 +22,8 @@ pub(crate) const CLUSTER_ROLE: KindId = (RBAC, "ClusterRole");
 pub(crate) const CLUSTER_BINDING: KindId = (RBAC, "ClusterRoleBinding");
 pub(crate) const DEFINITION: KindId = ("apiextensions.k8s.io", "CustomResourceDefinition");
 pub(crate) const HIERARCHY: KindId = (keys::GROUP, "HierarchyConfiguration");
+pub(crate) const ANCHOR: KindId = (keys::GROUP, "SubnamespaceAnchor");
+pub(crate) const TENANT: KindId = (keys::OWN_GROUP, "Tenant");
 pub(crate) const QUOTA: KindId = (keys::GROUP, "HierarchicalResourceQuota");
 
 /// Each entry is an API version, its namespaced kinds and its cluster-scoped kinds.

@@ -21,7 +21,6 @@ mod simulator;
 mod snapshot;
 #[cfg(test)]
 mod tests;
-mod usage;
 mod writes;
 
 pub use admission::Rulebook;

@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use coppice_api::{Resource, keys};
+use coppice_api::{Name, Resource, keys};
 use coppice_core::{Role, Settings, json::text};
 use jiff::Timestamp;
 use serde_json::Value;
@@ -16,7 +16,7 @@ use crate::{
     admission::Author,
     apply::{bare, last_applied},
     dry_run::{self, DryRunResult},
-    kinds::{self, NAMESPACE},
+    kinds::{self, ANCHOR, NAMESPACE, TENANT},
     merge::Lists,
     report::{self, State},
     server::{Refusal, label, revision_of},
@@ -95,7 +95,17 @@ impl Scenario {
         let before = State::of(&rehearsal.simulator);
         notes.extend(report::backlog(snapshot, &before));
 
+        // Argo CD prunes before it applies. That is the worse order where a new object takes over
+        // an old one's namespace, so it is the one to forecast.
+        let (mut applied, mut early) = (base.applied, Round::default());
+        if self.prune {
+            let replaced = rehearsal.replaced(&self.manifests);
+            let first = applied.extract_if(.., |it| replaced.contains(&it.id)).collect();
+            rehearsal.prune(first, &mut early);
+        }
         let mut round = rehearsal.apply_all(&self.manifests);
+        round.applied.splice(..0, early.applied);
+        round.refused.splice(..0, early.refused);
         let wanted: BTreeSet<&Id> = round
             .applied
             .iter()
@@ -103,7 +113,7 @@ impl Scenario {
             .chain(round.refused.iter().map(|it| &it.id))
             .collect();
         let dropped: Vec<Applied> =
-            base.applied.into_iter().filter(|it| !wanted.contains(&it.id)).collect();
+            applied.into_iter().filter(|it| !wanted.contains(&it.id)).collect();
         let mut seen = BTreeSet::new();
         let repeated = round.applied.iter().filter(|it| !seen.insert(&it.id));
         notes.extend(repeated.map(|it| format!("{} is given again at {}", it.id, it.origin)));
@@ -165,6 +175,29 @@ impl Rehearsal<'_> {
             &mut round,
         );
         round
+    }
+
+    /// Returns the stored anchors and Tenants that the manifests lack, and whose namespace they give
+    /// to another.
+    fn replaced(&self, manifests: &[Manifest]) -> BTreeSet<Id> {
+        let claim = |id: &Id, object: &Value| {
+            let root = Name::non_empty(text(object, "/spec/root")).filter(|_| id.is(TENANT));
+            (id.kind.clone(), root.unwrap_or_else(|| id.name.clone()))
+        };
+        let is_claimant = |id: &Id| id.is(ANCHOR) || id.is(TENANT);
+        let server = &self.simulator.server;
+        let placed =
+            manifests.iter().filter_map(|it| Some((it.place(&server.catalog)?.1, &it.object)));
+        let (kept, claimed): (BTreeSet<Id>, BTreeSet<_>) = placed
+            .filter(|(id, _)| is_claimant(id))
+            .map(|(id, it)| (id.clone(), claim(&id, it)))
+            .unzip();
+        let stored =
+            server.objects.0.iter().filter(|(id, _)| is_claimant(id) && !kept.contains(id));
+        stored
+            .filter(|(id, it)| claimed.contains(&claim(id, it)))
+            .map(|(id, _)| id.clone())
+            .collect()
     }
 
     fn prune(&mut self, mut dropped: Vec<Applied>, round: &mut Round) {

@@ -13,7 +13,7 @@ use serde_json::{Value, json};
 use crate::{
     Id, Part, Rulebook, Snapshot,
     admission::{Author, Caller, Gate},
-    server::{Change, Refusal, Server, label, revision_of, set_metadata},
+    server::{Change, Refusal, Server, label, revision_of, set_metadata, specs},
     snapshot::Objects,
 };
 
@@ -53,7 +53,7 @@ impl<'a> Simulator<'a> {
         role: Role,
     ) -> Self {
         Self {
-            engine: Engine::new(Arc::clone(&settings), role),
+            engine: Engine::new(Arc::clone(&settings), role).with_options(snapshot.options),
             server: Server::new(snapshot, now),
             gate: Gate::new(book, settings, Caller::ADMINISTRATOR),
             watches: BTreeMap::new(),
@@ -169,7 +169,8 @@ impl<'a> Simulator<'a> {
                 let first = self.server.list(kind, namespace.as_deref()).next();
                 Ok(Outcome::Listed(self.server.revision, Vec::from_iter(first.map(version))))
             }
-            Verb::TryCreate(_) => Ok(Outcome::Written(ResourceVersion::default())),
+            Verb::TryCreate(body) => specs::validate(&self.gate.cel, &resource, &body.into_json())
+                .map(|()| Outcome::Written(ResourceVersion::default())),
             Verb::Create(_) if resource.kind == "Event" => {
                 Ok(Outcome::Written(self.server.revision))
             }

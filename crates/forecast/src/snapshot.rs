@@ -7,7 +7,7 @@ use std::{
 };
 
 use coppice_api::{Name, Resource};
-use coppice_core::{ApiKind, Catalog, json::text};
+use coppice_core::{ApiKind, Catalog, Options, json::text};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -37,6 +37,7 @@ pub struct Snapshot {
     pub(crate) catalog: Catalog,
     /// The lists that have been read. `None` means that the snapshot is the whole cluster.
     pub(crate) read: Option<BTreeSet<Scope>>,
+    pub(crate) options: Options,
 }
 
 /// One list request: a resource, and which of its objects to list.
@@ -108,13 +109,19 @@ impl Objects {
 impl Snapshot {
     /// Returns an empty snapshot of a live cluster that serves the kinds in `catalog`.
     pub fn unread(catalog: Catalog) -> Self {
-        Self { objects: Objects::default(), catalog, read: Some(BTreeSet::new()) }
+        Self {
+            objects: Objects::default(),
+            catalog,
+            read: Some(BTreeSet::new()),
+            options: Options::default(),
+        }
     }
 
     /// Returns a complete snapshot of a new cluster, with its built-in objects and `installation`.
     pub fn new_cluster(installation: Vec<Value>) -> Self {
         let catalog = Catalog { kinds: kinds::built_in().collect(), ..Catalog::default() };
-        let mut snapshot = Self { objects: Objects::default(), catalog, read: None };
+        let mut snapshot =
+            Self { objects: Objects::default(), catalog, read: None, options: Options::default() };
         let namespace =
             |name| json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
         let authority = json!({
@@ -138,6 +145,11 @@ impl Snapshot {
             .chain(installation)
             .for_each(|it| snapshot.restore(it));
         snapshot
+    }
+
+    /// Sets the options that the cluster's controller runs with.
+    pub fn with_options(self, options: Options) -> Self {
+        Self { options, ..self }
     }
 
     /// Inserts an object unchanged, such as one from `kubectl get`, and registers its kind.

@@ -5,6 +5,7 @@ mod rules;
 
 use std::{rc::Rc, sync::Arc};
 
+use coppice_api::usage::{self, amounts};
 use coppice_api::{GroupResource, Quantity, Resource, keys};
 use coppice_core::{
     Settings,
@@ -16,9 +17,8 @@ pub(crate) use self::cel::{Cel, CelError};
 use crate::{
     Id, Part,
     kinds::{POD, RESOURCE_QUOTA},
-    server::{Refusal, label},
+    server::{Refusal, label, pod_security},
     simulator::Simulator,
-    usage::{self, amounts},
 };
 pub use rules::Rulebook;
 use rules::{Attempt, Effect, Rule};
@@ -28,7 +28,7 @@ pub(crate) use rules::{Author, Caller};
 pub(crate) struct Gate {
     book: Rulebook,
     settings: Arc<Settings>,
-    cel: Rc<Cel>,
+    pub cel: Rc<Cel>,
     kinds: Option<Vec<GroupResource>>,
     rules: Rc<[Rule]>,
 }
@@ -74,6 +74,10 @@ impl Simulator<'_> {
         if let Some(new) = new.filter(|_| author == Author::Administrator) {
             self.server.validate(&cel, id, new, old)?;
         }
+        let pod = new.filter(|_| id.is(POD) && old.is_none());
+        if let Some(why) = pod.and_then(|pod| pod_security::refusal(home.as_ref()?, pod)) {
+            return Err(Refusal::new(403, why));
+        }
         for rule in rules.iter().filter(|rule| !matches!(rule.effect, Effect::Mutate(_))) {
             match (rule.effect, rule.scope_for(&cel, Attempt { new, ..attempt })) {
                 (_, None) => {}
@@ -86,21 +90,32 @@ impl Simulator<'_> {
         new.map_or(Ok(()), |new| self.charge(id, resource, new, old))
     }
 
-    /// Returns why a policy would deny a workload's Pod, or a quota would for a missing amount.
+    /// Returns why Pod Security or a policy would deny a workload's Pod, or a quota would for a
+    /// missing amount.
     pub fn refusal_of_pod(&self, namespace: &str, pod: &Value) -> Option<String> {
-        let (resource, home) =
-            (&*self.server.kind(POD)?.resource, self.server.namespace(namespace));
+        let (resource, home) = (&self.server.kind(POD)?.resource, self.server.namespace(namespace));
+        let mut quotas = self.server.objects.of(RESOURCE_QUOTA, Some(namespace));
+        (home.and_then(|home| pod_security::refusal(home, pod)))
+            .or_else(|| self.refusal_by_policy(POD, namespace, pod))
+            .or_else(|| quotas.find_map(|(at, quota)| unstated(resource, pod, at, quota)))
+    }
+
+    /// Returns why a policy would deny an administrator's create of the object.
+    pub fn refusal_by_policy(
+        &self,
+        kind: (&str, &str),
+        namespace: &str,
+        object: &Value,
+    ) -> Option<String> {
         let attempt = Attempt {
             author: Author::Administrator,
-            resource,
-            new: Some(pod),
+            resource: &self.server.kind(kind)?.resource,
+            new: Some(object),
             old: None,
-            home: home.map(|it| &**it),
+            home: self.server.namespace(namespace).map(|it| &**it),
         };
         let mut policies = self.gate.rules.iter().filter(|rule| rule.effect == Effect::Policy);
-        let mut quotas = self.server.objects.of(RESOURCE_QUOTA, Some(namespace));
-        (policies.find_map(|rule| rule.denial(rule.scope_for(&self.gate.cel, attempt)?)))
-            .or_else(|| quotas.find_map(|(at, quota)| unstated(resource, pod, at, quota)))
+        policies.find_map(|rule| rule.denial(rule.scope_for(&self.gate.cel, attempt)?))
     }
 
     /// Calls a webhook's handler, and returns the JSON patch operations in its response.
@@ -118,8 +133,8 @@ impl Simulator<'_> {
             user: caller.name.into(),
             object: new.cloned().unwrap_or_default(),
             old_object: old.cloned().unwrap_or_default(),
-            // Usage is recounted immediately here, so no ledger reservation is needed.
-            dry_run: hook == Hook::Usage,
+            // Usage and hostnames are seen immediately here, so no ledger reservation is needed.
+            dry_run: hook == Hook::Usage || *resource == Resource::ingresses(),
         });
         loop {
             let (topic, question) = match self.engine.admit(&case) {

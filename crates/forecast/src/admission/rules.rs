@@ -162,6 +162,7 @@ impl Rule {
         let mut scope = is_matched.then(|| cel.scope())?;
         let request = json!({
             "operation": attempt.operation(),
+            "namespace": home.map_or("", |it| text(it, "/metadata/name")),
             "userInfo": {"username": cel.caller.name},
             "kind": {"group": resource.group, "kind": resource.kind},
             "resource": {"group": resource.group, "resource": resource.plural},

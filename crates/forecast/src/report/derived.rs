@@ -64,6 +64,28 @@ fn parent(objects: &Objects, name: &str) -> Option<Name> {
     ))
 }
 
+fn deadline(namespace: &Value) -> Option<&Value> {
+    namespace.get("metadata")?.get("annotations")?.get(keys::DELETE_AFTER)
+}
+
+/// Whether a namespace is deleted although its name stays: it is created anew, or gets a deadline.
+fn is_lost(old: &Value, new: &Value) -> bool {
+    text(old, "/metadata/uid") != text(new, "/metadata/uid")
+        || deadline(old).is_none() && deadline(new).is_some()
+}
+
+/// Returns a note for each namespace that is deleted although its name stays.
+pub(super) fn remarks(pairs: &[Pair<'_>]) -> impl Iterator<Item = String> {
+    pairs.iter().filter(|pair| pair.id.is(NAMESPACE)).filter_map(|Pair { id, before, after }| {
+        let (name, (_, new)) =
+            (&id.name, before.zip(*after).filter(|(old, new)| is_lost(old, new))?);
+        Some(match deadline(new) {
+            Some(_) => format!("namespace {name} is deleted only once its grace period has ended"),
+            None => format!("namespace {name} is deleted, and an empty one takes its name"),
+        })
+    })
+}
+
 pub(super) fn namespaces(
     pairs: &[Pair<'_>],
     before: &Objects,
@@ -82,11 +104,13 @@ pub(super) fn namespaces(
             [None, None] => return None,
             [None, _] => Action::Create,
             [_, None] => Action::Delete,
+            [Some(old), Some(new)] if is_lost(old, new) => Action::Delete,
             _ if parent != former_parent => Action::Move,
             [Some(old), Some(new)] => {
                 (!own.contains(&id) && differs(old, new)).then_some(Action::Update)?
             }
         };
+        let parent = parent.filter(|_| action != Action::Delete);
         Some(Placement { action, name: name.clone(), parent, former_parent })
     };
     touched.collect::<BTreeSet<&Name>>().into_iter().filter_map(placement).collect()

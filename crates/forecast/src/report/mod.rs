@@ -234,10 +234,13 @@ pub(crate) fn compare(
     before: &State,
     simulator: &Simulator<'_>,
     round: Round,
-    notes: BTreeSet<String>,
+    mut notes: BTreeSet<String>,
 ) -> Forecast {
     let after = State::of(simulator);
     let pairs = written(&before.objects, &after.objects);
+    notes.extend(derived::remarks(&pairs));
+    notes.extend(trouble::warnings(&pairs, &simulator.server));
+    notes.extend(trouble::under_new_rules(&pairs, simulator));
     let own: BTreeSet<&Id> =
         round.applied.iter().filter(|it| it.action != Action::Keep).map(|it| &it.id).collect();
     let derived = pairs

@@ -2,6 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
+use coppice_api::usage::{self, amounts};
 use coppice_api::{Name, keys};
 use serde_json::Value;
 
@@ -10,7 +11,6 @@ use crate::{
     Id,
     kinds::{POD, QUOTA, RESOURCE_QUOTA},
     server::{Server, label},
-    usage::{self, amounts},
 };
 
 /// Returns the Pod and replica count of each changed workload. The old version's count is negative.

@@ -2,11 +2,99 @@
 
 use std::collections::BTreeSet;
 
-use coppice_api::json::{elements, text};
-use coppice_api::keys;
+use coppice_api::{
+    json::{elements, text},
+    keys,
+    tenant::PodSecurity,
+    usage,
+};
+use serde_json::{Value, json};
 
-use super::Breakage;
-use crate::{Id, simulator::Simulator, usage};
+use super::{Breakage, Pair};
+use crate::{
+    Id,
+    kinds::{KindId, NAMESPACE, POD, TENANT},
+    server::{Server, label},
+    simulator::Simulator,
+};
+
+const MISSING_REFERENCES: &str = "MissingReferences";
+const INEFFECTIVE_SETTINGS: &str = "IneffectiveSettings";
+const ENTRANCES: [KindId; 2] = [("", "Service"), ("networking.k8s.io", "NetworkPolicy")];
+const WORKLOADS: [KindId; 8] = [
+    POD,
+    ("", "ReplicationController"),
+    ("apps", "DaemonSet"),
+    ("apps", "Deployment"),
+    ("apps", "ReplicaSet"),
+    ("apps", "StatefulSet"),
+    ("batch", "CronJob"),
+    ("batch", "Job"),
+];
+
+/// Returns the Pod that a workload would create next, or that would replace a Pod of no workload.
+fn next_pod(id: &Id, object: &Value) -> Option<Value> {
+    WORKLOADS.iter().find(|&&kind| id.is(kind))?;
+    let mut owners = elements(object, "/metadata/ownerReferences").iter();
+    let is_a_part = owners.any(|it| WORKLOADS.iter().any(|(_, kind)| *kind == text(it, "/kind")));
+    let has_ended = ["Succeeded", "Failed"].contains(&text(object, "/status/phase"))
+        || object.pointer("/status/completionTime").is_some();
+    if is_a_part || has_ended {
+        return None;
+    }
+    if !id.is(POD) {
+        return usage::pod_of(id.kind_id(), object).map(|(pod, _)| pod);
+    }
+    let mut pod = object.clone();
+    json_patch::merge(&mut pod, &json!({"spec": {"nodeName": null, "ephemeralContainers": null}}));
+    Some(pod)
+}
+
+/// Looks into each namespace whose rules change. Asks for its workloads, so that they are checked
+/// too, and returns a note for each way into it that stays open though the rules forbid it.
+pub(super) fn under_new_rules(pairs: &[Pair<'_>], simulator: &Simulator<'_>) -> Vec<String> {
+    let (server, mut notes) = (&simulator.server, Vec::new());
+    let rules = |namespace: &Value| -> Vec<(String, Value)> {
+        let maps = ["/metadata/labels", "/metadata/annotations"]
+            .map(|it| namespace.pointer(it)?.as_object());
+        let is_a_rule = |key: &str| {
+            key.starts_with(PodSecurity::ENFORCE) || keys::guardrail_parts(key).is_some()
+        };
+        let entries = maps.into_iter().flatten().flatten().filter(|(key, _)| is_a_rule(key));
+        entries.map(|(key, value)| (key.clone(), value.clone())).collect()
+    };
+    for Pair { id, before, after } in pairs.iter().filter(|it| it.id.is(NAMESPACE)) {
+        if before.zip(*after).is_some_and(|(before, after)| rules(before) != rules(after)) {
+            WORKLOADS.into_iter().for_each(|kind| _ = server.list(kind, Some(&id.name)));
+            let stored = ENTRANCES.into_iter().flat_map(|kind| server.list(kind, Some(&id.name)));
+            notes.extend(
+                stored.filter(|(_, it)| label(it, keys::INHERITED_FROM).is_none()).filter_map(
+                    |(id, it)| {
+                        let refusal =
+                            simulator.refusal_by_policy(id.kind_id(), &id.namespace, it)?;
+                        Some(format!("{id} stays, but could not be created again: {refusal}"))
+                    },
+                ),
+            );
+        }
+    }
+    notes
+}
+
+/// Returns a note for each warning that a written Tenant has. Files need not define all that a
+/// Tenant names, so what is missing counts only in a live cluster.
+pub(super) fn warnings(pairs: &[Pair<'_>], server: &Server<'_>) -> Vec<String> {
+    let is_shown = |it: &&Value| match text(it, "/type") {
+        MISSING_REFERENCES => server.snapshot.read.is_some(),
+        r#type => r#type == INEFFECTIVE_SETTINGS,
+    };
+    let tenants =
+        pairs.iter().filter(|it| it.id.is(TENANT)).filter_map(|it| Some((it.id, it.after?)));
+    let conditions = tenants.flat_map(|(id, it)| {
+        elements(it, "/status/conditions").iter().filter(is_shown).map(move |it| (id, it))
+    });
+    conditions.map(|(id, it)| format!("{id}: {}", text(it, "/message"))).collect()
+}
 
 pub(super) fn breakages(simulator: &Simulator<'_>) -> Vec<Breakage> {
     let server = &simulator.server;
@@ -22,13 +110,17 @@ pub(super) fn breakages(simulator: &Simulator<'_>) -> Vec<Breakage> {
                 (_, "Ready") => text(condition, "/status") == "False",
                 // These condition types only repeat another condition.
                 (_, "Reconciling" | "Stalled") | (keys::CONFIG_NAME, "NamespaceCondition") => false,
+                // The plan lists such a namespace as deleted.
+                (_, "PendingDeletion") => false,
+                // These are notes, since the Tenant works.
+                (_, MISSING_REFERENCES | INEFFECTIVE_SETTINGS) => false,
                 _ => true,
             };
             let [reason, message] =
                 ["/reason", "/message"].map(|at| text(condition, at).to_owned());
             all.extend(is_bad.then(|| Breakage { id: id.clone(), reason, message }));
         }
-        if let Some((mut pod, _)) = usage::pod_of(id.kind_id(), object) {
+        if let Some(mut pod) = next_pod(id, object) {
             server.complete_pod(&id.namespace, &mut pod, true);
             let refusal = simulator.refusal_of_pod(&id.namespace, &pod);
             all.extend(refusal.map(|message| Breakage {

@@ -3,6 +3,7 @@
 use std::{collections::BTreeSet, sync::Arc};
 
 use coppice_api::json::{elements, text};
+use coppice_api::usage::{self, amounts};
 use coppice_api::{Quantity, ResourceList};
 use serde_json::{Value, json};
 
@@ -10,7 +11,6 @@ use super::Server;
 use crate::{
     Id,
     kinds::{self, NAMESPACE, RESOURCE_QUOTA},
-    usage::{self, amounts},
 };
 
 pub(super) fn establish(definition: &mut Value) {
@@ -122,7 +122,9 @@ impl Server<'_> {
         let uncounted: BTreeSet<&String> =
             hard.keys().filter(|it| !used.contains_key(*it)).collect();
         for resource in uncounted {
-            let kind = usage::kind_counted_by(resource, &self.catalog).map(|it| &it.resource);
+            let mut kinds = self.catalog.kinds.iter().map(|it| &it.resource);
+            let kind =
+                kinds.find(|it| (&*it.plural, &*it.group) == usage::kind_counted_by(resource));
             let charges = kind.into_iter().flat_map(|kind| {
                 let objects =
                     self.list((&kind.group, &kind.kind), Some(text(quota, "/metadata/namespace")));

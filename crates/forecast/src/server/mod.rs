@@ -2,7 +2,9 @@
 
 mod controllers;
 mod defaults;
+pub(crate) mod pod_security;
 mod schema;
+pub(crate) mod specs;
 mod validation;
 
 use std::{

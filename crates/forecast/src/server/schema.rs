@@ -95,6 +95,13 @@ fn own_fault(json: &Value, schema: &Value) -> Option<String> {
     let missing = elements(schema, "/required").iter().find(|it| json.get(text(it, "")).is_none());
     if !is_typed && !r#type.is_empty() {
         Some(format!("must be of type {type}"))
+    } else if schema.get("x-kubernetes-int-or-string").is_some()
+        && !json.is_i64()
+        && !json.is_string()
+    {
+        Some("must be an integer or a string; quote it".into())
+    } else if text(schema, "/format") == "int32" && amount.abs() > f64::from(i32::MAX) {
+        Some("does not fit in 32 bits".into())
     } else if !allowed.is_empty() && !allowed.contains(json) {
         Some(format!("must be one of {}", Value::from(allowed)))
     } else if let Some(least) =

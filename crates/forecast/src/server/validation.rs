@@ -100,6 +100,10 @@ fn metadata_fault(id: &Id, object: &Value) -> Option<String> {
             "metadata: a label, an annotation or a finalizer is not a string; quote it".into(),
         );
     };
+    let mut keys = metadata.annotations.keys();
+    if let Some(key) = keys.find(|key| !is_qualified_name(&key.to_ascii_lowercase())) {
+        return Some(format!("metadata.annotations: {key:?} is not a valid key"));
+    }
     let (key, _) = metadata
         .labels
         .iter()

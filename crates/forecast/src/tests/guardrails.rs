@@ -36,6 +36,33 @@ fn images_come_from_allowed_registries() {
 }
 
 #[test]
+fn a_registry_may_have_a_path_and_a_name_a_wildcard() {
+    let fields = "containerRegistries: {allowed: [ghcr.io/acme, 'quay.io/team/*', docker.io/library/nginx, '*.pkg.dev']}, \
+        ingressOptions: {allowedHostnames: {allowed: ['*.shop.example.com']}}";
+    let host = |host: &str| format!("spec: {{rules: [{{host: '{host}'}}]}}");
+    let ingress = "create Ingress team/i";
+    #[rustfmt::skip]
+    check_owner(fields, &[
+        (POD, &pod("ghcr.io/acme/app:1", ""), Allowed),
+        (POD, &pod("ghcr.io/acme/a/b@sha256:0", ""), Allowed),
+        (POD, &pod("quay.io/team/app", ""), Allowed),
+        (POD, &pod("nginx:1.27", ""), Allowed),
+        (POD, &pod("docker.io/nginx", ""), Allowed),
+        (POD, &pod("eu.pkg.dev/a", ""), Allowed),
+        (POD, &pod("ghcr.io/acme-evil/app", ""), Denied(r#"the image "ghcr.io/acme-evil/app""#)),
+        (POD, &pod("ghcr.io/other/acme", ""), Denied(r#"the image "ghcr.io/other/acme""#)),
+        (POD, &pod("nginx-evil", ""), Denied(r#"the image "docker.io/library/nginx-evil""#)),
+        (POD, &pod("evil.io/ghcr.io/acme/app", ""), Denied(r#"the registry "evil.io""#)),
+        (POD, &pod("a.b.pkg.dev/a", ""), Denied(r#"the registry "a.b.pkg.dev""#)),
+        (ingress, &host("www.shop.example.com"), Allowed),
+        (ingress, &host("shop.example.com"), Denied("does not allow the hostname")),
+        (ingress, &host("evilshop.example.com"), Denied("does not allow the hostname")),
+        (ingress, &host("a.b.shop.example.com"), Denied("does not allow the hostname")),
+        (ingress, &host("*.shop.example.com"), Denied("does not allow the wildcard")),
+    ]);
+}
+
+#[test]
 fn pods_keep_to_their_pull_policies_and_classes() {
     let fields = "imagePullPolicies: [Always], priorityClasses: {allowed: [low]}, runtimeClasses: {allowedRegex: '^kata'}";
     #[rustfmt::skip]

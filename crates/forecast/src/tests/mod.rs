@@ -5,7 +5,9 @@
 
 mod forecasts;
 mod guardrails;
+mod isolation;
 mod policies;
+mod safeguards;
 mod webhooks;
 
 use std::{sync::Arc, time::Duration};

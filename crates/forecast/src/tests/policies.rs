@@ -66,6 +66,7 @@ fn what_comes_from_a_tenant_is_changed_only_in_the_tenant() {
         (OWNER, &format!("patch {policy}"), "spec: {ingress: [{}]}", Denied("change the Tenant")),
         (OWNER, &format!("delete {policy}"), "", Denied("come from a Tenant")),
         (OWNER, "create LimitRange team/coppice.tenant.team.1", "", Denied("come from a Tenant")),
+        (OWNER, "create LimitRange team/coppice.tenant.team.1", "metadata: {labels: {hnc.x-k8s.io/inherited-from: org}}", Denied("come from a Tenant")),
         (OWNER, "create LimitRange team/mine", "metadata: {labels: {coppice.dev/provider: tenant}}", Denied("is for the objects that Coppice makes")),
         (OWNER, "create LimitRange team/mine", "", Allowed),
         (OWNER, "create ResourceQuota team/mine", "spec: {hard: {resourcequotas: 1}}", Denied("could keep the restrictions of a tenant out")),
