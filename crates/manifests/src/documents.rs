@@ -4,7 +4,7 @@ use coppice_api::json::text;
 use serde::Deserialize;
 use serde_json::{Value, value::RawValue};
 
-use crate::{Flaw, scalar, yaml};
+use crate::{Flaw, budget::Budget, scalar, yaml};
 
 /// One YAML or JSON document. Lines count from 1, starting after the preceding `---`.
 pub struct Document {
@@ -14,8 +14,8 @@ pub struct Document {
     pub item_lines: Vec<usize>,
 }
 
-/// Returns each object with its line. `expansion` counts the bytes that aliases have added so far.
-pub fn objects(bytes: &[u8], expansion: &mut usize) -> Result<Vec<(usize, Value)>, Flaw> {
+/// Returns each object with its line.
+pub fn objects(bytes: &[u8], budget: &mut Budget) -> Result<Vec<(usize, Value)>, Flaw> {
     // A byte order mark overrides UTF-8 here, so UTF-16 is decoded too.
     let (content, _, is_damaged) = encoding_rs::UTF_8.decode(bytes);
     if content.contains('\0') {
@@ -23,7 +23,7 @@ pub fn objects(bytes: &[u8], expansion: &mut usize) -> Result<Vec<(usize, Value)
     }
     let mut objects = Vec::new();
     for (above, part) in parts(&content)? {
-        let found = part_objects(part.trim_start_matches('\u{feff}'), is_damaged, expansion);
+        let found = part_objects(part.trim_start_matches('\u{feff}'), is_damaged, budget);
         let found = found.map_err(|flaw| Flaw { line: above + flaw.line, ..flaw })?;
         objects.extend(found.into_iter().map(|(line, object)| (above + line, object)));
     }
@@ -54,11 +54,11 @@ fn parts(content: &str) -> Result<Vec<(usize, &str)>, Flaw> {
 fn part_objects(
     part: &str,
     is_damaged: bool,
-    expansion: &mut usize,
+    budget: &mut Budget,
 ) -> Result<Vec<(usize, Value)>, Flaw> {
-    let documents = match json(part)? {
+    let documents = match json(part, budget)? {
         Some(documents) => documents,
-        None => Vec::from_iter(yaml::document(part, expansion).map_err(|flaw| blame(part, flaw))?),
+        None => Vec::from_iter(yaml::document(part, budget).map_err(|flaw| blame(part, flaw))?),
     };
     let mut objects = Vec::new();
     for document in documents {
@@ -86,7 +86,7 @@ fn blame(part: &str, flaw: Flaw) -> Flaw {
 }
 
 /// Parses a stream of JSON objects. Returns `None` if the text is not JSON, and so may be YAML.
-fn json(part: &str) -> Result<Option<Vec<Document>>, Flaw> {
+fn json(part: &str, budget: &mut Budget) -> Result<Option<Vec<Document>>, Flaw> {
     #[derive(Default, Deserialize)]
     struct List<'a> {
         #[serde(borrow)]
@@ -117,6 +117,7 @@ fn json(part: &str) -> Result<Option<Vec<Document>>, Flaw> {
             Err(error) => return Err(json_flaw(error.line(), &error)),
         };
         let line = line_of(raw);
+        budget.spend_on_json(raw, line)?;
         let parsed = serde_json::from_str(raw);
         let mut value = parsed.map_err(|error| json_flaw(line + error.line() - 1, &error))?;
         round_numbers(&mut value);

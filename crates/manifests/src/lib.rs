@@ -1,5 +1,6 @@
 //! Reads manifests for every command. It accepts what kubectl accepts, and parses it the same way.
 
+mod budget;
 mod documents;
 mod scalar;
 #[cfg(test)]
@@ -16,9 +17,13 @@ use std::{
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::Value;
 
+use budget::Budget;
+
 const MIB: usize = 1 << 20;
 /// The most bytes that a command reads, from all its files together.
 const MAX_SIZE: usize = 32 * MIB;
+/// The most memory, in bytes, that the parsed values may take. A command holds a few copies of them.
+const MAX_PARSED: usize = 192 * MIB;
 /// The most memory, in bytes, that expanding YAML anchors and aliases may add.
 const MAX_EXPANSION: usize = 64 * MIB;
 /// The deepest nesting allowed: below the JSON parser's own limit, and far above any real object.
@@ -125,7 +130,7 @@ fn cannot_read(path: &Path) -> String {
 struct Reader {
     manifests: Vec<Manifest>,
     size: usize,
-    expansion: usize,
+    budget: Budget,
 }
 
 impl Reader {
@@ -136,7 +141,7 @@ impl Reader {
         ensure!(self.size <= MAX_SIZE, "{file}: the input is larger than {} MiB", MAX_SIZE / MIB);
 
         let origin = |line| Origin { file: file.into(), line };
-        let objects = documents::objects(&bytes, &mut self.expansion)
+        let objects = documents::objects(&bytes, &mut self.budget)
             .map_err(|Flaw { line, cause }| anyhow!("{}: {cause}", origin(line)))?;
         let located = |(line, object)| Manifest { object, origin: origin(line) };
         self.manifests.extend(objects.into_iter().map(located));

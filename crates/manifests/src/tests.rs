@@ -94,6 +94,14 @@ fn aliases_cannot_fill_the_memory() {
 }
 
 #[test]
+fn small_mappings_cannot_fill_the_memory() {
+    let many = r#"{"a":0},"#.repeat(300_000);
+    let expected = "f:1: the input has too many values, which would take more than 192 MiB";
+    assert_eq!(error(format!(r#"{{"apiVersion":"v1","kind":"A","a":[{many}0]}}"#)), expected);
+    assert_eq!(error(format!("a: [{many}0]\n{HEAD}")), expected);
+}
+
+#[test]
 fn the_size_is_limited_over_all_files() {
     let mut reader = Reader { size: MAX_SIZE - HEAD.len(), ..Reader::default() };
     reader.add("fits", HEAD.as_bytes()).unwrap();

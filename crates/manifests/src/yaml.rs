@@ -8,18 +8,20 @@ use std::collections::HashMap;
 use serde_json::{Map, Value};
 use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, StrInput, Tag, options};
 
-use crate::{Flaw, MAX_DEPTH, MAX_EXPANSION, MIB, documents::Document, scalar};
+use crate::{
+    Flaw, MAX_DEPTH,
+    budget::{Budget, MAPPING_SIZE, NODE_SIZE},
+    documents::Document,
+    scalar,
+};
 
-/// The approximate memory that a value takes besides its text, in bytes.
-const NODE_SIZE: usize = 64;
 /// The anchor id that the parser reports for a node without an anchor.
 const NO_ANCHOR: usize = 0;
 
 /// Parses one YAML document, or returns `None` if the text has only comments.
-pub fn document(text: &str, expansion: &mut usize) -> Result<Option<Document>, Flaw> {
+pub fn document(text: &str, budget: &mut Budget) -> Result<Option<Document>, Flaw> {
     let parser = Parser::new_from_str_with_options(text, options! { emit_comments: false });
-    let mut builder =
-        Builder { parser, anchors: HashMap::new(), item_lines: Vec::new(), expansion };
+    let mut builder = Builder { parser, anchors: HashMap::new(), item_lines: Vec::new(), budget };
     let Some(first) = builder.next()? else { return Ok(None) };
     let line = first.line;
     let value = builder.node(first, Place::Top, 0)?;
@@ -39,7 +41,7 @@ struct Builder<'a> {
     parser: Parser<'a, StrInput<'a>>,
     anchors: HashMap<usize, Value>,
     item_lines: Vec<usize>,
-    expansion: &'a mut usize,
+    budget: &'a mut Budget,
 }
 
 struct Step<'a> {
@@ -76,6 +78,8 @@ impl<'a> Builder<'a> {
     /// Builds the node that begins at `step`. `depth` is the number of collections around it.
     fn node(&mut self, step: Step<'a>, place: Place, depth: usize) -> Result<Value, Flaw> {
         let Step { event, line } = step;
+        let is_mapping = matches!(event, Event::MappingStart(..));
+        self.budget.spend(NODE_SIZE + if is_mapping { MAPPING_SIZE } else { 0 }, line)?;
         let (value, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 let value = resolve(&text, style, tag.as_deref());
@@ -84,14 +88,14 @@ impl<'a> Builder<'a> {
             Event::Alias(anchor) => {
                 let value = self.anchors.get(&anchor);
                 let value = value.ok_or_else(|| Flaw::new(line, "an anchor contains itself"))?;
-                (copy(value, self.expansion, depth, line)?, NO_ANCHOR)
+                (copy(value, self.budget, depth, line)?, NO_ANCHOR)
             }
             _ if depth >= MAX_DEPTH => return Err(too_deep(line)),
             Event::SequenceStart(_, anchor, _) => (self.sequence(place, depth + 1)?, anchor),
             _ => (self.mapping(place, depth + 1)?, event.anchor_id().unwrap_or(NO_ANCHOR)),
         };
         if anchor != NO_ANCHOR {
-            self.anchors.insert(anchor, copy(&value, self.expansion, depth, line)?);
+            self.anchors.insert(anchor, copy(&value, self.budget, depth, line)?);
         }
         Ok(value)
     }
@@ -157,22 +161,19 @@ fn merge(fields: &mut Map<String, Value>, from: Value) -> Result<(), &'static st
 }
 
 /// Clones an anchored value, after counting it against the depth and expansion limits.
-fn copy(value: &Value, expansion: &mut usize, depth: usize, line: usize) -> Result<Value, Flaw> {
+fn copy(value: &Value, budget: &mut Budget, depth: usize, line: usize) -> Result<Value, Flaw> {
     let mut pending = vec![(value, depth)];
     while let Some((value, depth)) = pending.pop() {
-        *expansion += NODE_SIZE + value.as_str().map_or(0, str::len);
+        budget.expand(NODE_SIZE + value.as_str().map_or(0, str::len), line)?;
         match value {
             Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH => return Err(too_deep(line)),
             Value::Array(items) => pending.extend(items.iter().map(|item| (item, depth + 1))),
             Value::Object(fields) => {
-                *expansion += fields.keys().map(|key| NODE_SIZE + key.len()).sum::<usize>();
+                budget.expand(fields.keys().map(|key| NODE_SIZE + key.len()).sum(), line)?;
+                budget.spend(MAPPING_SIZE, line)?;
                 pending.extend(fields.values().map(|field| (field, depth + 1)));
             }
             _ => {}
-        }
-        if *expansion > MAX_EXPANSION {
-            let cause = format!("the aliases expand to more than {} MiB", MAX_EXPANSION / MIB);
-            return Err(Flaw::new(line, cause));
         }
     }
     Ok(value.clone())
