@@ -75,7 +75,7 @@ impl Side<'_> {
             current = object(&current.kind, self.patch(path.clone(), &patch).await?)?;
         }
         if !current.is_terminating() {
-            let options = json!({"preconditions": removal.preconditions(&current), "propagationPolicy": "Background"});
+            let options = json!({"preconditions": removal.preconditions(&current), "propagationPolicy": removal.propagation()});
             // The webhook may not have seen the removal of the subnamespace annotations yet.
             let is_lag = |code: u16, message: &str| code == 403 && message.contains("subnamespace");
             persist(is_lag, async || self.cluster.delete(path.clone(), &options).await).await?;

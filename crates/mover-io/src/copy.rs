@@ -61,7 +61,7 @@ impl Mover<'_> {
 }
 
 /// Whether an error may only mean that a new CRD, ServiceAccount or quota is not in effect yet.
-fn is_lag(code: u16, message: &str) -> bool {
+pub(crate) fn is_lag(code: u16, message: &str) -> bool {
     code == 404
         || code == 403
             && ["service account", "status unknown"].iter().any(|it| message.contains(it))
@@ -78,7 +78,10 @@ async fn deliver(
     for _ in 0..ROUNDS {
         let written = match theirs.as_ref().map(|theirs| (batch.meet(copy_item, theirs), theirs)) {
             Some((Delivery::Done, stored)) => return Ok(stored.clone()),
-            Some((Delivery::Taken, _)) => bail!("someone else has created {place} on the target"),
+            Some((Delivery::Taken, _)) => bail!(
+                "someone else has created {place} on the target; delete it there, or keep theirs with --discard {}",
+                place.to_string().replace(' ', "/")
+            ),
             Some((Delivery::Replace(manifest), _)) => {
                 persist(never, async || {
                     target.cluster.update(for_writing(path(&place)), &manifest).await

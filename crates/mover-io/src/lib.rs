@@ -5,17 +5,21 @@ mod clear;
 mod copy;
 mod journals;
 mod phases;
+mod references;
 mod rights;
 mod side;
+mod workloads;
 
 use std::{collections::BTreeSet, time::Duration};
 
 use anyhow::{Context, Result, bail};
 use coppice_api::{Name, Resource, json::text};
-use coppice_client::{Cluster, Path};
+use coppice_client::{Cluster, Detail, Path};
 use coppice_mover::{
-    Catalog, Journal, Obstacle, Plan, Purpose, Reach, Request, Right, Selection, Snapshot, Target,
+    Catalog, Journal, Obstacle, Options, Plan, Purpose, Reach, Request, Right, Selection, Snapshot,
+    Target,
 };
+use serde_json::Value;
 
 use journals::Journals;
 pub use phases::Finished;
@@ -84,13 +88,37 @@ impl Mover<'_> {
         let source = self.source().context("a backup has no tenants to look up")?;
         let found = source.get(Path::of(&Resource::tenants(), None).join(tenant)).await?;
         let found = found.with_context(|| format!("there is no Tenant {tenant:?}"))?;
-        Ok(Name::non_empty(text(&found, "/spec/root")).unwrap_or_else(|| tenant.clone()))
+        Ok(names_of(&found).1)
+    }
+
+    /// Returns the name and the root of each Tenant that is not retired, the top-level ones first.
+    pub async fn tenants(&self) -> Result<Vec<(Name, Name)>> {
+        let (source, mut all) =
+            (self.source().context("a backup has no tenants to look up")?, Vec::new());
+        let each = |tenant: Value| {
+            if tenant.pointer("/spec/retired") != Some(&Value::Bool(true)) {
+                all.push((tenant.pointer("/spec/parent").is_some(), names_of(&tenant)));
+            }
+        };
+        let listed =
+            source.cluster.list(Path::of(&Resource::tenants(), None), Detail::Whole, each).await;
+        listed.context("cannot list the Tenants")?;
+        all.sort();
+        Ok(all.into_iter().map(|(_, names)| names).collect())
     }
 
     /// Plans a move and checks it against the target. This writes to neither cluster.
     pub async fn plan(&self, request: Request) -> Result<Draft> {
+        self.plan_with(request, Options::default()).await
+    }
+
+    /// Works like [`Mover::plan`], with further arguments.
+    pub async fn plan_with(&self, request: Request, options: Options) -> Result<Draft> {
         let id = Name::from(&*format!("{:016x}", fastrand::u64(..)));
-        let mut plan = self.read_source(request, &BTreeSet::new()).await?;
+        let mut plan = self.read_source(request, options, &BTreeSet::new()).await?;
+        plan.check_flags();
+        self.try_in_source(&mut plan).await?;
+        self.note_references(&mut plan).await?;
         if self.target.is_none() {
             return Ok(Draft { plan, target: None, id });
         }
@@ -111,7 +139,8 @@ impl Mover<'_> {
     /// Plans a backup, reading the source up to four times until two consecutive reads agree. Also
     /// returns what differed between the last two.
     pub async fn plan_backup(&self, request: Request) -> Result<(Plan, Vec<String>)> {
-        let read = async || self.read_source(request.clone(), &BTreeSet::new()).await;
+        let read =
+            async || self.read_source(request.clone(), Options::default(), &BTreeSet::new()).await;
         let (mut plan, mut changes) = (read().await?, Vec::new());
         for _ in 0..3 {
             let later = read().await?;
@@ -120,10 +149,16 @@ impl Mover<'_> {
                 break;
             }
         }
+        plan.check_flags();
         Ok((plan, changes))
     }
 
-    async fn read_source(&self, request: Request, kinds: &BTreeSet<Resource>) -> Result<Plan> {
+    async fn read_source(
+        &self,
+        request: Request,
+        options: Options,
+        kinds: &BTreeSet<Resource>,
+    ) -> Result<Plan> {
         self.progress.begin("Reading the source", None);
         let snapshot = match &self.source {
             Source::Backup(snapshot) => snapshot.clone(),
@@ -133,7 +168,7 @@ impl Mover<'_> {
                 source.survey(&catalog, |found| request.selection.namespaces(found)).await?
             }
         };
-        Ok(Plan::new(request, snapshot))
+        Ok(Plan::with_options(request, options, snapshot))
     }
 
     async fn read_target(&self, plan: &Plan, id: &Name) -> Result<Target> {
@@ -209,6 +244,12 @@ impl Mover<'_> {
         }
         Ok(())
     }
+}
+
+/// Returns a Tenant's name, and that of its root.
+fn names_of(tenant: &Value) -> (Name, Name) {
+    let name = Name::from(text(tenant, "/metadata/name"));
+    (name.clone(), Name::non_empty(text(tenant, "/spec/root")).unwrap_or(name))
 }
 
 /// Returns the kinds that a target cluster serves, from its API discovery and its CRDs.

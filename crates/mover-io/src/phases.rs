@@ -4,14 +4,18 @@ use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, bail, ensure};
 use coppice_api::json::text;
-use coppice_mover::{Consent, DeletionScope, Hold, Journal, Phase, Plan, Purpose, Request, Target};
+use coppice_client::{Detail, Path};
+use coppice_mover::{
+    Consent, DeletionScope, Hold, Journal, Options, Pattern, Phase, Plan, Purpose, Request, Target,
+};
+use serde_json::{Value, json};
 use tokio::time::Instant;
 
 use crate::{
-    Draft, Mover,
+    Draft, Mover, Source,
     journals::Kept,
     refuse,
-    side::{Side, back_off, concurrently, path},
+    side::{Side, back_off, concurrently, never, path, persist},
 };
 
 /// The result of a completed move.
@@ -29,8 +33,9 @@ impl Mover<'_> {
             "the plan cannot be carried out",
             draft.plan.blockers.iter().map(|it| it.message.clone()),
         )?;
-        let journal =
+        let mut journal =
             Journal::new(draft.id, draft.plan.request.clone(), self.target()?.identity().await?);
+        journal.options = draft.plan.options.clone();
         let kept = self.journals()?.begin(journal).await?;
         self.advance(kept, draft.target.map(|target| (draft.plan, target))).await
     }
@@ -41,12 +46,28 @@ impl Mover<'_> {
         is_meant: impl Fn(&Request) -> bool,
         consent: Consent,
     ) -> Result<Finished> {
-        let mut kept = self.find(is_meant, consent).await?;
+        self.resume_with(is_meant, consent, Options::default()).await
+    }
+
+    /// Works like [`Mover::resume`], with further arguments.
+    pub async fn resume_with(
+        &self,
+        is_meant: impl Fn(&Request) -> bool,
+        consent: Consent,
+        options: Options,
+    ) -> Result<Finished> {
+        let mut kept = self.find(is_meant).await?;
+        let only = &kept.journal.options.only;
+        ensure!(
+            options.only.is_empty() || options.only == *only,
+            "it was begun with another --only"
+        );
         ensure!(
             kept.journal.phase != Phase::Aborting,
             "it is being undone; finish that with --abort"
         );
         self.check_identity(&kept.journal).await?;
+        self.amend(self.source(), &mut kept.journal, consent, options).await?;
         self.journals()?.save(&mut kept).await?;
         self.advance(kept, None).await
     }
@@ -58,7 +79,7 @@ impl Mover<'_> {
         is_meant: impl Fn(&Request) -> bool,
         consent: Consent,
     ) -> Result<Request> {
-        let (journals, mut kept) = (self.journals()?, self.find(is_meant, consent).await?);
+        let (journals, mut kept) = (self.journals()?, self.find(is_meant).await?);
         ensure!(
             matches!(kept.journal.phase, Phase::Copying | Phase::Aborting),
             "it has been committed, and the target has taken over; finish it with --resume"
@@ -69,13 +90,14 @@ impl Mover<'_> {
         self.check_identity(&kept.journal)
             .await
             .context("the source runs again, but the target is not cleared")?;
+        self.amend(Some(self.target()?), &mut kept.journal, consent, Options::default()).await?;
         let scope = DeletionScope::Created(&kept.journal.id);
         self.clear(self.target()?, &kept.journal, scope).await?;
         journals.close(&kept).await?;
         Ok(kept.journal.request)
     }
 
-    async fn find(&self, is_meant: impl Fn(&Request) -> bool, consent: Consent) -> Result<Kept> {
+    async fn find(&self, is_meant: impl Fn(&Request) -> bool) -> Result<Kept> {
         let journals = self.journals()?;
         let (mut meant, others): (Vec<Kept>, Vec<Kept>) =
             journals.all().await?.into_iter().partition(|kept| is_meant(&kept.journal.request));
@@ -83,7 +105,7 @@ impl Mover<'_> {
         if meant.len() > 1 {
             refuse("several are under way, so say which", meant.iter().map(describe))?;
         }
-        let Some(mut kept) = meant.pop() else {
+        let Some(kept) = meant.pop() else {
             refuse(
                 "none with these arguments is under way, but these are",
                 others.iter().map(describe),
@@ -93,8 +115,43 @@ impl Mover<'_> {
                 "none is under way: the {role} has no journal in {namespace:?}, so it has ended or never began"
             );
         };
-        kept.journal.request.consent.extend(consent);
         Ok(kept)
+    }
+
+    /// Adds further choices to a move, unless a new one names no object in `side`, or in the backup.
+    async fn amend(
+        &self,
+        side: Option<Side<'_>>,
+        journal: &mut Journal,
+        consent: Consent,
+        options: Options,
+    ) -> Result<()> {
+        let patterns = |consent: &Consent, options: &Options| -> Vec<Pattern> {
+            [&*consent.discard, &consent.controllers_stopped, &options.skip_pod_check].concat()
+        };
+        let (known, mut added) =
+            (patterns(&journal.request.consent, &journal.options), patterns(&consent, &options));
+        added.retain(|pattern| !known.contains(pattern));
+        let listed;
+        let objects = match (side.filter(|_| !added.is_empty()), &self.source) {
+            (Some(side), _) => {
+                let namespaces = |found: &_| {
+                    Some(&journal.request.selection.namespaces(found)? | &journal.namespaces)
+                };
+                listed = side.survey(&side.catalog(&journal.kinds).await?, namespaces).await?;
+                &*listed.objects
+            }
+            (None, Source::Backup(saved)) => &*saved.objects,
+            (None, Source::Cluster(_)) => &[],
+        };
+        added.retain(|pattern| !objects.iter().any(|object| pattern.matches(object)));
+        refuse(
+            "these match no object; give a kind or its plural in full",
+            added.iter().map(Pattern::to_string),
+        )?;
+        journal.request.consent.extend(consent);
+        journal.options.skip_pod_check.extend(options.skip_pod_check);
+        Ok(())
     }
 
     async fn check_identity(&self, journal: &Journal) -> Result<()> {
@@ -128,15 +185,16 @@ impl Mover<'_> {
         fresh: Option<(Plan, Target)>,
     ) -> Result<Plan> {
         let (plan, target) = self.settle(kept, fresh).await?;
-        let Journal { request, kinds, id, source_holds, .. } = &kept.journal;
+        let Journal { request, options, kinds, id, source_holds, .. } = &kept.journal;
         let mut batch = plan.copy_batch(&target, source_holds);
         self.copy(&mut batch).await?;
-        let arrived = self.read_target(&plan, id).await?;
+        let arrived = self.read_arrivals(&plan, id).await?;
         refuse("the target does not have all that was sent", batch.discrepancies(&arrived))?;
 
         let (target_holds, mut to_delete) = (batch.holds(), Default::default());
         if request.purpose == Purpose::Move {
-            let later = self.read_source(request.clone(), kinds).await?;
+            self.try_on_target(&plan, &arrived).await?;
+            let later = self.read_source(request.clone(), options.clone(), kinds).await?;
             let blockers = later.blockers.iter().map(|blocker| blocker.message.clone());
             refuse(
                 "the source has changed since it was read",
@@ -164,7 +222,14 @@ impl Mover<'_> {
             let journal = &mut kept.journal;
             let mut plan = match first.take() {
                 Some(plan) => plan,
-                None => self.read_source(journal.request.clone(), &journal.kinds).await?,
+                None => {
+                    self.read_source(
+                        journal.request.clone(),
+                        journal.options.clone(),
+                        &journal.kinds,
+                    )
+                    .await?
+                }
             };
             let blockers = |plan: &Plan| {
                 let messages = plan.blockers.iter().map(|blocker| blocker.message.clone());
@@ -210,6 +275,7 @@ impl Mover<'_> {
         if kept.journal.phase == Phase::Starting {
             let holds = std::mem::take(&mut kept.journal.target_holds);
             self.patch_held(self.target()?, "Starting the target", &holds, Hold::lifting).await?;
+            concurrently(&holds, async |hold| forget_pause(self.target()?, hold).await).await?;
             kept.journal.phase = Phase::Clearing;
             journals.save(kept).await?;
         }
@@ -235,7 +301,7 @@ impl Mover<'_> {
         side: Side<'_>,
         step: &'static str,
         holds: &[Hold],
-        patches: fn(&Hold) -> Vec<serde_json::Value>,
+        patches: fn(&Hold) -> Vec<Value>,
     ) -> Result<()> {
         self.progress.begin(step, Some(holds.len()));
         let send = async |hold: &Hold| {
@@ -251,4 +317,25 @@ impl Mover<'_> {
         };
         concurrently(holds, send).await.map(drop)
     }
+}
+
+/// Deletes the paused template from a workload's history, or `kubectl rollout undo` would stop it.
+async fn forget_pause(target: Side<'_>, hold: &Hold) -> Result<()> {
+    let Some(history) = hold.history() else { return Ok(()) };
+    let folder = Path::of(&history, hold.place.namespace.as_deref());
+    let forget = async || {
+        let mut paused = Vec::new();
+        let each = |revision: Value| paused.extend(hold.has_left(&revision).then_some(revision));
+        target.cluster.list(folder.clone(), Detail::Whole, each).await?;
+        for revision in &paused {
+            target
+                .cluster
+                .delete(folder.clone().join(text(revision, "/metadata/name")), &json!({}))
+                .await?;
+        }
+        Ok(())
+    };
+    persist(never, forget)
+        .await
+        .with_context(|| format!("cannot clear the history of {}", hold.place))
 }

@@ -115,13 +115,17 @@ impl Seal {
         if self.encrypted { "objects.jsonl.age" } else { "objects.jsonl" }
     }
 
+    /// Checks the size of the objects' file, which a caller can do before it reads that.
+    pub fn check_size(&self, found: usize) -> Result<(), ArchiveError> {
+        let (file, expected) = (self.objects_file(), self.size);
+        if found == expected { Ok(()) } else { Err(ArchiveError::Size { file, found, expected }) }
+    }
+
     /// Verifies, decrypts and parses `stored`, the content of the objects' file. `identities` is
     /// the content of an age identity file.
     pub fn open(&self, stored: Vec<u8>, identities: Option<&[u8]>) -> Result<Backup, ArchiveError> {
         let file = self.objects_file();
-        if stored.len() != self.size {
-            return Err(ArchiveError::Size { file, found: stored.len(), expected: self.size });
-        }
+        self.check_size(stored.len())?;
         if *blake3::hash(&stored).to_hex() != self.blake3 {
             return Err(ArchiveError::Checksum(file));
         }

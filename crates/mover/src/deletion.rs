@@ -2,8 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coppice_api::{Name, keys};
-use serde_json::{Value, json};
+use coppice_api::{Name, keys, platforms};
+use serde_json::{Map, Value, json};
 
 use crate::{
     Address, Consent, Digest, Object, Place, Snapshot, cluster_api,
@@ -13,6 +13,7 @@ use crate::{
     order::layers,
     plan::mark_of,
     portable::is_native,
+    select::Tree,
 };
 
 /// Which objects to delete.
@@ -43,6 +44,8 @@ pub struct Removal {
     /// Whether operators' finalizers are removed first, so that the external resource survives.
     is_released: bool,
     is_cluster_api: bool,
+    /// Whether its dependents stay.
+    orphans: bool,
 }
 
 fn is_tree(object: &Object) -> bool {
@@ -97,9 +100,12 @@ impl DeletionPlan {
                 && graph[id].hard_owners().all(|owner| to_delete[owner]);
             let goes_along = match scope {
                 DeletionScope::Moved(_) => is_dependent || namespaces.contains(object.namespace()),
-                // Dependents are no loss: the target's controllers created them for the copies.
+                // Dependents are no loss: the target's controllers created them for the copies. Nor
+                // is what the platform puts in every namespace.
                 DeletionScope::Created(_) => {
-                    !is_dependent && namespaces.contains(object.namespace())
+                    !is_dependent
+                        && !platforms::is_seeded(&object.json)
+                        && namespaces.contains(object.namespace())
                 }
             };
             lost.extend((goes_along && !to_delete[id]).then_some(object));
@@ -133,11 +139,20 @@ impl DeletionPlan {
             let is_released = operated[id] && object.finalizers().any(|it| !is_native(it));
             let is_cluster_api = of_cluster_api[id] || namespaces.is_empty();
             let digest = scope.digest(object).filter(|_| !consent.discards(object));
+            let orphans = matches!(scope, DeletionScope::Created(_))
+                && !namespaces.contains(object.namespace())
+                && has_adopted(&graph, id, scope);
             (is_released
                 || is_cluster_api
                 || object.id() == ANCHOR
                 || !namespaces.contains(object.namespace()))
-            .then(|| Removal { object: object.clone(), digest, is_released, is_cluster_api })
+            .then(|| Removal {
+                object: object.clone(),
+                digest,
+                is_released,
+                is_cluster_api,
+                orphans,
+            })
         };
         let layers = layers(&graph, |id| to_delete[id]).into_iter().rev();
         // Uncopied objects are deleted too, and must not trigger their operators either.
@@ -156,6 +171,17 @@ impl DeletionPlan {
             layers: layers.map(|layer| layer.into_iter().filter_map(removal).collect()).collect(),
         })
     }
+}
+
+/// Whether a workload that was restored into a living namespace has adopted what was there before.
+fn has_adopted(graph: &Graph, id: NodeId, scope: DeletionScope<'_>) -> bool {
+    let born = |it: &Object| it.text("/metadata/creationTimestamp").to_owned();
+    let Some(workload) = graph[id].object().filter(|it| it.kind.namespaced) else { return false };
+    let mut dependents = graph[id].hard_dependents().filter_map(|it| graph[it].object());
+    // Timestamps have whole seconds, but a paused workload creates no Pod or claim.
+    dependents.any(|it| {
+        !scope.covers(it) && ([POD, CLAIM].contains(&it.id()) || born(it) < born(workload))
+    })
 }
 
 /// The Packages and TenantOwners that a move has created, and that others have since come to use.
@@ -194,6 +220,11 @@ fn partings(
             && claim
                 .is_some_and(|claim| scope.covers(claim) || namespaces.contains(claim.namespace()))
     };
+    let objects = || graph.objects().map(|(_, object)| object);
+    let is_protected =
+        |it: &&Object| it.id() == NAMESPACE && it.label_or_annotation(keys::PROTECT).is_some();
+    let protected: BTreeSet<&Name> = objects().filter(is_protected).map(Object::name).collect();
+    let tree = Tree::of(objects());
     let patch = |object: &Object| match object.id() {
         VOLUME
             if object.text("/spec/persistentVolumeReclaimPolicy") != "Retain"
@@ -204,9 +235,17 @@ fn partings(
         TENANT if !scope.covers(object) && namespaces.contains(&crate::select::root_of(object)) => {
             Some(json!({"spec": {"retired": true}}))
         }
-        // Full namespaces can be deleted concurrently, so one that is stuck blocks no other.
-        NAMESPACE if scope.covers(object) && object.annotation(keys::SUBNAMESPACE_OF).is_some() => {
-            Some(json!({"metadata": {"annotations": {keys::SUBNAMESPACE_OF: null}}}))
+        NAMESPACE if scope.covers(object) => {
+            let mut annotations = Map::new();
+            // Full namespaces can be deleted concurrently, so one that is stuck blocks no other.
+            if object.annotation(keys::SUBNAMESPACE_OF).is_some() {
+                annotations.insert(keys::SUBNAMESPACE_OF.into(), Value::Null);
+            }
+            // The protection itself may be a Tenant's or an ancestor's, and so must stay.
+            if tree.lineage(object.name()).any(|name| protected.contains(name)) {
+                annotations.insert(keys::ALLOW_DELETION.into(), "true".into());
+            }
+            (!annotations.is_empty()).then(|| json!({"metadata": {"annotations": annotations}}))
         }
         _ => None,
     };
@@ -217,7 +256,18 @@ fn partings(
 impl Removal {
     /// Builds the deletion of an outdated copy that an earlier attempt created on the target.
     pub(crate) fn of_stale(object: &Object) -> Self {
-        Self { object: object.clone(), digest: None, is_released: true, is_cluster_api: false }
+        Self {
+            object: object.clone(),
+            digest: None,
+            is_released: true,
+            is_cluster_api: false,
+            orphans: false,
+        }
+    }
+
+    /// Returns the delete's `propagationPolicy`.
+    pub fn propagation(&self) -> &'static str {
+        if self.orphans { "Orphan" } else { "Background" }
     }
 
     /// Whether `current` has changed since it was copied, so that deleting it would lose data.

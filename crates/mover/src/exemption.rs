@@ -48,7 +48,7 @@ fn exemption(object: &Object, selecting: &HashSet<&Address>) -> Option<Verdict> 
         ("", "Event") => left("it tells of the source cluster"),
         _ if has_label(keys::INHERITED_FROM) => regenerated("it is a copy"),
         _ if has_label(keys::PROVIDER) => regenerated("a tenant or a package provides it"),
-        ("", "ResourceQuota") if has_label(keys::GENERATED_QUOTA) => {
+        RESOURCE_QUOTA if has_label(keys::GENERATED_QUOTA) => {
             regenerated("it carries out a hierarchical quota")
         }
         HIERARCHY if is_blank(object) => regenerated("it holds no settings"),

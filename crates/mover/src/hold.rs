@@ -1,6 +1,6 @@
 //! Pauses an object so that its controller does not act on it, and unpauses it again.
 
-use coppice_api::Name;
+use coppice_api::{Name, Resource, json::text, keys};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
@@ -39,8 +39,16 @@ fn pause(object: &Object) -> Option<Value> {
         }
         cluster_api::CLUSTER | INSTALL => json!({"paused": true}),
         JOB | CRON_JOB => json!({"suspend": true}),
-        ("apps", "StatefulSet") if drops_claims() => return None,
-        DEPLOYMENT | REPLICA_SET | ("apps", "StatefulSet") | ("", "ReplicationController") => {
+        STATEFUL_SET if drops_claims() => {
+            json!({"replicas": 0, "persistentVolumeClaimRetentionPolicy": {"whenScaled": "Retain"}})
+        }
+        // No node has this label.
+        DAEMON_SET => json!({"template": {"spec": {"nodeSelector": {keys::MOVE: "paused"}}}}),
+        POD => {
+            let gates = object.elements("/spec/schedulingGates").iter().cloned();
+            json!({"schedulingGates": Value::from_iter(gates.chain([json!({"name": keys::MOVE})]))})
+        }
+        DEPLOYMENT | REPLICA_SET | STATEFUL_SET | ("", "ReplicationController") => {
             json!({"replicas": 0})
         }
         // An abort deletes these objects, which must not delete their storage or namespaces.
@@ -85,6 +93,20 @@ impl Hold {
         let managers = (self.managed_fields.is_array())
             .then(|| json!({"metadata": {"managedFields": self.managed_fields}}));
         [self.restore.clone()].into_iter().chain(managers).map(|patch| self.pinned(patch)).collect()
+    }
+
+    /// Returns the resource in which the paused object's controller keeps a history of templates,
+    /// if the pause has changed the template.
+    pub fn history(&self) -> Option<Resource> {
+        let revisions = Resource::new("apps", "v1", "controllerrevisions", "ControllerRevision");
+        self.pause.pointer("/spec/template").map(|_| revisions)
+    }
+
+    /// Whether an entry of that history is the paused template, which a rollback would bring back.
+    pub fn has_left(&self, revision: &Value) -> bool {
+        let selector = revision.pointer("/data/spec/template/spec/nodeSelector");
+        text(revision, "/metadata/ownerReferences/0/uid") == &*self.uid
+            && selector.is_some_and(|selector| selector.get(keys::MOVE).is_some())
     }
 
     fn pinned(&self, mut patch: Value) -> Value {

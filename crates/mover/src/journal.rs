@@ -13,7 +13,7 @@ use coppice_api::{Name, Resource};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Digest, Hold, Plan, Purpose, Request, Selection};
+use crate::{Digest, Hold, Options, Plan, Purpose, Request, Selection};
 
 const FORMAT: u64 = 1;
 
@@ -28,6 +28,9 @@ pub struct Journal {
     pub phase: Phase,
     /// What the user asked for, from which a resumed move plans again.
     pub request: Request,
+    /// The further arguments. A journal without any is stored as version 0.1.0 stored it.
+    #[serde(default, skip_serializing_if = "Options::is_empty")]
+    pub options: Options,
     /// The UID of the target's `kube-system` namespace, which identifies that cluster.
     pub target: Name,
     /// The namespaces in which the move creates objects.
@@ -76,6 +79,7 @@ impl Journal {
             id,
             phase: Phase::Copying,
             request,
+            options: Options::default(),
             target,
             namespaces: BTreeSet::new(),
             kinds: BTreeSet::new(),

@@ -32,10 +32,10 @@ pub use hold::Hold;
 pub use journal::{Journal, JournalError, Phase};
 pub use object::{Address, Digest, Object, Place, Snapshot};
 pub use plan::{
-    Blocker, CopyBatch, CopyItem, Delivery, Disposition, Entry, Link, Obstacle, Plan, Report,
-    Right, Target,
+    Blocker, CopyBatch, CopyItem, Delivery, Disposition, DryRun, Entry, Link, Obstacle, Plan,
+    Referents, Report, Right, Target,
 };
-pub use request::{Consent, Pattern, Purpose, Request, Selection, Volumes};
+pub use request::{Consent, Options, Part, Pattern, Purpose, Request, Selection, Volumes};
 
 // Aliases that keep the public API of version 0.1.0 compiling.
 #[doc(hidden)]

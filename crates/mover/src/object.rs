@@ -20,8 +20,12 @@ pub(crate) const POD: KindId = ("", "Pod");
 pub(crate) const SECRET: KindId = ("", "Secret");
 pub(crate) const SERVICE: KindId = ("", "Service");
 pub(crate) const VOLUME: KindId = ("", "PersistentVolume");
+pub(crate) const RESOURCE_QUOTA: KindId = ("", "ResourceQuota");
+pub(crate) const STORAGE_CLASS: KindId = ("storage.k8s.io", "StorageClass");
 pub(crate) const DEPLOYMENT: KindId = ("apps", "Deployment");
 pub(crate) const REPLICA_SET: KindId = ("apps", "ReplicaSet");
+pub(crate) const DAEMON_SET: KindId = ("apps", "DaemonSet");
+pub(crate) const STATEFUL_SET: KindId = ("apps", "StatefulSet");
 pub(crate) const CRON_JOB: KindId = ("batch", "CronJob");
 pub(crate) const JOB: KindId = ("batch", "Job");
 pub(crate) const RBAC: &str = "rbac.authorization.k8s.io";
@@ -194,6 +198,11 @@ impl Object {
 
     pub(crate) fn annotation(&self, key: &str) -> Option<&str> {
         self.metadata("annotations")?.get(key)?.as_str()
+    }
+
+    /// Returns a key that may be a label or an annotation.
+    pub(crate) fn label_or_annotation(&self, key: &str) -> Option<&str> {
+        self.label(key).or_else(|| self.annotation(key))
     }
 
     pub(crate) fn owners(&self) -> &[Value] {

@@ -24,22 +24,25 @@ enum Rank {
     Configuration,
     Other,
     Autoscaler,
-    /// Quotas and Tenants come late, since they could deny objects that predate their limits.
+    /// Quotas, LimitRanges and Tenants come late, since they could deny objects that predate their limits.
     Limit,
-    /// RoleBindings come last, so the team gets access only once all its limits apply.
+    /// RoleBindings come after them, so the team gets access only once all its limits apply.
     Access,
+    /// Pods come after both, so that the target's admission judges them as it would a new one.
+    Pod,
 }
 
 impl Rank {
     fn of(object: &Object) -> Self {
         match object.id() {
             NAMESPACE => Self::Namespace,
-            TENANT | QUOTA | ("", "ResourceQuota") => Self::Limit,
+            TENANT | QUOTA | RESOURCE_QUOTA | ("", "LimitRange") => Self::Limit,
             _ if !object.kind.namespaced => Self::ClusterScoped,
             (keys::GROUP, _) => Self::Tree,
             INSTALL => Self::Install,
             BINDING => Self::Access,
-            ACCOUNT | CLAIM | (RBAC, _) | (_, "LimitRange" | "NetworkPolicy") => Self::Foundation,
+            POD => Self::Pod,
+            ACCOUNT | CLAIM | (RBAC, _) | (_, "NetworkPolicy") => Self::Foundation,
             SERVICE if !chosen_node_ports(object).is_empty() => Self::Foundation,
             SECRET | CONFIG_MAP => Self::Configuration,
             ("autoscaling", _) => Self::Autoscaler,

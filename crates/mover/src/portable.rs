@@ -55,7 +55,14 @@ pub(crate) fn portable(object: &Object) -> Value {
         SECRET if object.text("/type") == "kubernetes.io/service-account-token" => {
             remove(&mut json, "/data", &["token", "ca.crt"]);
         }
-        VOLUME => remove(&mut json, "/spec/claimRef", &["uid", "resourceVersion"]),
+        VOLUME => {
+            remove(&mut json, "/spec/claimRef", &["uid", "resourceVersion"]);
+            // The target labels it again, with the tenant that its claim is in there.
+            remove(&mut json, "/metadata/labels", &[keys::TENANT]);
+            if json.pointer("/metadata/labels") == Some(&json!({})) {
+                remove(&mut json, "/metadata", &["labels"]);
+            }
+        }
         _ => {}
     }
     json
@@ -87,6 +94,7 @@ fn is_derived(object: &Object, key: &str) -> bool {
         || object.annotation(keys::EXTERNAL_MANAGER).is_some_and(|by| by != keys::GROUP);
     object.id() == NAMESPACE
         && keys::is_reserved(key)
+        && !keys::SAFEGUARDS.contains(&key)
         && ![keys::SUBNAMESPACE_OF, keys::ROOT_OF, keys::EXTERNAL_MANAGER].contains(&key)
         && !(keys::tree_label_ancestor(key).is_some() && is_external())
 }
@@ -95,7 +103,9 @@ fn is_derived(object: &Object, key: &str) -> bool {
 pub(crate) fn is_native(finalizer: &str) -> bool {
     let domain = finalizer.split('/').next().unwrap_or_default();
     ["orphan", "foregroundDeletion", keys::GROUP, keys::OWN_GROUP].contains(&domain)
-        || ["kubernetes.io", "batch.kubernetes.io", "service.kubernetes.io"].contains(&domain)
+        || domain
+            .strip_suffix("kubernetes.io")
+            .is_some_and(|it| ["", "batch.", "resource.", "service."].contains(&it))
 }
 
 pub(crate) fn remove(json: &mut Value, pointer: &str, fields: &[&str]) {
@@ -165,10 +175,31 @@ pub(crate) fn chosen_node_ports(service: &Object) -> Vec<u64> {
 /// The status that is written after the create, unless it would describe the source cluster.
 pub(crate) fn status(object: &Object) -> Option<Value> {
     let is_local = match object.id() {
-        NAMESPACE | POD | SERVICE | CLAIM | VOLUME | ("", "ResourceQuota") => true,
-        ("networking.k8s.io", "Ingress") => true,
-        JOB => !object.is_finished_job(),
+        NAMESPACE | POD | SERVICE | CLAIM | VOLUME | RESOURCE_QUOTA => true,
+        ("networking.k8s.io", "Ingress") | ("resource.k8s.io", "ResourceClaim") => true,
+        JOB => return object.is_finished_job().then(|| finished_status(object)),
         _ => object.kind.is_coppices() || !object.kind.has_status,
     };
     object.json.get("status").filter(|it| !is_local && **it != json!({})).cloned()
+}
+
+/// Returns a finished Job's status as today's Job controller would have written it. Kubernetes 1.30
+/// and older wrote ones that newer API servers reject.
+fn finished_status(job: &Object) -> Value {
+    let mut status = job.json.get("status").cloned().unwrap_or_default();
+    let (last, interim) = match job.has_condition("Complete") {
+        true => ("Complete", "SuccessCriteriaMet"),
+        false => ("Failed", "FailureTarget"),
+    };
+    let mut conditions = job.elements("/status/conditions").to_vec();
+    let end = conditions.iter().find(|it| text(it, "/type") == last).cloned();
+    if let Some(mut earlier) = end.filter(|_| !job.has_condition(interim)) {
+        json_patch::merge(&mut earlier, &json!({"type": interim}));
+        conditions.retain(|it| text(it, "/type") != interim);
+        conditions.insert(0, earlier);
+    }
+    remove(&mut status, "", &["active", "ready", "terminating", "uncountedTerminatedPods"]);
+    let started = job.json.pointer("/status/startTime").or(job.metadata("creationTimestamp"));
+    json_patch::merge(&mut status, &json!({"conditions": conditions, "startTime": started}));
+    status
 }

@@ -2,7 +2,7 @@
 
 use std::{fmt, str::FromStr};
 
-use coppice_api::Name;
+use coppice_api::{Name, is_dns_label};
 use serde::{Deserialize, Serialize};
 
 use crate::Object;
@@ -68,6 +68,28 @@ pub struct Consent {
     pub accept_changes: bool,
 }
 
+/// The arguments that [`Request`] and [`Consent`] have no field for, since they were released.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Options {
+    /// The parts of a backup to restore, into a team that may still exist. If empty, all of it.
+    pub only: Vec<Part>,
+    /// The workloads that may move although their Pods could not run on the target.
+    pub skip_pod_check: Vec<Pattern>,
+}
+
+/// A part of a backup, written as `NAMESPACE` or `KIND/NAMESPACE/NAME`.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum Part {
+    /// A namespace with its anchor and its objects, but without its descendants.
+    Namespace(Name),
+    /// One object.
+    Object(Pattern),
+}
+
 /// What a bound PersistentVolumeClaim gets on the target.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Volumes {
@@ -100,8 +122,36 @@ impl Consent {
     }
 }
 
+impl Options {
+    pub(crate) fn is_empty(&self) -> bool {
+        *self == Self::default()
+    }
+}
+
+impl FromStr for Part {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text.split('/').filter(|part| !part.is_empty()).count() {
+            1 if is_dns_label(text) => Ok(Self::Namespace(text.into())),
+            3 => text.parse().map(Self::Object),
+            _ => Err("not of the form NAMESPACE or KIND/NAMESPACE/NAME"),
+        }
+    }
+}
+
+impl fmt::Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Namespace(name) => name.fmt(f),
+            Self::Object(pattern) => pattern.fmt(f),
+        }
+    }
+}
+
 impl Pattern {
-    pub(crate) fn matches(&self, object: &Object) -> bool {
+    /// Whether the pattern names this object.
+    pub fn matches(&self, object: &Object) -> bool {
         let resource = &object.kind.resource;
         let (word, group) = self.kind.split_once('.').unwrap_or((&self.kind, &resource.group));
         [&resource.kind, &resource.plural].iter().any(|name| name.eq_ignore_ascii_case(word))

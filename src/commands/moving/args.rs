@@ -5,7 +5,7 @@ use std::{path::PathBuf, time::Duration};
 use clap::ArgGroup;
 use coppice_api::Name;
 use coppice_client::Connection;
-use coppice_mover::{Consent, Pattern, Purpose, Volumes, archive::Recipient};
+use coppice_mover::{Consent, Options, Part, Pattern, Purpose, Volumes, archive::Recipient};
 
 use super::show::Output;
 use crate::cli::{
@@ -26,6 +26,15 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_parser = parse_namespace, group = "subtree")]
     pub tenant: Option<Name>,
 
+    /// Back up every tenant, each into a directory of its name under --to-directory
+    #[arg(long, requires = "to_directory", conflicts_with_all = ["subtree", "cluster_api", "target", "from_directory", "ConsentArgs"])]
+    pub all_tenants: bool,
+
+    /// Restore only this namespace or object, into a team that may still exist (repeatable)
+    #[arg(long, value_name = "NAMESPACE|KIND/NAMESPACE/NAME", value_delimiter = ',')]
+    #[arg(requires = "from_directory", conflicts_with_all = ["subtree", "to_directory"])]
+    pub only: Vec<Part>,
+
     /// The namespace of the target under which the subtree goes [default: none]
     #[arg(long, value_name = "NAMESPACE", value_parser = parse_namespace, conflicts_with_all = ["cluster_api", "to_directory"])]
     pub parent: Option<Name>,
@@ -45,6 +54,10 @@ pub struct Args {
     /// Show the plan, and write nothing anywhere
     #[arg(long, switch())]
     pub dry_run: bool,
+
+    /// List every object in the plan, and not only the counts
+    #[arg(long)]
+    show_objects: bool,
 
     /// Copy, and change nothing in the source
     #[arg(long, conflicts_with_all = ["to_directory", "from_directory"])]
@@ -120,7 +133,7 @@ pub struct Ends {
     #[arg(long, value_name = "WHICH", default_value = "default")]
     hide_api_warnings: Hidden,
 
-    // Ignored, since the plan always names every object. Scripts for clusterctl pass this flag.
+    // As in clusterctl, any level above 0 names every object.
     #[arg(short, long = "v", hide = true)]
     verbosity: Option<u8>,
 }
@@ -152,6 +165,10 @@ struct ConsentArgs {
     #[arg(long)]
     drop_missing_owners: bool,
 
+    /// Move these workloads even if their Pods could not run on the target (repeatable)
+    #[arg(long, value_name = "KIND[/[NAMESPACE/]NAME]", value_delimiter = ',')]
+    skip_pod_check: Vec<Pattern>,
+
     /// Commit even if the target has altered what it was sent
     #[arg(long)]
     accept_changes: bool,
@@ -173,6 +190,17 @@ impl Args {
             _ if self.keep_source => Purpose::Copy,
             _ => Purpose::Move,
         }
+    }
+
+    pub fn shows_objects(&self) -> bool {
+        self.show_objects || self.ends.verbosity > Some(0)
+    }
+
+    pub fn options(&self) -> Options {
+        let mut options = Options::default();
+        options.only.clone_from(&self.only);
+        options.skip_pod_check.clone_from(&self.consent.skip_pod_check);
+        options
     }
 
     pub fn consent(&self) -> Consent {

@@ -17,6 +17,8 @@ use coppice_mover_io::catalog;
 
 use crate::cli::files::FileArgs;
 
+const MAX_SEAL_BYTES: u64 = 64 << 10;
+
 pub fn check_vacant(directory: &Path) -> Result<()> {
     let shown = directory.display();
     match fs::read_dir(directory).map(|mut entries| entries.next()) {
@@ -61,6 +63,14 @@ pub async fn read(directory: &Path, identity: Option<&Path>, target: &Cluster) -
         let is_ours = names.iter().any(|name| name.starts_with("objects.jsonl"));
         ensure!(!is_ours, "it has no {SEAL_FILE}, so it was never finished or has lost a file");
         ensure!(!names.is_empty(), "it is empty");
+        if let Some(name) =
+            names.iter().filter(|it| directory.join(it).join(SEAL_FILE).exists()).min()
+        {
+            bail!(
+                "it holds a backup for each tenant; name one, such as {}",
+                directory.join(name).display()
+            );
+        }
         let files = FileArgs::of(directory)
             .read()
             .with_context(|| format!("it has no {SEAL_FILE}, and is not clusterctl's"))?;
@@ -68,9 +78,18 @@ pub async fn read(directory: &Path, identity: Option<&Path>, target: &Cluster) -
             files.into_iter().map(|manifest| (manifest.origin.to_string(), manifest.object));
         return Ok(Backup::of_clusterctl(objects, &catalog(target).await?)?);
     }
-    let read =
-        |path: &Path| fs::read(path).with_context(|| format!("cannot read {}", path.display()));
-    let seal = Seal::decode(&read(&directory.join(SEAL_FILE))?)?;
+    let cannot_read = |path: &Path| format!("cannot read {}", path.display());
+    let read = |path: &Path| fs::read(path).with_context(|| cannot_read(path));
+    let size =
+        |path: &Path| fs::metadata(path).map(|it| it.len()).with_context(|| cannot_read(path));
+    let sealed = directory.join(SEAL_FILE);
+    ensure!(
+        size(&sealed)? <= MAX_SEAL_BYTES,
+        "{SEAL_FILE} is too large to be the seal of a backup"
+    );
+    let seal = Seal::decode(&read(&sealed)?)?;
+    let objects = directory.join(seal.objects_file());
+    seal.check_size(size(&objects)?.try_into()?)?;
     let identities = identity.map(read).transpose()?;
-    Ok(seal.open(read(&directory.join(seal.objects_file()))?, identities.as_deref())?)
+    Ok(seal.open(read(&objects)?, identities.as_deref())?)
 }

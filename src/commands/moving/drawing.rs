@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use coppice_api::Name;
 use coppice_mover::{Link, Plan};
 
-use super::show::word;
+use super::text::word;
 use crate::commands::graph::diagram::{Arrow, Bond, Diagram, Node, Topic};
 
 pub fn diagram(plan: &Plan) -> Diagram {

@@ -1,10 +1,12 @@
 //! `coppice move`
 
 mod args;
+mod backup;
 mod directory;
 mod drawing;
 mod progress;
 mod show;
+mod text;
 
 use std::{
     io::{self, Write},
@@ -16,7 +18,7 @@ use coppice_client::Cluster;
 use coppice_mover::{Purpose, Request, Selection, Snapshot};
 use coppice_mover_io::{Finished, Mover, Source};
 
-use crate::cli::output::{note, warn};
+use crate::cli::output::note;
 pub(crate) use args::Args;
 use progress::Bars;
 use show::{Outcome, Output, Screen};
@@ -25,7 +27,11 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let (purpose, bars) = (args.purpose(), Bars::default());
     let has_selection = args.top.is_some() || args.tenant.is_some() || args.cluster_api;
     ensure!(
-        has_selection || args.resume || args.abort || purpose == Purpose::Restore,
+        has_selection
+            || args.all_tenants
+            || args.resume
+            || args.abort
+            || purpose == Purpose::Restore,
         "say what to move: a NAMESPACE, --tenant NAME or --cluster-api"
     );
     let is_drawn = matches!(args.output, Some(Output::Mermaid | Output::Dot | Output::Html));
@@ -54,7 +60,11 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         None if has_selection => selection(&args, &mover).await?,
         saved => saved,
     };
-    let screen = Screen { output: args.output, bars: &bars };
+    let screen = Screen { args: &args, bars: &bars };
+    if args.all_tenants {
+        ensure!(!is_drawn, "a drawing is of one tenant's plan");
+        return backup::all_tenants(&args, &mover, &screen).await;
+    }
     match selection {
         Some(selection) if !args.resume && !args.abort => {
             let is_placeable =
@@ -96,20 +106,13 @@ async fn start(
 ) -> Result<ExitCode> {
     if let Some(path) = &args.ends.to_directory {
         directory::check_vacant(path)?;
-        let (plan, changes) = mover.plan_backup(request).await?;
+        let (outcome, plan) = backup::save(args, mover, request, path).await?;
         screen.plan(&plan)?;
-        changes
-            .iter()
-            .for_each(|change| warn(&format!("{change} while the backup was being read")));
-        let outcome = Outcome::short_of_writing(&plan, args.dry_run).unwrap_or(Outcome::Done);
-        if outcome == Outcome::Done {
-            (directory::write(path, &plan, &args.ends.encrypt_to))
-                .with_context(|| format!("cannot write the backup to {}", path.display()))?;
-        }
         return screen.conclude(outcome, &plan.request, Some(&plan));
     }
 
-    let mut draft = mover.plan(request.clone()).await?;
+    let plan = async || mover.plan_with(request.clone(), args.options()).await;
+    let mut draft = plan().await?;
     screen.plan(&draft.plan)?;
     if mover.target.is_none() {
         note("No target is given, so none has been checked");
@@ -123,9 +126,9 @@ async fn start(
             break;
         }
         screen.plan_for_question(&draft.plan)?;
-        confirm(&request)?;
+        confirm(request.purpose, &screen.subject(&request))?;
         // Plan again, since any time may have passed and the user agreed only to the plan shown.
-        let shown = std::mem::replace(&mut draft, mover.plan(request.clone()).await?);
+        let shown = std::mem::replace(&mut draft, plan().await?);
         is_agreed = !shown.plan.is_outgrown_by(&draft.plan);
         if !is_agreed {
             screen.plan(&draft.plan)?;
@@ -136,9 +139,9 @@ async fn start(
     screen.conclude(Outcome::Done, &request, plan.as_ref())
 }
 
-fn confirm(request: &Request) -> Result<()> {
-    let (selection, mut answer) = (&request.selection, String::new());
-    match request.purpose {
+fn confirm(purpose: Purpose, selection: &str) -> Result<()> {
+    let mut answer = String::new();
+    match purpose {
         Purpose::Move => write!(
             io::stderr(),
             "Move {selection}, and delete from the source what is moved? [y/N] "
@@ -178,7 +181,9 @@ async fn recover(
         let request = mover.abort(is_meant, args.consent()).await.context("cannot abort")?;
         return screen.conclude(Outcome::Aborted, &request, None);
     }
-    let Finished { request, plan } =
-        mover.resume(is_meant, args.consent()).await.context("cannot resume")?;
+    let Finished { request, plan } = mover
+        .resume_with(is_meant, args.consent(), args.options())
+        .await
+        .context("cannot resume")?;
     screen.conclude(Outcome::Done, &request, plan.as_ref())
 }

@@ -1,17 +1,17 @@
 //! Prints a move's plan and outcome, as text or as data.
 
 use std::{
-    io::{Write, stderr},
+    io::{IsTerminal, Write, stderr, stdout},
     process::ExitCode,
 };
 
 use anyhow::{Result, bail};
-use coppice_mover::{Disposition, Entry, Plan, Purpose, Report, Request};
+use coppice_mover::{Part, Plan, Purpose, Report, Request};
 use serde::Serialize;
 
-use super::{drawing::diagram, progress::Bars};
+use super::{Args, drawing::diagram, progress::Bars, text::text};
 use crate::{
-    cli::output::{Format, print, printable, table},
+    cli::output::{Format, print, printable},
     commands::graph::Drawing,
 };
 
@@ -35,14 +35,14 @@ pub enum Outcome {
 }
 
 #[derive(Serialize)]
-struct Document<'a> {
-    outcome: Outcome,
+pub struct Document<'a> {
+    pub outcome: Outcome,
     #[serde(flatten)]
-    report: Option<Report<'a>>,
+    pub report: Option<Report<'a>>,
 }
 
 pub struct Screen<'a> {
-    pub output: Option<Output>,
+    pub args: &'a Args,
     pub bars: &'a Bars,
 }
 
@@ -60,13 +60,40 @@ impl Outcome {
 impl Screen<'_> {
     pub fn plan(&self, plan: &Plan) -> Result<()> {
         self.bars.clear();
-        if self.output.is_none() { print(&text(&plan.report())) } else { Ok(()) }
+        if self.args.output.is_none() {
+            print(&text(plan, self.args.shows_objects()))
+        } else {
+            Ok(())
+        }
+    }
+
+    /// Prints a line, unless `-o` reserves standard output for data.
+    pub fn say(&self, line: &str) -> Result<()> {
+        self.bars.clear();
+        if self.args.output.is_none() { print(&format!("{line}\n")) } else { Ok(()) }
+    }
+
+    /// Prints a document, if `-o` asks for one.
+    pub fn data(&self, document: &impl Serialize) -> Result<()> {
+        match self.args.output {
+            Some(Output::Json) => Format::Json.print(document),
+            Some(Output::Yaml) => Format::Yaml.print(document),
+            _ => Ok(()),
+        }
+    }
+
+    /// Names what the request covers, for use in a sentence.
+    pub fn subject(&self, request: &Request) -> String {
+        match Vec::from_iter(self.args.only.iter().map(Part::to_string)).join(", ") {
+            parts if parts.is_empty() => request.selection.to_string(),
+            parts => printable(&parts),
+        }
     }
 
     /// Prints the plan to standard error before the prompt, if `-o` has kept it off stdout.
     pub fn plan_for_question(&self, plan: &Plan) -> Result<()> {
-        if self.output.is_some() {
-            stderr().write_all(text(&plan.report()).as_bytes())?;
+        if self.args.output.is_some() {
+            stderr().write_all(text(plan, self.args.shows_objects()).as_bytes())?;
         }
         Ok(())
     }
@@ -78,18 +105,26 @@ impl Screen<'_> {
         plan: Option<&Plan>,
     ) -> Result<ExitCode> {
         self.bars.clear();
-        let document = || Document { outcome, report: plan.map(Plan::report) };
         let draw = |drawing: Drawing| plan.map_or(Ok(()), |it| print(&drawing.of(&diagram(it))?));
-        match self.output {
+        match self.args.output {
             None => {}
-            Some(Output::Json) => Format::Json.print(&document())?,
-            Some(Output::Yaml) => Format::Yaml.print(&document())?,
+            Some(Output::Json | Output::Yaml) => {
+                self.data(&Document { outcome, report: plan.map(Plan::report) })?
+            }
             Some(Output::Mermaid) => draw(Drawing::Mermaid)?,
             Some(Output::Dot) => draw(Drawing::Dot)?,
             Some(Output::Html) => draw(Drawing::Html)?,
         }
-        let selection = &request.selection;
+        let selection = self.subject(request);
         let line = match (outcome, request.purpose) {
+            // The plan has just listed the blockers on the same screen.
+            (Outcome::Blocked, _)
+                if self.args.output.is_none()
+                    && stdout().is_terminal()
+                    && stderr().is_terminal() =>
+            {
+                bail!("the plan cannot be carried out, and nothing is written")
+            }
             (Outcome::Blocked, _) => {
                 let blockers = plan.map(|plan| plan.report().blockers).unwrap_or_default();
                 let lines =
@@ -100,6 +135,9 @@ impl Screen<'_> {
                 )
             }
             (Outcome::Planned, _) => "This is a dry run, so nothing is written".to_owned(),
+            (Outcome::Empty, Purpose::Backup) => {
+                bail!("there is nothing to back up in {selection}")
+            }
             (Outcome::Empty, _) => format!("There is nothing to carry in {selection}"),
             (Outcome::Aborted, _) => {
                 format!(
@@ -111,41 +149,6 @@ impl Screen<'_> {
             (Outcome::Done, Purpose::Backup) => format!("Backed up {selection}"),
             (Outcome::Done, Purpose::Restore) => format!("Restored {selection}"),
         };
-        if self.output.is_none() {
-            print(&(line + "\n"))?;
-        }
-        Ok(ExitCode::SUCCESS)
+        self.say(&line).map(|()| ExitCode::SUCCESS)
     }
-}
-
-pub fn word(fate: Disposition) -> &'static str {
-    match fate {
-        Disposition::Moved => "moved",
-        Disposition::Copied => "copied",
-        Disposition::Regenerated => "regenerated",
-        Disposition::Left => "left",
-    }
-}
-
-fn text(report: &Report<'_>) -> String {
-    if report.objects.is_empty() {
-        return String::new();
-    }
-    let row = |it: &Entry<'_>| {
-        [word(it.fate), it.namespace, it.kind, it.name, it.reason].map(str::to_owned).into()
-    };
-    let mut text =
-        table(&["FATE", "NAMESPACE", "KIND", "NAME", "WHY"], report.objects.iter().map(row));
-    let lists: [(&str, Vec<&String>); 2] = [
-        ("The team will lose", report.lost.iter().collect()),
-        ("Note", report.notes.iter().copied().collect()),
-    ];
-    for (heading, items) in lists.iter().filter(|(_, items)| !items.is_empty()) {
-        text += &format!("\n{heading}:\n");
-        text.extend(items.iter().map(|item| format!("  {}\n", printable(item))));
-    }
-    let groups = report.objects.chunk_by(|one, other| one.fate == other.fate);
-    let counts =
-        groups.filter_map(|group| Some(format!("{} {}", group.len(), word(group.first()?.fate))));
-    text + &format!("\nPlan: {}\n", counts.collect::<Vec<_>>().join(", "))
 }

@@ -4,11 +4,14 @@ use coppice_api::json::{elements, text};
 use coppice_api::{Name, keys};
 use serde_json::{Value, json};
 
-use super::{Delivery, Plan, Target, target::is_preinstalled};
+use super::{
+    Delivery, Plan, Target,
+    target::{is_preinstalled, supersedes},
+};
 use crate::{
     Digest, HashMap, Hold, Object, Place, Removal,
     graph::{NodeId, PerNode},
-    object::ACCOUNT,
+    object::{ACCOUNT, NAMESPACE},
     portable::{portable, remove},
 };
 
@@ -62,8 +65,9 @@ impl<'a> CopyBatch<'a> {
     pub fn layers(&self) -> Vec<Vec<CopyItem<'a>>> {
         let copy_item = |&id: &NodeId| {
             let copy_item = CopyItem { id, object: self.plan.graph[id].object()? };
-            let is_due =
-                |theirs: &Object| self.target.has_created(theirs) || is_preinstalled(theirs);
+            let is_due = |theirs: &Object| {
+                self.target.has_created(theirs) || self.may_replace(copy_item, theirs)
+            };
             self.surveyed(copy_item).is_none_or(is_due).then_some(copy_item)
         };
         self.plan.layers.iter().map(|layer| layer.iter().filter_map(copy_item).collect()).collect()
@@ -100,6 +104,7 @@ impl<'a> CopyBatch<'a> {
             .get(&copy_item.object.uid)
             .map(|&hold| hold.clone())
             .or_else(|| Hold::of(copy_item.object))
+            .filter(|_| !self.plan.adopts_pods(copy_item.object, self.target))
     }
 
     /// Returns the pauses to undo on the target after the commit.
@@ -199,6 +204,14 @@ impl<'a> CopyBatch<'a> {
         (is_leaf && self.target.has_created(theirs)).then(|| Removal::of_stale(theirs))
     }
 
+    /// Whether `theirs` is what the target has seeded a new namespace with, and may give way.
+    fn may_replace(&self, copy_item: CopyItem<'_>, theirs: &Object) -> bool {
+        let home = self.target.get(NAMESPACE, "", theirs.namespace());
+        theirs.kind.namespaced
+            && home.is_none_or(|it| self.target.has_created(it))
+            && supersedes(copy_item.object, theirs)
+    }
+
     /// Decides what to do about `theirs`, the object that already has this name on the target.
     pub fn meet(&self, copy_item: CopyItem<'_>, theirs: &Object) -> Delivery {
         if self.target.has_created(theirs) {
@@ -207,7 +220,7 @@ impl<'a> CopyBatch<'a> {
             {
                 return Delivery::Done;
             }
-        } else if !is_preinstalled(theirs) {
+        } else if !self.may_replace(copy_item, theirs) {
             return Delivery::Taken;
         }
         let mut manifest = self.manifest(copy_item);
@@ -222,11 +235,16 @@ impl<'a> CopyBatch<'a> {
         let metadata =
             json!({"uid": theirs.uid, "resourceVersion": version, "finalizers": finalizers});
         json_patch::merge(&mut manifest, &json!({"metadata": metadata}));
+        // The target's Coppice keeps the status, and warns about any edit of it.
+        if let Some(fields) = manifest.as_object_mut().filter(|_| theirs.kind.is_coppices()) {
+            fields.remove("status");
+            fields.extend(theirs.json.get("status").map(|it| ("status".into(), it.clone())));
+        }
         Delivery::Replace(manifest)
     }
 }
 
-/// Merges in the target's own default ServiceAccount, whose values win on a conflict.
+/// Merges in the target's own ServiceAccount, whose values win on a conflict.
 fn merge_accounts(manifest: &mut Value, theirs: &Object) {
     let mut kept = portable(theirs);
     for list in ["secrets", "imagePullSecrets"] {

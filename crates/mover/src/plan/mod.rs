@@ -2,11 +2,17 @@
 
 mod batch;
 mod delivery;
+mod flags;
+mod inheritance;
+mod living;
+mod openshift;
+mod references;
 mod report;
 mod rights;
 mod source;
 mod target;
 mod verification;
+mod workloads;
 
 use std::{
     borrow::Cow,
@@ -18,7 +24,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::{
-    Address, Digest, Hold, Object, Purpose, Request, Snapshot, cluster_api,
+    Address, Digest, Hold, Object, Options, Purpose, Request, Snapshot, cluster_api,
     graph::{Graph, NodeId, PerNode},
     hold::is_held_in_source,
     object::{INSTALL, NAMESPACE},
@@ -28,14 +34,18 @@ use crate::{
 pub(crate) use batch::mark_of;
 pub use batch::{CopyBatch, CopyItem};
 pub use delivery::Delivery;
+pub use references::Referents;
 pub use report::{Entry, Link, Report};
 pub use rights::Right;
 pub use target::Target;
+pub use workloads::DryRun;
 
 /// What a move will do with each selected object, and what blocks it.
 pub struct Plan {
     /// The request that was planned.
     pub request: Request,
+    /// The further arguments that were planned.
+    pub options: Options,
     /// The problems found so far. The move may start only if there are none.
     pub blockers: Vec<Blocker>,
     /// What the team has in the source, and will not have on the target.
@@ -96,7 +106,8 @@ pub enum Obstacle {
     MissingRights,
     /// The target does not serve a kind at the version that the move needs.
     MissingKind,
-    /// A parent namespace, Package, StorageClass or Cluster API provider is missing.
+    /// A parent namespace, Package, class or Cluster API provider is missing, or a workload's Pods
+    /// could not run on the target.
     MissingDependency,
     /// An object's owner is neither copied nor already on the target.
     UnresolvedOwner,
@@ -132,7 +143,12 @@ impl Verdict {
 impl Plan {
     /// Plans from the source alone. [`Plan::check_target`] adds the checks that need the target.
     pub fn new(request: Request, source: Snapshot) -> Self {
-        let mut plan = select(request, source.objects);
+        Self::with_options(request, Options::default(), source)
+    }
+
+    /// Works like [`Plan::new`], with further arguments.
+    pub fn with_options(request: Request, options: Options, source: Snapshot) -> Self {
+        let mut plan = select(request, options, source.objects);
         for api in source.unavailable {
             let message = format!(
                 "the source's API {api} does not answer, so its objects would be lost unseen; mend or delete its APIService"
@@ -143,16 +159,22 @@ impl Plan {
             let message = format!("the source's {} cannot be listed: {why}", kind.group_resource());
             plan.block(Obstacle::Discovery, message);
         }
-        if plan.request.purpose != Purpose::Backup {
+        // What a partial restore carries depends on the target, so it is checked with that.
+        if plan.request.purpose != Purpose::Backup && plan.options.only.is_empty() {
             plan.check_source();
         }
-        plan.layers = layers(&plan.graph, |id| plan.carries(id));
+        plan.order();
         plan
     }
 
-    pub(crate) fn blank(request: Request, graph: Graph) -> Self {
+    fn order(&mut self) {
+        self.layers = layers(&self.graph, |id| self.carries(id));
+    }
+
+    pub(crate) fn blank(request: Request, options: Options, graph: Graph) -> Self {
         Self {
             request,
+            options,
             blockers: Vec::new(),
             lost: Vec::new(),
             notes: Vec::new(),
@@ -168,6 +190,11 @@ impl Plan {
     /// Records a problem that stops the move.
     pub fn block(&mut self, obstacle: Obstacle, message: String) {
         self.blockers.push(obstacle.because(message));
+    }
+
+    /// Records a consequence that the user should know of.
+    pub fn note(&mut self, message: String) {
+        self.notes.push(message);
     }
 
     pub(crate) fn edit(&mut self, id: NodeId, patch: Value) {

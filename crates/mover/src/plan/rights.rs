@@ -6,7 +6,7 @@ use coppice_api::{Name, Resource};
 
 use super::Plan;
 use crate::{
-    Purpose,
+    Place, Purpose,
     object::{TENANT, VOLUME},
     portable::status,
 };
@@ -72,6 +72,12 @@ impl Plan {
             rights.extend(["create", "update", "patch", "delete"].map(right));
             rights
                 .extend(status(object).map(|_| Right { subresource: "status", ..right("patch") }));
+        }
+        if self.request.purpose == Purpose::Move {
+            let right = |Place { resource, namespace, .. }| {
+                Right::new("create", &resource, &namespace.unwrap_or_default())
+            };
+            rights.extend(self.dry_runs().into_iter().map(|it| right(it.place)));
         }
         rights
     }

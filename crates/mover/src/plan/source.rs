@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::{Blocker, Disposition, Obstacle, Plan};
 use crate::{
-    Address, Consent, Object, Pattern, Purpose, Volumes, cluster_api, graph::NodeId, object::*,
-    portable::is_native, select::Tree,
+    Address, Object, Purpose, Volumes, cluster_api, graph::NodeId, object::*, portable::is_native,
+    select::Tree,
 };
 
 const SYSTEM: [&str; 5] =
@@ -23,6 +23,7 @@ impl Plan {
         }
         self.blockers.extend(blockers);
         self.decide_claims();
+        self.release_uid_ranges();
         let notes = self.remarks();
         self.notes.extend(notes);
     }
@@ -130,6 +131,9 @@ impl Plan {
             let has_volume =
                 node.owners.iter().any(|edge| *self.graph[edge.to].address().kind == *VOLUME.1);
             let why = match self.request.consent.volumes {
+                None if purpose == Purpose::Copy => {
+                    "objects are not data, so choose --volumes empty"
+                }
                 None => "objects are not data, so choose --volumes empty or --volumes rebind",
                 Some(Volumes::Rebind) if purpose == Purpose::Copy => {
                     "two clusters cannot share it, so a copy needs --volumes empty"
@@ -163,13 +167,10 @@ impl Plan {
                 JOB if is_carried && !object.is_finished_job() => {
                     Some(format!("{at} has not finished, and starts again on the target"))
                 }
-                (RBAC, "ClusterRoleBinding")
-                    if !is_carried && object.label(keys::PROVIDER).is_none() =>
-                {
-                    let mut homes =
-                        object.elements("/subjects").iter().map(|it| text(it, "/namespace"));
-                    let home = homes.find(|home| namespaces.contains(home))?;
-                    Some(format!("{at} names a service account of {home:?}, and stays behind"))
+                NAMESPACE if is_carried && object.annotation(keys::DELETE_AFTER).is_some() => {
+                    Some(format!(
+                        "{at} was about to be deleted, and arrives with no anchor and no deadline"
+                    ))
                 }
                 BINDING if is_carried => {
                     let mut homes =
@@ -194,13 +195,7 @@ impl Plan {
                 _ => None,
             }
         };
-        let Consent { discard, controllers_stopped, .. } = &self.request.consent;
-        let is_idle = |pattern: &&Pattern| !self.graph.objects().any(|(_, it)| pattern.matches(it));
-        let idle = discard.iter().chain(controllers_stopped).filter(is_idle);
-        let idle = idle.map(|pattern| {
-            format!("{pattern} matches no object; give a kind or its plural in full")
-        });
-        self.graph.objects().filter_map(remark).chain(idle).collect()
+        self.graph.objects().filter_map(remark).collect()
     }
 
     /// Returns what the paused source is still waiting for, or `None` once it is safe to copy.

@@ -5,18 +5,18 @@ use std::collections::{BTreeMap, BTreeSet};
 use coppice_api::{
     Mode, Name, Resource,
     json::{elements, text},
-    keys,
+    keys, platforms,
     rbac::RoleBinding,
 };
 use serde::Deserialize;
 use serde_json::json;
 
-use super::{Blocker, CopyBatch, Disposition, Obstacle, Plan, mark_of};
+use super::{Blocker, CopyBatch, Disposition, Obstacle, Plan, mark_of, verification::addition};
 use crate::{
     Address, Catalog, HashMap, Object, Purpose, Selection, Snapshot, cluster_api,
     graph::NodeId,
     object::*,
-    portable::{chosen_node_ports, node_ports},
+    portable::{chosen_node_ports, node_ports, portable, remove},
     select::{picks, root_of},
 };
 
@@ -40,11 +40,21 @@ impl Target {
         mark_of(object).is_some_and(|(by, _)| by == &*self.id)
     }
 
-    fn get(&self, kind: (&str, &str), namespace: &str, name: &str) -> Option<&Object> {
+    /// Whether the object is in a namespace that the move has created.
+    pub(super) fn is_in_a_new_namespace(&self, object: &Object) -> bool {
+        self.get(NAMESPACE, "", object.namespace()).is_some_and(|it| self.has_created(it))
+    }
+
+    /// Whether the target is known to lack a cluster-scoped object.
+    pub(super) fn lacks(&self, kind: KindId, name: &str) -> bool {
+        self.get(kind, "", name).is_none() && self.unlisted.iter().all(|(it, _)| it.kind != kind.1)
+    }
+
+    pub(super) fn get(&self, kind: (&str, &str), namespace: &str, name: &str) -> Option<&Object> {
         self.objects.get(&Address::new(kind, namespace, name))
     }
 
-    fn others(&self, kind: KindId) -> impl Iterator<Item = &Object> {
+    pub(super) fn others(&self, kind: KindId) -> impl Iterator<Item = &Object> {
         self.objects.values().filter(move |it| it.id() == kind && !self.has_created(it))
     }
 
@@ -55,7 +65,7 @@ impl Target {
     }
 
     /// The mode in which the target propagates this kind.
-    fn mode(&self, kind: &Resource) -> Mode {
+    pub(super) fn mode(&self, kind: &Resource) -> Mode {
         let config = self.get((keys::GROUP, "HNCConfiguration"), "", keys::CONFIG_NAME);
         let mut entries =
             config.into_iter().flat_map(|config| config.elements("/status/resources"));
@@ -68,7 +78,19 @@ impl Target {
 
 /// Whether a new namespace gets this object automatically, so the copy must be applied over it.
 pub(super) fn is_preinstalled(object: &Object) -> bool {
-    object.id() == HIERARCHY || object.id() == ACCOUNT && **object.name() == *"default"
+    object.id() == HIERARCHY
+        || object.id() == ACCOUNT && **object.name() == *"default"
+        || platforms::is_seeded(&object.json)
+}
+
+/// Whether `ours` can replace what has appeared under its name in a new namespace, and lose nothing.
+pub(super) fn supersedes(ours: &Object, theirs: &Object) -> bool {
+    let content = |object: &Object| {
+        let mut content = portable(object);
+        remove(&mut content, "/metadata", &["finalizers"]);
+        content
+    };
+    is_preinstalled(theirs) || addition(&content(ours), &content(theirs)).is_none()
 }
 
 impl Plan {
@@ -79,6 +101,11 @@ impl Plan {
 
     /// Adds the blockers and notes that depend on the target, and adapts the plan to it.
     pub fn check_target(&mut self, target: &Target) {
+        if !self.options.only.is_empty() {
+            self.keep_the_living(target);
+            self.check_source();
+            self.order();
+        }
         self.attach(target);
         let checks = [
             self.missing_kinds(target),
@@ -88,6 +115,7 @@ impl Plan {
             self.missing_dependencies(target),
         ];
         self.blockers.extend(checks.into_iter().flatten());
+        self.check_workloads(target);
         self.resolve_owners(target);
         self.compare_tenants(target);
         self.note_underived_copies(target);
@@ -170,10 +198,7 @@ impl Plan {
             let at = self.destination(id);
             let theirs = target.objects.get(&at)?;
             let is_ours = target.has_created(theirs)
-                || is_preinstalled(object)
-                    && target
-                        .get(NAMESPACE, "", &at.namespace)
-                        .is_some_and(|it| target.has_created(it));
+                || target.is_in_a_new_namespace(theirs) && supersedes(object, theirs);
             let why = match object.id() {
                 _ if theirs.is_terminating() => {
                     "is being deleted on the target; wait until it is gone"
@@ -199,16 +224,7 @@ impl Plan {
         let Some(parent) = &self.request.parent else { return Vec::new() };
         let clash = |(_, object): (NodeId, &Object)| {
             let theirs = target.get(object.id(), parent, object.name())?;
-            let is_selective = [keys::SELECT, keys::TREE_SELECT, keys::NONE]
-                .iter()
-                .any(|key| theirs.annotation(key).is_some());
-            let is_unsent = is_preinstalled(theirs)
-                || theirs.finalizers().next().is_some()
-                || theirs.text("/type").starts_with("helm.sh/");
-            let mode = target.mode(&object.kind.resource);
-            let propagates = mode == Mode::Propagate
-                || mode.propagates() && theirs.annotation(keys::ALL).is_some();
-            (propagates && !is_selective && !is_unsent).then(|| {
+            target.hands_down(theirs).then(|| {
                 let message = format!(
                     "{} has the name of one that {parent:?} hands down on the target",
                     object.address
@@ -248,14 +264,27 @@ impl Plan {
                     .then(|| format!("the target needs the {type} {name} at {version} or later"))
             }
             CLAIM if self.carries(id) => {
-                let class = Name::non_empty(object.text("/spec/storageClassName"))?;
+                let class = object.text("/spec/storageClassName");
                 let is_rebound = self.graph[id]
                     .owners
                     .iter()
                     .any(|it| *self.graph[it.to].address().kind == *VOLUME.1);
-                (!is_rebound
-                    && target.get(("storage.k8s.io", "StorageClass"), "", &class).is_none())
-                .then(|| format!("{} needs the StorageClass {class} on the target", object.address))
+                let (at, was_bound) =
+                    (&object.address, !object.text("/spec/volumeName").is_empty());
+                let is_served = is_rebound
+                    || target.has_free_volume(class)
+                    || target.objects.contains_key(at)
+                    || target.get(STORAGE_CLASS, "", class).is_some();
+                match object.json.pointer("/spec/storageClassName").filter(|_| !is_served)? {
+                    _ if !class.is_empty() => {
+                        Some(format!("{at} needs the StorageClass {class} on the target"))
+                    }
+                    _ => was_bound.then(|| {
+                        format!(
+                            "{at} has no class, so it needs a free volume without one on the target"
+                        )
+                    }),
+                }
             }
             _ => None,
         };

@@ -1,9 +1,13 @@
-//! Verifies that the target stores all that was sent. Defaults and webhooks may have added fields.
+//! Verifies that the target stores all that was sent, and nothing more.
 
 use serde_json::{Value, json};
 
 use super::{CopyBatch, CopyItem, Target, target::is_preinstalled};
-use crate::object::NAMESPACE;
+use crate::{
+    Object,
+    object::{CLAIM, NAMESPACE},
+    portable::{portable, remove},
+};
 
 impl CopyBatch<'_> {
     /// Returns one sentence for each object that is missing or altered in a later listing.
@@ -23,15 +27,58 @@ impl CopyBatch<'_> {
             if !sent.contains(&id) || is_negotiated || self.plan.request.consent.accept_changes {
                 return None;
             }
-            let mut manifest = self.manifest(CopyItem { id, object });
+            let copy_item = CopyItem { id, object };
+            let mut manifest = self.manifest(copy_item);
             let unchecked = json!({"metadata": {"finalizers": null}, "status": null});
             json_patch::merge(&mut manifest, &unchecked);
-            let field = shortfall(&manifest, &stored.json)?;
-            Some(format!(
-                "{at} differs in {field}; if the target is meant to change it, add --accept-changes"
-            ))
+            let changed =
+                shortfall(&manifest, &stored.json).map(|field| format!("differs in {field}"));
+            let fault = changed.or_else(|| {
+                let mut content = self.chosen_content(copy_item, stored);
+                json_patch::merge(&mut content, &unchecked);
+                addition(&manifest, &content).map(|field| format!("has gained {field}"))
+            })?;
+            Some(format!("{at} {fault}; if the target is meant to change it, add --accept-changes"))
         };
         self.plan.carried().filter_map(fault).collect()
+    }
+
+    /// Returns a stored object without the fields that the move has left to the target.
+    fn chosen_content(&self, copy_item: CopyItem<'_>, stored: &Object) -> Value {
+        let mut content = portable(stored);
+        let pause = self.hold(copy_item).map(|hold| hold.pause);
+        for patch in self.plan.edits.get(&copy_item.id).into_iter().flatten().chain(&pause) {
+            json_patch::merge(&mut content, patch);
+        }
+        if stored.id() == CLAIM {
+            remove(&mut content, "/spec", &["volumeName"]);
+        }
+        // A cluster fills in its default class where the object names none.
+        for class in ["ingressClassName", "storageClassName"] {
+            if !stored.kind.is_custom
+                && copy_item.object.json.pointer(&format!("/spec/{class}")).is_none()
+            {
+                remove(&mut content, "/spec", &[class]);
+            }
+        }
+        content
+    }
+}
+
+/// The path of a field that `found` has, and `sent` lacks or has with another value. An API server
+/// may spell out an empty value that was left out, so those do not count.
+pub(super) fn addition(sent: &Value, found: &Value) -> Option<String> {
+    match found {
+        Value::Bool(false) if sent.is_null() => None,
+        Value::String(text) if text.is_empty() && sent.is_null() => None,
+        Value::Object(fields) => fields.iter().find_map(|(key, value)| {
+            Some(format!(".{key}{}", addition(sent.get(key).unwrap_or(&Value::Null), value)?))
+        }),
+        Value::Array(items) => items.iter().enumerate().find_map(|(index, item)| {
+            let Some(ours) = sent.get(index) else { return Some(format!("[{index}]")) };
+            Some(format!("[{index}]{}", addition(ours, item)?))
+        }),
+        _ => (sent != found && !found.is_null()).then(String::new),
     }
 }
 

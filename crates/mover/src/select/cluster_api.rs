@@ -6,7 +6,7 @@ use coppice_api::{Name, Resource};
 use serde_json::Value;
 
 use crate::{
-    Address, Disposition, Object, Purpose,
+    Address, Disposition, Object, Obstacle, Purpose,
     cluster_api::*,
     exemption::exemptions,
     graph::{Bond, Graph, NodeId, PerNode},
@@ -22,12 +22,14 @@ const SECRET_SUFFIXES: [&str; 6] =
 pub(super) fn namespaces(chosen: &Name, everywhere: &[Object]) -> BTreeSet<Name> {
     let related = everywhere.iter().filter_map(|object| match object.id() {
         CLUSTER if object.namespace() == chosen => Some(class_of(object)?.namespace),
-        PROVIDER if object.text("/type") == "InfrastructureProvider" => {
-            Some(object.namespace().clone())
-        }
-        _ => None,
+        _ => provider_namespace(object).cloned(),
     });
     related.chain([chosen.clone()]).collect()
+}
+
+fn provider_namespace(object: &Object) -> Option<&Name> {
+    let is_provider = object.id() == PROVIDER && object.text("/type") == "InfrastructureProvider";
+    is_provider.then(|| object.namespace())
 }
 
 /// Returns a blank Namespace for each that is missing, as clusterctl's backups contain none.
@@ -58,7 +60,20 @@ pub(super) fn select(mut plan: Plan, chosen: Option<&Name>) -> Plan {
     let graph = &plan.graph;
     let mut exempt = exemptions(graph);
 
-    let is_root = |&(id, it): &(NodeId, &Object)| match is_inside(it) {
+    if let Some(name) = chosen
+        && !graph.objects().any(|(_, it)| it.id() == NAMESPACE && it.name() == name)
+    {
+        plan.blockers
+            .push(Obstacle::Selection.because(format!("namespace {name:?} does not exist")));
+    }
+    let providers: BTreeSet<&Name> =
+        graph.objects().filter_map(|(_, it)| provider_namespace(it)).collect();
+    let is_eligible = |it: &Object| {
+        let is_labelled = || [MOVE, MOVE_HIERARCHY].iter().any(|key| has_label(it, key));
+        is_inside(it) || it.id() == SECRET && providers.contains(it.namespace()) && is_labelled()
+    };
+
+    let is_root = |&(id, it): &(NodeId, &Object)| match is_eligible(it) {
         _ if exempt[id].is_some() => false,
         true => ROOTS.contains(&it.id()) || has_label(it, MOVE_HIERARCHY),
         false => it.id() == CLASS && shared_classes.contains(&id),
@@ -67,9 +82,9 @@ pub(super) fn select(mut plan: Plan, chosen: Option<&Name>) -> Plan {
     plan.roots = graph.membership(&roots);
     for (id, object) in graph.objects() {
         let root = plan.roots[id].first().map(|&root| (root == id, graph[root].address()));
-        let is_labelled = is_inside(object) && has_label(object, MOVE);
+        let is_labelled = is_eligible(object) && has_label(object, MOVE);
         plan.verdicts[id] = match (root, exempt[id].take()) {
-            (None, _) if !(is_inside(object) && is_looked_at(object)) => None,
+            (None, _) if !(is_eligible(object) && is_looked_at(object)) => None,
             (_, Some(exemption)) => Some(exemption),
             _ if plan.request.consent.discards(object) => Some(Verdict::discarded()),
             (Some((true, _)), _) => Some(Verdict::new(Disposition::Moved, "it is a root")),

@@ -158,11 +158,32 @@ pub(super) fn select(mut plan: Plan, tree: &Tree, top: &Name, tenant: Option<&Na
         above.and_then(|parent| directory.get(&Address::new(ANCHOR, parent, top)).copied());
     add_tenants(&mut plan, &members, tenant);
     detach(&mut plan, root, anchor);
-    note_inheritance(
+    let ancestors = || above.into_iter().flat_map(|parent| tree.lineage(parent));
+    keep_safeguards(
         &mut plan,
-        above.into_iter().flat_map(|parent| tree.lineage(parent)).collect(),
+        root,
+        ancestors().filter_map(|name| find(NAMESPACE, name)).collect(),
     );
+    note_inheritance(&mut plan, ancestors().collect());
     plan
+}
+
+/// Gives the subtree's top the safeguards that it has from its ancestors, which stay in the source.
+fn keep_safeguards(plan: &mut Plan, root: NodeId, ancestors: Vec<NodeId>) {
+    let Some(top) = plan.graph[root].object() else { return };
+    let mut ancestors = ancestors.into_iter().filter_map(|id| plan.graph[id].object());
+    let grace = (ancestors.find_map(|it| it.label_or_annotation(keys::DELETION_GRACE)))
+        .filter(|_| top.label_or_annotation(keys::DELETION_GRACE).is_none());
+    let protect = top.annotation(keys::PROTECTED_BY).map(|_| "subtree");
+    for (key, value) in [(keys::PROTECT, protect), (keys::DELETION_GRACE, grace)] {
+        let Some(value) = value else { continue };
+        plan.notes
+            .push(format!("{} gets {key}={value}, which it has had from an ancestor", top.address));
+        plan.edits
+            .entry(root)
+            .or_default()
+            .push(json!({"metadata": {"annotations": {key: value}}}));
+    }
 }
 
 fn add_tenants(plan: &mut Plan, members: &BTreeSet<Name>, asked_for: Option<&Name>) {
@@ -182,9 +203,11 @@ fn add_tenants(plan: &mut Plan, members: &BTreeSet<Name>, asked_for: Option<&Nam
             continue;
         }
         plan.verdicts[id] = Some(Verdict::new(Disposition::Copied, "its root is in the subtree"));
-        for (id, _) in of_kind(TENANT_OWNER).filter(|(_, owner)| picks(tenant, owner)) {
-            plan.verdicts[id] =
-                Some(Verdict::new(Disposition::Copied, format!("it owns tenant {name}")));
+        for (id, owner) in of_kind(TENANT_OWNER).filter(|(_, owner)| picks(tenant, owner)) {
+            plan.verdicts[id] = Some(match plan.request.consent.discards(owner) {
+                true => Verdict::discarded(),
+                false => Verdict::new(Disposition::Copied, format!("it owns tenant {name}")),
+            });
         }
         if plan.request.purpose == Purpose::Move {
             plan.notes.push(format!("Tenant {name} stays in the source with spec.retired and no root, until you delete it"));

@@ -1,5 +1,8 @@
 //! Tests the rules that need no API server, and graphs that would take too long to create in one.
 
+mod edges;
+mod workloads;
+
 use coppice_api::Resource;
 use serde_json::{Value, json};
 
@@ -41,6 +44,18 @@ fn plan(selection: Selection, mut objects: Vec<Object>) -> Plan {
     let request =
         Request { selection, purpose: Purpose::Move, parent: None, consent: Consent::default() };
     Plan::new(request, Snapshot { objects, ..Snapshot::default() })
+}
+
+/// Puts an object in another namespace, or with `""` makes it cluster-scoped.
+fn moved_to(namespace: &str, object: Object) -> Object {
+    let mut json = object.json.clone();
+    json["metadata"]["namespace"] = json!(namespace);
+    let kind = Kind { namespaced: !namespace.is_empty(), ..Kind::clone(&object.kind) };
+    Object::new(kind.into(), json).unwrap()
+}
+
+fn target(objects: Vec<Object>) -> Target {
+    Target::new(Catalog::default(), Snapshot { objects, ..Snapshot::default() }, "id".into())
 }
 
 fn subtree(objects: Vec<Object>) -> Plan {
@@ -163,18 +178,10 @@ fn a_token_is_issued_anew_and_a_running_job_starts_again() {
 }
 
 #[test]
-fn a_stateful_set_that_would_drop_its_claims_is_never_scaled_down() {
-    let pause = |policy: &str| {
-        let spec =
-            json!({"replicas": 2, "persistentVolumeClaimRetentionPolicy": {"whenScaled": policy}});
-        Hold::of(&object("apps/StatefulSet/db", &[], json!({"spec": spec})))
-            .map(|hold| [hold.pause, hold.restore])
-    };
-    assert_eq!(
-        pause("Retain"),
-        Some([0, 2].map(|replicas| json!({"spec": {"replicas": replicas}})))
-    );
-    assert_eq!(pause("Delete"), None);
+fn a_stateful_set_keeps_its_claims_while_it_is_scaled_down() {
+    let spec = |replicas: u8, policy: &str| json!({"spec": {"replicas": replicas, "persistentVolumeClaimRetentionPolicy": {"whenScaled": policy}}});
+    let hold = Hold::of(&object("apps/StatefulSet/db", &[], spec(2, "Delete"))).unwrap();
+    assert_eq!([hold.pause, hold.restore], [spec(0, "Retain"), spec(2, "Delete")]);
 }
 
 #[test]
@@ -199,12 +206,6 @@ fn a_controller_has_stopped_only_once_its_pods_have() {
 
 #[test]
 fn a_new_parents_object_is_in_the_way_only_if_it_propagates() {
-    let moved_to = |namespace: &str, object: Object| {
-        let mut json = object.json.clone();
-        json["metadata"]["namespace"] = json!(namespace);
-        let kind = Kind { namespaced: !namespace.is_empty(), ..Kind::clone(&object.kind) };
-        Object::new(kind.into(), json).unwrap()
-    };
     let opt_in = json!({"metadata": {"annotations": {"propagate.hnc.x-k8s.io/all": "true"}}});
     for (mode, source, clashes) in [
         ("Propagate", json!({}), true),
@@ -220,11 +221,7 @@ fn a_new_parents_object_is_in_the_way_only_if_it_propagates() {
         ];
         let mut plan = subtree(vec![object("/Secret/key", &[], json!({}))]);
         plan.request.parent = Some("org".into());
-        plan.check_target(&Target::new(
-            Catalog::default(),
-            Snapshot { objects, ..Snapshot::default() },
-            "id".into(),
-        ));
+        plan.check_target(&target(objects));
         let found = plan.blockers.iter().any(|it| it.message.contains("hands down on the target"));
         assert_eq!(found, clashes, "{mode}");
     }
