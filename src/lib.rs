@@ -14,8 +14,8 @@ use cli::{
     output,
 };
 use commands::{
-    doctor, graph, hns, import, install, moving, package, plan, run, sandbox, tenant, uninstall,
-    why,
+    access, doctor, graph, hns, import, install, moving, package, plan, run, sandbox, tenant,
+    uninstall, why,
 };
 
 /// Share Kubernetes clusters between teams: a team is a subtree of namespaces
@@ -38,12 +38,16 @@ enum Command {
     Run(Box<run::Args>),
     /// Check an installation, and say how to mend what is wrong
     Doctor(doctor::Args),
-    /// List, describe, create and cordon tenants
+    /// Create, list, check and cordon tenants, and offboard people
     Tenant(Box<tenant::Args>),
     /// Publish, install and list CRDs that many namespaces share
     Package(Box<package::Args>),
     /// Say why an object is in a namespace, or why it is not
     Why(Box<why::Args>),
+    /// List who may do something in a namespace, and where their access comes from
+    WhoCan(Box<access::who_can::Args>),
+    /// List all that a user, a group or a service account holds
+    Access(Box<access::of_subject::Args>),
     /// Show what applying manifests would do, to a cluster or offline
     Plan(Box<plan::Args>),
     /// Draw the tree with its tenants, quotas, packages and conditions
@@ -77,6 +81,8 @@ pub fn main() -> ExitCode {
         Command::Tenant(args) => tenant::main(*args).await,
         Command::Package(args) => package::main(*args).await,
         Command::Why(args) => why::main(*args).await,
+        Command::WhoCan(args) => access::who_can::main(*args).await,
+        Command::Access(args) => access::of_subject::main(*args).await,
         Command::Plan(args) => plan::main(*args).await,
         Command::Graph(args) => graph::main(*args).await,
         Command::Move(args) => moving::main(*args).await,

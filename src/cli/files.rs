@@ -24,9 +24,13 @@ impl FileArgs {
         Self { paths: vec![path.into()], recursive: false }
     }
 
-    /// Returns the arguments for another path, with the same `--recursive` setting.
-    pub fn alike(&self, path: &Path) -> Self {
-        Self { recursive: self.recursive, ..Self::of(path) }
+    /// Returns the arguments for other paths, with the same `--recursive` setting.
+    pub fn alike(&self, paths: Vec<PathBuf>) -> Self {
+        Self { paths, recursive: self.recursive }
+    }
+
+    pub fn reads_stdin(&self) -> bool {
+        self.paths.iter().any(|path| path.as_os_str() == "-")
     }
 
     pub fn is_given(&self) -> bool {
@@ -37,7 +41,9 @@ impl FileArgs {
     pub fn read_state(&self) -> Result<Vec<Manifest>> {
         let is_empty =
             |path: &PathBuf| fs::read_dir(path).is_ok_and(|mut all| all.next().is_none());
-        if self.paths.iter().all(is_empty) { Ok(Vec::new()) } else { self.read() }
+        let filled =
+            self.alike(self.paths.iter().filter(|path| !is_empty(path)).cloned().collect());
+        if filled.is_given() { filled.read() } else { Ok(Vec::new()) }
     }
 
     /// Reads every object, in the order in which kubectl would apply them.

@@ -5,9 +5,9 @@ use clap::{Command, builder::StyledStr};
 const GROUPS: [(&str, &[&str]); 6] = [
     ("Set up and operate", &["sandbox", "install", "run", "doctor", "config", "uninstall"]),
     ("Manage teams", &["tenant", "package", "move", "import"]),
-    ("Change the tree", &["create", "delete", "set", "reparent", "adopt", "release"]),
+    ("Change the tree", &["create", "delete", "undelete", "set", "reparent", "adopt", "release"]),
     ("Look at the tree", &["tree", "describe", "get", "hrq", "graph"]),
-    ("Explain and preview", &["why", "plan"]),
+    ("Explain and preview", &["why", "who-can", "access", "plan"]),
     ("Other", &["completion", "version", "help"]),
 ];
 

@@ -46,7 +46,7 @@ enum Format {
 pub async fn main(args: Args) -> Result<ExitCode> {
     let cluster = Cluster::connect(&args.connection.into()).await?;
     let checks = doctor(&cluster, &args.namespace, &args.leader_election_id).await?;
-    let healthy = checks.iter().all(|check| check.findings.is_empty());
+    let healthy = checks.iter().all(|check| check.findings.is_empty() || check.is_advisory());
     let report = match args.output {
         Format::Text => checks.iter().map(describe).collect(),
         Format::Json => format!("{:#}\n", json!({"healthy": healthy, "checks": checks})),
@@ -55,8 +55,12 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     Ok(if healthy { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn describe(Check { name, summary, findings }: &Check) -> String {
-    let mark = if findings.is_empty() { "ok" } else { "FAIL" };
+fn describe(check @ Check { name, summary, findings }: &Check) -> String {
+    let mark = match () {
+        () if findings.is_empty() => "ok",
+        () if check.is_advisory() => "warn",
+        () => "FAIL",
+    };
     let mut lines = vec![format!("{mark:<5} {name:<14} {summary}")];
     for Finding { problem, remedy } in findings.iter().take(SHOWN) {
         lines.extend([format!("      - {problem}"), format!("        {remedy}")]);

@@ -6,11 +6,11 @@ use std::{
 };
 
 use anyhow::Result;
-use coppice_api::Name;
+use coppice_api::{Name, tenant::Isolation};
 use coppice_client::Cluster;
 use coppice_install::{
-    Change, Effect, Installation, Placement, Report, Writer, deployed_image, install, manifests,
-    take_over,
+    Change, Effect, Installation, Placement, Report, Writer, deployed_image, install_with,
+    manifests_with, take_over,
 };
 use coppice_policy::WebhookUrl;
 use serde_json::Value;
@@ -38,6 +38,10 @@ pub struct Args {
     /// The controller's namespace
     #[arg(long, default_value = DEFAULT_NAMESPACE, value_parser = parse_namespace)]
     namespace: Name,
+
+    /// The isolation level of a Tenant that names none [default: as it is, or None]
+    #[arg(long, value_name = "None|Baseline|Strict", conflicts_with = "take_over")]
+    default_isolation: Option<Isolation>,
 
     /// Replace HNC, and keep its flags and all that it has stored
     #[arg(long)]
@@ -106,8 +110,9 @@ pub async fn main(args: Args) -> Result<ExitCode> {
             },
         },
     };
+    let set = Vec::from_iter(args.default_isolation.map(|it| format!("--default-isolation={it}")));
     if let Some(format) = args.output {
-        stdout().write_all(documents(&manifests(&installation)?, format)?.as_bytes())?;
+        stdout().write_all(documents(&manifests_with(&installation, &set)?, format)?.as_bytes())?;
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -124,7 +129,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let writer = Writer::new(&cluster, args.dry_run.effect(), &print);
     let flags = match args.take_over {
         true => take_over(&writer, &installation, &args.flags, parse_flags).await?,
-        false => install(&writer, &installation, parse_flags).await?,
+        false => install_with(&writer, &installation, &set, parse_flags).await?,
     };
     if let Placement::Outside(url) = placement
         && (args.take_over || !flags.is_empty())

@@ -1,5 +1,6 @@
 //! One module for each command. `hns` holds those of the kubectl plugin.
 
+pub mod access;
 pub mod doctor;
 pub mod graph;
 pub mod hns;

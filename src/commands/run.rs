@@ -11,11 +11,13 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgMatches, FromArgMatches};
-use coppice_api::{Name, keys, parse_bool};
+use coppice_api::{Name, Quantity, keys, parse_bool, tenant::Isolation};
 use coppice_client::Connection;
-use coppice_core::{Pattern, Role, Settings};
+use coppice_core::{Options, Pattern, Role, Settings};
 use coppice_install::refuse_to_run_beside_hnc;
-use coppice_operator::{CertificateSource, Election, LEASE, ObjectTags, RunOptions, Webhooks, run};
+use coppice_operator::{
+    CertificateSource, Election, LEASE, ObjectTags, RunOptions, Webhooks, run_with,
+};
 use coppice_policy::{QuotaFailurePolicy, WebhookUrl};
 use tracing::{Level, warn};
 use tracing_subscriber::{filter::Targets, prelude::*};
@@ -65,6 +67,18 @@ pub struct Args {
     /// Never copy objects that have this label (repeatable)
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_label)]
     nopropagation_label: Vec<(String, String)>,
+
+    /// The isolation level of a Tenant that names none
+    #[arg(long, value_name = "None|Baseline|Strict", default_value = "None")]
+    default_isolation: Isolation,
+
+    /// The most owners and other subjects that a Tenant may have
+    #[arg(long, value_name = "COUNT", default_value_t = Options::default().max_tenant_subjects)]
+    max_tenant_subjects: usize,
+
+    /// The most that the sources of one top-level tenant, or of one tree, may multiply into
+    #[arg(long, value_name = "QUANTITY", default_value = "1Gi", value_parser = parse_bytes)]
+    max_team_copy_bytes: u64,
 
     /// Serve the webhooks at this address, for a controller outside the cluster
     #[arg(long, value_name = "https://HOST:PORT")]
@@ -195,11 +209,22 @@ fn go_style(flag: Arg) -> Arg {
 
 /// Parses flags as `coppice run` would.
 pub fn parse_flags(flags: &[String]) -> Result<RunOptions> {
+    parse_args(flags)?.into_options()
+}
+
+/// Returns what a controller with these flags would give its engine.
+pub fn parse_settings(flags: &[String]) -> Result<(Settings, Options)> {
+    let args = parse_args(flags)?;
+    let options = args.engine_options();
+    Ok((args.into_options()?.settings, options))
+}
+
+fn parse_args(flags: &[String]) -> Result<Args> {
     let command =
         <Args as clap::Args>::augment_args(clap::Command::new("run").no_binary_name(true));
     let args = flags::parse::<Args>(command, flags.iter().map(OsString::from).collect());
     let complaint = |error| flags::one_sentence(&error).trim_start_matches("error: ").to_owned();
-    args.map_err(complaint).map_err(anyhow::Error::msg)?.into_options()
+    args.map_err(complaint).map_err(anyhow::Error::msg)
 }
 
 /// Rewrites `-flag` to `--flag` in the arguments of `run`, since Go accepts both.
@@ -251,7 +276,22 @@ fn bind_address(text: &str, flag: &str) -> Result<Option<SocketAddr>> {
     }
 }
 
+fn parse_bytes(text: &str) -> Result<u64, &'static str> {
+    let quantity = text.parse::<Quantity>().ok().filter(|it| *it >= Quantity::ONE);
+    quantity
+        .map(|it| it.share_of(Quantity::ONE) as u64)
+        .ok_or("expected a size such as 500Mi or 2Gi")
+}
+
 impl Args {
+    fn engine_options(&self) -> Options {
+        let mut options = Options::default();
+        options.default_isolation = self.default_isolation;
+        options.max_tenant_subjects = self.max_tenant_subjects;
+        options.max_team_copy_bytes = self.max_team_copy_bytes;
+        options
+    }
+
     fn into_options(self) -> Result<RunOptions> {
         let (no_webhooks, webhooks_only) =
             (self.no_webhooks == Some(true), self.webhooks_only == Some(true));
@@ -339,9 +379,10 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     }
 
     let (mut stopped, mut insisted) = (stop_signals()?, stop_signals()?);
+    let engine_options = args.engine_options();
     let second_signal = async { (insisted().await, insisted().await) };
     tokio::select! {
-        result = run(args.into_options()?, refuse_to_run_beside_hnc, async { _ = stopped().await }) => result?,
+        result = run_with(args.into_options()?, engine_options, refuse_to_run_beside_hnc, async { _ = stopped().await }) => result?,
         _ = second_signal => {}
     }
     Ok(ExitCode::SUCCESS)

@@ -59,6 +59,9 @@ pub fn translate(
     metadata::tidy(&mut tenant, remarks);
     check_owners(&tenant, remarks);
     inherit(&mut tenant, configuration);
+    // Capsule always keeps a volume with its tenant. An isolation level would also refuse Pods that
+    // Capsule admits, so that choice is left to the administrator.
+    set(&mut tenant, &["spec", "enforceVolumeOwnership"], true.into());
     drop_reserved_keys(&mut tenant, remarks);
     reword_selectors(&mut tenant, remarks);
     place(&mut tenant, object.name(), root, remarks);
@@ -95,6 +98,19 @@ fn check_owners(tenant: &Value, remarks: &mut Remarks) {
             // The schema check has already reported an invalid kind.
             Ok(Ok(_) | Err(SubjectError::Kind(_))) | Err(_) => {}
             Ok(Err(error)) => remarks.invalid(&format!("spec.owners[{index}]"), error.to_string()),
+        }
+    }
+    for (index, binding) in elements(tenant, "/spec/additionalRoleBindings").iter().enumerate() {
+        let is_local =
+            |it: &Value| text(it, "/kind") == "ServiceAccount" && text(it, "/namespace").is_empty();
+        for (place, _) in
+            elements(binding, "/subjects").iter().enumerate().filter(|(_, it)| is_local(it))
+        {
+            let why = "a ServiceAccount needs a namespace; for each namespace's own account, put a RoleBinding without one in the root";
+            remarks.invalid(
+                &format!("spec.additionalRoleBindings[{index}].subjects[{place}]"),
+                why.to_owned(),
+            );
         }
     }
     for (index, selector) in elements(tenant, MATCH_OWNERS).iter().enumerate() {

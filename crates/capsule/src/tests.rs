@@ -108,6 +108,7 @@ fn what_the_server_and_the_defaults_added_is_no_loss() {
             "metadata": {"name": "a", "labels": {"team": "a"}, "annotations": annotations},
             "spec": {
                 "cordoned": false,
+                "enforceVolumeOwnership": true,
                 "owners": [{"kind": "User", "name": "ann", "clusterRoles": []}],
                 "permissions": {}, "namespaceOptions": {}, "ingressOptions": {},
             },
@@ -147,11 +148,20 @@ fn each_loss_is_listed_by_its_path() {
     assert_eq!(
         outcome.spec("a"),
         &json!({
+            "enforceVolumeOwnership": true,
             "ingressOptions": {},
             "namespaceOptions": {"additionalMetadata": {"labels": {}}},
             "storageClasses": {"allowed": ["slow", "fast"]},
         })
     );
+}
+
+#[test]
+fn a_service_account_without_a_namespace_is_reported() {
+    let subjects = json!([{"kind": "ServiceAccount", "name": "default"}]);
+    let outcome =
+        one(json!({"additionalRoleBindings": [{"clusterRoleName": "view", "subjects": subjects}]}));
+    assert_eq!(outcome.paths("invalid"), ["spec.additionalRoleBindings[0].subjects[0]"]);
 }
 
 #[test]
@@ -236,6 +246,7 @@ fn v1beta1_keeps_settings_in_annotations() {
         outcome.spec("a"),
         &json!({
             "preventDeletion": true,
+            "enforceVolumeOwnership": true,
             "ingressOptions": {"allowWildcardHostnames": true},
             "namespaceOptions": {"forbiddenLabels": {"denied": ["a", "b"]}},
             "owners": [
@@ -327,8 +338,14 @@ fn a_member_is_the_root_only_if_it_gains_no_children() {
     );
     let tree = "a>a-dev +b-root b-root>b b-root>b-dev +c-root-2 c-root-2>c-dev +c-root +d-root";
     assert_eq!((outcome.tree().as_str(), outcome.losses()), (tree, vec![]));
-    assert_eq!(outcome.spec("a"), &json!({"adoptRoot": true, "namespaceOptions": {"quota": 5}}));
-    assert_eq!(outcome.spec("b"), &json!({"root": "b-root", "namespaceOptions": {"quota": 6}}));
+    assert_eq!(
+        outcome.spec("a"),
+        &json!({"adoptRoot": true, "enforceVolumeOwnership": true, "namespaceOptions": {"quota": 5}})
+    );
+    assert_eq!(
+        outcome.spec("b"),
+        &json!({"root": "b-root", "enforceVolumeOwnership": true, "namespaceOptions": {"quota": 6}})
+    );
     assert_eq!(outcome.spec("c-root").get("root"), None);
 }
 

@@ -7,13 +7,16 @@ use serde_json::Value;
 use crate::strings;
 
 /// The flags that carry over, mostly because they affect the objects in the cluster.
-const CARRIED: [&str; 11] = [
+const CARRIED: [&str; 14] = [
     "crd-removal-grace",
     "debug-logs",
+    "default-isolation",
     "excluded-namespace",
     "included-namespace-regex",
     "managed-namespace-annotation",
     "managed-namespace-label",
+    "max-team-copy-bytes",
+    "max-tenant-subjects",
     "nopropagation-label",
     "quota-failure-policy",
     "suppress-object-tags",
@@ -87,6 +90,20 @@ pub(crate) fn sort(words: &[String]) -> Flags {
     }
     flags.unknown.extend(words.cloned());
     flags
+}
+
+/// Returns `flags` with those in `set`, which replace any of the same name.
+pub(crate) fn overridden(flags: Vec<String>, set: &[String]) -> Vec<String> {
+    let names = Vec::from_iter(set.iter().filter_map(|flag| Some(flag.split_once('=')?.0)));
+    let (mut kept, mut words) = (Vec::new(), flags.into_iter());
+    while let Some(word) = words.next() {
+        match word.split_once('=') {
+            Some((name, _)) if names.contains(&name) => {}
+            None if names.contains(&&*word) => _ = words.next(),
+            _ => kept.push(word),
+        }
+    }
+    [&kept, set].concat()
 }
 
 /// The flags of a container that runs HNC's manager.

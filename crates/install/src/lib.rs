@@ -31,12 +31,12 @@ use coppice_policy::{CONFIG_ANNOTATION, Inputs, Rule, WebhookUrl};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-pub use deployed::deployed_settings;
+pub use deployed::{deployed_config, deployed_settings};
 pub use doctor::{Check, Finding, doctor};
 use hnc::Hnc;
 pub use hnc::refuse_to_run_beside_hnc;
 use home::Release;
-pub use manifests::manifests;
+pub use manifests::{manifests, manifests_with};
 use record::Record;
 pub use takeover::take_over;
 pub use uninstall::{Successor, uninstall};
@@ -77,6 +77,16 @@ pub async fn install(
     installation: &Installation,
     parse: FlagParser,
 ) -> Result<Vec<String>> {
+    install_with(writer, installation, &[], parse).await
+}
+
+/// Works like [`install`], and sets these flags of the controller, each written `--name=value`.
+pub async fn install_with(
+    writer: &Writer<'_>,
+    installation: &Installation,
+    set: &[String],
+    parse: FlagParser,
+) -> Result<Vec<String>> {
     let cluster = writer.cluster;
     let record = Record::read(cluster).await?;
     let hnc = Hnc::find(cluster, &record).await?;
@@ -90,7 +100,10 @@ pub async fn install(
     }
 
     let flags = deployed_flags(cluster, &installation.namespace).await?;
-    let flags = flags.or(record.flags).unwrap_or_default();
+    let flags = flags::overridden(flags.or(record.flags).unwrap_or_default(), set);
+    if let (Some(Release { name, .. }), [flag, ..]) = (&release, set) {
+        bail!("Helm's release {name} holds the controller's flags, so set {flag} in its values");
+    }
     let mut rules = Rules::read(cluster, installation).await?;
     if rules.are_new() {
         let options = installation.options(&flags::sort(&flags).carried, parse)?;

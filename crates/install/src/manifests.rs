@@ -9,7 +9,12 @@ use crate::{Installation, Placement};
 
 /// Returns the same objects that the Helm chart renders, in an order in which they can be applied.
 pub fn manifests(installation: &Installation) -> Result<Vec<Value>> {
-    let mut objects = fixed(installation)?;
+    manifests_with(installation, &[])
+}
+
+/// Works like [`manifests`], for a controller with these flags.
+pub fn manifests_with(installation: &Installation, flags: &[String]) -> Result<Vec<Value>> {
+    let mut objects = installation.objects(flags)?;
     objects.extend(Rule::all().filter_map(Rule::shell));
     Ok(objects)
 }

@@ -12,7 +12,7 @@ use coppice_api::{Name, json::text};
 use coppice_client::Cluster;
 use coppice_core::Query;
 
-use super::{plan, run::parse_flags};
+use super::{plan, run::parse_settings};
 use crate::cli::{
     connection::KubectlArgs,
     files::FileArgs,
@@ -46,9 +46,10 @@ pub struct Args {
 
 pub async fn main(args: Args) -> Result<ExitCode> {
     let query = if args.files.is_given() {
-        let settings = parse_flags(&args.flags)?.settings;
-        let forecast =
-            plan::offline(settings, &"default".into(), Vec::new(), args.files.read()?, false)?;
+        let settings = parse_settings(&args.flags)?;
+        let manifests = args.files.read()?;
+        anyhow::ensure!(!manifests.is_empty(), "the manifests hold no object");
+        let forecast = plan::offline(settings, &"default".into(), Vec::new(), manifests, false)?;
         forecast
             .refused
             .iter()

@@ -3,7 +3,7 @@
 use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, bail};
-use coppice_api::{Anchor, AnchorState, Name, json::text};
+use coppice_api::{Anchor, AnchorSpec, AnchorState, KeyValue, Name, json::text};
 use coppice_client::{Cluster, Failure};
 use serde_json::{Value, json};
 
@@ -53,6 +53,12 @@ impl CreateArgs {
     }
 }
 
+/// Returns the fields of a new anchor with this spec.
+pub fn content(AnchorSpec { labels, annotations }: &AnchorSpec) -> Value {
+    let unless_empty = |list: &[KeyValue]| (!list.is_empty()).then(|| json!(list));
+    json!({"spec": {"labels": unless_empty(labels), "annotations": unless_empty(annotations)}})
+}
+
 pub async fn create(cluster: &Cluster, parent: &Name, args: CreateArgs) -> Result<ExitCode> {
     let (writer, child) = (Writer::new(cluster, args.write), &args.child);
     let address = Address::anchor(parent, child);
@@ -78,8 +84,7 @@ async fn until_ready(cluster: &Cluster, address: &Address<'_>, limit: Duration) 
         let Anchor { metadata, status, .. } = typed(&object)?;
         let ready = (status.conditions.iter())
             .find(|c| c.r#type == "Ready" && c.observed_generation == Some(metadata.generation));
-        let is_final =
-            matches!(status.status, Some(AnchorState::Conflict | AnchorState::Forbidden));
+        let is_final = ready.is_some_and(|it| ["Conflict", "Forbidden"].contains(&&*it.reason));
         let obstacle = match ready {
             Some(ready) if ready.status == "True" => return Ok(object),
             Some(ready) if is_final => bail!("{}: {}", ready.reason, ready.message),

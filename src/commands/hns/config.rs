@@ -153,7 +153,7 @@ fn set_mode(entries: &mut Vec<Value>, wanted: &ConfigEntry, force: bool) -> Resu
     match existing {
         Some((_, Mode::Ignore)) if mode.propagates() && !force => bail!(
             "switching directly from 'Ignore' to '{mode:?}' could overwrite existing {resource} in \
-             descendants; switch to 'Remove' first, or pass --force"
+             descendants; switch to 'Remove' first, which deletes every copy, or pass --force"
         ),
         Some((entry, _)) => *entry = merged(entry.take(), &json!({"mode": mode})),
         None => {

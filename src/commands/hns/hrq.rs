@@ -60,6 +60,10 @@ async fn find(cluster: &Cluster, namespace: &Name, args: &Args) -> Result<Vec<Va
         let is_named =
             |quota: &Value| args.names.iter().any(|n| n == text(quota, "/metadata/name"));
         all.retain(|quota| args.names.is_empty() || is_named(quota));
+        let is_found = |name: &&_| all.iter().any(|quota| *name == text(quota, "/metadata/name"));
+        if let Some(name) = args.names.iter().find(|name| !is_found(name)) {
+            bail!("hierarchical quota {name:?} not found in any namespace");
+        }
         return Ok(all);
     }
     let mut named = Vec::new();

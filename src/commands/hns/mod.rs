@@ -11,6 +11,7 @@ mod hrq;
 mod render;
 mod set;
 mod tree;
+mod undelete;
 
 use std::{ffi::OsString, process::ExitCode};
 
@@ -69,6 +70,8 @@ enum Online {
     Create(anchor::CreateArgs),
     /// Delete a subnamespace of the namespace given with -n
     Delete(anchor::DeleteArgs),
+    /// Keep a subnamespace whose anchor was deleted, before its grace period ends
+    Undelete(undelete::Args),
     /// Change a namespace's parent, or whether it may be deleted with its subnamespaces
     Set(set::Args),
     /// Hand a subnamespace to another parent
@@ -113,6 +116,7 @@ impl Online {
             Self::Hrq(args) => hrq::main(cluster, namespace, args).await,
             Self::Create(args) => anchor::create(cluster, namespace, args).await,
             Self::Delete(args) => anchor::delete(cluster, namespace, args).await,
+            Self::Undelete(args) => undelete::main(cluster, args).await,
             Self::Set(args) => set::main(cluster, args).await,
             Self::Reparent(args) => handover::reparent(cluster, args).await,
             Self::Adopt(args) => handover::adopt(cluster, namespace, args).await,

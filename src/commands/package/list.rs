@@ -14,7 +14,7 @@ use super::install::readiness;
 use crate::cli::{
     flags::parse_namespace,
     output::{ReadArgs, note, table},
-    read::{if_allowed, list},
+    read::{self, if_allowed, list},
     wait::{current_readiness, summary},
 };
 
@@ -55,6 +55,9 @@ struct Claimant<'a> {
 }
 
 pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
+    if let Some(name) = &args.namespace {
+        read::namespace(cluster, name).await?;
+    }
     let installs_in = async |namespace: Option<&str>| {
         list::<Install>(cluster, Resource::package_installs(), namespace, Detail::Whole).await
     };

@@ -5,9 +5,9 @@ use std::collections::BTreeSet;
 use anyhow::{Context, Result, ensure};
 use coppice_api::{Name, Resource};
 use coppice_client::{ApiError, Cluster, Detail, Path};
-use coppice_core::Settings;
+use coppice_core::{Options, Settings};
 use coppice_forecast::{Forecast, Id, Manifest, Part, Scope, Snapshot};
-use coppice_install::deployed_settings;
+use coppice_install::deployed_config;
 use coppice_operator::discover;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use serde_json::Value;
@@ -29,23 +29,24 @@ struct Finding {
 
 pub async fn forecast(
     cluster: &Cluster,
-    settings: Option<Settings>,
+    settings: Option<(Settings, Options)>,
     mut manifests: Vec<Manifest>,
 ) -> Result<Forecast> {
     let catalog = discover(cluster).await?;
     let is_installed = catalog.kinds.iter().any(|it| *it.resource == Resource::tenants());
     ensure!(is_installed, "this cluster has no Coppice; run `coppice install`, or add --offline");
-    let (mut snapshot, mut notes) = (Snapshot::unread(catalog), BTreeSet::new());
-    let settings = match settings {
+    let mut notes = BTreeSet::new();
+    let (settings, options) = match settings {
         Some(given) => given,
-        None => if_allowed(deployed_settings(cluster).await)?.flatten().unwrap_or_else(|| {
+        None => if_allowed(deployed_config(cluster).await)?.flatten().unwrap_or_else(|| {
             notes.insert(
                 "the controller's flags cannot be read, so none is assumed; give them after --"
                     .to_owned(),
             );
-            Settings::new(DEFAULT_NAMESPACE.into())
+            (Settings::new(DEFAULT_NAMESPACE.into()), Options::default())
         }),
     };
+    let mut snapshot = Snapshot::unread(catalog).with_options(options);
 
     let dry_runs =
         stream::iter(&mut manifests).map(|manifest| try_out(cluster, &snapshot, manifest));
@@ -59,7 +60,11 @@ pub async fn forecast(
     // The loop ends, since each round reads something new from a finite cluster.
     loop {
         match scenario.forecast(&snapshot) {
-            Ok(forecast) => return Ok(Forecast { notes: &forecast.notes | &notes, ..forecast }),
+            Ok(forecast) => {
+                // The command is about to exit, and freeing each object would take a tenth of its time.
+                std::mem::forget(snapshot);
+                return Ok(Forecast { notes: &forecast.notes | &notes, ..forecast });
+            }
             Err(gaps) => fill(cluster, &mut snapshot, gaps).await?,
         }
     }
@@ -78,7 +83,7 @@ async fn try_out(
     let stored = cluster
         .get(collection.clone().join(name))
         .await
-        .with_context(|| format!("cannot read {id}"))?;
+        .with_context(|| format!("cannot read {id}; with few rights, use --base"))?;
     let result = match stored.as_ref().map(|stored| (stored, manifest.patch_for(&id, stored))) {
         None => cluster.create(dry(collection), &manifest.body(&id)).await,
         Some((_, Some(patch))) => cluster.merge_patch(dry(collection.join(name)), &patch).await,
@@ -109,7 +114,18 @@ async fn try_out(
 }
 
 async fn fill(cluster: &Cluster, snapshot: &mut Snapshot, gaps: BTreeSet<Scope>) -> Result<()> {
-    let gaps = Vec::from_iter(gaps);
+    // These decide which further kinds are needed. Reading them first saves simulating the large
+    // kinds once more for each such discovery.
+    let deciding = [
+        Resource::config(),
+        Resource::tenants(),
+        Resource::packages(),
+        Resource::package_installs(),
+        Resource::definitions(),
+    ];
+    let (first, rest): (Vec<Scope>, Vec<Scope>) =
+        gaps.into_iter().partition(|it| deciding.contains(&it.resource));
+    let gaps = if first.is_empty() { rest } else { first };
     let scopes =
         gaps.chunk_by(|one, other| one.resource == other.resource).flat_map(|parts| match parts {
             [first, ..] if parts.len() > MAX_LISTED_SINGLY || first.part == Part::All => {

@@ -109,7 +109,7 @@ fn sections(forecast: &Forecast) -> impl Iterator<Item = Section> {
         .map(move |(heading, lines)| Section { heading, lines: lines.iter().map(clean).collect() })
 }
 
-fn names(all: &BTreeSet<&Name>) -> String {
+pub fn names(all: &BTreeSet<&Name>) -> String {
     let shown: Vec<&str> = all.iter().take(NAMED).map(|name| name.as_str()).collect();
     match all.len() - shown.len() {
         0 => shown.join(", "),

@@ -88,7 +88,7 @@ async fn create_tenant(sandbox: &mut Sandbox) -> Result<()> {
         "apiVersion": tenants.api_version(),
         "kind": tenants.kind,
         "metadata": {"name": TENANT},
-        "spec": {"owners": [{"kind": "User", "name": OWNER}], "namespaceOptions": {"quota": 3}},
+        "spec": {"isolation": "Baseline", "owners": [{"kind": "User", "name": OWNER}], "namespaceOptions": {"quota": 3}},
     });
     sandbox.cluster.create(path.clone(), &tenant).await?;
     let ready = sandbox.wait_for(TENANT, async |cluster| {

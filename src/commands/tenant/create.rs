@@ -5,7 +5,8 @@ use std::{ops::ControlFlow, process::ExitCode};
 use anyhow::{Context, Result, bail};
 use clap::builder::NonEmptyStringValueParser;
 use coppice_api::{
-    Name, Quantity, is_dns_label, is_dns_subdomain, is_qualified_name, tenant::SubjectKind,
+    Name, Quantity, is_dns_label, is_dns_subdomain, is_qualified_name,
+    tenant::{Isolation, SubjectKind},
 };
 use coppice_client::Cluster;
 use serde_json::{Map, Value, json};
@@ -40,6 +41,10 @@ pub struct Args {
     #[arg(long, value_name = "CLUSTERROLE", value_parser = NonEmptyStringValueParser::new())]
     owner_role: Vec<String>,
 
+    /// How far to keep the tenant from the nodes and from other teams [default: the controller's]
+    #[arg(long, value_name = "None|Baseline|Strict")]
+    isolation: Option<Isolation>,
+
     /// The tenant to nest this one in
     #[arg(long, value_name = "TENANT", value_parser = parse_tenant)]
     parent: Option<Name>,
@@ -61,7 +66,7 @@ pub struct Args {
     quota: Vec<(String, String)>,
 
     /// A registry that images may come from (repeatable) [default: any]
-    #[arg(long, value_name = "HOST", value_parser = NonEmptyStringValueParser::new())]
+    #[arg(long, value_name = "HOST[/PATH]", value_parser = NonEmptyStringValueParser::new())]
     allowed_registry: Vec<String>,
 
     /// Have the names of new namespaces begin with the tenant's name and a dash
@@ -105,6 +110,7 @@ impl Args {
         };
         without_nulls(&json!({
             "owners": unless_empty(&owners),
+            "isolation": self.isolation,
             "parent": self.parent,
             "root": self.root,
             "adoptRoot": self.adopt_root.then_some(true),

@@ -17,7 +17,7 @@ use crate::cli::{
 };
 
 /// The fields of the spec that have lines of their own.
-const SHOWN_APART: [&str; 4] = ["root", "parent", "cordoned", "owners"];
+const SHOWN_APART: [&str; 5] = ["isolation", "root", "parent", "cordoned", "owners"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,6 +37,16 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
 
 pub fn state(tenant: &Tenant) -> String {
     tenant.status.state.map_or_else(|| "Unknown".into(), |state| format!("{state:?}"))
+}
+
+/// Formats the level that holds, and says so if the Tenant does not ask for it.
+pub fn isolation(Tenant { spec, status, .. }: &Tenant) -> String {
+    match (status.isolation.or(spec.isolation), spec.isolation) {
+        (None, _) => "Unknown".into(),
+        (Some(level), None) => format!("{level} (unset)"),
+        (Some(level), Some(own)) if own < level => format!("{level} (inherited)"),
+        (Some(level), Some(_)) => level.to_string(),
+    }
 }
 
 /// Formats the number of namespaces, as in `3/5` if there is a namespace quota.
@@ -81,6 +91,7 @@ fn description(tenant: &Tenant, settings: Vec<String>) -> String {
         format!("State: {}", state(tenant)),
         format!("Root: {}", spec.root(&metadata.name)),
         spec.parent.as_ref().map_or("No parent".into(), |parent| format!("Parent: {parent}")),
+        format!("Isolation: {}", isolation(tenant)),
     ];
     for (title, entries) in sections {
         lines.push(format!("{title}:{}", if entries.is_empty() { " none" } else { "" }));

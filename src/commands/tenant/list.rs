@@ -8,7 +8,7 @@ use coppice_client::Cluster;
 use serde::Serialize;
 
 use super::{
-    describe::{size, state},
+    describe::{isolation, size, state},
     find,
 };
 use crate::cli::{
@@ -46,7 +46,7 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
         let row = |member: &Member| vec![member.namespace.to_string(), member.tenant.to_string()];
         return args.read.show(&members, || table(&["NAME", "TENANT"], members.iter().map(row)));
     }
-    let headings = ["NAME", "STATE", "ROOT", "PARENT", "NAMESPACES", "READY", "AGE"];
+    let headings = ["NAME", "STATE", "ROOT", "PARENT", "NAMESPACES", "READY", "AGE", "ISOLATION"];
     args.read.show(&object_list(&objects), || table(&headings, tenants.iter().map(row)))
 }
 
@@ -60,6 +60,7 @@ fn row(tenant: &Tenant) -> Vec<String> {
         size(tenant),
         summary(readiness(tenant)),
         age(metadata.creation_timestamp.as_deref().unwrap_or_default()),
+        isolation(tenant),
     ]
 }
 

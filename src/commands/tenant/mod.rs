@@ -1,11 +1,13 @@
 //! `coppice tenant`. Like the plugin, it acts with the caller's permissions, and leaves validation
 //! to admission.
 
+mod check;
 mod cordon;
 mod create;
 mod describe;
 mod find;
 mod list;
+mod offboard;
 
 use std::process::ExitCode;
 
@@ -33,6 +35,10 @@ enum Command {
     Describe(describe::Args),
     /// Create a tenant, and wait until it is ready
     Create(Box<create::Args>),
+    /// Prove a tenant's isolation with access reviews and dry runs, and write nothing
+    Check(check::Args),
+    /// Show all that someone holds in a tenant, and remove it
+    Offboard(offboard::Args),
     /// Stop a team from changing anything in its tenant
     Cordon(cordon::Args),
     /// Let a team change things again
@@ -49,6 +55,8 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         Command::List(args) => list::main(&cluster, args).await,
         Command::Describe(args) => describe::main(&cluster, args).await,
         Command::Create(args) => create::main(&cluster, *args).await,
+        Command::Check(args) => check::main(&cluster, args).await,
+        Command::Offboard(args) => offboard::main(&cluster, args).await,
         Command::Cordon(args) => cordon::main(&cluster, Cordon::Raise, args).await,
         Command::Uncordon(args) => cordon::main(&cluster, Cordon::Lift, args).await,
     }

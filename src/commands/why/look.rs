@@ -1,13 +1,13 @@
 //! Reads a namespace and its ancestors, as far as the caller's permissions allow.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::{Context, Result};
 use coppice_api::{Metadata, Name, Resource, json::text, keys};
 use coppice_client::{ApiError, Cluster, Detail, Path};
-use coppice_core::{Settings, explain::Inquiry};
+use coppice_core::{Options, Settings, explain::Inquiry};
 use coppice_forecast::Snapshot;
-use coppice_install::deployed_settings;
+use coppice_install::deployed_config;
 use coppice_operator::discover;
 use serde_json::{Value, json};
 
@@ -86,16 +86,25 @@ pub async fn around(
         (!knows_modes && resource.group != Resource::roles().group)
             .then(|| "the HNCConfiguration, which says which kinds propagate".into()),
     );
-    let settings = if_allowed(deployed_settings(cluster).await)?.flatten().unwrap_or_else(|| {
-        unseen.push("the controller's flags".into());
-        let is_excluded = !start.labels.contains_key(keys::INCLUDED_NAMESPACE);
-        Settings {
-            excluded_namespaces: is_excluded.then(|| namespace.clone()).into_iter().collect(),
-            ..Settings::new(DEFAULT_NAMESPACE.into())
-        }
-    });
+    let (settings, options) =
+        if_allowed(deployed_config(cluster).await)?.flatten().unwrap_or_else(|| {
+            unseen.push("the controller's flags".into());
+            let is_excluded = !start.labels.contains_key(keys::INCLUDED_NAMESPACE);
+            // A Tenant without a level has the one that its namespace shows.
+            let mut options = Options::default();
+            options.default_isolation = start
+                .labels
+                .get(keys::ISOLATION)
+                .and_then(|it| it.parse().ok())
+                .unwrap_or_default();
+            let settings = Settings {
+                excluded_namespaces: is_excluded.then(|| namespace.clone()).into_iter().collect(),
+                ..Settings::new(DEFAULT_NAMESPACE.into())
+            };
+            (settings, options)
+        });
 
-    let mut snapshot = reader.snapshot;
+    let mut snapshot = reader.snapshot.with_options(options);
     installation(&settings)?
         .into_iter()
         .filter(|it| text(it, "/kind") == Resource::definitions().kind)
@@ -120,7 +129,14 @@ impl Reader<'_> {
                 let tenant = keys::tenancies(&start.annotations)
                     .find(|(_, root)| **root == *name)
                     .map(|(tenant, _)| json!({keys::ROOT_OF: tenant}));
-                Some(json!({"metadata": {"name": name, "labels": tenant}}))
+                let guardrails = start
+                    .annotations
+                    .iter()
+                    .filter(|(key, _)| keys::guardrail_parts(key).is_some());
+                let guardrails = tenant.is_some().then(|| BTreeMap::from_iter(guardrails));
+                Some(
+                    json!({"metadata": {"name": name, "labels": tenant,  "annotations": guardrails.unwrap_or_default()}}),
+                )
             };
             let Some(namespace) =
                 if_allowed(self.cluster.get(namespace_path(&name)).await)?.unwrap_or_else(stand_in)

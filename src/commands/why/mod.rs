@@ -1,5 +1,6 @@
 //! `coppice why`
 
+mod copies;
 mod look;
 
 use std::process::ExitCode;
@@ -45,6 +46,9 @@ struct Answer {
     name: Name,
     #[serde(flatten)]
     explanation: Explanation,
+    /// The namespaces that have a copy, if the object is a source.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    copies: Option<Vec<Name>>,
     /// The objects that the caller may not read, and that the answer could depend on.
     unseen: Vec<String>,
 }
@@ -61,16 +65,22 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let cluster = Cluster::connect(&args.connection.into()).await?;
     let namespace = args.namespace.unwrap_or_else(|| cluster.default_namespace().into());
     let (resource, name) = (kinds::resolve(&cluster, &args.object.0).await?, args.object.1);
-    let Sight { snapshot, settings, inquiry, unseen } =
+    let Sight { snapshot, settings, inquiry, mut unseen } =
         look::around(&cluster, &resource, &namespace, &name).await?;
     let engine = observe(&snapshot, settings, RULEBOOK, Timestamp::now());
     let explanation =
         engine.explain(&inquiry).with_context(|| format!("namespace {namespace:?} not found"))?;
-    let answer = Answer { kind: resource.kind, namespace, name, explanation, unseen };
+    let mut copies = None;
+    if explanation.present == Some(true) && explanation.path.len() <= 1 {
+        let found = copies::of(&cluster, &resource, &namespace, &name).await?;
+        unseen.extend(found.closed.iter().map(|it| format!("what is copied to {it:?} or below")));
+        copies = Some(Vec::from_iter(found.namespaces));
+    }
+    let answer = Answer { kind: resource.kind, namespace, name, explanation, copies, unseen };
     args.output.show(&answer, || text(&answer))
 }
 
-fn text(Answer { kind, namespace, name, explanation, unseen }: &Answer) -> String {
+fn text(Answer { kind, namespace, name, explanation, copies, unseen }: &Answer) -> String {
     let Explanation { present, path, reasons, remedies, .. } = explanation;
     let mut lines = vec![match present {
         Some(true) => format!("{kind} {name:?} is in namespace {namespace:?}."),
@@ -79,8 +89,13 @@ fn text(Answer { kind, namespace, name, explanation, unseen }: &Answer) -> Strin
     }];
     lines.extend(reasons.iter().map(|reason| format!("  {reason}")));
     let path: Vec<&str> = path.iter().map(Name::as_str).collect();
+    let copied_to = match copies.as_deref() {
+        Some([]) if unseen.is_empty() => vec!["no namespace"],
+        copies => copies.into_iter().flatten().map(Name::as_str).collect(),
+    };
     for (label, items, joiner) in [
         ("Path", path, " > "),
+        ("Copied to", copied_to, ", "),
         ("To change that", remedies.iter().map(String::as_str).collect(), " "),
         ("You may not read", unseen.iter().map(String::as_str).collect(), "; "),
     ] {

@@ -15,6 +15,8 @@ use super::{
 };
 use crate::definitions::is_served;
 
+pub(super) const ISOLATION: &str = "isolation";
+pub(super) const TENANT_SPECS: &str = "tenant specs";
 const OLDEST_MINOR: u32 = 31;
 const EXPIRY_WARNING: SignedDuration = SignedDuration::from_hours(7 * 24);
 const REINSTALL: &str = "Run `coppice install` as you did before, or `helm upgrade`";
@@ -42,6 +44,8 @@ pub(super) fn all(facts: &Facts) -> Vec<Check> {
         check("collisions", "no object is in the way of a copy", of_type(|t| t == "NameCollision")),
         check("conditions", "no namespace or anchor reports anything else", others),
         check("tenants", "no tenant, owner, package or install reports a problem", tenants(facts)),
+        check(TENANT_SPECS, "all that the Tenants name exists and can match", tenant_specs(facts)),
+        check(ISOLATION, "no tenant is without isolation by default", isolation(facts)),
     ]
 }
 
@@ -237,6 +241,40 @@ fn refused_anchor(anchor: &Value) -> Finding {
         ["/metadata/namespace", "/metadata/name", "/status/status", "/status/conditions/0/message"]
             .map(|field| text(anchor, field));
     finding(format!("The anchor {name} in {namespace} is in the state {state}"), message)
+}
+
+pub(super) fn is_doubtful(tenant: &Value) -> bool {
+    lacks_isolation(tenant) || spec_warnings(tenant).next().is_some()
+}
+
+fn lacks_isolation(tenant: &Value) -> bool {
+    tenant.pointer("/spec/isolation").is_none()
+        && ["", "None"].contains(&text(tenant, "/status/isolation"))
+}
+
+fn spec_warnings(tenant: &Value) -> impl Iterator<Item = &Value> {
+    let is_one =
+        |it: &&Value| ["MissingReferences", "IneffectiveSettings"].contains(&text(it, "/type"));
+    elements(tenant, "/status/conditions").iter().filter(is_one)
+}
+
+fn isolation(facts: &Facts) -> impl Iterator<Item = Finding> {
+    facts.doubtful.iter().filter(|it| lacks_isolation(it)).map(|tenant| {
+        let name = text(tenant, "/metadata/name");
+        finding(
+            format!("Tenant {name} has no spec.isolation, so its owners can take over the nodes"),
+            "Set it to Baseline after a `coppice plan`, or to None to accept that",
+        )
+    })
+}
+
+fn tenant_specs(facts: &Facts) -> impl Iterator<Item = Finding> {
+    facts.doubtful.iter().flat_map(|tenant| {
+        let name = text(tenant, "/metadata/name");
+        spec_warnings(tenant).map(move |it| {
+            finding(format!("Tenant {name} has {}", text(it, "/type")), text(it, "/message"))
+        })
+    })
 }
 
 fn tenants(facts: &Facts) -> impl Iterator<Item = Finding> {

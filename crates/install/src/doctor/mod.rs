@@ -30,6 +30,13 @@ pub struct Check {
     pub findings: Vec<Finding>,
 }
 
+impl Check {
+    /// Whether the findings are risks that an administrator may accept, and not faults.
+    pub fn is_advisory(&self) -> bool {
+        [checks::ISOLATION, checks::TENANT_SPECS].contains(&self.name)
+    }
+}
+
 /// One problem that a check found.
 #[derive(Debug, Serialize)]
 pub struct Finding {
@@ -60,6 +67,8 @@ struct Facts {
     refused_anchors: Vec<Value>,
     /// The Tenants, TenantOwners, Packages and PackageInstalls that are not ready.
     unready: Vec<Value>,
+    /// The Tenants with no isolation by default, or with settings that have no effect.
+    doubtful: Vec<Value>,
 }
 
 enum Leadership {
@@ -71,6 +80,7 @@ enum Leadership {
 
 /// Runs every check on the installation in `namespace`. `lease` names the leader election Lease.
 pub async fn doctor(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Vec<Check>> {
+    crate::home::confirm(cluster, namespace).await?;
     let facts = gather(cluster, namespace, lease).await.context("cannot read the installation")?;
     Ok(checks::all(&facts))
 }
@@ -118,6 +128,10 @@ async fn gather(cluster: &Cluster, namespace: &Name, lease: &str) -> Result<Fact
         troubled: those(cluster, Resource::hierarchies(), has_conditions).await?,
         refused_anchors: those(cluster, Resource::anchors(), is_refused).await?,
         unready,
+        doubtful: those(cluster, Resource::tenants(), |it| {
+            checks::is_doubtful(it) && !is_retired(it)
+        })
+        .await?,
     })
 }
 

@@ -5,10 +5,11 @@ mod plan;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
-use coppice_api::{AnchorSpec, KeyValue, Name, json::text, keys};
+use coppice_api::{Name, json::text, keys};
 use coppice_client::{Cluster, Failure};
 use serde_json::{Value, json};
 
+use super::anchor;
 use crate::cli::{
     flags::parse_namespace,
     output::object_list,
@@ -142,7 +143,7 @@ impl Handover {
             }
             Step::CreateAnchor { parent, spec } => {
                 let address = Address::anchor(parent, &name);
-                self.created = Some(writer.save(&address, None, &anchor_content(spec)).await?);
+                self.created = Some(writer.save(&address, None, &anchor::content(spec)).await?);
                 format!("Created anchor {name:?} in {parent:?}")
             }
             Step::DeleteAnchor { parent, uid } => {
@@ -185,11 +186,6 @@ impl Handover {
         }
         Subject::read(writer.cluster, &self.subject.name).await
     }
-}
-
-fn anchor_content(AnchorSpec { labels, annotations }: &AnchorSpec) -> Value {
-    let unless_empty = |list: &[KeyValue]| (!list.is_empty()).then(|| json!(list));
-    json!({"spec": {"labels": unless_empty(labels), "annotations": unless_empty(annotations)}})
 }
 
 /// Deletes an anchor and waits for it to go, as moving the namespace back is unsafe until then.
