@@ -157,3 +157,17 @@ fn an_anchor_says_why_its_namespace_cannot_be_created() {
     k.patch(ANCHOR, "a8/a8-sub", json!({"spec": {"annotations": null}}));
     eventually(|| k.anchor_state("a8/a8-sub"), "Ok True Ready");
 }
+
+#[test]
+fn an_anchor_that_is_deleted_at_once_leaves_no_namespace() {
+    let k = shared();
+    k.namespace("a-hasty");
+    let names = Vec::from_iter((0..20).map(|it| format!("a-hasty-{it}")));
+    for name in &names {
+        let anchor = k.create(ANCHOR, &format!("a-hasty/{name}"), json!({}));
+        assert_eq!(anchor["metadata"]["finalizers"], json!(["hnc.x-k8s.io"]));
+        k.delete(ANCHOR, &format!("a-hasty/{name}"));
+    }
+    eventually(|| k.list(ANCHOR, "a-hasty").len(), 0);
+    assert_eq!(names.iter().find(|name| is_live(k, name)), None);
+}

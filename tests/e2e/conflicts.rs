@@ -123,6 +123,35 @@ fn any_other_refusal_keeps_the_copy_and_becomes_a_condition() {
 }
 
 #[test]
+fn a_finalizer_on_a_copy_keeps_no_data_readable() {
+    let k = shared();
+    k.chain(&["c5d-a", "c5d-b"]);
+    let (opt_in, data) =
+        (json!({"annotations": {"propagate.hnc.x-k8s.io/all": "true"}}), json!({"k": "dg=="}));
+    let tls = json!({"tls.crt": "dg==", "tls.key": "dg=="});
+    let sources = [
+        (SECRET, "plain", json!({"metadata": opt_in, "data": data})),
+        (SECRET, "immutable", json!({"metadata": opt_in, "data": data, "immutable": true})),
+        (SECRET, "tls", json!({"metadata": opt_in, "data": tls, "type": "kubernetes.io/tls"})),
+        (CONFIG_MAP, "plain", json!({"data": data, "binaryData": {"b": "dg=="}})),
+    ];
+    for (kind, name, source) in &sources {
+        let copy = format!("c5d-b/{name}");
+        k.create(*kind, &format!("c5d-a/{name}"), source.clone());
+        eventually(|| k.origin(*kind, &copy), "c5d-a");
+        k.patch(*kind, &copy, json!({"metadata": {"finalizers": ["example.com/hold"]}}));
+    }
+    k.set_parent("c5d-b", "");
+    for (kind, name, _) in &sources {
+        let content = || {
+            let copy = k.get(*kind, &format!("c5d-b/{name}"));
+            json!([copy["data"], copy["binaryData"]])
+        };
+        eventually(content, json!([null, null]));
+    }
+}
+
+#[test]
 fn a_finalizer_on_a_copy_keeps_no_access_alive() {
     let k = shared();
     k.chain(&["c5-a", "c5-b"]);

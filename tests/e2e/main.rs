@@ -5,6 +5,7 @@
 //! and plans one, since they read all of it. The tests with real workloads have their own two.
 #![cfg(test)]
 
+mod access;
 mod admission;
 mod anchors;
 mod bad_input;
@@ -20,7 +21,9 @@ mod hierarchy;
 mod import;
 mod insight;
 mod install;
+mod isolation;
 mod kinds;
+mod limits;
 mod moves;
 mod observing;
 mod packages;
@@ -32,6 +35,7 @@ mod quota;
 mod release;
 mod replicas;
 mod restarts;
+mod safeguards;
 mod sandbox;
 mod takeover;
 mod tenant_commands;
@@ -39,4 +43,5 @@ mod tenants;
 mod tutorial;
 mod uninstall;
 mod watches;
+mod ways_out;
 mod workloads;

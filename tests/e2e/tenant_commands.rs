@@ -75,6 +75,7 @@ Tenant tc1-a
   State: Active
   Root: tc1-a
   No parent
+  Isolation: None (unset)
   Owners:
   - User tc1-a-owner (admin, coppice-namespace-deleter)
   Namespaces (3/5):
@@ -209,7 +210,7 @@ fn a_cordon_is_on_every_namespace_when_the_command_returns() {
     assert_refused(owner.try_create(CONFIG_MAP, "tc4/x", json!({})), 403, "cordoned");
 
     let lifted = tenant(k, "uncordon tc4");
-    assert_eq!(lifted.stderr, "The namespaces of tenant \"tc4-sub\" stay cordoned\n");
+    assert_contains(&lifted.stderr, "\nThe namespaces of tenant \"tc4-sub\" stay cordoned\n");
     assert_eq!(lifted.success(), "Tenant \"tc4\" is uncordoned\n");
     assert_eq!(cordons(), [false, false, true]);
 

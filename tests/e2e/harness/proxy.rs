@@ -53,7 +53,7 @@ impl Call {
 
     /// Whether it could change what the server stores.
     pub fn is_write(&self) -> bool {
-        self.method != "GET" && !self.target.contains("reviews")
+        self.method != "GET" && !self.target.contains("reviews") && !self.target.contains("dryRun")
     }
 
     pub fn mentions(&self, fragment: &str) -> bool {

@@ -48,7 +48,8 @@ fn the_server_takes_every_field_that_is_carried_over() {
     assert_contains(&imported.stderr, "DELETES THEIR NAMESPACES");
     let apply = "apply --dry-run=server --validate=strict -o json -f -";
     let stored = kubectl_fed(shared(), apply, imported.success()).success();
-    let original: Value = serde_saphyr::from_str(WHOLE).unwrap();
+    let mut original: Value = serde_saphyr::from_str(WHOLE).unwrap();
+    original["spec"]["enforceVolumeOwnership"] = true.into();
     assert_eq!(serde_json::from_str::<Value>(&stored).unwrap()["spec"], original["spec"]);
 }
 

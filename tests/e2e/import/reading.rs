@@ -61,7 +61,8 @@ fn by_kubectl(input: Vec<u8>) -> Vec<(String, Value)> {
 
 #[track_caller]
 fn assert_read_alike(content: &str, count: usize, encode: fn(String) -> Vec<u8>) {
-    let expected = by_kubectl(encode(content.replace("$VERSION", OURS)));
+    let mut expected = by_kubectl(encode(content.replace("$VERSION", OURS)));
+    expected.iter_mut().for_each(|(_, spec)| spec["enforceVolumeOwnership"] = true.into());
     assert_eq!(expected.len(), count);
     let printed = import_text(&[], encode(content.replace("$VERSION", CAPSULES))).success();
     assert_eq!(by_kubectl(printed.into_bytes()), expected);

@@ -5,6 +5,7 @@ mod health;
 mod offline;
 mod plan;
 mod random;
+mod specs;
 mod why;
 
 use std::{fs, process::Command, sync::LazyLock};

@@ -24,7 +24,7 @@ fn a_copy_has_a_source_a_path_a_selector_and_what_it_shadows() {
   The source selects this namespace with propagate.hnc.x-k8s.io/select: "tier=x".
   That shadows the one in "y-mid", since the highest source wins.
 Path: y-top > y-mid > y-low
-To change that: Edit or delete it in "y-top", or leave this namespace out with the annotation propagate.hnc.x-k8s.io/treeSelect there.
+To change that: Edit or delete it in "y-top", or leave this namespace out with the annotation propagate.hnc.x-k8s.io/treeSelect there, in place of its other selector.
 "#
     );
     assert_contains(
@@ -54,7 +54,11 @@ fn each_reason_for_an_absence_is_named_with_its_way_out() {
     eventually(|| k.dry_run().try_create(ROLE, "n-low/probe", json!({})).is_err(), true);
     k.create(ROLE, "n-top/x", json!({}));
     for (object, cause, words) in [
-        ("sa/x", "mode", "`kubectl hns config set-resource serviceaccounts --mode Propagate`"),
+        (
+            "sa/x",
+            "mode",
+            "`kubectl hns config set-resource serviceaccounts --mode Propagate --force`",
+        ),
         ("secret/x", "mode", "has not opted in"),
         ("cm/picky", "selector", "select: \"tier=x\""),
         ("cm/shy", "exclusion", "propagate.hnc.x-k8s.io/none"),

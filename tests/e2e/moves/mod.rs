@@ -3,9 +3,12 @@
 mod backups;
 mod cluster_api;
 mod crashes;
+mod pods;
 mod refusals;
+mod restores;
 mod strays;
 mod subtree;
+mod surroundings;
 
 use std::{
     path::PathBuf,

@@ -8,7 +8,7 @@ use std::{
 use super::*;
 
 /// Stops the move when the target is sent something of this name.
-fn interrupt(pair: &Pair, args: &str, at: &'static str) {
+pub fn interrupt(pair: &Pair, args: &str, at: &'static str) {
     let tapped = Tapped::new(pair);
     tapped.meddle(move |call, is_target| match is_target && call.is_write() && call.mentions(at) {
         true => Fate::Refused(400),
@@ -56,10 +56,10 @@ fn what_is_discarded_takes_neither_its_disk_nor_its_real_thing_along() {
     let claim = json!({"spec": {"accessModes": modes, "resources": {"requests": size}, "volumeName": "shed"}});
     source.create(CLAIM, "shed/x", claim);
 
-    let args = "shed --yes --discard gadgets/shed/x,persistentvolumeclaims,cm";
+    let args = "shed --yes --discard gadgets/shed/x,persistentvolumeclaims";
     assert_contains(&failure(pair.run(args)), "Gadget shed/x has a finalizer and no known pause");
-    let moved = pair.run(&format!("{args} --controller-stopped gadgets")).success();
-    assert_contains(&moved, "cm matches no object");
+    assert_contains(&failure(pair.run(&format!("{args},cm"))), "--discard cm matches no object");
+    pair.run(&format!("{args} --controller-stopped gadgets")).success();
     assert_eq!(source.get(VOLUME, "shed")["spec"]["persistentVolumeReclaimPolicy"], "Retain");
     eventually(|| source.exists(GADGET, "shed/x"), false);
 }
@@ -106,7 +106,7 @@ fn a_yes_holds_only_for_what_was_shown() {
     let pair @ Pair { source, target } = pair();
     ["asked", "unasked"].iter().for_each(|name| source.namespace(name));
     let tapped = Tapped::new(pair);
-    let mut command = tapped.command("asked");
+    let mut command = tapped.command("asked --show-objects");
     let mut mover = command
         .stdin(Stdio::piped())
         .stdout(Stdio::piped())

@@ -21,8 +21,46 @@ fn the_root_is_created_and_the_whole_subtree_is_labelled() {
         422,
         "spec.root cannot be changed",
     );
-    let twin = json!({"spec": {"root": "tr1-home", "adoptRoot": true}});
+    let twin = json!({"spec": {"root": "tr1-home"}});
     assert_refused(k.try_create(TENANT, "tr1-twin", twin), 409, "is the root of another Tenant");
+}
+
+#[test]
+fn a_tenant_is_renamed_in_either_order() {
+    let k = shared();
+    let owner = k.tenant("tr9", restricted());
+    owner.join("tr9-web");
+    k.tenant("tr9-inner", json!({"parent": "tr9"}));
+    let uid = k.uid(NAMESPACE, "tr9-web");
+    let rename = |name: &str, policy: &str| {
+        let mut spec = restricted();
+        let own = json!({"root": "tr9", "adoptRoot": true, "deletionPolicy": policy, "owners": [user("tr9-owner")]});
+        json_patch::merge(&mut spec, &own);
+        k.create(TENANT, name, json!({"spec": spec}));
+    };
+    let has_taken_over = |name: &str| {
+        eventually(|| k.readiness(TENANT, name), "True Ready");
+        eventually(|| k.is_restricted("tr9-web", name) && owner.is_admin_of("tr9-web"), true);
+        eventually(|| k.list(LIMIT_RANGE, "tr9-web").len(), 1);
+    };
+
+    k.delete(TENANT, "tr9");
+    rename("tr9-second", "Delete");
+    has_taken_over("tr9-second");
+
+    rename("tr9-third", "Retain");
+    eventually(|| k.readiness(TENANT, "tr9-third"), "False RootTaken");
+    assert_contains(
+        &k.status("tr9-third").to_string(),
+        "delete that Tenant, and this one takes over",
+    );
+    k.delete(TENANT, "tr9-second");
+    has_taken_over("tr9-third");
+    assert!(k.uid(NAMESPACE, "tr9-web") == uid && !k.is_going("tr9-web"));
+
+    assert_eq!(k.readiness(TENANT, "tr9-inner"), "False ParentMissing");
+    k.respec("tr9-inner", json!({"parent": "tr9-third"})).unwrap();
+    eventually(|| k.readiness(TENANT, "tr9-inner"), "True Ready");
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod cordon;
 mod guardrails;
+mod isolation;
 mod moves;
 mod nodes;
 mod quota;
@@ -11,6 +12,7 @@ use std::sync::LazyLock;
 use crate::harness::*;
 
 const CLAIM: Kind = Kind("v1", "persistentvolumeclaims", "PersistentVolumeClaim");
+const DAEMON_SET: Kind = Kind("apps/v1", "daemonsets", "DaemonSet");
 const NODE: Kind = Kind("v1", "nodes", "Node");
 const STATEFUL_SET: Kind = Kind("apps/v1", "statefulsets", "StatefulSet");
 const VOLUME: Kind = Kind("v1", "persistentvolumes", "PersistentVolume");

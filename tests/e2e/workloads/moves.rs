@@ -18,7 +18,13 @@ fn a_tenants_workloads_run_on_the_target_and_nothing_is_made_twice() {
     owner.create(JOB, "wl-move/batch", job("batch", 1));
     owner.create(JOB, "wl-move/done", job("done", 1));
     source.overdue_cron_job("wl-move/report", "report");
-    let running = "batch=Running db=Running report=Running web=Running web=Running";
+    owner.create(
+        DAEMON_SET,
+        "wl-move/agent",
+        with(deployment("agent", 0), json!({"spec": {"replicas": null}})),
+    );
+    source.create_soon(POD, "wl-move/bare", template("bare"));
+    let running = "agent=Running agent=Running bare=Running batch=Running db=Running report=Running web=Running web=Running";
     eventually(|| source.pods("wl-move"), running.replace("report", "done=Running report"));
     let done = source.names(POD, "wl-move").into_iter().find(|name| name.starts_with("done"));
     let succeeded = json!({"status": {"phase": "Succeeded"}});
@@ -32,7 +38,35 @@ fn a_tenants_workloads_run_on_the_target_and_nothing_is_made_twice() {
 
     let kubeconfig = target.plane.kubeconfig();
     let flags = format!("--volumes rebind --yes --to-kubeconfig {}", kubeconfig.display());
-    source.coppice(&format!("move --tenant wl-move {flags}")).success();
+    // A policy of the target's own stops the move just before its commit.
+    let policy = json!({"spec": {
+        "matchConstraints": {"resourceRules": [{"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"], "operations": ["CREATE"]}]},
+        "validations": [{"expression": "object.metadata.?labels.?app.orValue('') != 'web'", "message": "no web here"}],
+    }});
+    target.create(POLICY, "no-web", policy);
+    target.create(
+        POLICY_BINDING,
+        "no-web",
+        json!({"spec": {"policyName": "no-web", "validationActions": ["Deny"]}}),
+    );
+    let is_denied = || {
+        target
+            .dry_run()
+            .try_create(POD, "default/web", template("web"))
+            .err()
+            .map(|it| it.message.contains("no web"))
+    };
+    eventually(is_denied, Some(true));
+    let stopped = source.coppice(&format!("move --tenant wl-move {flags}")).stderr;
+    assert_contains(&stopped, "Deployment wl-move/web could not run on the target");
+    let is_observed =
+        || target.get(DAEMON_SET, "wl-move/agent")["status"]["observedGeneration"] == 1;
+    eventually(is_observed, true);
+    assert_eq!(target.pods("wl-move"), "bare=Pending");
+
+    target.delete(POLICY_BINDING, "no-web");
+    eventually(is_denied, None);
+    source.coppice(&format!("move --resume --tenant wl-move {flags}")).success();
 
     eventually(|| target.pods("wl-move"), running);
     assert_eq!(children(&target), before);
