@@ -22,29 +22,32 @@ struct Sample {
     server_cpu: f64,
 }
 
-/// The floor gets a control plane of its own, so that both start from the same state.
-pub fn against_floor(shape: Shape, effort: Effort, sheet: &mut Sheet) -> Result<Stage> {
+/// Each floor gets a control plane of its own, so that all start from the same state. Returns the
+/// controller's stage, and the one without Coppice.
+pub fn against_floors(shape: Shape, effort: Effort, sheet: &mut Sheet) -> Result<[Stage; 2]> {
     let rounds = effort.cold_rounds.unwrap_or(if shape.size() > 1_000 { 1 } else { effort.rounds });
-    let (mut floors, mut samples) = (Vec::new(), Vec::new());
+    let (mut floors, mut bare_floors, mut samples) = (Vec::new(), Vec::new(), Vec::new());
     loop {
-        floors.push(floor(&Stage::new(shape, effort)?)?);
+        floors.push(floor(&Stage::new(shape, effort)?, shape.parents())?);
+        let bare = Stage::bare(shape, effort)?;
+        bare_floors.push(floor(&bare, 0)?);
         let mut stage = Stage::new(shape, effort)?;
         samples.push(sample(&mut stage)?);
         if samples.len() >= rounds.into() {
-            record(shape, &samples, &floors, sheet);
-            return Ok(stage);
+            record(shape, &samples, [&floors, &bare_floors], sheet);
+            return Ok([stage, bare]);
         }
     }
 }
 
 pub fn alone(stage: &mut Stage, sheet: &mut Sheet) -> Result<()> {
-    record(stage.shape, &[sample(stage)?], &[], sheet);
+    record(stage.shape, &[sample(stage)?], [&[], &[]], sheet);
     Ok(())
 }
 
-fn record(shape: Shape, samples: &[Sample], floors: &[f64], sheet: &mut Sheet) {
+fn record(shape: Shape, samples: &[Sample], floors: [&[f64]; 2], sheet: &mut Sheet) {
     let all = |figure: fn(&Sample) -> f64| samples.iter().map(figure).collect::<Vec<f64>>();
-    sheet.add(Row::new(TIME, Unit::Seconds, &all(|s| s.seconds)).against("floor", floors, 1.2));
+    sheet.add_against_floors(TIME, &all(|s| s.seconds), floors);
     let writes = Row::new("Writes in it", Unit::Count, &all(|s| s.writes));
     sheet.add(writes.against("needed", &[needed(shape) as f64], 1.02));
     let cpu = Row::new(CPU, Unit::Seconds, &all(|s| s.cpu));
@@ -70,10 +73,11 @@ fn counts(Stage { user, shape, .. }: &Stage) -> Result<[Count; 3]> {
     ])
 }
 
-fn floor(stage: &Stage) -> Result<f64> {
+/// Without Coppice's kinds there are no lists of children to write, so `parents` is then 0.
+fn floor(stage: &Stage, parents: usize) -> Result<f64> {
     let shape = stage.shape;
     let write = |index: usize| {
-        if let Some(copy) = index.checked_sub(shape.size() + shape.parents()) {
+        if let Some(copy) = index.checked_sub(shape.size() + parents) {
             return as_copy(source(&name(1 + copy / (2 * SOURCES)), copy % (2 * SOURCES)));
         }
         let Some(parent) = index.checked_sub(shape.size()) else {
@@ -86,7 +90,10 @@ fn floor(stage: &Stage) -> Result<f64> {
             _ => HIERARCHIES.patch(&name(parent), "hierarchy", status),
         }
     };
-    Ok(time(counts(stage)?, || stage.direct.send_all(needed(shape), write))?.0)
+    Ok(time(counts(stage)?, || {
+        stage.direct.send_all(needed(shape) - shape.parents() + parents, write)
+    })?
+    .0)
 }
 
 fn sample(stage: &mut Stage) -> Result<Sample> {

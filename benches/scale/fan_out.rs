@@ -31,14 +31,19 @@ pub fn revoke(stage: &Stage, from: usize, user: &str, reach: usize) -> Result<f6
     Ok(time(copies(stage, "DELETED", reach)?, delete)?.0)
 }
 
-pub fn measure(stage: &mut Stage, sheet: &mut Sheet) -> Result<()> {
+pub fn measure(stage: &mut Stage, bare: Option<&Stage>, sheet: &mut Sheet) -> Result<()> {
     let reach = stage.shape.size() - 1;
-    let [mut grants, mut revocations, mut creates, mut deletes] = [const { Vec::new() }; 4];
+    let [mut grants, mut revocations] = [const { Vec::new() }; 2];
+    let [mut creates, mut deletes, mut bare_creates, mut bare_deletes] = [const { Vec::new() }; 4];
     for _ in 0..stage.short_rounds() {
         stage.stop()?;
         let [create, delete] = floor(stage, reach)?;
         creates.push(create);
         deletes.push(delete);
+        if let Some([create, delete]) = bare.map(|bare| floor(bare, reach)).transpose()? {
+            bare_creates.push(create);
+            bare_deletes.push(delete);
+        }
 
         stage.start()?;
         stage.settle()?;
@@ -56,8 +61,8 @@ pub fn measure(stage: &mut Stage, sheet: &mut Sheet) -> Result<()> {
         let probes = stage.controller()?.metric(REQUESTS)? as usize - sent as usize - 2 * reach;
         ensure!(probes <= MAX_PROBES + writes.of(CONFIGS), "they took {probes} further requests");
     }
-    sheet.add(Row::new(GRANT, Unit::Seconds, &grants).against("floor", &creates, 1.2));
-    sheet.add(Row::new(REVOCATION, Unit::Seconds, &revocations).against("floor", &deletes, 1.2));
+    sheet.add_against_floors(GRANT, &grants, [&creates, &bare_creates]);
+    sheet.add_against_floors(REVOCATION, &revocations, [&deletes, &bare_deletes]);
     Ok(())
 }
 

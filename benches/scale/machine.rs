@@ -39,9 +39,18 @@ pub fn peak_resident(pid: u32) -> Result<f64> {
 
 /// User and system time. Linux counts both in hundredths of a second.
 pub fn cpu_seconds(pid: u32) -> Result<f64> {
+    seconds_in_stat(pid, 11)
+}
+
+/// The same, of all the commands that this process has run and waited for.
+pub fn cpu_seconds_of_commands() -> Result<f64> {
+    seconds_in_stat(std::process::id(), 13)
+}
+
+fn seconds_in_stat(pid: u32, first: usize) -> Result<f64> {
     let stat = fs::read_to_string(format!("/proc/{pid}/stat"))?;
     let fields = stat.rsplit_once(')').context("no command in stat")?.1.split_whitespace();
-    Ok(fields.skip(11).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()? / 100.0)
+    Ok(fields.skip(first).take(2).map(str::parse::<f64>).sum::<Result<f64, _>>()? / 100.0)
 }
 
 /// Waits, within reason, for a moment in which the processors have little to do.

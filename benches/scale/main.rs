@@ -3,17 +3,24 @@
 //! `cargo bench` runs it. `cargo test` runs it at a tiny size, where it checks counts and no times.
 
 mod anchors;
+mod cascade;
 mod client;
 mod cold;
 mod fan_out;
+mod files;
 mod insight;
 mod machine;
 mod moves;
+mod neighbours;
+mod network;
+mod overhead;
+mod quotas;
 mod report;
 mod rest;
 mod stage;
 mod tenants;
 mod tree;
+mod turns;
 
 use std::{fs, path::PathBuf, str::FromStr, thread};
 
@@ -25,10 +32,14 @@ use stage::Stage;
 use tree::Shape;
 
 const ALL: &str = "full:22 full:70 tree:31 tree:100 flat:500 flat:5000 chain:10 chain:100 \
-                   unrelated:20000 churn:40 failover:22 tenants:1000 move:10000 graph:100000";
+                   unrelated:20000 churn:40 failover:22 tenants:1000 move:10000 graph:100000 \
+                   noise:40 hoard:341 refusals:200 quota:300 cascade:5 overhead:2 files:31";
 /// The scenes of `cargo test`. Nothing is timed there, so these lists run side by side.
-const TINY: [&str; 3] =
-    ["full:2 flat:100", "chain:3 unrelated:5 churn:4", "tenants:20 move:50 graph:500"];
+const TINY: [&str; 3] = [
+    "full:2 flat:100 refusals:2",
+    "chain:3 unrelated:5 churn:4 noise:2",
+    "tenants:20 move:50 graph:500 files:2",
+];
 
 #[derive(Parser)]
 struct Args {
@@ -69,6 +80,20 @@ enum Scene {
     Move(usize),
     /// The plan for this many objects, against that for a tenth.
     Graph(usize),
+    /// A loud team with this many children, beside another.
+    Noise(usize),
+    /// This many large objects in one team.
+    Hoard(usize),
+    /// This many large copies that a quota refuses.
+    Refusals(usize),
+    /// This many Pods under one hierarchical quota.
+    Quota(usize),
+    /// The deletion of this many levels.
+    Cascade(usize),
+    /// Ordinary writes with this many KiB of data.
+    Overhead(usize),
+    /// This many MiB of manifests.
+    Files(usize),
 }
 
 impl FromStr for Scene {
@@ -89,9 +114,14 @@ impl FromStr for Scene {
             "tenants" => Self::Tenants(size),
             "move" => Self::Move(size),
             "graph" => Self::Graph(size),
-            _ => bail!(
-                "the kinds are full, tree, flat, chain, unrelated, churn, failover, tenants, move and graph"
-            ),
+            "noise" => Self::Noise(size),
+            "hoard" => Self::Hoard(size),
+            "refusals" => Self::Refusals(size),
+            "quota" => Self::Quota(size),
+            "cascade" => Self::Cascade(size),
+            "overhead" => Self::Overhead(size),
+            "files" => Self::Files(size),
+            _ => bail!("there is no such kind; the scenes are {ALL}"),
         })
     }
 }
@@ -148,8 +178,10 @@ fn measure(scene: Scene, effort: Effort) -> Result<Sheet> {
     match scene {
         Scene::Full(width) => {
             sheet = Sheet::of(Shape::Tree(width));
-            stage = cold::against_floor(Shape::Tree(width), effort, &mut sheet)?;
-            fan_out::measure(&mut stage, &mut sheet)?;
+            let bare;
+            [stage, bare] = cold::against_floors(Shape::Tree(width), effort, &mut sheet)?;
+            fan_out::measure(&mut stage, Some(&bare), &mut sheet)?;
+            drop(bare);
             fan_out::after_restart(&mut stage, &mut sheet)?;
             rest::plugin(&stage, &mut sheet)?;
             insight::measure(&stage, &mut sheet)?;
@@ -161,7 +193,10 @@ fn measure(scene: Scene, effort: Effort) -> Result<Sheet> {
             sheet = Sheet::of(shape);
             stage = Stage::new(shape, effort)?;
             cold::alone(&mut stage, &mut sheet)?;
-            fan_out::measure(&mut stage, &mut sheet)?;
+            fan_out::measure(&mut stage, None, &mut sheet)?;
+            if let Shape::Flat(_) = shape {
+                insight::plan(&stage, &mut sheet)?;
+            }
             sheet.peak_memory(stage.peak_memory()?);
         }
         Scene::Unrelated(count) => {
@@ -179,6 +214,13 @@ fn measure(scene: Scene, effort: Effort) -> Result<Sheet> {
         Scene::Tenants(count) => sheet = tenants::measure(count, effort)?,
         Scene::Move(count) => sheet = moves::copy(count, effort)?,
         Scene::Graph(count) => sheet = moves::plan(count, effort)?,
+        Scene::Noise(children) => sheet = neighbours::noise(children, effort)?,
+        Scene::Hoard(count) => sheet = neighbours::hoard(count, effort)?,
+        Scene::Refusals(count) => sheet = neighbours::refusals(count, effort)?,
+        Scene::Quota(pods) => sheet = quotas::measure(pods, effort)?,
+        Scene::Cascade(levels) => sheet = cascade::measure(levels, effort)?,
+        Scene::Overhead(kibibytes) => sheet = overhead::measure(kibibytes, effort)?,
+        Scene::Files(mebibytes) => sheet = files::measure(mebibytes)?,
     }
     Ok(sheet)
 }

@@ -5,7 +5,7 @@ use std::fmt;
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use crate::{anchors, cold, fan_out, machine, tree::Shape};
+use crate::{anchors, cold, fan_out, insight, machine, tree::Shape};
 
 const MEMORY: &str = "Peak resident memory";
 /// For each namespace more, a cost may grow by this much: 12 times for ten times the size.
@@ -48,6 +48,7 @@ pub enum Unit {
     Seconds,
     Mebibytes,
     Count,
+    Factor,
 }
 
 pub fn median(samples: &[f64]) -> f64 {
@@ -71,12 +72,14 @@ impl Row {
 
     /// Without samples of the baseline, the figure stands alone.
     pub fn against(self, what: &'static str, samples: &[f64], target: f64) -> Self {
-        if samples.is_empty() {
-            return self;
-        }
+        if samples.is_empty() { self } else { self.beside(what, samples).at_most(target) }
+    }
+
+    /// Gives the ratio to a baseline, without a target.
+    pub fn beside(self, what: &'static str, samples: &[f64]) -> Self {
         let baseline = Figure::of(samples);
         let ratio = Some(self.figure.median / baseline.median);
-        Self { ratio, baseline: Some((what, baseline)), ..self }.at_most(target)
+        Self { ratio, baseline: Some((what, baseline)), ..self }
     }
 
     pub fn at_most(self, target: f64) -> Self {
@@ -92,6 +95,7 @@ impl Unit {
             Self::Seconds if value < 1.0 => format!("{:.0} ms", value * 1e3),
             Self::Seconds => format!("{value:.2} s"),
             Self::Mebibytes => format!("{value:.1} MiB"),
+            Self::Factor => format!("{value:.2} x"),
             Self::Count => format!("{value:.0}"),
         }
     }
@@ -111,6 +115,23 @@ impl Sheet {
         self.rows.push(row);
     }
 
+    /// Adds a time against the floor with Coppice's rules installed, and against the one without.
+    pub fn add_against_floors(
+        &mut self,
+        measure: &str,
+        samples: &[f64],
+        [floor, bare]: [&[f64]; 2],
+    ) {
+        self.add(Row::new(measure, Unit::Seconds, samples).against("floor", floor, 1.2));
+        if !bare.is_empty() {
+            self.add(Row::new("  the same", Unit::Seconds, samples).against(
+                "bare floor",
+                bare,
+                1.15,
+            ));
+        }
+    }
+
     pub fn peak_memory(&mut self, mebibytes: f64) {
         let row = Row::new(MEMORY, Unit::Mebibytes, &[mebibytes]);
         self.add(match self.shape {
@@ -127,9 +148,12 @@ impl Sheet {
         let is_same_sort = std::mem::discriminant(&from) == std::mem::discriminant(&to);
         let rows = self.rows.iter().filter_map(|row| {
             let target = match row.measure.as_str() {
-                cold::TIME | cold::CPU | fan_out::GRANT | fan_out::REVOCATION | MEMORY => {
-                    GROWTH * factor.min(10.0)
-                }
+                cold::TIME
+                | cold::CPU
+                | fan_out::GRANT
+                | fan_out::REVOCATION
+                | insight::PLAN_CPU
+                | MEMORY => GROWTH * factor.min(10.0),
                 anchors::IDLE => 1.0,
                 _ => return None,
             };

@@ -3,6 +3,7 @@
 use std::{
     collections::BTreeMap,
     ffi::OsStr,
+    path::PathBuf,
     process::Command,
     sync::LazyLock,
     thread,
@@ -10,17 +11,20 @@ use std::{
 };
 
 use anyhow::{Context, Result, ensure};
-use coppice_sandbox::{Binaries, ControlPlane, Finder, Process, Progress, free_port, is_ready};
+use coppice_sandbox::{
+    Binaries, ControlPlane, Credentials, Finder, Process, Progress, free_port, is_ready,
+};
 use serde_json::json;
 
 use crate::{
     Effort,
     client::{Call, Client, TIMEOUT, field, series},
-    machine,
+    machine, network,
     tree::*,
 };
 
 pub const COPPICE: &str = env!("CARGO_BIN_EXE_coppice");
+const HOME: &str = "coppice-system";
 
 pub struct Stage {
     pub shape: Shape,
@@ -32,8 +36,15 @@ pub struct Stage {
     pub controller: Option<Replica>,
     /// Of the controllers that have been stopped.
     peak_memory: f64,
-    webhook_url: String,
+    webhook_port: u16,
+    account: Credentials,
     plane: ControlPlane,
+}
+
+#[derive(PartialEq)]
+enum Parents {
+    Set,
+    Unset,
 }
 
 pub struct Replica {
@@ -62,20 +73,49 @@ pub fn wait_for(what: &str, mut is_done: impl FnMut() -> Result<bool>) -> Result
 impl Stage {
     /// Namespaces, parents and sources exist, and no controller has seen them.
     pub fn new(shape: Shape, effort: Effort) -> Result<Self> {
-        let plane = ControlPlane::start(binaries()?, &[])?;
+        Self::installed(ControlPlane::start(binaries()?, &[])?, shape, effort)
+    }
+
+    /// Like [`Self::running`], beside the workload controllers, the scheduler and two Nodes.
+    pub fn with_workloads(shape: Shape, effort: Effort) -> Result<Self> {
+        let scheduler = Finder::from_env().scheduler(binaries()?, Progress::Shown)?;
+        let plane = ControlPlane::start_with_workloads(binaries()?, &scheduler, &[], &[])?;
+        let mut stage = Self::installed(plane, shape, effort)?;
+        stage.restart().map(|()| stage)
+    }
+
+    /// The same namespaces and sources, on a control plane that has nothing of Coppice's.
+    pub fn bare(shape: Shape, effort: Effort) -> Result<Self> {
+        let mut stage = Self::empty(ControlPlane::start(binaries()?, &[])?, shape, effort)?;
+        let subject = json!({"kind": "ServiceAccount", "namespace": HOME, "name": "coppice"});
+        let binding = json!({"roleRef": {"kind": "ClusterRole", "name": "cluster-admin"}, "subjects": [subject]});
+        stage.user.send(&NAMESPACES.create("", HOME, json!({})))?;
+        stage.user.send(&ACCOUNTS.create(HOME, "coppice", json!({})))?;
+        stage.user.send(&CLUSTER_BINDINGS.create("", "floor", binding))?;
+        stage.log_in()?;
+        stage.plant(Parents::Unset)?;
+        Ok(stage)
+    }
+
+    fn empty(plane: ControlPlane, shape: Shape, effort: Effort) -> Result<Self> {
         let user = Client::new(plane.admin().clone())?;
-        let mut stage = Self {
+        Ok(Self {
             shape,
             effort,
             direct: user.clone(),
             user,
             controller: None,
             peak_memory: 0.0,
-            webhook_url: format!("https://127.0.0.1:{}", free_port()?),
+            webhook_port: free_port()?,
+            account: plane.admin().clone(),
             plane,
-        };
+        })
+    }
+
+    fn installed(plane: ControlPlane, shape: Shape, effort: Effort) -> Result<Self> {
+        let mut stage = Self::empty(plane, shape, effort)?;
         stage.install()?;
-        stage.plant()?;
+        stage.plant(Parents::Set)?;
         Ok(stage)
     }
 
@@ -89,32 +129,76 @@ impl Stage {
 
     /// The controller runs once, so that the floor meets the same admission rules.
     fn install(&mut self) -> Result<()> {
-        let mut install = self.command(COPPICE, &["install", "--webhook-url", &self.webhook_url]);
+        let mut install = self.command(COPPICE, &["install", "--webhook-url", &self.webhook_url()]);
         self.plane.supervisor().spawn("install", &mut install)?.finish()?;
-        let path = format!("{}/coppice/token", ACCOUNTS.path("coppice-system"));
-        let issued = self.user.send(&Call::new(
-            "POST",
-            path,
-            json!({"spec": {"expirationSeconds": 86400}}),
-        ))?;
-        let account = self.plane.admin().with_token(field(&issued, "token").to_owned());
-        account.write_kubeconfig(&self.plane.supervisor().dir().join("coppice.kubeconfig"))?;
-        self.direct = Client::new(account)?;
-
-        let config =
-            CONFIGS.create("", "config", json!({"spec": {"resources": [{"resource": "secrets"}]}}));
-        wait_for("the account's rights", || Ok(self.direct.send(&config).is_ok()))?;
+        self.log_in()?;
+        let resources = json!({"spec": {"resources": [{"resource": "secrets"}]}});
+        let config = CONFIGS.create("", "config", resources);
+        wait_for("the new kinds", || Ok(self.direct.send(&config).is_ok()))?;
         self.start()?;
         self.settle()?;
         self.stop()
     }
 
-    fn plant(&self) -> Result<()> {
+    fn log_in(&mut self) -> Result<()> {
+        let path = format!("{}/coppice/token", ACCOUNTS.path(HOME));
+        let request = Call::new("POST", path, json!({"spec": {"expirationSeconds": 86400}}));
+        self.account =
+            self.account.with_token(field(&self.user.send(&request)?, "token").to_owned());
+        self.account.write_kubeconfig(&self.kubeconfig())?;
+        self.direct = Client::new(self.account.clone())?;
+        wait_for("the account's rights", || Ok(self.direct.get(&SECRETS.path(HOME)).is_ok()))
+    }
+
+    fn kubeconfig(&self) -> PathBuf {
+        self.plane.supervisor().dir().join("coppice.kubeconfig")
+    }
+
+    fn webhook_url(&self) -> String {
+        format!("https://127.0.0.1:{}", self.webhook_port)
+    }
+
+    /// Restarts the controller this far from the API server, for its requests and its webhooks.
+    pub fn move_away(&mut self, round_trip: Duration) -> Result<()> {
+        self.stop()?;
+        let (near, webhooks) = (free_port()?, free_port()?);
+        let server = self.account.url.rsplit(':').next().context("no port")?.parse()?;
+        network::delay(near, server, round_trip)?;
+        network::delay(self.webhook_port, webhooks, round_trip)?;
+        let mut account = self.account.clone();
+        account.url = format!("https://127.0.0.1:{near}");
+        account.write_kubeconfig(&self.kubeconfig())?;
+        self.controller =
+            Some(self.replica(&[&format!("--webhook-bind-address=127.0.0.1:{webhooks}")])?);
+        self.settle()
+    }
+
+    /// Creates a Tenant, and returns its owner once they have their rights.
+    pub fn tenant(&self, name: &str) -> Result<Client> {
+        let user = format!("{name}-owner");
+        let spec = json!({"isolation": "Baseline", "owners": [{"kind": "User", "name": user}]});
+        self.user.send(&TENANTS.create("", name, json!({"spec": spec})))?;
+        let owner = self.user.as_user(&user);
+        wait_for("the owner's access", || {
+            Ok(owner.get(&format!("{}/default", ACCOUNTS.path(name))).is_ok())
+        })?;
+        self.settle().map(|()| owner)
+    }
+
+    /// Creates a subnamespace as `creator`, and waits until they can use it.
+    pub fn subnamespace(&self, creator: &Client, parent: &str, name: &str) -> Result<()> {
+        creator.send(&ANCHORS.create(parent, name, json!({})))?;
+        wait_for("a subnamespace", || {
+            Ok(creator.get(&format!("{}/default", ACCOUNTS.path(name))).is_ok())
+        })
+    }
+
+    fn plant(&self, parents: Parents) -> Result<()> {
         let (shape, direct) = (self.shape, &self.direct);
         let named_default = format!("{}?fieldSelector=metadata.name=default", ACCOUNTS.path(""));
         let accounts = direct.count(&named_default, "ADDED", shape.size())?;
         direct.send_all(shape.size(), |index| NAMESPACES.create("", &name(index), json!({})))?;
-        direct.send_all(shape.size() - 1, |before| {
+        direct.send_all(if parents == Parents::Set { shape.size() - 1 } else { 0 }, |before| {
             let parent = shape.parent(before + 1).map(name);
             HIERARCHIES.create(&name(before + 1), "hierarchy", json!({"spec": {"parent": parent}}))
         })?;
@@ -138,8 +222,8 @@ impl Stage {
 
     pub fn replica(&self, flags: &[&str]) -> Result<Replica> {
         let probe_port = free_port()?;
-        let mut run = self.command(COPPICE, &["run", "--webhook-url", &self.webhook_url]);
-        run.env("KUBECONFIG", self.plane.supervisor().dir().join("coppice.kubeconfig"));
+        let mut run = self.command(COPPICE, &["run", "--webhook-url", &self.webhook_url()]);
+        run.env("KUBECONFIG", self.kubeconfig());
         run.arg(format!("--health-probe-bind-address=127.0.0.1:{probe_port}")).args(flags);
         Ok(Replica { process: self.plane.supervisor().spawn("coppice", &mut run)?, probe_port })
     }

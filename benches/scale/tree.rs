@@ -97,6 +97,8 @@ pub const CLUSTER_BINDINGS: Kind = Kind(ROLES.0, "clusterrolebindings", "Cluster
 pub const LIMIT_RANGES: Kind = Kind("/api/v1", "limitranges", "LimitRange");
 pub const NETWORK_POLICIES: Kind =
     Kind("/apis/networking.k8s.io/v1", "networkpolicies", "NetworkPolicy");
+pub const CONFIG_MAPS: Kind = Kind("/api/v1", "configmaps", "ConfigMap");
+pub const DEPLOYMENTS: Kind = Kind("/apis/apps/v1", "deployments", "Deployment");
 pub const PODS: Kind = Kind("/api/v1", "pods", "Pod");
 
 /// What the controller lists when it starts.
@@ -137,6 +139,16 @@ impl Kind {
         let identity = json!({"apiVersion": version, "kind": self.2, "metadata": {"name": name}});
         json_patch::merge(&mut object, &identity);
         Call::new("POST", self.path(namespace), object)
+    }
+
+    /// A create that can be sent again and again.
+    pub fn generate(self, namespace: &str, object: Value) -> Call {
+        let mut call = self.create(namespace, "", object);
+        json_patch::merge(
+            &mut call.body,
+            &json!({"metadata": {"name": null, "generateName": "one-"}}),
+        );
+        call
     }
 
     pub fn patch(self, namespace: &str, name: &str, patch: Value) -> Call {

@@ -1,5 +1,6 @@
 //! Many tenants with many owners: what one change costs, and what a Pod's admission does.
 
+mod isolation;
 mod ownership;
 mod pods;
 
@@ -35,6 +36,7 @@ pub fn measure(count: usize, effort: Effort) -> Result<Sheet> {
 
     let (few, _) = populate(pods::FEW, effort)?;
     pods::measure(&stage, &few, &mut sheet)?;
+    isolation::measure(&few, &mut sheet)?;
     Ok(sheet)
 }
 

@@ -5,17 +5,16 @@ use serde_json::{Value, json};
 
 use super::{FIRST, owner_name};
 use crate::{
-    client::{Call, Client, time},
-    report::{Row, Sheet, Unit, median},
+    client::Call,
+    report::{Row, Sheet, Unit},
     stage::Stage,
     tree::*,
+    turns::{alternate, turn},
 };
 
 /// How many tenants the baseline has.
 pub const FEW: usize = 10;
 const REGISTRY: &str = "registry.example";
-const CYCLES_PER_ROUND: usize = 10;
-const PODS_PER_TURN: usize = 50;
 
 pub fn guardrails() -> Value {
     json!({
@@ -27,14 +26,14 @@ pub fn guardrails() -> Value {
 }
 
 /// A dry run, so that the time to store it does not dilute the ratio.
-fn pod(registry: &str) -> Call {
+pub fn pod(namespace: &str, registry: &str) -> Call {
     let container = |name: &str| json!({"name": name, "image": format!("{registry}/{name}:1"), "imagePullPolicy": "Always"});
     let spec = json!({
         "initContainers": [container("setup")],
         "containers": [container("app"), container("proxy")],
         "nodeSelector": {"pool": "tenants"},
     });
-    let mut call = PODS.create(FIRST, "applicant", json!({"spec": spec}));
+    let mut call = PODS.create(namespace, "applicant", json!({"spec": spec}));
     call.path.push_str("?dryRun=All");
     call
 }
@@ -42,27 +41,20 @@ fn pod(registry: &str) -> Call {
 pub fn measure(many: &Stage, few: &Stage, sheet: &mut Sheet) -> Result<()> {
     let [in_many, in_few] = [many, few].map(|stage| stage.user.as_user(&owner_name(0)));
     for owner in [&in_many, &in_few] {
-        let stray = owner.send(&pod("elsewhere.example")).map_err(|error| error.to_string());
+        let stray = owner.send(&pod(FIRST, "elsewhere.example")).map_err(|error| error.to_string());
         let is_guarded = stray.as_ref().is_err_and(|refusal| refusal.contains("elsewhere.example"));
         ensure!(is_guarded, "the guardrails are not in force: {stray:?}");
         // Warms the connection and the server's caches up.
-        turn(owner)?;
+        turn(many.effort, (owner, &pod(FIRST, REGISTRY)))?;
     }
     many.settle()?;
-    let effort = many.effort;
-    let cycles = if effort.timed { CYCLES_PER_ROUND } else { 1 } * usize::from(effort.rounds);
     for (measure, [in_many, in_few]) in [
         ("Admitting an owner's Pod", [&in_many, &in_few]),
         // The guardrails are the same, but the server searches no binding for this user's rights.
         ("The same from system:masters", [&many.user, &few.user]),
     ] {
-        let (mut among_many, mut among_few) = (Vec::new(), Vec::new());
-        for _ in 0..cycles {
-            // In this order, neither gains from going first or from a drift in the machine's speed.
-            among_many.push(turn(in_many)?);
-            among_few.extend([turn(in_few)?, turn(in_few)?]);
-            among_many.push(turn(in_many)?);
-        }
+        let pod = pod(FIRST, REGISTRY);
+        let [among_many, among_few] = alternate(many.effort, [(in_many, &pod), (in_few, &pod)])?;
         sheet.add(Row::new(measure, Unit::Seconds, &among_many).against(
             "10 tenants",
             &among_few,
@@ -70,10 +62,4 @@ pub fn measure(many: &Stage, few: &Stage, sheet: &mut Sheet) -> Result<()> {
         ));
     }
     Ok(())
-}
-
-fn turn(owner: &Client) -> Result<f64> {
-    let pod = pod(REGISTRY);
-    let times = (0..PODS_PER_TURN).map(|_| Ok(time([], || owner.send(&pod))?.0));
-    Ok(median(&times.collect::<Result<Vec<f64>>>()?))
 }
