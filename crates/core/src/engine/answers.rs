@@ -71,9 +71,7 @@ impl Engine {
                     self.write_failed(&key, &outcome, cause, until);
                 }
                 _ => {
-                    if self.schedule.job(&key).is_some_and(|job| job.failures > 0) {
-                        self.retry_worked(&key, load.weight);
-                    }
+                    self.write_worked(&key);
                     self.write_succeeded(&key, &outcome, content, now);
                     for request in announcements {
                         let action = self.send(RequestPurpose::Announcement, Load::SMALL, request);

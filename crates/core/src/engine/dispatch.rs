@@ -33,20 +33,22 @@ impl Engine {
         }
         let (room, throttled_until) = self.window.room_for_bulk(now);
         let bulk = self.in_flight.values().map(|it| it.load).filter(|it| it.size == Size::Bulk);
-        let is_full = bulk.map(|it| it.weight.get()).sum::<usize>() >= room;
+        let bulk: usize = bulk.map(|it| it.weight.get()).sum();
+        let is_full = bulk >= room;
         let up_to = if is_full { Size::Small } else { Size::Bulk };
         let Some((key, size)) = self.schedule.pop_ready(up_to) else {
             return Turn::Blocked(throttled_until.filter(|_| is_full));
         };
-        // Status counters and CRD questions are not urgent, so they do not slow bulk writes.
+        // Retries, status counters and CRD questions are not urgent, so they do not slow bulk writes.
         if size == Size::Small
+            && (bulk > 0 || self.schedule.has_bulk_work())
+            && let Some(job) = self.schedule.job(&key).filter(|job| job.failures == 0)
             && !matches!(
                 key,
                 Key::Config | Key::Quota { .. } | Key::TenantOwner(_) | Key::Question(_)
             )
         {
-            self.window
-                .hurry(self.schedule.job(&key).map_or(Phase::Unordered, |job| job.phase), now);
+            self.window.hurry(job.share.team(), job.phase, now);
         }
         self.dispatch(key, size, now).map_or(Turn::Passed, Turn::Sent)
     }

@@ -1,6 +1,7 @@
 //! The state machine around the planners. It receives events, and decides what to send and when.
 
 mod answers;
+mod backlog;
 mod barriers;
 mod discovery;
 mod dispatch;
@@ -57,7 +58,7 @@ pub use protocol::{Action, Event};
 
 /// How many small steps one call of [`Engine::next`] may take.
 const SLICE: usize = 64;
-/// After this many plans in a row, the teams whose keys are all planned get to send.
+/// After this many plans in a row, the jobs that are ready get to send.
 const PLANS_IN_A_ROW: usize = 256;
 /// How often the counts in the HNCConfiguration's status may be rewritten.
 const COUNT_INTERVAL: Duration = Duration::from_secs(2);
@@ -383,9 +384,7 @@ impl Engine {
         if plan.write.is_none() {
             self.timers.extend(key.requeue_at(self.view(now)).map(|at| (at, key.clone())));
             self.report(key, Origin::Write, Vec::new());
-            if let Some(job) = self.schedule.job(key).filter(|job| job.failures > 0) {
-                self.refusals.forget(key, &job.share.team());
-            }
+            self.refusals.forget(key);
             if let Some(quiet) = self.schedule.finish(key) {
                 self.mark_claims(&quiet, Cause::Report, &Flow::from(&quiet));
             }

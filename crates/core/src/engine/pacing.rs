@@ -2,6 +2,7 @@
 
 use std::{collections::HashMap, num::NonZeroUsize, time::Duration};
 
+use coppice_api::Name;
 use jiff::Timestamp;
 
 use super::Role;
@@ -33,6 +34,8 @@ pub(super) struct Window {
     halved: bool,
     hurried_until: Timestamp,
     revoking_until: Timestamp,
+    /// Until when each team has used up its part of the time that bulk writes are throttled.
+    hurries_paid_until: HashMap<Name, Timestamp>,
 }
 
 impl Window {
@@ -41,6 +44,10 @@ impl Window {
     const CEILING: usize = 64;
     /// How long bulk writes stay throttled: enough to span two steps of a small change.
     const HURRY: Duration = Duration::from_millis(60);
+    /// In the long run, one team throttles them for no more than a quarter of the time.
+    const HURRY_PRICE: u32 = 4;
+    /// How far ahead a team may spend that time.
+    const HURRY_CREDIT: Duration = Duration::from_secs(20);
 
     pub fn new(role: Role) -> Self {
         let ceiling = match role {
@@ -56,6 +63,7 @@ impl Window {
             halved: false,
             hurried_until: Timestamp::MIN,
             revoking_until: Timestamp::MIN,
+            hurries_paid_until: HashMap::new(),
         }
     }
 
@@ -65,8 +73,16 @@ impl Window {
 
     /// Throttles bulk writes briefly. A small change is several requests in a row, and each would
     /// otherwise wait behind the bulk writes that are queued at the API server.
-    pub fn hurry(&mut self, phase: Phase, now: Timestamp) {
-        self.hurried_until = after(now, Self::HURRY);
+    pub fn hurry(&mut self, team: Name, phase: Phase, now: Timestamp) {
+        self.hurries_paid_until.retain(|_, until| now < *until);
+        let paid_until = self.hurries_paid_until.entry(team).or_insert(now);
+        if *paid_until > after(now, Self::HURRY_CREDIT) {
+            return;
+        }
+        let until = after(now, Self::HURRY);
+        let so_far = if phase == Phase::Revoke { self.revoking_until } else { self.hurried_until };
+        let added = until.duration_since(so_far.max(now)).unsigned_abs();
+        (*paid_until, self.hurried_until) = (after(*paid_until, added * Self::HURRY_PRICE), until);
         if phase == Phase::Revoke {
             self.revoking_until = self.hurried_until;
         }
@@ -178,6 +194,19 @@ mod tests {
         (0..100).for_each(|_| window.overloaded());
         assert_eq!(window.size(), 1);
         assert_eq!(settle(&mut window, 1_000), 64);
+    }
+
+    #[test]
+    fn a_trickle_from_one_team_leaves_bulk_writes_most_of_the_time() {
+        let mut window = Window::new(Role::Writer(None));
+        let at = |step: u64| after(Timestamp::UNIX_EPOCH, Duration::from_millis(10 * step));
+        let mut throttles = |team: &str, step: u64| {
+            window.hurry(team.into(), Phase::Revoke, at(step));
+            window.room_for_bulk(at(step)).1.is_some()
+        };
+        assert!((0..500).all(|step| throttles("loud", step)));
+        assert!((500..10_500).filter(|&step| throttles("loud", step)).count() < 2_700);
+        assert!((10_500..11_000).all(|step| throttles("quiet", step)));
     }
 
     #[test]

@@ -104,15 +104,15 @@ impl Branch {
         branch.push(rest, entry);
     }
 
-    /// Pops the entry whose turn it is, among the branches that `may_go` allows.
-    fn pop(&mut self, may_go: &dyn Fn(&Step) -> bool) -> Option<Entry> {
+    /// Pops the entry whose turn it is.
+    fn pop(&mut self) -> Option<Entry> {
         let entry = match self.entries.pop_front() {
             Some(entry) => entry,
             None => {
-                let (turn, step) = self.turns.extract_if(.., |(_, step)| may_go(step)).next()?;
+                let (turn, step) = self.turns.pop_first()?;
                 self.clock = self.clock.max(turn);
                 let branch = self.branches.get_mut(&step)?;
-                let entry = branch.pop(&|_| true)?;
+                let entry = branch.pop()?;
                 branch.turn = self.clock + u64::from(entry.cost);
                 if branch.weight == 0 {
                     self.branches.remove(&step);
@@ -159,6 +159,32 @@ impl Branch {
     }
 }
 
+/// The keys that wait to be planned. They take the same turns, and all cost the same.
+#[derive(Debug, Default)]
+pub(super) struct PlanQueue(Branch);
+
+impl PlanQueue {
+    pub fn push(&mut self, share: &Share, key: Key) {
+        self.0.push(&Self::path(share), Entry { key, weight: Weight::LIGHT, cost: 1 });
+    }
+
+    pub fn has(&self, share: &Share) -> bool {
+        !self.is_empty() && self.0.along(&Self::path(share)).count() > share.0.len()
+    }
+
+    fn path(share: &Share) -> Vec<Step> {
+        Line { share: share.clone(), revokes: false }.path()
+    }
+
+    pub fn pop(&mut self) -> Option<Key> {
+        Some(self.0.pop()?.key)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.weight == 0
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct FairQueue {
     small: Branch,
@@ -189,10 +215,12 @@ impl FairQueue {
         }
     }
 
-    /// Pops the key whose turn it is, among the teams that `may_go` allows. With [`Size::Small`],
-    /// bulk work is skipped.
-    pub fn pop(&mut self, up_to: Size, may_go: impl Fn(&str) -> bool) -> Option<(Key, Size)> {
-        let may_go = |step: &Step| may_go(if let Step::Namespace(team) = step { team } else { "" });
+    pub fn has_bulk_work(&self) -> bool {
+        self.bulk.weight > 0
+    }
+
+    /// Pops the key whose turn it is. With [`Size::Small`], bulk work is skipped.
+    pub fn pop(&mut self, up_to: Size) -> Option<(Key, Size)> {
         let sizes: &[Size] = match (up_to, self.is_bulks_turn) {
             (Size::Small, _) => &[Size::Small],
             (Size::Bulk, false) => &[Size::Small, Size::Bulk],
@@ -200,7 +228,7 @@ impl FairQueue {
         };
         sizes.iter().find_map(|&size| {
             let queue = if size == Size::Small { &mut self.small } else { &mut self.bulk };
-            let key = queue.pop(&may_go)?.key;
+            let key = queue.pop()?.key;
             self.is_bulks_turn = size == Size::Small;
             Some((key, size))
         })
@@ -221,7 +249,7 @@ mod tests {
 
     /// Returns how many of the next `turns` go to keys with this name.
     fn turns_of(queue: &mut FairQueue, name: &str, turns: usize, up_to: Size) -> usize {
-        let popped = std::iter::from_fn(|| queue.pop(up_to, |_| true)).take(turns);
+        let popped = std::iter::from_fn(|| queue.pop(up_to)).take(turns);
         popped.filter(|(key, _)| *key.id().name == *name).count()
     }
 
@@ -266,8 +294,8 @@ mod tests {
         push(&mut queue, "org", 1_000, 0);
         push(&mut queue, "org/new", 12, 0);
         assert_eq!(turns_of(&mut queue, "new", 12, Size::Small), 12);
-        assert!(queue.pop(Size::Small, |_| true).is_none());
-        let rest = std::iter::from_fn(|| queue.pop(Size::Bulk, |team| team != "org"));
-        assert_eq!(rest.count(), 3_601);
+        assert!(queue.pop(Size::Small).is_none());
+        let rest = std::iter::from_fn(|| queue.pop(Size::Bulk));
+        assert_eq!(rest.count(), 4_601);
     }
 }

@@ -1,15 +1,18 @@
 //! When to send a write again that the API server has refused for good.
 //!
 //! A write that a quota has refused waits until the watch shows room. For any other there is no
-//! sign of a change, so a team's retries are spread out by their weight.
+//! sign of a change, so it waits in a backlog.
 
 use std::time::Duration;
 
-use coppice_api::Name;
-use indexmap::IndexSet;
 use jiff::Timestamp;
 
-use super::{Engine, pacing::retry_at, queue::Weight};
+use super::{
+    Engine,
+    backlog::{Backlogs, Group},
+    pacing::retry_at,
+    queue::Weight,
+};
 use crate::{
     plan::{Key, Phase, Write},
     query::quota::{QuotaId, Shortage},
@@ -17,11 +20,7 @@ use crate::{
 };
 
 /// The longest wait for a retry, in case that something has changed unseen.
-const LAST_RESORT: Duration = Duration::from_secs(3600);
-/// The time between a team's retries, for each unit of their weight.
-const SPACING: Duration = Duration::from_millis(250);
-/// Retries are spread out only once they are this far behind, so a few keep their usual backoff.
-const BURST: Duration = Duration::from_secs(10);
+pub(super) const LAST_RESORT: Duration = Duration::from_secs(3600);
 /// The watch may lag behind a quota's refusal. This many retries do not wait for it to agree.
 const QUICK_RETRIES: u32 = 2;
 
@@ -30,8 +29,7 @@ pub(super) struct Refusals {
     /// The writes that each quota has refused.
     by_quota: HashMap<QuotaId, HashMap<Key, Refused>>,
     quota_of: HashMap<Key, QuotaId>,
-    /// Each team's other retries. Heavy ones are apart, so that they do not delay the rest.
-    backlogs: HashMap<(Name, bool), Backlog>,
+    backlogs: Backlogs,
 }
 
 #[derive(Debug)]
@@ -39,12 +37,6 @@ struct Refused {
     shortage: Shortage,
     content: Option<Digest>,
     retry_at: Timestamp,
-}
-
-#[derive(Debug, Default)]
-struct Backlog {
-    until: Timestamp,
-    keys: IndexSet<Key>,
 }
 
 impl Refusals {
@@ -59,16 +51,9 @@ impl Refusals {
     }
 
     /// Forgets a job that has ended.
-    pub fn forget(&mut self, key: &Key, team: &Name) {
+    pub fn forget(&mut self, key: &Key) {
         self.forget_shortage(key);
-        for group in [false, true].map(|is_heavy| (team.clone(), is_heavy)) {
-            if let Some(backlog) = self.backlogs.get_mut(&group)
-                && backlog.keys.swap_remove(key)
-                && backlog.keys.is_empty()
-            {
-                self.backlogs.remove(&group);
-            }
-        }
+        self.backlogs.remove(key);
     }
 }
 
@@ -97,13 +82,9 @@ impl Engine {
         if job.phase == Phase::Revoke && !weight.is_heavy() {
             return soon;
         }
-        let backlog =
-            self.refusals.backlogs.entry((job.share.team(), weight.is_heavy())).or_default();
-        let spaced =
-            after(backlog.until.max(self.now), SPACING.saturating_mul(weight.get() as u32));
-        backlog.until = spaced.min(after(self.now, LAST_RESORT));
-        backlog.keys.insert(key.clone());
-        soon.max(backlog.until.checked_sub(BURST).unwrap_or(soon))
+        let group =
+            Group { share: job.share.clone(), kind: key.stream(), is_heavy: weight.is_heavy() };
+        soon.max(self.refusals.backlogs.add(group, key, weight, self.now))
     }
 
     /// Returns until when to hold back a write that its quota would only refuse again.
@@ -122,18 +103,11 @@ impl Engine {
         }
     }
 
-    /// After a retry has worked, wakes two more of the team's. If the cause is gone for all, that
-    /// soon reaches every one, and otherwise it dies out.
-    pub(super) fn retry_worked(&mut self, key: &Key, weight: Weight) {
-        let Some(team) = self.schedule.job(key).map(|job| job.share.team()) else { return };
-        self.refusals.forget(key, &team);
-        let group = (team, weight.is_heavy());
-        let Some(backlog) = self.refusals.backlogs.get_mut(&group) else { return };
-        for key in std::iter::from_fn(|| backlog.keys.pop()).take(2) {
+    /// After a write has worked, wakes a few that were refused like it.
+    pub(super) fn write_worked(&mut self, key: &Key) {
+        self.refusals.forget_shortage(key);
+        for key in self.refusals.backlogs.remove_worked(key) {
             self.schedule.wake(&key);
-        }
-        if backlog.keys.is_empty() {
-            self.refusals.backlogs.remove(&group);
         }
     }
 }

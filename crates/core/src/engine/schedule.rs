@@ -13,12 +13,12 @@ use coppice_api::Name;
 use jiff::Timestamp;
 
 use super::{
-    queue::{FairQueue, Line, Size, Weight},
+    queue::{FairQueue, Line, PlanQueue, Size, Weight},
     share::Share,
 };
 use crate::{
     plan::{Key, Phase},
-    types::{Digest, HashMap, IndexMap, ResourceVersion, Tick},
+    types::{Digest, HashMap, ResourceVersion, Tick},
 };
 
 /// A resync of more keys than this is bulk work, however little of it each team has.
@@ -146,34 +146,13 @@ impl Lane {
 #[derive(Debug, Default)]
 pub(super) struct Schedule {
     jobs: HashMap<Key, Job>,
-    unplanned: Unplanned,
+    unplanned: PlanQueue,
     ready: FairQueue,
+    /// The lines of bulk work that is only partly planned. The rest of it is no small change.
+    unfinished: Vec<Line>,
     /// The jobs that have spent their turn on reading content, and go on with it.
     resumed: VecDeque<(Key, Size)>,
     index: Index,
-}
-
-/// The keys to plan, by team. Teams take turns at that too.
-#[derive(Debug, Default)]
-struct Unplanned {
-    by_team: IndexMap<Name, VecDeque<Key>>,
-    turn: usize,
-}
-
-impl Unplanned {
-    fn push(&mut self, share: &Share, key: Key) {
-        self.by_team.entry(share.team()).or_default().push_back(key);
-    }
-
-    fn pop(&mut self) -> Option<Key> {
-        self.turn = (self.turn + 1).checked_rem(self.by_team.len())?;
-        let (_, keys) = self.by_team.get_index_mut(self.turn)?;
-        let key = keys.pop_front();
-        if keys.is_empty() {
-            self.by_team.swap_remove_index(self.turn);
-        }
-        key
-    }
 }
 
 /// Indexes of the jobs by state. Change a job only through [`Schedule::update`], which keeps them.
@@ -275,7 +254,8 @@ impl Schedule {
         } else if job.state == State::Ready {
             let line = Line { share: job.share.clone(), revokes: job.phase == Phase::Revoke };
             if job.line.as_ref() != Some(&line) {
-                let is_bulk = job.is_resync && !line.revokes && self.index.resyncing > BULK_RESYNC;
+                let is_bulk = job.is_resync && !line.revokes && self.index.resyncing > BULK_RESYNC
+                    || self.unfinished.contains(&line);
                 let size = if is_bulk { Size::Bulk } else { Size::Small };
                 self.ready.push(&line, key.clone(), job.weight, size);
                 job.line = Some(line);
@@ -322,22 +302,31 @@ impl Schedule {
     }
 
     pub fn is_planning(&self) -> bool {
-        !self.unplanned.by_team.is_empty()
+        !self.unplanned.is_empty()
     }
 
-    /// Pops the job whose turn it is. A team waits until all its keys are planned, since only then
-    /// is it known how much work it has.
+    pub fn has_bulk_work(&self) -> bool {
+        self.ready.has_bulk_work()
+    }
+
+    /// Pops the job whose turn it is.
     pub fn pop_ready(&mut self, up_to: Size) -> Option<(Key, Size)> {
         while let Some((key, size)) = self.resumed.pop_front() {
             if self.job(&key).is_some_and(|job| job.state == State::AwaitingSync) {
                 return Some((key, size));
             }
         }
+        self.unfinished.retain(|line| self.unplanned.has(&line.share));
         loop {
-            let is_planned = |team: &str| !self.unplanned.by_team.contains_key(team);
-            let (key, size) = self.ready.pop(up_to, is_planned)?;
+            let (key, size) = self.ready.pop(up_to)?;
             if let Some(job) = self.jobs.get_mut(&key) {
-                job.line = None;
+                if let Some(line) = job.line.take()
+                    && size == Size::Bulk
+                    && self.unplanned.has(&line.share)
+                    && !self.unfinished.contains(&line)
+                {
+                    self.unfinished.push(line);
+                }
                 if job.state == State::Ready {
                     return Some((key, size));
                 }
@@ -411,5 +400,26 @@ impl Schedule {
     /// Whether a job that came from a list can still make progress.
     pub fn is_resyncing(&self) -> bool {
         self.index.resyncing > 0
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn mark(schedule: &mut Schedule, name: &str, path: [&str; 2]) {
+        let (share, now) = (Share(path.map(Name::from).into()), Timestamp::UNIX_EPOCH);
+        let mark = Mark { cause: Cause::Input, share, is_resync: false, tick: Tick(0), now };
+        schedule.mark(Key::Hierarchy(name.into()), mark);
+    }
+
+    #[test]
+    fn a_subtree_with_much_to_plan_does_not_hold_up_its_sibling() {
+        let (mut schedule, quiet) = (Schedule::default(), Key::Hierarchy("quiet".into()));
+        (0..1_000).for_each(|it| mark(&mut schedule, &format!("loud-{it}"), ["org", "loud"]));
+        mark(&mut schedule, "quiet", ["org", "quiet"]);
+        assert!([(); 2].map(|()| schedule.pop_unplanned()).contains(&Some(quiet.clone())));
+        schedule.enqueue(&quiet, Phase::Revoke, Weight::LIGHT);
+        assert_eq!(schedule.pop_ready(Size::Small), Some((quiet, Size::Small)));
     }
 }

@@ -33,7 +33,7 @@ impl From<&Name> for Flow {
 
 /// The root of a top-level team, and then the namespaces down to the one that a change came from.
 /// It is empty for work that is no team's.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct Share(pub Arc<[Name]>);
 
 impl Share {
