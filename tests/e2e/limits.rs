@@ -72,3 +72,32 @@ fn growth_past_a_limit_is_refused_and_what_is_stored_keeps_working() {
         "is longer than 16384 bytes",
     );
 }
+
+#[test]
+fn a_tree_over_the_limit_still_takes_small_changes_and_its_tenants_are_apart() {
+    let mut k = Cluster::new();
+    k.start(&[]);
+    k.configure(json!([{"resource": "configmaps"}]));
+    k.namespace("org");
+    for (parent, child) in [("org", "loud"), ("org", "quiet"), ("quiet", "quiet-a")] {
+        k.subnamespace(parent, child);
+    }
+    (0..3).for_each(|it| k.subnamespace("loud", &format!("loud-{it}")));
+    k.create(CONFIG_MAP, "org/shared", data(0));
+    k.create(CONFIG_MAP, "loud/large", data(900));
+    k.stop();
+    k.start(&["--max-team-copy-bytes=2Mi"]);
+
+    assert_refused(k.try_create(ANCHOR, "loud/loud-3", json!({})), 403, BYTES);
+    assert_refused(k.try_create(CONFIG_MAP, "quiet/large", data(100)), 403, BYTES);
+    k.create(CONFIG_MAP, "quiet/small", data(1));
+    k.subnamespace("quiet", "quiet-b");
+
+    k.tenant("apart", json!({}));
+    k.stop();
+    k.start(&[]);
+    k.set_parent("apart", "loud");
+    k.stop();
+    k.start(&["--max-team-copy-bytes=2Mi"]);
+    k.subnamespace("apart", "apart-a");
+}

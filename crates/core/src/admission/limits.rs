@@ -17,6 +17,9 @@ use crate::{
 const DEFAULT_ROLES: usize = 2;
 /// About the size of a RoleBinding that comes from a Tenant, without its subject and metadata.
 const BINDING_BYTES: usize = 500;
+/// A tree that is in no tenant may hold many teams. So that one cannot stop the others' work by
+/// reaching the limit, growth by less than this fraction of it is never refused there.
+const SMALL_GROWTH: u64 = 1_000;
 
 impl<'a> AdmissionContext<'a> {
     /// Checks the copies of the source under review, which `read` decodes.
@@ -33,14 +36,13 @@ impl<'a> AdmissionContext<'a> {
 
     /// Checks the copies that `count` namespaces get when they come below `above`, nearest first.
     pub fn limit_new_descendants(&self, above: &[&'a Node], count: usize) -> AdmissionResult<()> {
+        // Sources above a tenant are not the team's, and neither is the limit that they count for.
         let tenant = above.iter().rposition(|it| it.root_of().is_some());
-        let (in_the_tenant, outside) = above.split_at(tenant.map_or(0, |root| root + 1));
-        [in_the_tenant, outside].into_iter().try_for_each(|homes| {
-            let offers = homes.iter().flat_map(|home| team::offers(self.model, home));
-            let certain = offers.filter(|offer| offer.selector.selects_everything());
-            let growth = certain.map(|offer| team::bytes(offer, count)).sum();
-            homes.first().map_or(Ok(()), |home| self.limit_growth(home, growth))
-        })
+        let homes = above.iter().take(tenant.map_or(above.len(), |root| root + 1));
+        let offers = homes.flat_map(|home| team::offers(self.model, home));
+        let certain = offers.filter(|offer| offer.selector.selects_everything());
+        let growth = certain.map(|offer| team::bytes(offer, count)).sum();
+        above.first().map_or(Ok(()), |parent| self.limit_growth(parent, growth))
     }
 
     /// Checks the copies that a subtree gets from those of `above` that are new to it.
@@ -78,10 +80,10 @@ impl<'a> AdmissionContext<'a> {
     }
 
     fn limit_growth(&self, home: &Node, growth: u64) -> AdmissionResult<()> {
-        if growth == 0 {
+        let (root, limit) = (team::root(self.model, home), self.model.options.max_team_copy_bytes);
+        if growth <= if root.root_of().is_some() { 0 } else { limit / SMALL_GROWTH } {
             return Ok(());
         }
-        let (root, limit) = (team::root(self.model, home), self.model.options.max_team_copy_bytes);
         let total = growth + team::bytes_of_team(self.model, root, limit.saturating_sub(growth));
         if total <= limit {
             return Ok(());
