@@ -107,7 +107,7 @@ pub(super) fn refuse_invalid(causes: Vec<(String, String)>) -> AdmissionResult<(
 }
 
 fn ask<T>(subject: Subject, question: Question) -> AdmissionResult<T> {
-    Err(Box::new(Decision::Ask(Topic(subject), question)))
+    Err(Box::new(Decision::Ask(Topic { subject, further: Vec::new() }, question)))
 }
 
 impl<'a> AdmissionContext<'a> {
@@ -210,6 +210,19 @@ impl<'a> AdmissionContext<'a> {
             Some(Known::Outcome(outcome)) => Ok(outcome),
             _ => ask(subject, Question::Send(request())),
         }
+    }
+
+    /// Like [`Self::send`], for requests that may be sent together.
+    pub fn send_all(&self, requests: Vec<(Subject, Request)>) -> AdmissionResult<Vec<&'a Outcome>> {
+        let (mut outcomes, mut further) = (Vec::new(), Vec::new());
+        for (subject, request) in requests {
+            match self.known(&subject) {
+                Some(Known::Outcome(outcome)) => outcomes.push(outcome),
+                _ => further.push((subject, request)),
+            }
+        }
+        let Some((subject, request)) = further.pop() else { return Ok(outcomes) };
+        Err(Box::new(Decision::Ask(Topic { subject, further }, Question::Send(request))))
     }
 
     /// Validates a spec with a dry-run create, and returns the API server's reason for refusing it.

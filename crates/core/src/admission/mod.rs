@@ -126,7 +126,20 @@ pub struct Denial {
 
 /// Pairs an answer with its question.
 #[derive(Debug)]
-pub struct Topic(Subject);
+pub struct Topic {
+    subject: Subject,
+    further: Vec<(Subject, Request)>,
+}
+
+impl Topic {
+    /// Takes the questions that the rule would ask next, so that all can be sent together.
+    pub fn take_further(&mut self) -> Vec<(Self, Question)> {
+        let ask = |(subject, request): (Subject, Request)| {
+            (Self { subject, further: Vec::new() }, Question::Send(request))
+        };
+        self.further.drain(..).map(ask).collect()
+    }
+}
 
 /// A request to the API server that a rule needs before it can decide.
 #[derive(Debug)]
@@ -202,7 +215,7 @@ impl PendingReview {
 
     /// Records the answer to a [`Decision::Ask`], for the next run of the rule.
     pub fn learn(&mut self, topic: Topic, answer: Answer) {
-        self.known.push((topic.0, answer.into()));
+        self.known.push((topic.subject, answer.into()));
     }
 }
 

@@ -90,6 +90,8 @@ pub(crate) struct Generated {
     /// Whether `spec.scopes` is set. Coppice never writes that field, and no update can clear it.
     pub has_scopes: bool,
     pub voided_at: u64,
+    /// When this replica saw `voided_at` change.
+    pub void_seen_at: Option<Timestamp>,
     pub seen_at: Timestamp,
 }
 
@@ -105,6 +107,7 @@ impl Generated {
                 && is_true(metadata.annotations.get(keys::NONE)),
             has_scopes: json.pointer("/spec/scopes").is_some(),
             voided_at: voided_at(metadata),
+            void_seen_at: None,
             seen_at: Timestamp::UNIX_EPOCH,
         }
     }
@@ -255,6 +258,9 @@ impl Quotas {
         let reserved = self.reserved_at.remove(&key);
         if let Some(new) = &mut to {
             new.seen_at = now;
+            new.void_seen_at = self.generated(namespace, name).and_then(|old| {
+                if old.voided_at == new.voided_at { old.void_seen_at } else { Some(now) }
+            });
             let still =
                 reserved.map(|mut versions| versions.split_off(&new.preconditions.revision));
             self.reserved_at

@@ -29,6 +29,8 @@ struct Cluster {
     replicas: [World; 2],
     /// How many writes admission has sent.
     writes: usize,
+    /// In how many round trips.
+    round_trips: usize,
 }
 
 fn pods(quota: &Value) -> u64 {
@@ -48,7 +50,7 @@ impl Cluster {
             (replica.referee, replica.has_controllers) = (None, true);
         }
         let server = std::mem::take(&mut replicas[0].server);
-        let mut cluster = Self { server, replicas, writes: 0 };
+        let mut cluster = Self { server, replicas, writes: 0, round_trips: 0 };
         cluster.on(1, World::settle);
         cluster
     }
@@ -91,11 +93,15 @@ impl Cluster {
             Decision::Allow(_) => charge.is_admitted = true,
             Decision::Deny(_) => return Some(false),
             Decision::Wait(_) => _ = self.on(charge.replica, World::step),
-            Decision::Ask(topic, Question::Send(request)) => {
-                self.writes += 1;
-                charge.review.learn(topic, Answer::Sent(self.server.perform(request)));
+            Decision::Ask(mut topic, question) => {
+                self.round_trips += 1;
+                for (topic, question) in topic.take_further().into_iter().chain([(topic, question)])
+                {
+                    let Question::Send(request) = question else { panic!("{question:?}") };
+                    self.writes += 1;
+                    charge.review.learn(topic, Answer::Sent(self.server.perform(request)));
+                }
             }
-            Decision::Ask(_, question) => panic!("{question:?}"),
         }
         None
     }
@@ -180,4 +186,33 @@ fn a_lowered_limit_holds_despite_the_allowances() {
     assert!(cluster.create("a", 1));
     put(&mut cluster.server, &id(QUOTAS, "r", "q"), json!({"spec": {"hard": {"pods": "2"}}}));
     assert_eq!(["b", "c"].map(|it| cluster.create(it, 1)), [true, false]);
+}
+
+#[test]
+fn a_lowered_limit_holds_on_a_replica_that_lags() {
+    let mut cluster = Cluster::new(0);
+    assert!(cluster.create("a", 2));
+    cluster.on(1, World::settle);
+    put(&mut cluster.server, &id(QUOTAS, "r", "q"), json!({"spec": {"hard": {"pods": "2"}}}));
+    cluster.on(0, World::settle);
+    let mut late = cluster.charge("d", 1, 1);
+    assert_eq!((0..10_000).find_map(|_| cluster.advance(&mut late)), Some(false));
+}
+
+#[test]
+fn the_allowances_that_a_charge_needs_are_voided_together_and_not_given_again_at_once() {
+    let mut cluster = Cluster::new(0);
+    assert!(cluster.create("a", 1));
+    cluster.on(0, World::settle);
+    let mut large = cluster.charge("c", LIMIT - 2, 0);
+    (cluster.writes, cluster.round_trips) = (0, 0);
+    cluster.advance(&mut large);
+    assert_eq!((cluster.writes, cluster.round_trips), (4, 1));
+
+    cluster.on(1, World::settle);
+    let mut small = cluster.charge("d", 1, 1);
+    assert_eq!((0..10_000).find_map(|_| cluster.advance(&mut small)), Some(true));
+    cluster.writes = 0;
+    assert_eq!((0..10_000).find_map(|_| cluster.advance(&mut large)), Some(true));
+    assert_eq!(cluster.writes, 1);
 }

@@ -21,6 +21,7 @@ use coppice_core::admission::{
     Access, Admitted, Answer, Charge, Decision, Denial, Hook, PendingReview, Question, Review,
 };
 use coppice_policy::{QuotaFailurePolicy, USAGE_TIMEOUT, WEBHOOKS, WebhookSpec};
+use futures_util::future::join_all;
 use jiff::Timestamp;
 use k8s_openapi::api::authentication::v1::UserInfo;
 use kube::core::{
@@ -233,12 +234,16 @@ impl WebhookHandler {
             match verdict {
                 Decision::Allow(admitted) => return Ok(admitted),
                 Decision::Deny(denial) => return Err(denial),
-                Decision::Ask(topic, question) => {
+                Decision::Ask(mut topic, question) => {
                     let unchecked = |error| {
                         Denial::new(500, format!("the request could not be checked: {error}"))
                     };
-                    let answer = waits.on(self.answer(question, user)).await;
-                    pending.learn(topic, answer.map_err(unchecked)?);
+                    let questions = topic.take_further().into_iter().chain([(topic, question)]);
+                    let answers = questions
+                        .map(async |(topic, question)| (topic, self.answer(question, user).await));
+                    for (topic, answer) in waits.on(join_all(answers)).await {
+                        pending.learn(topic, answer.map_err(unchecked)?);
+                    }
                 }
                 Decision::Wait(denial) => {
                     *if_late = denial;

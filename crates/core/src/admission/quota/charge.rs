@@ -20,6 +20,7 @@ pub struct Charge {
     pub(super) name: Name,
     pub(super) revision: ResourceVersion,
     scope_selector: ScopeSelector,
+    pub(super) hard: ResourceList,
     pub(super) before: ResourceList,
     pub(super) after: ResourceList,
 }
@@ -44,6 +45,7 @@ impl Charge {
             name: old.name.clone(),
             revision: old.resource_version.parse().ok()?,
             scope_selector: spec.scope_selector,
+            hard: spec.hard,
             before: used(&review.old_object),
             after: used(&review.object),
         })

@@ -2,14 +2,14 @@
 
 use std::{sync::Arc, time::Duration};
 
-use coppice_api::{Resource, ResourceList, keys};
+use coppice_api::{Quantity, Resource, ResourceList, keys};
 use serde_json::json;
 
 use super::charge::{Charge, Excess};
 use crate::{
     admission::context::{AdmissionContext, AdmissionResult, Subject, unchecked},
     plan::Key,
-    query::quota::{Allowances, Applicable, Tally, applicable},
+    query::quota::{Allowances, Applicable, Tally, applicable, wanted},
     state::{
         Model,
         quotas::{Allowance, Generated, voided_at},
@@ -19,6 +19,8 @@ use crate::{
 
 /// In a full ledger, an allowance that has not been used for this long makes way for a new one.
 const IDLE: Duration = Duration::from_secs(60);
+/// For this long after a void, no allowance is given. The request that needs the room gets it first.
+const AFTER_A_VOID: Duration = Duration::from_secs(2);
 
 pub(super) type Exceeded<'a> = Vec<(Applicable<'a>, Vec<Excess<'a>>)>;
 
@@ -38,17 +40,17 @@ pub(super) fn find_room<'a>(
         let excesses = |allowances: Allowances| {
             charge.excesses(quota, &tally.committed_outside(context.namespace, allowances))
         };
-        if let Some(Excess { resource, .. }) = excesses(Allowances::Counted).first() {
+        if let Some(excess) = excesses(Allowances::Counted).pop() {
             exceeded
                 .extend(Some((quota, excesses(Allowances::LeftOut))).filter(|it| !it.1.is_empty()));
-            hoarded.get_or_insert((tally, *resource));
+            hoarded.get_or_insert((tally, excess));
         } else if !is_covered(context, charge, quota, &tally) {
             unreserved.get_or_insert((quota, tally));
         }
     }
     match (hoarded, unreserved) {
         _ if !exceeded.is_empty() || context.pending.review.dry_run => Ok(exceeded),
-        (Some((tally, resource)), _) => reclaim(context, &tally, resource),
+        (Some((tally, excess)), _) => reclaim(context, &tally, &excess),
         (None, Some((quota, tally))) => reserve(context, charge, quota, tally),
         (None, None) => Ok(exceeded),
     }
@@ -65,14 +67,25 @@ fn is_covered(
     let Some(stored) = &context.pending.old else { return false };
     let grown = charge.growth_within(&quota);
     let covers = |used: &ResourceList| grown.keys().all(|it| charge.after.get(it) <= used.get(it));
-    let is_allowed = tally.allowances().any(|(it, _)| {
-        *it.uid == *stored.uid && voided_at(stored) < it.revision && covers(&it.used)
-    });
+    let is_allowed = !shows_a_lower_limit(context.model, charge)
+        && tally.allowances().any(|(it, _)| {
+            *it.uid == *stored.uid && voided_at(stored) < it.revision && covers(&it.used)
+        });
     let version = (&charge.namespace, &charge.name, charge.revision.0);
     let mut reservations = quota.limit.reservations().iter();
     is_allowed
         || reservations
             .any(|it| (&it.namespace, &it.name, it.revision) == version && covers(&it.used))
+}
+
+/// Whether the ResourceQuota under review follows a quota that this replica has yet to see lowered.
+fn shows_a_lower_limit(model: &Model, charge: &Charge) -> bool {
+    let node = model.forest.node(&charge.namespace);
+    let known = node.and_then(|node| wanted(model, node).remove(&charge.name)).unwrap_or_default();
+    known
+        .hard
+        .iter()
+        .any(|(resource, limit)| charge.hard.get(resource).is_some_and(|it| it < limit))
 }
 
 /// Adds the reservation of a review that is waiting for its turn, if all its quotas have room.
@@ -95,47 +108,52 @@ fn take_along(model: &Model, charge: &Charge, quota: Applicable<'_>, tally: &mut
     }
 }
 
-/// Voids the allowance that holds the most of a resource unspent, and never returns `Ok`.
+/// Voids the largest unspent allowances, as many as make up the excess, and never returns `Ok`.
 fn reclaim<T>(
     context: &AdmissionContext<'_>,
     tally: &Tally<'_>,
-    resource: &str,
+    &Excess { resource, requested, used, limit }: &Excess<'_>,
 ) -> AdmissionResult<T> {
     let unspent = |(allowance, stored): &(&Allowance, &Generated)| {
-        let used = stored.status.used.get(resource).copied().unwrap_or_default();
-        allowance.used.get(resource).map(|allowed| allowed.saturating_sub(used))
+        let amount = |list: &ResourceList| list.get(resource).copied().unwrap_or_default();
+        amount(&allowance.used).saturating_sub(amount(&stored.status.used))
     };
     let others = tally.allowances().filter_map(|(allowance, stored)| Some((allowance, stored?)));
-    let others = others
-        .filter(|(it, _)| it.namespace != *context.namespace && tally.contains(&it.namespace));
-    match others.max_by_key(unspent) {
-        Some((allowance, stored)) => void(context, allowance, stored),
-        None => Err(Box::new(context.behind())),
+    let mut others: Vec<(&Allowance, &Generated)> = others
+        .filter(|(it, _)| it.namespace != *context.namespace && tally.contains(&it.namespace))
+        .collect();
+    others.sort_by_key(unspent);
+    let (mut lacking, mut chosen) = (used.saturating_add(requested).saturating_sub(limit), vec![]);
+    while lacking > Quantity::ZERO
+        && let Some(largest) = others.pop()
+    {
+        lacking = lacking.saturating_sub(unspent(&largest));
+        chosen.push(largest);
     }
+    void(context, chosen)
 }
 
-/// Ends an allowance, and never returns `Ok`. The rule runs again once the cache shows that.
+/// Ends allowances, and never returns `Ok`. The rule runs again once the cache shows that.
 fn void<T>(
     context: &AdmissionContext<'_>,
-    allowance: &Allowance,
-    stored: &Generated,
+    allowances: Vec<(&Allowance, &Generated)>,
 ) -> AdmissionResult<T> {
-    let (Allowance { namespace, name, .. }, seen) = (allowance, &stored.preconditions);
-    let write = || {
+    let write = |(Allowance { namespace, name, .. }, stored): (&Allowance, &Generated)| {
+        let seen = &stored.preconditions;
         let mut patch =
             json!({"metadata": {"annotations": {keys::VOIDED: seen.revision.to_string()}}});
         json_patch::merge(&mut patch, &json!({"metadata": seen.to_json()}));
-        Request {
+        let key = Key::GeneratedQuota { namespace: namespace.clone(), name: name.clone() };
+        let request = Request {
             resource: Arc::new(Resource::resource_quotas()),
             namespace: Some(namespace.clone()),
             verb: Verb::Patch(name.clone(), patch.into()),
-        }
+        };
+        (Subject::Write(key, seen.revision), request)
     };
-    let key = Key::GeneratedQuota { namespace: namespace.clone(), name: name.clone() };
-    match context.send(Subject::Write(key, seen.revision), write)? {
-        Outcome::Written(_) | Outcome::Refused(404 | 409, _) => Err(Box::new(context.behind())),
-        failure => unchecked(failure),
-    }
+    let outcomes = context.send_all(allowances.into_iter().map(write).collect())?;
+    let is_over = |it: &Outcome| matches!(it, Outcome::Written(_) | Outcome::Refused(404 | 409, _));
+    outcomes.into_iter().find(|it| !is_over(it)).map_or(Err(Box::new(context.behind())), unchecked)
 }
 
 fn key_of(quota: Applicable<'_>) -> Key {
@@ -155,7 +173,9 @@ fn reserve<T>(
     for waiting in &context.pending.waiting {
         take_along(context.model, waiting, quota, &mut tally);
     }
-    if let Some(headroom) = tally.headroom(&charge.growth_within(&quota)) {
+    let is_calm =
+        tally.last_void().is_none_or(|at| after(at, AFTER_A_VOID) < context.received_at());
+    if is_calm && let Some(headroom) = tally.headroom(&charge.growth_within(&quota)) {
         let stored =
             tally.allowances().filter_map(|(allowance, stored)| Some((allowance, stored?)));
         let idlest = stored.min_by_key(|(_, stored)| stored.seen_at);
@@ -163,7 +183,7 @@ fn reserve<T>(
             && after(stored.seen_at, IDLE) < context.received_at()
             && allowance.namespace != *namespace
         {
-            return void(context, allowance, stored);
+            return void(context, vec![(allowance, stored)]);
         }
         tally.allow(namespace, name, &charge.after, &headroom);
     }

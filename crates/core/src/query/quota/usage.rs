@@ -12,6 +12,7 @@
 use std::collections::BTreeMap;
 
 use coppice_api::{Ledger, Name, Quantity, Reservation, ResourceList};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::Applicable;
@@ -108,6 +109,12 @@ impl<'a> Tally<'a> {
 
     pub fn allowances(&self) -> impl Iterator<Item = (&Allowance, Option<&'a Generated>)> {
         self.allowances.iter().map(|it| (it, self.model.quotas.generated(&it.namespace, &it.name)))
+    }
+
+    /// Returns when this replica last saw a ResourceQuota of the subtree being voided.
+    pub fn last_void(&self) -> Option<Timestamp> {
+        let stored = self.subtree.iter().flat_map(|it| self.model.quotas.all_generated(it));
+        stored.filter_map(|(_, it)| it.void_seen_at).max()
     }
 
     pub fn is_full(&self) -> bool {
