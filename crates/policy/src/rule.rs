@@ -121,6 +121,16 @@ impl Rule {
         identity
     }
 
+    /// Whether correcting this rule would leave objects unguarded. An older policy for a tenant's
+    /// objects covers their copies too, and stays until the policy for those is bound.
+    pub fn must_stay(self, stored: &[(Self, Value)]) -> bool {
+        let find = |wanted: Self| stored.iter().find(|(rule, _)| *rule == wanted);
+        let selector = "/spec/matchConstraints/objectSelector/matchExpressions";
+        self == Self::Policy(Policy::TenantObjects)
+            && find(self).is_some_and(|(_, policy)| policy.pointer(selector).is_none())
+            && find(Self::Binding(Policy::TenantCopies)).is_none()
+    }
+
     /// Returns `stored` updated to the desired state, or `None` if it is already up to date.
     pub fn corrected(self, stored: &Value, inputs: &Inputs) -> Option<Value> {
         let mut corrected = stored.clone();

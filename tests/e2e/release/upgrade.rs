@@ -255,3 +255,14 @@ fn a_stored_copy_still_follows_its_source() {
     k.patch(CONFIG_MAP, "acme/settings", json!({"data": {"k": "new"}}));
     eventually(|| k.get(CONFIG_MAP, "acme-dev/settings")["data"]["k"].take(), "new");
 }
+
+#[test]
+fn a_new_image_alone_keeps_the_copies_of_a_tenants_restrictions_guarded() {
+    let (mut k, _) = as_released(&["cluster.yaml"]);
+    let spec = |k: &Cluster, name: &str| k.get(POLICY, name)["spec"].take();
+    let [guard, later] = ["coppice-tenant-objects", "coppice-package-objects"];
+    let released = [guard, later].map(|name| spec(&k, name));
+    k.start(&[]);
+    eventually(|| spec(&k, later) != released[1], true);
+    assert_eq!(spec(&k, guard), released[0]);
+}

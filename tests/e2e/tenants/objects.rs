@@ -109,6 +109,14 @@ fn a_team_cannot_touch_a_tenants_objects_and_an_administrator_sees_them_come_bac
             );
         }
     }
+    let mut bindings = k.list(BINDING, "tp3-a").into_iter();
+    let mut copy = bindings.find(|it| it["roleRef"]["name"] == "admin").unwrap();
+    let address = format!("tp3-a/{}", text(&copy["metadata"]["name"]));
+    let [labels, annotations] = ["labels", "annotations"].map(|it| copy["metadata"][it].take());
+    copy["metadata"] = json!({"labels": labels, "annotations": annotations});
+    assert_refused(owner.try_create(BINDING, &address, copy.clone()), 409, "already exists");
+    copy["metadata"]["finalizers"] = json!(["example.com/hold"]);
+    assert_refused(owner.try_create(BINDING, &address, copy), 403, "unless they match a source");
     // Two policies refuse this, and the server reports either.
     let refusal = owner.try_delete(QUOTA, "tp3/coppice.tenant.tp3.0").unwrap_err().message;
     assert!(

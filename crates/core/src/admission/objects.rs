@@ -182,8 +182,11 @@ pub(super) fn validate_copy(context: &AdmissionContext<'_>) -> AdmissionResult {
         true => Sources::of(kind).would_write(model, &lineage, name, &copy),
         false => kind.objects.source(&from, name).is_some_and(|source| copy.mirrors(source)),
     };
-    let has_owner = context.pending.review.object.pointer("/metadata/ownerReferences/0").is_some();
-    if entitled && matches && !has_owner {
+    let has_any =
+        |list: &str| context.pending.review.object.pointer(&format!("/metadata/{list}/0"));
+    let is_a_tenants = name.starts_with(keys::TENANT_OBJECT_PREFIX);
+    let is_tied = has_any("ownerReferences").or(has_any("finalizers").filter(|_| is_a_tenants));
+    if entitled && matches && is_tied.is_none() {
         return Ok(Admitted::default());
     }
 

@@ -115,7 +115,7 @@ impl PolicyReconciler {
         let mut wrote = false;
         for rule in Rule::all() {
             let is_ours = if rule.is_webhook() { endpoint.is_some() } else { status.is_writer };
-            if is_ours && self.correct(rule, &stored, &inputs).await? {
+            if is_ours && !rule.must_stay(&stored) && self.correct(rule, &stored, &inputs).await? {
                 info!(rule = rule.name(), "updated an admission rule");
                 wrote = true;
             }
