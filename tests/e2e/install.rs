@@ -107,7 +107,11 @@ fn run_keeps_the_rules_in_step_with_its_flags_and_certificate() {
 
     k.start(&["--excluded-namespace=i1"]);
     let [policy, validating, _] = rules(&k);
-    assert!([policy, validating].iter().all(|rule| rule.to_string().contains("\"i1\"")));
+    assert!(
+        [policy, validating]
+            .iter()
+            .all(|rule| rule.to_string().replace('\\', "").contains("\"i1\""))
+    );
     assert_refused(k.try_set_parent("default", "i1"), 403, "is not managed by HNC");
 
     k.start(&[]);

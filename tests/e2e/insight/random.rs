@@ -1,6 +1,9 @@
 //! Random plans, applied with kubectl. What happens must be just what was predicted, live and offline.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    iter::successors,
+};
 
 use super::*;
 
@@ -120,8 +123,9 @@ impl State {
                 items(&hierarchy["status"]["conditions"]).first().map(|_| title_of(&hierarchy)),
             );
         }
+        let pods = list(POD);
         for mut object in DERIVED.into_iter().flat_map(list) {
-            let (name, metadata, status) =
+            let (name, metadata, _) =
                 (title_of(&object), object["metadata"].take(), object["status"].take());
             let labels = &metadata["labels"];
             let quota = labels["hnc.x-k8s.io/hrq"].as_str().map(|_| "quota");
@@ -136,7 +140,16 @@ impl State {
                 state.grants.insert(format!("{who} {role} {place}"));
             }
             if object["kind"] == QUOTA.2 {
-                let over = cores(&status["used"]["requests.cpu"])
+                // The quota's status lags, and the next round would start from a part of the sum.
+                let is_below = |pod: &&Value| {
+                    let home = text(&pod["metadata"]["namespace"]);
+                    let above = successors(Some(&home), |it| state.parents.get(*it));
+                    above.take(state.parents.len()).any(|it| metadata["namespace"] == **it)
+                };
+                let cpu = |pod: &Value| {
+                    cores(&pod["spec"]["containers"][0]["resources"]["requests"]["cpu"])
+                };
+                let over = pods.iter().filter(is_below).map(cpu).sum::<f64>()
                     - cores(&object["spec"]["hard"]["requests.cpu"]);
                 state.excesses.insert(name.clone(), over.max(0.0));
             }
