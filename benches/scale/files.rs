@@ -37,7 +37,7 @@ pub fn measure(mebibytes: usize) -> Result<Sheet> {
             fs::write(&file, text)?;
             peaks.extend(
                 COMMANDS
-                    .map(|args| peak(args, file.path()))
+                    .map(|args| peak(args, file.path(), mappings))
                     .into_iter()
                     .collect::<Result<Vec<f64>>>()?,
             );
@@ -51,13 +51,20 @@ pub fn measure(mebibytes: usize) -> Result<Sheet> {
     Ok(sheet)
 }
 
-fn peak(args: &str, file: &Path) -> Result<f64> {
+fn peak(args: &str, file: &Path, mappings: usize) -> Result<f64> {
     let mut command = Command::new(COPPICE);
     command.args(args.split(' ')).arg("-f").arg(file).env("KUBECONFIG", "/dev/null");
-    let (mut child, mut peak) = (command.stdout(Stdio::null()).stderr(Stdio::null()).spawn()?, 0.0);
+    let errors = tempfile::NamedTempFile::new()?;
+    let (mut child, mut peak) =
+        (command.stdout(Stdio::null()).stderr(errors.reopen()?).spawn()?, 0.0);
     loop {
         if let Some(status) = child.try_wait()? {
-            ensure!(matches!(status.code(), Some(0 | 1)), "{args}: {status}");
+            let errors = fs::read_to_string(errors.path())?;
+            let is_as_expected = errors.contains("too many values") == (mappings > MOST_MAPPINGS);
+            ensure!(
+                matches!(status.code(), Some(0 | 1)) && is_as_expected,
+                "{args}: {status}, {errors:.300}"
+            );
             return Ok(peak);
         }
         peak = machine::peak_resident(child.id()).unwrap_or(peak);

@@ -102,6 +102,25 @@ impl Scene {
         Ok(())
     }
 
+    /// A small Pod gives every namespace an allowance, and a large one then needs them all.
+    fn large_pod(&self, sheet: &mut Sheet) -> Result<()> {
+        let (user, mut samples) = (&self.stage.user, Vec::new());
+        let (small, mut large) = (pod_spec(), pod_spec());
+        let container =
+            json!({"name": "app", "image": "app:1", "resources": {"requests": {"cpu": "49990m"}}});
+        json_patch::merge(&mut large, &json!({"containers": [container]}));
+        for _ in 0..self.stage.effort.rounds {
+            self.limit(5_000)?;
+            let create =
+                |spec: &Value| user.send(&PODS.generate(&member(SHARED, 0), json!({"spec": spec})));
+            create(&small)?;
+            samples.push(time([], || create(&large))?.0);
+            user.send(&PODS.delete(&member(SHARED, 0), ""))?;
+        }
+        sheet.add(Row::new("  one Pod that needs all that is left", Unit::Seconds, &samples));
+        Ok(())
+    }
+
     fn one_pod(&self, sheet: &mut Sheet) -> Result<()> {
         let Stage { user, effort, .. } = &self.stage;
         self.limit(5_000)?;
@@ -146,5 +165,6 @@ pub fn measure(pods: usize, effort: Effort) -> Result<Sheet> {
         &mut sheet,
     )?;
     scene.rollouts("  to the whole quota", pods, 1.6, &mut sheet)?;
+    scene.large_pod(&mut sheet)?;
     Ok(sheet)
 }

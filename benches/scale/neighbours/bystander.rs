@@ -74,6 +74,10 @@ impl Samples {
         };
         sheet.add(row(&format!("A revocation, during {during}"), revocation));
         sheet.add(row("  a bare write meanwhile", write));
+        let [slowest, slowest_write] =
+            [revocation, write].map(|(loud, _)| [loud.iter().copied().fold(0.0, f64::max)]);
+        let row = Row::new("  the slowest revocation", Unit::Seconds, &slowest);
+        sheet.add(row.beside("the slowest write", &slowest_write));
         let [revocation, write] =
             [revocation, write].map(|(loud, idle)| [median(loud) / median(idle)]);
         sheet.add(Row::new("  the revocation's slowdown", Unit::Factor, &revocation).against(
