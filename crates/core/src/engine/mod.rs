@@ -338,7 +338,10 @@ impl Engine {
         if cause != Cause::Drift {
             self.hot_loops.forget(&key);
         }
-        let (share, is_resync) = (self.share(&key, flow), *flow == Flow::Resync);
+        // Only a new input changes whose turns a job takes.
+        let job = (cause != Cause::Input).then(|| self.schedule.job(&key)).flatten();
+        let share = job.map(|job| job.share.clone()).unwrap_or_else(|| self.share(&key, flow));
+        let is_resync = *flow == Flow::Resync;
         self.schedule.mark(key, Mark { cause, share, is_resync, tick: self.tick, now: self.now });
     }
 

@@ -161,15 +161,25 @@ impl Branch {
 
 /// The keys that wait to be planned. They take the same turns, and all cost the same.
 #[derive(Debug, Default)]
-pub(super) struct PlanQueue(Branch);
+pub(super) struct PlanQueue {
+    /// Most of the time only a few keys wait, and those need no turns.
+    first: VecDeque<Key>,
+    rest: Branch,
+}
 
 impl PlanQueue {
+    const FIRST: usize = 64;
+
     pub fn push(&mut self, share: &Share, key: Key) {
-        self.0.push(&Self::path(share), Entry { key, weight: Weight::LIGHT, cost: 1 });
+        if self.rest.weight == 0 && self.first.len() < Self::FIRST {
+            return self.first.push_back(key);
+        }
+        self.rest.push(&Self::path(share), Entry { key, weight: Weight::LIGHT, cost: 1 });
     }
 
+    /// Whether keys of this share are waiting for their turn.
     pub fn has(&self, share: &Share) -> bool {
-        !self.is_empty() && self.0.along(&Self::path(share)).count() > share.0.len()
+        self.rest.weight > 0 && self.rest.along(&Self::path(share)).count() > share.0.len()
     }
 
     fn path(share: &Share) -> Vec<Step> {
@@ -177,11 +187,11 @@ impl PlanQueue {
     }
 
     pub fn pop(&mut self) -> Option<Key> {
-        Some(self.0.pop()?.key)
+        self.first.pop_front().or_else(|| Some(self.rest.pop()?.key))
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.weight == 0
+        self.first.is_empty() && self.rest.weight == 0
     }
 }
 

@@ -418,7 +418,7 @@ mod tests {
         let (mut schedule, quiet) = (Schedule::default(), Key::Hierarchy("quiet".into()));
         (0..1_000).for_each(|it| mark(&mut schedule, &format!("loud-{it}"), ["org", "loud"]));
         mark(&mut schedule, "quiet", ["org", "quiet"]);
-        assert!([(); 2].map(|()| schedule.pop_unplanned()).contains(&Some(quiet.clone())));
+        assert!([(); 66].map(|()| schedule.pop_unplanned()).contains(&Some(quiet.clone())));
         schedule.enqueue(&quiet, Phase::Revoke, Weight::LIGHT);
         assert_eq!(schedule.pop_ready(Size::Small), Some((quiet, Size::Small)));
     }
