@@ -27,6 +27,7 @@ jobs:
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
       - run: .ci/run
       - run: .ci/slow alerts
+      - run: .ci/slow long
 
   dependencies:
     runs-on: ubuntu-24.04

@@ -35,11 +35,8 @@ const ALL: &str = "full:22 full:70 tree:31 tree:100 flat:500 flat:5000 chain:10 
                    unrelated:20000 churn:40 failover:22 tenants:1000 move:10000 graph:100000 \
                    noise:40 hoard:341 refusals:200 quota:300 cascade:5 overhead:2 files:31";
 /// The scenes of `cargo test`. Nothing is timed there, so these lists run side by side.
-const TINY: [&str; 3] = [
-    "full:2 flat:100 refusals:2",
-    "chain:3 unrelated:5 churn:4 noise:2",
-    "tenants:20 move:50 graph:500 files:2",
-];
+const TINY: [&str; 3] =
+    ["full:2 flat:100", "chain:3 unrelated:5 churn:4 refusals:2", "tenants:20 move:50 graph:500"];
 
 #[derive(Parser)]
 struct Args {

@@ -72,6 +72,7 @@ fn malformed_objects_get_conditions_and_stop_no_other_subtree() {
 }
 
 #[test]
+#[ignore = "it takes minutes; .ci/slow runs it"]
 fn a_chain_a_thousand_deep_works() {
     let mut k = Cluster::new();
     k.remove_webhooks();

@@ -59,6 +59,7 @@ fn target() -> &'static Path {
 }
 
 #[test]
+#[ignore = "it takes minutes; .ci/slow runs it"]
 fn cargo_accepts_the_build_context() {
     // Without optimisation, it shares the work of `cargo check`.
     let context = build_context();

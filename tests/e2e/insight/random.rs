@@ -301,6 +301,7 @@ fn play(k: &Cluster, seed: u64, mut history: Vec<Value>) -> Vec<String> {
 }
 
 #[test]
+#[ignore = "it takes minutes; .ci/slow runs it"]
 fn random_plans_come_true() {
     let k = cluster();
     let package = json!({"spec": {"package": "guess", "version": "1.0.0", "objects": [crd(WIDGET, &["size"])]}});

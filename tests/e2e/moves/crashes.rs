@@ -78,6 +78,7 @@ fn kill_after(pair: &Pair, writes: usize, root: &str) -> bool {
 }
 
 #[test]
+#[ignore = "it takes minutes; .ci/slow runs it"]
 fn after_a_kill_at_any_write_a_resume_finishes_and_an_abort_puts_everything_back() {
     let pair @ Pair { source, target } = pair();
     let controller = operator(RUNNER, "a").pop().unwrap();
@@ -110,7 +111,7 @@ fn after_a_kill_at_any_write_a_resume_finishes_and_an_abort_puts_everything_back
         aborts += usize::from(is_undone);
         was_killed
     };
-    // A round costs seconds, so only `.ci/slow` tries both ways after every write.
+    // A round costs seconds, so only `.ci/slow crashes` tries both ways after every write.
     let (ways, mut writes) = (["abort", "resume"], 1);
     let is_thorough = std::env::var_os("COPPICE_EVERY_CRASH").is_some();
     let (stride, least_aborts) = if is_thorough { (1, 20) } else { (5, 2) };

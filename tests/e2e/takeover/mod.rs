@@ -48,6 +48,7 @@ fn assert_copies_are_protected(k: &Api) {
 }
 
 #[test]
+#[ignore = "it takes minutes; .ci/slow runs it"]
 fn a_takeover_and_the_way_back_survive_a_kill_after_every_write() {
     let (mut k, hnc) = (hnc::cluster(), Hnc { namespace: "operators", prefix: "prod-hnc" });
     hnc::define(&k);
