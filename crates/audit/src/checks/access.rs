@@ -222,15 +222,7 @@ pub fn tenant_objects(around: &Surroundings) -> Vec<Experiment> {
             &Resource::pods().group_resource(),
             site.name(),
         ));
-        let of = |owner: Subject| {
-            Experiment::new(
-                Actor::Owner(owner),
-                site.name(),
-                vec![control.clone()],
-                variations.clone(),
-            )
-        };
-        experiments.extend(around.kinds_of_owner().into_iter().map(of));
+        experiments.extend(around.for_each_owner(site, &control, &variations));
     }
     experiments
 }

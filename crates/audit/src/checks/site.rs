@@ -112,17 +112,27 @@ impl Surroundings {
         let mut experiments = Vec::new();
         for site in self.sites() {
             let (control, variations) = design(site);
-            let of = |owner: Subject| {
-                Experiment::new(
-                    Actor::Owner(owner),
-                    site.name(),
-                    vec![control.clone()],
-                    variations.clone(),
-                )
-            };
-            experiments.extend(self.kinds_of_owner().into_iter().map(of));
+            experiments.extend(self.for_each_owner(site, &control, &variations));
         }
         experiments
+    }
+
+    /// Returns the same experiment in one namespace for each kind of owner.
+    pub(super) fn for_each_owner(
+        &self,
+        site: Site<'_>,
+        control: &Request,
+        variations: &[Variation],
+    ) -> Vec<Experiment> {
+        let of = |owner: Subject| {
+            Experiment::new(
+                Actor::Owner(owner),
+                site.name(),
+                vec![control.clone()],
+                variations.to_vec(),
+            )
+        };
+        self.kinds_of_owner().into_iter().map(of).collect()
     }
 
     /// Returns the namespace that an object is in, unless that is being deleted.
