@@ -624,3 +624,63 @@
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys: [type]
                     items: *condition
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: selfsubjectnamespacereviews.coppice.dev
+  spec:
+    group: coppice.dev
+    scope: Cluster
+    names:
+      kind: SelfSubjectNamespaceReview
+      listKind: SelfSubjectNamespaceReviewList
+      plural: selfsubjectnamespacereviews
+      singular: selfsubjectnamespacereview
+    versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        schema:
+          openAPIV3Schema:
+            description: >-
+              A SelfSubjectNamespaceReview tells callers which namespaces are theirs. Create one named self as a dry
+              run, and Coppice fills in the status of the answer. None is stored.
+            type: object
+            properties:
+              apiVersion: {type: string}
+              kind: {type: string}
+              # With one name, nobody can fill etcd while the webhook is removed.
+              metadata: {type: object, properties: {name: {type: string, enum: [self]}}}
+              spec:
+                description: What the caller wants to know besides their namespaces.
+                type: object
+                properties:
+                  namespace:
+                    description: A namespace that may be missing.
+                    type: string
+                    maxLength: 63
+              status:
+                description: The answer.
+                type: object
+                properties:
+                  namespaces:
+                    description: >-
+                      The managed namespaces in which a RoleBinding names the caller or one of their groups.
+                    type: array
+                    items: {type: string}
+                  resourceVersion:
+                    description: The resourceVersion up to which Coppice had seen the Namespaces.
+                    type: string
+                  missing:
+                    description: True if spec.namespace does not exist, and the caller may create namespaces.
+                    type: boolean
+                  resources:
+                    description: The kinds that the HNCConfiguration gives a mode other than Ignore.
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        group: {description: "The API group, which is empty for the core group.", type: string}
+                        resource: {description: The plural name of the resource., type: string}
+                        mode: {description: The propagation mode., type: string}

@@ -68,3 +68,21 @@ metadata:
   name: coppice-namespace-editor
 rules:
   - {apiGroups: [""], resources: [namespaces], verbs: [get, update, patch]}
+---
+# Everyone may ask which namespaces are theirs, as they may ask Kubernetes what they can do.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: coppice-basic-user
+rules:
+  - {apiGroups: [coppice.dev], resources: [selfsubjectnamespacereviews], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: coppice-basic-user
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: coppice-basic-user}
+subjects:
+  {{- range .Values.reviewGroups | default (list "system:authenticated") }}
+  - {apiGroup: rbac.authorization.k8s.io, kind: Group, name: {{ quote . }}}
+  {{- end }}

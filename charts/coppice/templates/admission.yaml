@@ -39,6 +39,7 @@ metadata:
   "guardrail-network-policies" "Deny"
   "guardrail-namespaces" "Deny"
   "guardrail-cordon" "Deny"
+  "guardrail-workloads" "Warn"
 }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

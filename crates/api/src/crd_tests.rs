@@ -56,6 +56,7 @@ fn of_types(kind: &str) -> [Value; 2] {
         "TenantOwner" => both::<Owner, TenantOwnerStatus>(),
         "Package" => both::<PackageSpec, PackageStatus>(),
         "PackageInstall" => both::<InstallSpec, InstallStatus>(),
+        "SelfSubjectNamespaceReview" => both::<review::ReviewSpec, review::ReviewStatus>(),
         other => panic!("{other} has no Rust type"),
     }
 }

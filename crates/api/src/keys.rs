@@ -16,6 +16,12 @@ pub const OWN_VERSION: &str = "v1alpha1";
 pub const HIERARCHY_NAME: &str = "hierarchy";
 /// The name of the one HNCConfiguration.
 pub const CONFIG_NAME: &str = "config";
+/// The name of every SelfSubjectNamespaceReview.
+pub const REVIEW_NAME: &str = "self";
+
+// On anchors.
+/// The annotation that says how long after its creation an anchor is deleted.
+pub const EXPIRE_AFTER: &str = "coppice.dev/expire-after";
 
 // On namespaces.
 /// The label, with the value `true`, on every managed namespace.

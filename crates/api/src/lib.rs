@@ -6,6 +6,7 @@
 #[cfg(test)]
 mod crd_tests;
 pub mod discovery;
+pub mod expiry;
 mod isolation;
 pub mod json;
 pub mod keys;
@@ -17,6 +18,7 @@ mod quantity;
 mod quota;
 pub mod rbac;
 mod resource;
+pub mod review;
 mod selector;
 pub mod tenant;
 mod types;

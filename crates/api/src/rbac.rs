@@ -38,6 +38,12 @@ impl PolicyRule {
                 || name.is_some_and(|name| lists(&self.resource_names, name)))
     }
 
+    /// Returns the objects that the rule names, if it allows the verb on them.
+    pub fn names_for(&self, right: [&str; 3]) -> impl Iterator<Item = &str> + use<'_> {
+        let is_allowed = self.allows(right, self.resource_names.first().map(String::as_str));
+        self.resource_names.iter().map(String::as_str).filter(move |_| is_allowed)
+    }
+
     /// Returns a group, resource and verb that this rule allows and none of `held` does.
     pub fn excess(&self, held: &[Self]) -> Option<[&str; 3]> {
         let mut names: Vec<Option<&str>> = self.resource_names.iter().map(|n| Some(&**n)).collect();

@@ -189,6 +189,12 @@ impl Resource {
         Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "packageinstalls", "PackageInstall")
     }
 
+    /// SelfSubjectNamespaceReviews, in Coppice's group.
+    pub fn namespace_reviews() -> Self {
+        let (plural, kind) = ("selfsubjectnamespacereviews", "SelfSubjectNamespaceReview");
+        Self::new(keys::OWN_GROUP, keys::OWN_VERSION, plural, kind)
+    }
+
     fn rbac(plural: &str, kind: &str) -> Self {
         Self::new("rbac.authorization.k8s.io", "v1", plural, kind)
     }

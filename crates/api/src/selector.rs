@@ -119,6 +119,23 @@ pub enum SelectorError {
 impl Selector {
     /// Parses the `select` annotation: a label selector without `!=`, `<` and `>`.
     pub fn parse(text: &str) -> Result<Self, SelectorError> {
+        Self::parse_with(text, parse_term)
+    }
+
+    /// Parses the `labelSelector` of a request, which may also have `!=`.
+    pub fn parse_query(text: &str) -> Result<Self, SelectorError> {
+        Self::parse_with(text, |term| match term.split_once("!=") {
+            Some((key, value)) => {
+                Requirement::new(key.trim(), Test::NotIn(vec![value.trim().into()]))
+            }
+            None => parse_term(term),
+        })
+    }
+
+    fn parse_with(
+        text: &str,
+        parse_term: impl Fn(&str) -> Result<Requirement, SelectorError>,
+    ) -> Result<Self, SelectorError> {
         if text.trim().is_empty() {
             return Ok(Self::default());
         }

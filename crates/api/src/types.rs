@@ -181,7 +181,7 @@ pub struct ConfigSpec {
 }
 
 /// One kind in the HNCConfiguration's spec, with its propagation mode.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct ConfigEntry {

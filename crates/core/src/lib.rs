@@ -39,7 +39,8 @@ pub mod packages {
 }
 
 pub use engine::{
-    Action, Engine, EngineMetrics, Event, Next, NotReady, Role, StreamMetrics, TeamMetrics,
+    Action, Engine, EngineMetrics, Event, Next, NotReady, QuotaMetrics, Role, StreamMetrics,
+    TeamMetrics,
 };
 pub use query::forest::{Edges, NamespaceView, Query};
 pub use state::{

@@ -2,8 +2,10 @@
 
 use std::{collections::BTreeMap, fmt, sync::atomic::AtomicU64, time::Duration};
 
-use coppice_api::{Name, Resource};
-use coppice_core::{EngineMetrics, NotReady, Outcome, Stream, StreamMetrics, TeamMetrics};
+use coppice_api::{Name, Quantity, Resource, is_qualified_name};
+use coppice_core::{
+    EngineMetrics, NotReady, Outcome, QuotaMetrics, Stream, StreamMetrics, TeamMetrics,
+};
 use prometheus_client::{
     encoding::text::encode,
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
@@ -83,6 +85,7 @@ impl Metrics {
         engine_metrics: &EngineMetrics,
         not_ready: &[NotReady],
         teams: &BTreeMap<Name, TeamMetrics>,
+        quotas: &[QuotaMetrics],
         is_leader: bool,
     ) -> Result<String, fmt::Error> {
         let mut page = Page::default();
@@ -90,6 +93,7 @@ impl Metrics {
         page.add_engine(engine_metrics, is_leader);
         page.add_not_ready(not_ready);
         page.add_teams(teams);
+        page.add_quotas(quotas);
         page.add_hnc(engine_metrics, self.object_tags);
         let mut text = String::new();
         encode(&mut text, &page.0)?;
@@ -195,6 +199,27 @@ impl Page {
             "coppice_team_write_bytes",
             "The size of the copies in those writes",
             bytes,
+        );
+    }
+
+    fn add_quotas(&mut self, all: &[QuotaMetrics]) {
+        // A resource's name is a team's text, and the encoder escapes nothing.
+        let all = Vec::from_iter(all.iter().filter(|it| is_qualified_name(&it.resource)));
+        let series = |amount: fn(&QuotaMetrics) -> Quantity| {
+            all.iter().map(move |it| {
+                let labels = vec![
+                    ("quota", format!("{}/{}", it.namespace, it.name)),
+                    ("tenant", it.tenant.as_deref().unwrap_or_default().into()),
+                    ("resource", it.resource.clone()),
+                ];
+                (labels, amount(it).share_of(Quantity::ONE))
+            })
+        };
+        self.gauges("coppice_quota_used", "What a subtree uses of its quota", series(|it| it.used));
+        self.gauges(
+            "coppice_quota_hard",
+            "The limit of a hierarchical quota",
+            series(|it| it.hard),
         );
     }
 

@@ -35,14 +35,15 @@ async fn readyz(State(shared): State<Arc<Shared>>) -> (StatusCode, &'static str)
 }
 
 async fn scrape(State(shared): State<Arc<Shared>>) -> Result<impl IntoResponse, StatusCode> {
-    let (engine_metrics, not_ready, teams) = {
+    let (engine_metrics, not_ready, teams, quotas) = {
         let engine = shared.engine.lock().await;
-        (engine.metrics(shared.clock.now()), engine.not_ready(), engine.team_metrics())
+        let now = shared.clock.now();
+        (engine.metrics(now), engine.not_ready(), engine.team_metrics(), engine.quota_metrics())
     };
     let is_writer = shared.status.borrow().is_writer;
     let page = shared
         .metrics
-        .render(&engine_metrics, &not_ready, &teams, is_writer)
+        .render(&engine_metrics, &not_ready, &teams, &quotas, is_writer)
         .or(Err(StatusCode::INTERNAL_SERVER_ERROR));
     Ok(([(header::CONTENT_TYPE, CONTENT_TYPE)], page?))
 }

@@ -70,7 +70,7 @@ pub enum Policy {
 
 impl Policy {
     /// Every policy, in the order in which they are created.
-    pub const ALL: [Self; 25] = [
+    pub const ALL: [Self; 26] = [
         Self::Copies,
         Self::Namespaces,
         Self::Protection,
@@ -96,6 +96,7 @@ impl Policy {
         Self::Guardrail(Guardrail::NetworkPolicies),
         Self::Guardrail(Guardrail::Namespaces),
         Self::Guardrail(Guardrail::Cordon),
+        Self::Guardrail(Guardrail::Workloads),
     ];
 
     /// Returns the name of the policy and of its binding.
@@ -123,7 +124,8 @@ impl Policy {
     }
 
     pub(super) fn binding(self) -> Value {
-        let action = if self == Self::FutileEdits { "Warn" } else { "Deny" };
+        let warns = matches!(self, Self::FutileEdits | Self::Guardrail(Guardrail::Workloads));
+        let action = if warns { "Warn" } else { "Deny" };
         json!({"policyName": self.name(), "validationActions": [action]})
     }
 

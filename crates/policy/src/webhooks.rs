@@ -70,7 +70,13 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
         domain: keys::GROUP,
         phase: Phase::Validating,
         side_effects: SideEffects::NoneOnDryRun,
-        requests: |_| new_specs(&Resource::anchors()),
+        requests: |_| {
+            // An expiry can be removed while Coppice is down.
+            let [new, old] =
+                ["object", "oldObject"].map(|it| key_of(it, "annotations", keys::EXPIRE_AFTER));
+            let (new_spec, rules) = new_specs(&Resource::anchors());
+            (format!("({new_spec}) || {new}.hasValue() && {new} != {old}"), rules)
+        },
     },
     WebhookSpec {
         hook: Hook::Namespace,
@@ -280,6 +286,18 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
             let rules = [rule_for(&Resource::anchors(), &["CREATE"])];
             let open = json!({"rules": rules, "reinvocationPolicy": "Never", "failurePolicy": "Ignore", "timeoutSeconds": 5});
             ("true".to_owned(), open)
+        },
+    },
+    WebhookSpec {
+        hook: Hook::Joining,
+        name: "namespace-reviews",
+        path: "/mutate-namespace-review",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Mutating,
+        side_effects: SideEffects::None,
+        requests: |_| {
+            let rules = [rule_for(&Resource::namespace_reviews(), &["CREATE"])];
+            ("true".to_owned(), json!({"rules": rules, "reinvocationPolicy": "Never"}))
         },
     },
     // This must run after `namespacelabel`. That webhook can mistake a namespace for a restored

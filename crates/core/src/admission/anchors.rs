@@ -1,18 +1,30 @@
 //! The admission rules for SubnamespaceAnchors.
 
-use coppice_api::{AnchorSpec, is_dns_label, json::elements, keys};
+use std::time::Duration;
+
+use coppice_api::{
+    AnchorSpec, Metadata, Resource,
+    expiry::{PERIOD_FORMAT, parse_period},
+    is_dns_label,
+    json::elements,
+    keys,
+};
+use jiff::Timestamp;
 use serde_json::json;
 
 use super::{
-    Admitted,
+    Access, Admitted,
     context::{AdmissionContext, AdmissionResult, deny, refuse_invalid},
 };
 use crate::{
     plan::Key,
     query::deletion,
     state::forest::{Node, Requested},
-    types::{Stream, conditions::quoted},
+    types::{Stream, after, conditions::quoted},
 };
+
+/// An expiry further in the past than this is taken for one that was meant to count from now.
+const RECENT: Duration = Duration::from_secs(300);
 
 pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     if context.is_delete() {
@@ -24,6 +36,7 @@ pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
         let why = format!("{} is not a valid namespace name", quoted(name));
         refuse_invalid(vec![("metadata.name".into(), why)])?;
     }
+    validate_expiry(context)?;
     let specs: [AnchorSpec; 2] = context.specs();
     let [old, new] = specs
         .each_ref()
@@ -49,6 +62,32 @@ pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     let ancestors = forest.node(parent).map(|parent| forest.declared_chain(parent));
     warnings.extend(context.outranked(&ancestors.unwrap_or_default(), new));
     Ok(Admitted { warnings, ..Admitted::default() })
+}
+
+/// Checks a new or changed `coppice.dev/expire-after`.
+fn validate_expiry(context: &AdmissionContext<'_>) -> AdmissionResult<()> {
+    let (key, Metadata { annotations, name, .. }) = (keys::EXPIRE_AFTER, context.metadata);
+    let before = context.pending.old.as_ref().and_then(|old| old.annotations.get(key));
+    let Some(value) = annotations.get(key).filter(|&value| Some(value) != before) else {
+        return Ok(());
+    };
+    let is_long_past = |deadline: &Timestamp| after(*deadline, RECENT) < context.received_at();
+    let fault = match context.metadata.expires_at().filter(|_| !context.is_create()) {
+        _ if parse_period(value).is_none_or(|period| period.is_zero()) => {
+            Some(format!("{} is not {PERIOD_FORMAT}", quoted(value)))
+        }
+        deadline => deadline.filter(is_long_past).map(|deadline| {
+            format!(
+                "this counts from the anchor's creation, so it would have expired at {deadline}"
+            )
+        }),
+    };
+    refuse_invalid(Vec::from_iter(fault.map(|it| (format!("metadata.annotations[{key}]"), it))))?;
+    let (resource, namespace) = (Resource::anchors().group_resource(), context.namespace.clone());
+    if context.may(Access { verb: "delete", resource, namespace, name: Some(name.clone()) })? {
+        return Ok(());
+    }
+    deny(403, format!("setting {key} needs the right to delete the anchor"))
 }
 
 /// Gives a new anchor the finalizer that makes its deletion wait for its namespace.

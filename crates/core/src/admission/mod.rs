@@ -10,6 +10,7 @@ mod context;
 mod hierarchy;
 mod limits;
 mod moves;
+mod namespace_review;
 mod namespaces;
 mod objects;
 mod quota;
@@ -56,7 +57,8 @@ pub enum Hook {
     Usage,
     /// Validates changes to a Tenant, and the use of hostnames and volumes that belong to one.
     Tenant,
-    /// Mutates a new Namespace to put it in a tenant, or a new anchor to give it its finalizer.
+    /// Mutates a new Namespace to put it in a tenant, a new anchor to give it its finalizer, or a
+    /// SelfSubjectNamespaceReview to answer it.
     Joining,
 }
 
@@ -229,6 +231,11 @@ pub(crate) fn admit(model: &Model, pending: &PendingReview, now: Timestamp) -> D
         Hook::NamespaceLabels => namespaces::mutate,
         Hook::Joining if pending.review.resource == Resource::anchors().group_resource() => {
             anchors::add_finalizer
+        }
+        Hook::Joining
+            if pending.review.resource == Resource::namespace_reviews().group_resource() =>
+        {
+            namespace_review::answer
         }
         // Sources are allowed unchecked while a replica starts, so that teams do not wait.
         Hook::Source if !model.is_ready() => return Decision::Allow(Admitted::default()),

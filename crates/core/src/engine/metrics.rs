@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use coppice_api::{Condition, Name, Resource};
+use coppice_api::{Condition, Name, Quantity, QuotaStatus, Resource};
 use jiff::Timestamp;
 use strum::VariantArray;
 
@@ -15,6 +15,9 @@ use crate::{
         conditions::{READY, Reason, is_ready},
     },
 };
+
+/// The most series for the quotas in one namespace, since a team can write any number of limits.
+const MAX_QUOTA_SERIES: usize = 100;
 
 /// A snapshot of the engine's metrics.
 #[derive(Debug)]
@@ -78,6 +81,24 @@ pub struct TeamMetrics {
     pub writes: u64,
     /// The size in bytes of the copies and provided objects that those writes were for.
     pub bytes: u64,
+}
+
+/// One resource of a HierarchicalResourceQuota, as its status has it.
+#[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct QuotaMetrics {
+    /// The namespace of the quota.
+    pub namespace: Name,
+    /// The quota's `metadata.name`.
+    pub name: Name,
+    /// The nearest tenant of that namespace.
+    pub tenant: Option<Name>,
+    /// The limited resource, such as `requests.cpu`.
+    pub resource: String,
+    /// What the subtree uses.
+    pub used: Quantity,
+    /// The limit.
+    pub hard: Quantity,
 }
 
 /// Counters of the writes for one team.
@@ -203,6 +224,29 @@ impl Engine {
                 NotReady { kind, namespace: namespace.cloned(), name: name.clone(), reason }
             })
             .collect()
+    }
+
+    /// Returns the use and the limits of the hierarchical quotas. They come from the stored statuses,
+    /// so all replicas agree.
+    pub fn quota_metrics(&self) -> Vec<QuotaMetrics> {
+        let mut all = Vec::new();
+        for namespace in self.model.quotas.limited_namespaces() {
+            let stored = self.model.forest.node(namespace).and_then(|it| it.namespace.as_ref());
+            let tenant = stored.and_then(|it| it.tenant()).map(Name::from);
+            let series = self.model.quotas.limits(namespace).flat_map(|(name, limit)| {
+                let (QuotaStatus { hard, used, .. }, tenant) = (&limit.status.stored, &tenant);
+                hard.iter().map(move |(resource, &hard)| QuotaMetrics {
+                    namespace: namespace.clone(),
+                    name: name.clone(),
+                    tenant: tenant.clone(),
+                    resource: resource.clone(),
+                    used: used.get(resource).copied().unwrap_or_default(),
+                    hard,
+                })
+            });
+            all.extend(series.take(MAX_QUOTA_SERIES));
+        }
+        all
     }
 
     /// Drains the propagation delays: for each copy or provided object written since the last call,

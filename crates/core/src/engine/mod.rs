@@ -53,7 +53,7 @@ use requeues::{Requeue, Requeues};
 use schedule::{Cause, Mark, Schedule};
 use share::{Flow, LastShare};
 
-pub use metrics::{EngineMetrics, NotReady, StreamMetrics, TeamMetrics};
+pub use metrics::{EngineMetrics, NotReady, QuotaMetrics, StreamMetrics, TeamMetrics};
 pub use protocol::{Action, Event};
 
 /// How many small steps one call of [`Engine::next`] may take.

@@ -53,7 +53,7 @@ impl Key {
     pub fn requeue_at(&self, view: View<'_>) -> Option<Timestamp> {
         match self {
             Self::Namespace(name) => hierarchy::next_deadline(view, name),
-            Self::Anchor { parent, name } => anchors::undecided_until(view, parent, name),
+            Self::Anchor { parent, name } => anchors::next_deadline(view, parent, name),
             _ => None,
         }
     }

@@ -33,6 +33,12 @@ pub(crate) struct Subject {
     pub uid: Option<Box<str>>,
 }
 
+#[derive(Clone, Copy, serde::Serialize)]
+pub(crate) enum EventType {
+    Normal,
+    Warning,
+}
+
 /// Whether a finding came from planning or from a failed write. Each replaces only its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Origin {
@@ -145,31 +151,45 @@ impl Finding {
             Reason::CannotUpdateObject | Reason::OwnObjectKept => "CannotUpdateObject",
             _ => "CannotPropagateObject",
         };
+        Some(subject.event(&self.namespace, EventType::Warning, reason, &self.message, now))
+    }
+}
+
+impl Subject {
+    /// Returns the request that creates an Event about this object.
+    pub fn event(
+        &self,
+        namespace: &Name,
+        r#type: EventType,
+        reason: &str,
+        message: &str,
+        now: Timestamp,
+    ) -> Request {
         let time = format!("{now:.0}");
         let event = json!({
             "apiVersion": "v1",
             "kind": "Event",
             "metadata": {"generateName": "coppice-"},
-            "type": "Warning",
+            "type": r#type,
             "reason": reason,
-            "message": self.message,
+            "message": message,
             "source": {"component": keys::GROUP},
             "count": 1,
             "firstTimestamp": time,
             "lastTimestamp": time,
             "involvedObject": {
-                "apiVersion": subject.resource.api_version(),
-                "kind": subject.resource.kind,
-                "namespace": self.namespace,
-                "name": subject.name,
-                "uid": subject.uid,
+                "apiVersion": self.resource.api_version(),
+                "kind": self.resource.kind,
+                "namespace": namespace,
+                "name": self.name,
+                "uid": self.uid,
             },
         });
-        Some(Request {
+        Request {
             resource: Arc::new(Resource::events()),
-            namespace: Some(self.namespace.clone()),
+            namespace: Some(namespace.clone()),
             verb: Verb::Create(event.into()),
-        })
+        }
     }
 }
 

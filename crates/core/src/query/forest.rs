@@ -6,6 +6,7 @@ use coppice_api::{
     Anchor, AnchorState, Condition, Hierarchy, Metadata, Name, Quota, package::Install,
     tenant::Tenant,
 };
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -162,6 +163,12 @@ impl NamespaceView {
     pub fn subnamespaces(&self) -> BTreeSet<&Name> {
         let ready = self.anchors.iter().filter(|it| it.status.status == Some(AnchorState::Ok));
         ready.map(|anchor| &anchor.metadata.name).collect()
+    }
+
+    /// Returns the children whose anchors expire, each with its deadline.
+    pub fn expiries(&self) -> BTreeMap<&Name, Timestamp> {
+        let ready = self.anchors.iter().filter(|it| it.status.status == Some(AnchorState::Ok));
+        ready.filter_map(|it| Some((&it.metadata.name, it.metadata.expires_at()?))).collect()
     }
 
     /// Returns the conditions of the namespace's HierarchyConfiguration.

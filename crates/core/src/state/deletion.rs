@@ -2,7 +2,11 @@
 
 use std::time::Duration;
 
-use coppice_api::{Name, StringMap, keys};
+use coppice_api::{
+    Name, StringMap,
+    expiry::{PERIOD_FORMAT, parse_period},
+    keys,
+};
 use jiff::Timestamp;
 
 /// What `coppice.dev/protect` covers, the narrower first.
@@ -46,20 +50,6 @@ impl Protect {
     }
 }
 
-/// Parses up to four terms such as `7d` or `1h30m`, as the policy `coppice-safeguards` allows.
-fn parse_grace(value: &str) -> Option<Duration> {
-    let seconds = |term: &str| {
-        let mut units = [('d', 86_400), ('h', 3_600), ('m', 60), ('s', 1)].into_iter();
-        let (digits, unit) =
-            units.find_map(|(name, unit)| Some((term.strip_suffix(name)?, unit)))?;
-        let is_plain = digits.len() <= 6 && digits.bytes().all(|byte| byte.is_ascii_digit());
-        Some(digits.parse::<u64>().ok().filter(|_| is_plain)? * unit)
-    };
-    let terms: Vec<&str> = value.split_inclusive(char::is_alphabetic).collect();
-    let total = terms.iter().copied().map(seconds).sum::<Option<u64>>();
-    total.filter(|_| (1..=4).contains(&terms.len())).map(Duration::from_secs)
-}
-
 impl Safeguards {
     /// Reads both maps, so that a key in the wrong one does not fail silently. A value that has
     /// got past admission and cannot be parsed counts as the strongest.
@@ -69,7 +59,7 @@ impl Safeguards {
                 .get(keys::PROTECT)
                 .map(|it| Protect::parse(it).unwrap_or(Protect::Subtree)),
             grace: (map.get(keys::DELETION_GRACE))
-                .map_or(Duration::ZERO, |it| parse_grace(it).unwrap_or(Duration::MAX)),
+                .map_or(Duration::ZERO, |it| parse_period(it).unwrap_or(Duration::MAX)),
         };
         read(labels).and(read(annotations))
     }
@@ -83,9 +73,7 @@ impl Safeguards {
     pub fn fault(key: &str, value: &str) -> Option<&'static str> {
         match key {
             keys::PROTECT if Protect::parse(value).is_none() => Some("self or subtree"),
-            keys::DELETION_GRACE if parse_grace(value).is_none() => {
-                Some("a duration such as 90m, 24h or 7d")
-            }
+            keys::DELETION_GRACE if parse_period(value).is_none() => Some(PERIOD_FORMAT),
             _ => None,
         }
     }
@@ -113,21 +101,5 @@ impl Deletion {
                 .map(|(from, to)| Reparenting { from: from.into(), to: to.into() }),
         };
         (read != *Self::NONE).then(|| Box::new(read))
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parse_grace;
-
-    #[test]
-    fn a_grace_period_is_whole_numbers_with_units() {
-        let seconds = |text: &str| parse_grace(text).map(|it| it.as_secs());
-        assert_eq!(["0s", "1h30m", "7d"].map(seconds), [0, 5_400, 604_800].map(Some));
-        for text in
-            ["", "24", "h", "1.5h", "-1h", "+1h", "5ms", "1 h", "1234567s", "1s1s1s1s1s", "1é"]
-        {
-            assert_eq!(seconds(text), None, "{text}");
-        }
     }
 }

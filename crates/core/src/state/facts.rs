@@ -5,6 +5,7 @@ use coppice_api::{
     Name, StringMap, keys,
     tenant::{Isolation, PodSecurity},
 };
+use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
@@ -83,6 +84,8 @@ pub(crate) struct Custom<Spec, Status> {
     pub generation: i64,
     pub created_at: Option<String>,
     pub deleted_at: Option<String>,
+    /// This matters only on an anchor.
+    pub expires_at: Option<Timestamp>,
     pub finalizers: Vec<String>,
     /// The spec, or why it cannot be parsed, as when it was stored under another schema.
     pub spec: Result<Spec, String>,
@@ -95,6 +98,7 @@ impl<Spec: Default + DeserializeOwned, Status: Default + DeserializeOwned> Custo
         Box::new(Self {
             preconditions,
             generation: metadata.generation,
+            expires_at: metadata.expires_at(),
             created_at: metadata.creation_timestamp,
             deleted_at: metadata.deletion_timestamp,
             finalizers: metadata.finalizers,

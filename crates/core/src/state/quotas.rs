@@ -152,6 +152,10 @@ impl Quotas {
         self.limits.len() <= 16
     }
 
+    pub fn limited_namespaces(&self) -> impl Iterator<Item = &Name> {
+        self.limits.keys()
+    }
+
     pub fn limit(&self, namespace: &str, name: &str) -> Option<&Limit> {
         Some(self.limits.get(namespace)?.get(name)?)
     }

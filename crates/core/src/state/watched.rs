@@ -458,12 +458,22 @@ fn namespace(Raw { settings, metadata, preconditions, .. }: Raw<'_>) -> Box<Name
 
 fn package(raw: Raw<'_>) -> Box<PackageObject> {
     let name = raw.metadata.name.clone();
-    let Custom { preconditions, generation, created_at, deleted_at, finalizers, spec, status } =
-        *raw.custom::<PackageSpec, _>();
+    let Custom {
+        preconditions, generation, created_at, deleted_at, finalizers, spec, status, ..
+    } = *raw.custom::<PackageSpec, _>();
     let spec = spec.and_then(|spec| match Bundle::read(spec) {
         Ok(bundle) if bundle.record.package == name => Ok(bundle),
         Ok(bundle) => Err(format!("it must be named {}", bundle.record.package)),
         Err(error) => Err(error.to_string()),
     });
-    Box::new(Custom { preconditions, generation, created_at, deleted_at, finalizers, spec, status })
+    Box::new(Custom {
+        preconditions,
+        generation,
+        created_at,
+        deleted_at,
+        expires_at: None,
+        finalizers,
+        spec,
+        status,
+    })
 }

@@ -3,7 +3,7 @@
 //! `t` has the fields `name`, `items` (the names or the pairs) and `regex`. Text from a Tenant is
 //! only ever the value of one of these fields, and never part of a CEL expression.
 
-use coppice_api::keys;
+use coppice_api::{json::text, keys};
 use coppice_core::guardrails::REGEX;
 use serde_json::{Value, json};
 
@@ -68,10 +68,9 @@ impl Check {
     }
 
     /// Requires the map in the variable `map` to have each of the rule's keys, with a value that
-    /// fits. An update is checked only for the keys that it changes.
+    /// fits.
     pub fn required(rule: &'static str, noun: &str, map: &str, fit: Fit) -> Self {
-        let (found, before) =
-            (format!("variables.{map}[?v[0]]"), format!("variables.{map}Before[?v[0]]"));
+        let found = format!("variables.{map}[?v[0]]");
         let wanted = "v[1].replace('%0A', '\\n').replace('%25', '%')";
         let (fits, verb) = match fit {
             Fit::Equal => (format!("{found}.value() == {wanted}"), "be"),
@@ -81,7 +80,7 @@ impl Check {
             rule,
             items: Items::Pairs,
             values: "t.items".into(),
-            passes: format!("!({IS_NEW}) && {found} == {before} || {found}.hasValue() && {fits}"),
+            passes: format!("{found}.hasValue() && {fits}"),
             complaint: format!(
                 "'requires the {noun} ' + {} + ' to {verb} ' + {} + '; it is ' + ({found}.hasValue() ? {} : 'missing')",
                 quoted("v[0]"),
@@ -90,6 +89,12 @@ impl Check {
             ),
             exemption: None,
         }
+    }
+
+    /// Checks an update only for the keys that it changes in `map`, from [`Policy::track_map`].
+    pub fn sparing_keys(self, map: &str) -> Self {
+        let is_unchanged = format!("variables.{map}[?v[0]] == variables.{map}Before[?v[0]]");
+        Self { passes: format!("!({IS_NEW}) && {is_unchanged} || {}", self.passes), ..self }
     }
 
     /// Also lets a value pass if the CEL expression `excuse` is true.
@@ -123,12 +128,12 @@ impl Check {
         )
     }
 
-    fn validation(&self) -> Value {
+    fn validation(&self, preface: &str) -> Value {
         let Self { values, passes, complaint, .. } = self;
         let tenants = format!("variables.{}", self.variable());
         let is_content = format!("{values}.all(v, {passes})");
         let first_fault = format!("[{values}.filter(v, !({passes}))[0]]");
-        let message = format!("'tenant \"' + t.name + '\" ' + {complaint}");
+        let message = format!("'{preface}tenant \"' + t.name + '\" ' + {complaint}");
         let or_exempt = self.exemption.map(|cel| format!(" || {cel}")).unwrap_or_default();
         // The API server evaluates the message too, whether or not the request is denied. Most
         // requests have nothing to check, so both find that out first, without a loop.
@@ -170,8 +175,18 @@ pub fn listing() -> String {
 /// A builder for a policy's spec. CEL variables are lazy, so an unused one costs nothing.
 pub struct Policy {
     spec: Value,
+    subject: Subject,
     variables: Vec<Value>,
     validations: Vec<Value>,
+}
+
+/// What a policy's checks read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Subject {
+    /// The object of the request. What it had before an update is not checked again.
+    Object,
+    /// The template in the variable `template`. Each Pod that is made from it is new.
+    Template,
 }
 
 impl Policy {
@@ -186,7 +201,7 @@ impl Policy {
 
     /// Starts a policy. `namespace` is CEL for the Namespace whose annotations hold the rules.
     pub fn new(spec: Value, namespace: &str) -> Self {
-        Self { spec, variables: Vec::new(), validations: Vec::new() }
+        Self { spec, subject: Subject::Object, variables: Vec::new(), validations: Vec::new() }
             .define("carrier", &format!("{namespace}.metadata.?annotations.orValue({{}})"))
             .define("rules", "variables.carrier.map(k, string(k)).join(' ')")
             .define(
@@ -195,8 +210,16 @@ impl Policy {
             )
     }
 
+    /// Makes the checks read the Pod template that this CEL expression finds.
+    pub fn of_template(self, template: &str) -> Self {
+        Self { subject: Subject::Template, ..self }.define("template", template)
+    }
+
+    /// The first definition of a name holds, since two checks may share a rule.
     pub fn define(mut self, name: &str, expression: &str) -> Self {
-        self.variables.push(condition(name, expression));
+        if self.variables.iter().all(|it| text(it, "/name") != name) {
+            self.variables.push(condition(name, expression));
+        }
         self
     }
 
@@ -211,12 +234,19 @@ impl Policy {
     }
 
     fn track_or(self, name: &str, read: impl Fn(&str) -> String, empty: &str) -> Self {
-        let before = format!("{IS_NEW} ? {empty} : ({})", read("oldObject"));
-        self.define(name, &read("object")).define(&format!("{name}Before"), &before)
+        let (now, before) = match self.subject {
+            Subject::Object => {
+                (read("object"), format!("{IS_NEW} ? {empty} : ({})", read("oldObject")))
+            }
+            Subject::Template => (read("variables.template"), format!("dyn({empty})")),
+        };
+        self.define(name, &now).define(&format!("{name}Before"), &before)
     }
 
     pub fn check(self, check: Check) -> Self {
-        self.define(&check.variable(), &check.tenants()).validate(check.validation())
+        let preface =
+            if self.subject == Subject::Template { "its Pods will be refused: " } else { "" };
+        self.define(&check.variable(), &check.tenants()).validate(check.validation(preface))
     }
 
     pub fn validate(mut self, validation: Value) -> Self {

@@ -42,7 +42,7 @@ pub fn namespaces(inputs: &Inputs) -> Value {
             "variables.guardrails.map(k, k.endsWith('{suffix}'), variables.carrier[k].split(','))"
         );
         let is_fixed = |key: &str| format!("variables.{field}Fixed.exists(fixed, {key} in fixed)");
-        let required = Check::required(requires, noun, field, Fit::Match);
+        let required = Check::required(requires, noun, field, Fit::Match).sparing_keys(field);
         policy = policy
             .track_map(field, &format!("metadata.?{field}"))
             .define(&format!("{field}Fixed"), &lists)

@@ -38,6 +38,8 @@ pub enum Guardrail {
     Namespaces,
     /// Makes a cordoned tenant read-only for its team.
     Cordon,
+    /// Warns of a workload whose Pods the other guardrails will deny. It denies nothing.
+    Workloads,
 }
 
 impl Guardrail {
@@ -52,6 +54,7 @@ impl Guardrail {
             Self::NetworkPolicies => "coppice-guardrail-network-policies",
             Self::Namespaces => "coppice-guardrail-namespaces",
             Self::Cordon => "coppice-guardrail-cordon",
+            Self::Workloads => "coppice-guardrail-workloads",
         }
     }
 
@@ -66,6 +69,7 @@ impl Guardrail {
             Self::NetworkPolicies => network::network_policies(inputs),
             Self::Namespaces => metadata::namespaces(inputs),
             Self::Cordon => cordon::cordon(inputs),
+            Self::Workloads => workloads::templates(),
         }
     }
 }

@@ -21,6 +21,49 @@ const IMAGE: &str = "parts.size() == 1 ? 'docker.io/library/' + parts[0] \
     : (parts[0].matches('^localhost$|[.:A-Z]') ? '' : 'docker.io/') + parts[0] + '/' + parts[1]";
 
 pub fn pods() -> Value {
+    let policy =
+        Policy::inside(&[rule("", ["pods", "pods/ephemeralcontainers"], &CREATE_OR_UPDATE)]);
+    check_pods(policy).check(node_selector().sparing_keys("selector")).finish()
+}
+
+/// Warns whoever writes a workload of what its controller will be told.
+pub fn templates() -> Value {
+    let rules = [
+        rule("", ["replicationcontrollers"], &CREATE_OR_UPDATE),
+        rule(
+            "apps",
+            ["daemonsets", "deployments", "replicasets", "statefulsets"],
+            &CREATE_OR_UPDATE,
+        ),
+        rule("batch", ["cronjobs", "jobs"], &CREATE_OR_UPDATE),
+    ];
+    // Nobody reads the warnings that a controller gets.
+    let is_a_users =
+        "!object.metadata.?ownerReferences.orValue([]).exists(it, it.?controller.orValue(false))";
+    let spec = json!({
+        "failurePolicy": "Ignore",
+        "matchConstraints": {"resourceRules": rules, "namespaceSelector": in_a_tenant()},
+        "matchConditions": [condition("not-controlled", is_a_users)],
+    });
+    let template = "request.kind.kind == 'CronJob' ? dyn(object).spec.jobTemplate.spec.template \
+        : dyn(object).spec.template";
+    // A claim without a class gets the default one, which is not known here.
+    let claimed = |_: &str| {
+        "dyn(object).spec.?volumeClaimTemplates.orValue([])\
+         .map(claim, has(claim.spec.storageClassName), claim.spec.storageClassName)"
+            .to_owned()
+    };
+    let nodes = "[variables.template.spec.?nodeName.orValue('')].filter(name, name != '')";
+    let policy = check_pods(Policy::new(spec, "namespaceObject").of_template(template));
+    let policy = policy.check(node_selector()).allow(STORAGE_CLASSES, "storage class", claimed);
+    named_nodes(nodes).into_iter().fold(policy, Policy::check).finish()
+}
+
+fn node_selector() -> Check {
+    Check::required(NODE_SELECTOR, "nodeSelector", "selector", Fit::Equal)
+}
+
+fn check_pods(policy: Policy) -> Policy {
     let optional = |field: &'static str| {
         move |pod: &str| format!("[{pod}.spec.?{field}.orValue('')].filter(name, name != '')")
     };
@@ -30,7 +73,7 @@ pub fn pods() -> Value {
         "variables.taints.filter(key, key == '{EVERY_TAINT}' || key in {})",
         literal(CONTROL_PLANE_TAINTS)
     );
-    Policy::inside(&[rule("", ["pods", "pods/ephemeralcontainers"], &CREATE_OR_UPDATE)])
+    policy
         .track("pulls", pulls)
         // Compare per container, so an existing Pod cannot get a new image from a forbidden
         // registry that it already uses.
@@ -53,8 +96,6 @@ pub fn pods() -> Value {
         .allow(VOLUME_TYPES, "volume type", volume_types)
         .allow(RUNTIME_CLASSES, "runtime class", optional("runtimeClassName"))
         .track_map("selector", "spec.?nodeSelector")
-        .check(Check::required(NODE_SELECTOR, "nodeSelector", "selector", Fit::Equal))
-        .finish()
 }
 
 /// An entry with a path allows the repositories at and below that path.
@@ -139,19 +180,24 @@ pub fn placement() -> Value {
             condition("not-a-scheduler", &format!("!({is_scheduler})")),
         ],
     });
+    let policy = Policy::new(spec, "namespaceObject");
+    named_nodes(&format!("[{node}]")).into_iter().fold(policy, Policy::check).finish()
+}
+
+fn named_nodes(nodes: &str) -> [Check; 3] {
     let named = |rule: &'static str, passes: &str, why: &str| {
         let complaint = format!(
             "'does not allow naming the node ' + {} + '; {why}, so the scheduler must choose'",
             quoted("v")
         );
-        Check::flag(rule, &format!("[{node}]"), passes, complaint)
+        Check::flag(rule, nodes, passes, complaint)
     };
     let tolerates_all = format!("'{EVERY_TAINT}' in t.items");
-    Policy::new(spec, "namespaceObject")
-        .check(named(NODE_SELECTOR, "false", "it has a nodeSelector"))
-        .check(named(SYSTEM_TAINTS, &tolerates_all, "it is isolated"))
-        .check(named(TOLERATIONS, &tolerates_all, "it limits tolerations"))
-        .finish()
+    [
+        named(NODE_SELECTOR, "false", "it has a nodeSelector"),
+        named(SYSTEM_TAINTS, &tolerates_all, "it is isolated"),
+        named(TOLERATIONS, &tolerates_all, "it limits tolerations"),
+    ]
 }
 
 pub fn claims() -> Value {

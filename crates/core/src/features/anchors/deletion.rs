@@ -87,17 +87,13 @@ impl Claim<'_> {
         Some(write.needing(SyncRequirement::tree(self.model, Since::Marked)))
     }
 
-    fn undecided_until(self, view: View<'_>) -> Option<Timestamp> {
+    /// Returns until when a deleted anchor waits for a create of its namespace that was never answered.
+    pub(super) fn undecided_until(self, view: View<'_>) -> Option<Timestamp> {
         let was_requested = self.anchor.terminating()
             && self.anchor.status.status == Some(AnchorState::Missing)
             && self.child.namespace.is_none();
         Some(view.progress.late_creates_until()).filter(|&end| was_requested && view.now < end)
     }
-}
-
-/// Returns until when a deleted anchor waits for a create of its namespace that was never answered.
-pub(crate) fn undecided_until(view: View<'_>, parent: &Name, name: &Name) -> Option<Timestamp> {
-    Claim::find(view.model, parent, name)?.undecided_until(view)
 }
 
 /// Deletes a namespace whose anchor was deleted, gives it a deadline, or hands it to a new anchor.

@@ -1,8 +1,10 @@
 //! Reconciles SubnamespaceAnchors: their status, and the creation and deletion of their namespaces.
 
 mod deletion;
+mod expiry;
 
 use coppice_api::{AnchorState, Condition, Mode, Name, is_dns_label, keys};
+use jiff::Timestamp;
 use serde_json::json;
 
 use crate::{
@@ -22,7 +24,7 @@ use crate::{
         conditions::{self, READY, not_ready, quoted},
     },
 };
-pub(crate) use deletion::{plan_deletion, undecided_until};
+pub(crate) use deletion::plan_deletion;
 
 const CREATING: &str = "Creating";
 const PROPAGATING: &str = "Propagating";
@@ -105,7 +107,7 @@ pub(crate) fn create_namespace(model: &Model, child: &Node) -> Option<Write> {
 pub(crate) fn plan(view: View<'_>, parent: &Name, name: &Name) -> Option<Write> {
     let claim = Claim::find(view.model, parent, name)?;
     claim.parent.namespace.as_ref()?;
-    if let Some(deletion) = claim.delete_with_parent() {
+    if let Some(deletion) = claim.delete_with_parent().or_else(|| claim.expire(view.now)) {
         return Some(deletion);
     }
     let Claim { model, anchor, .. } = claim;
@@ -135,12 +137,20 @@ pub(crate) fn plan(view: View<'_>, parent: &Name, name: &Name) -> Option<Write> 
                 });
             }
         }
-        set_ready(view, claim, &mut patch, &mut needs);
+        set_conditions(view, claim, &mut patch, &mut needs);
     }
-    Some(Write::patch(model, &claim.key(), &anchor.preconditions, patch)?.needing(needs))
+    let mut write = Write::patch(model, &claim.key(), &anchor.preconditions, patch)?.needing(needs);
+    write.announcements.extend(claim.announce_expiry(view.now));
+    Some(write)
 }
 
-fn set_ready(
+/// Returns when an anchor must be planned again, even if nothing changes.
+pub(crate) fn next_deadline(view: View<'_>, parent: &Name, name: &Name) -> Option<Timestamp> {
+    let claim = Claim::find(view.model, parent, name)?;
+    claim.undecided_until(view).or_else(|| claim.next_stage(view.now))
+}
+
+fn set_conditions(
     view: View<'_>,
     claim: Claim<'_>,
     patch: &mut Patch,
@@ -174,8 +184,11 @@ fn set_ready(
         }
     };
 
-    let wanted_at =
-        |generation: i64| conditions::observed(ready.clone(), generation, stored, view.now);
+    let expiring = conditions::dated(Vec::from_iter(claim.expiring(view.now)), stored, view.now);
+    let wanted_at = |generation: i64| {
+        [conditions::observed(ready.clone(), generation, stored, view.now), expiring.clone()]
+            .concat()
+    };
     if wanted_at(anchor.generation) != *stored
         || anchor.status.status != Some(claim.state())
         || anchor.status.observed_generation != Some(anchor.generation)

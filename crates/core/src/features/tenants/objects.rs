@@ -189,7 +189,7 @@ fn owners_rules(model: &Model, tenant: Tenant<'_>) -> Vec<Value> {
         rule(Resource::namespaces(), &["list", "watch"], Vec::from_iter(members)),
         rule(Resource::namespaces(), &["create"], Vec::new()),
         rule(Resource::tenants(), &["create", keys::OWNER_VERB], Vec::new()),
-        rule(Resource::tenants(), &["get"], vec![tenant.name]),
+        rule(Resource::tenants(), &["get", "list", "watch"], vec![tenant.name]),
     ];
     let nested = Vec::from_iter(model.tenants.nested(tenant.name));
     // A rule without names would be for every Tenant.

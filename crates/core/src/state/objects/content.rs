@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 
 use super::{
     eligibility::{self, Offer},
+    grantees::Grantees,
     holders::Holders,
     per_kind::{self, Class, Payload, Seal},
     provided::{self, KnownKind, Provider},
@@ -83,6 +84,7 @@ pub(crate) fn read(
     let provider = Provider::of(resource, &metadata).filter(|_| inherited_from.is_none());
     let as_provided = provider.map(|provider| (provider, provided::digest(settings, &json)));
     let holders = Holders::read(resource, &json);
+    let grantees = inherited_from.is_none().then(|| Grantees::read(resource, &json)).flatten();
 
     let mut carried = |field: &str, unpropagated: &BTreeSet<String>| -> Map<String, Value> {
         let entries = json.get_mut("metadata").and_then(|metadata| metadata.get_mut(field));
@@ -151,6 +153,7 @@ pub(crate) fn read(
         seal,
         payload,
         holders,
+        grantees,
         size: size.try_into().unwrap_or(u32::MAX),
         foreign: foreign.map(|fields| Box::new(Foreign::of(&fields))),
         provenance,

@@ -3,6 +3,7 @@
 mod cache;
 mod content;
 mod eligibility;
+mod grantees;
 mod holders;
 mod per_kind;
 mod provided;
@@ -12,6 +13,7 @@ pub(crate) use cache::ContentCache;
 pub use content::is_claim;
 pub(crate) use content::{Content, read};
 pub(crate) use eligibility::{Exclusion, Freeze, Offer};
+pub(crate) use grantees::Grantee;
 pub(crate) use holders::{Level, Subjects};
 pub use per_kind::is_forbidden_update;
 pub(crate) use per_kind::{Class, Seal};

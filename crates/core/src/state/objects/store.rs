@@ -9,6 +9,7 @@ use super::{
     cache::ContentCache,
     content::{Content, Foreign},
     eligibility::{Exclusion, Offer},
+    grantees::Grantees,
     holders::Holders,
     per_kind::{Payload, Seal},
     provided::Provider,
@@ -28,6 +29,7 @@ pub(crate) struct Object {
     /// What the object would still give its namespace while a finalizer holds it.
     pub payload: Option<Payload>,
     pub holders: Option<Box<Holders>>,
+    pub grantees: Option<Box<Grantees>>,
     /// The length of the object's JSON, without what the server adds.
     pub size: u32,
     pub foreign: Option<Box<Foreign>>,
@@ -225,6 +227,14 @@ impl Store {
             .into_iter()
             .flat_map(|bucket| &bucket.objects)
             .filter(|(_, object)| !object.is_copy())
+    }
+
+    /// Returns every object that is not a copy, with its namespace and its name.
+    pub fn all_sources(&self) -> impl Iterator<Item = (&Name, &Name, &Object)> {
+        let buckets = self.namespaces.iter().filter(|(_, bucket)| bucket.sources > 0);
+        let all = buckets
+            .flat_map(|(home, it)| it.objects.iter().map(move |(name, it)| (home, name, it)));
+        all.filter(|(.., object)| !object.is_copy())
     }
 
     pub fn all(&self) -> impl Iterator<Item = (&Name, &Name)> {
