@@ -14,8 +14,8 @@ use cli::{
     output,
 };
 use commands::{
-    access, doctor, graph, hns, import, install, moving, package, plan, run, sandbox, tenant,
-    uninstall, why,
+    access, doctor, graph, hns, import, install, moving, package, plan, proxy, run, sandbox,
+    tenant, uninstall, why,
 };
 
 /// Share Kubernetes clusters between teams: a team is a subtree of namespaces
@@ -42,7 +42,9 @@ enum Command {
     Tenant(Box<tenant::Args>),
     /// Publish, install and list CRDs that many namespaces share
     Package(Box<package::Args>),
-    /// Say why an object is in a namespace, or why it is not
+    /// Let kubectl, Helm and k9s work across your namespaces, with only your own rights
+    Proxy(Box<proxy::Args>),
+    /// Say why an object is in a namespace or is not, or why a workload has no Pods
     Why(Box<why::Args>),
     /// List who may do something in a namespace, and where their access comes from
     WhoCan(Box<access::who_can::Args>),
@@ -80,6 +82,7 @@ pub fn main() -> ExitCode {
         Command::Doctor(args) => doctor::main(args).await,
         Command::Tenant(args) => tenant::main(*args).await,
         Command::Package(args) => package::main(*args).await,
+        Command::Proxy(args) => proxy::main(*args).await,
         Command::Why(args) => why::main(*args).await,
         Command::WhoCan(args) => access::who_can::main(*args).await,
         Command::Access(args) => access::of_subject::main(*args).await,

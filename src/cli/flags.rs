@@ -4,6 +4,7 @@ use std::{ffi::OsString, time::Duration};
 
 use anyhow::Result;
 use clap::FromArgMatches;
+use coppice_api::Quantity;
 
 pub(crate) fn parse<T: FromArgMatches>(
     command: clap::Command,
@@ -31,6 +32,13 @@ pub(crate) fn parse_duration(text: &str) -> Result<Duration, &'static str> {
     let with_units = || text.parse::<jiff::SignedDuration>().ok()?.try_into().ok();
     let duration = text.parse().ok().map(Duration::from_secs).or_else(with_units);
     duration.ok_or("not a duration such as 30s or 2m")
+}
+
+pub(crate) fn parse_bytes(text: &str) -> Result<u64, &'static str> {
+    let quantity = text.parse::<Quantity>().ok().filter(|it| *it >= Quantity::ONE);
+    quantity
+        .map(|it| it.share_of(Quantity::ONE) as u64)
+        .ok_or("expected a size such as 500Mi or 2Gi")
 }
 
 /// Lets a boolean flag take a value, as Go's do in `--force=true`. Use it as `#[arg(switch())]`.

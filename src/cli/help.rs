@@ -2,9 +2,10 @@
 
 use clap::{Command, builder::StyledStr};
 
-const GROUPS: [(&str, &[&str]); 6] = [
+const GROUPS: [(&str, &[&str]); 7] = [
     ("Set up and operate", &["sandbox", "install", "run", "doctor", "config", "uninstall"]),
     ("Manage teams", &["tenant", "package", "move", "import"]),
+    ("Work in a team", &["proxy"]),
     ("Change the tree", &["create", "delete", "undelete", "set", "reparent", "adopt", "release"]),
     ("Look at the tree", &["tree", "describe", "get", "hrq", "graph"]),
     ("Explain and preview", &["why", "who-can", "access", "plan"]),

@@ -3,6 +3,7 @@
 pub(crate) mod connection;
 pub(crate) mod files;
 pub(crate) mod flags;
+pub(crate) mod guest;
 pub(crate) mod help;
 pub(crate) mod kinds;
 pub(crate) mod output;

@@ -118,6 +118,14 @@ pub fn age(timestamp: &str) -> String {
     timestamp.parse().map_or_else(|_| "<unknown>".to_owned(), since)
 }
 
+/// Formats an anchor's deadline, as in `expires in 2d23h, at 2030-01-04T00:00:00Z`.
+pub fn expiry(deadline: Timestamp) -> String {
+    match deadline.as_second() - Timestamp::now().as_second() {
+        ..=0 => format!("expired at {deadline}"),
+        left => format!("expires in {}, at {deadline}", span(left)),
+    }
+}
+
 /// Formats a duration with kubectl's precision, which is two or three digits.
 fn span(seconds: i64) -> String {
     let (minutes, hours, days) = (seconds / 60, seconds / 3600, seconds / 86400);

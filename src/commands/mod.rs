@@ -9,6 +9,7 @@ pub mod install;
 pub mod moving;
 pub mod package;
 pub mod plan;
+pub mod proxy;
 pub mod run;
 pub mod sandbox;
 pub mod tenant;

@@ -11,7 +11,7 @@ use std::{
 
 use anyhow::{Context, Result, ensure};
 use clap::{Arg, ArgMatches, FromArgMatches};
-use coppice_api::{Name, Quantity, keys, parse_bool, tenant::Isolation};
+use coppice_api::{Name, keys, parse_bool, tenant::Isolation};
 use coppice_client::Connection;
 use coppice_core::{Options, Pattern, Role, Settings};
 use coppice_install::refuse_to_run_beside_hnc;
@@ -25,7 +25,7 @@ use tracing_subscriber::{filter::Targets, prelude::*};
 use crate::cli::{
     DEFAULT_NAMESPACE,
     connection::ConnectionArgs,
-    flags::{self, parse_duration, parse_namespace},
+    flags::{self, parse_bytes, parse_duration, parse_namespace},
     signals::stop_signals,
 };
 
@@ -274,13 +274,6 @@ fn bind_address(text: &str, flag: &str) -> Result<Option<SocketAddr>> {
         port if port.starts_with(':') => resolve(format!("0.0.0.0{port}"), flag).map(Some),
         address => resolve(address, flag).map(Some),
     }
-}
-
-fn parse_bytes(text: &str) -> Result<u64, &'static str> {
-    let quantity = text.parse::<Quantity>().ok().filter(|it| *it >= Quantity::ONE);
-    quantity
-        .map(|it| it.share_of(Quantity::ONE) as u64)
-        .ok_or("expected a size such as 500Mi or 2Gi")
 }
 
 impl Args {

@@ -1,6 +1,8 @@
 //! Access reviews, which ask the API server what a user may do and store nothing.
 
-use coppice_api::{GroupResource, json::elements, rbac::PolicyRule};
+use coppice_api::{
+    GroupResource, Name, Resource, json::elements, keys, rbac::PolicyRule, review::ReviewStatus,
+};
 use k8s_openapi::api::{
     authentication::v1::UserInfo,
     authorization::v1::{ResourceAttributes, SubjectAccessReviewSpec},
@@ -69,5 +71,20 @@ impl Cluster {
         let review = self.create(path, &json!({"spec": {"namespace": namespace}})).await?;
         let rules = elements(&review, "/status/resourceRules").iter();
         Ok(rules.flat_map(PolicyRule::deserialize).collect())
+    }
+
+    /// Asks Coppice in which namespaces this client's user has a RoleBinding, and whether the
+    /// namespace `asked` is missing.
+    pub async fn review_namespaces(&self, asked: Option<&Name>) -> Result<ReviewStatus, ApiError> {
+        let resource = Resource::namespace_reviews();
+        let review = json!({
+            "apiVersion": resource.api_version(),
+            "kind": resource.kind,
+            "metadata": {"name": keys::REVIEW_NAME},
+            "spec": {"namespace": asked.map_or("", Name::as_str)},
+        });
+        let review = self.create(Path::of(&resource, None).with("dryRun", "All"), &review).await?;
+        let status = review.get("status").and_then(|it| ReviewStatus::deserialize(it).ok());
+        status.ok_or_else(|| ApiError::NoAnswer("Coppice's webhook has not answered".into()))
     }
 }

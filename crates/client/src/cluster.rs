@@ -3,16 +3,17 @@
 use std::{error::Error, sync::Arc, time::Duration};
 
 use anyhow::{Context, anyhow};
+use axum::body::Body;
 use bytes::Bytes;
 use coppice_api::json::{elements, text};
-use http::{Method, Request, Response, header};
+use http::{HeaderMap, Method, Request, Response, header};
 use http_body_util::BodyExt;
-use kube::{client::Body, core::Status};
+use kube::core::Status;
 use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::{
-    connection::Connection,
+    connection::{Connection, Target},
     fence::Fence,
     items::Items,
     json,
@@ -44,6 +45,8 @@ pub struct Cluster {
     retry_after: RetryAfter,
     /// The headers that impersonate a user, beside any that the connection has.
     impersonation: Arc<[(&'static str, String)]>,
+    /// Further headers, which replace those of the same name.
+    headers: Arc<HeaderMap>,
 }
 
 /// Why a request failed.
@@ -184,7 +187,17 @@ impl Cluster {
 
     /// Creates a client without contacting the server, for work that may never need it.
     pub async fn without_contact(connection: &Connection) -> anyhow::Result<Self> {
-        let target = connection.target()?;
+        Self::new(connection.target()?, connection)
+    }
+
+    /// Creates a client that sends no credentials, whatever the kubeconfig or the Pod has.
+    pub fn without_credentials(connection: &Connection) -> anyhow::Result<Self> {
+        let mut target = connection.target()?;
+        (target.config.auth_info, target.login) = Default::default();
+        Self::new(target, connection)
+    }
+
+    fn new(target: Target, connection: &Connection) -> anyhow::Result<Self> {
         let url: Arc<str> = target.config.cluster_url.to_string().trim_end_matches('/').into();
         let deadline = connection.request_timeout.unwrap_or(DEADLINE);
         Ok(Self {
@@ -197,6 +210,7 @@ impl Cluster {
             fence: None,
             retry_after: RetryAfter::Resend,
             impersonation: Arc::default(),
+            headers: Arc::default(),
         })
     }
 
@@ -215,6 +229,23 @@ impl Cluster {
         let groups = groups.iter().map(|&group| ("Impersonate-Group", group.to_owned()));
         let headers = [("Impersonate-User", user.to_owned())].into_iter().chain(groups);
         Self { impersonation: headers.collect(), ..self.clone() }
+    }
+
+    /// Returns a client whose requests have these headers, such as another caller's token.
+    pub fn with_headers(&self, headers: Arc<HeaderMap>) -> Self {
+        Self { headers, ..self.clone() }
+    }
+
+    /// Whether the connection itself impersonates a user, as with `--as`.
+    pub fn impersonates(&self) -> bool {
+        self.link.impersonates()
+    }
+
+    /// Sends a request as it is, with the connection's credentials, and returns whatever the answer
+    /// is. It has no timeout, and neither body is buffered.
+    pub async fn forward(&self, request: Request<Body>) -> Result<Response<Body>, ApiError> {
+        let credential = within(DEADLINE, self.link.log_in()).await?;
+        self.link.send(request, credential.as_deref()).await
     }
 
     /// Returns a client that drops the server's warnings.
@@ -367,7 +398,8 @@ impl Cluster {
             }
             None => request.body(Bytes::new()),
         };
-        let request = request.map_err(|error| ApiError::no_answer(&error))?;
+        let mut request = request.map_err(|error| ApiError::no_answer(&error))?;
+        request.headers_mut().extend(HeaderMap::clone(&self.headers));
         let (began, mut retries) = (Instant::now(), 0);
         loop {
             let (refusal, asked) = match self.attempt(request.clone()).await? {

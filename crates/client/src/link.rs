@@ -5,17 +5,18 @@
 
 use std::{sync::Arc, time::Duration};
 
+use axum::body::Body;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use http::{Request, Response, StatusCode, header};
-use kube::{Client, client::Body};
 use tokio::{
     sync::watch,
     time::{Instant, sleep},
 };
+use tower::ServiceExt;
 
 use crate::{
     cluster::ApiError,
-    connection::{self, ClientCertificate, Credential, Target},
+    connection::{self, Client, ClientCertificate, Credential, Target},
 };
 
 /// How long a request in flight may still take once its pool has been replaced.
@@ -42,6 +43,10 @@ impl Link {
 
     pub fn default_namespace(&self) -> &str {
         &self.target.config.default_namespace
+    }
+
+    pub fn impersonates(&self) -> bool {
+        self.target.config.auth_info.impersonate.is_some()
     }
 
     /// Names the proxy, if there is one, for the error about an unreachable server.
@@ -92,13 +97,13 @@ impl Link {
             sleep(LAST_CHANCE).await;
         };
         let response = tokio::select! {
-            response = client.send(request) => response.map_err(|e| ApiError::no_answer(&e)),
+            response = client.oneshot(request) => response.map_err(|e| ApiError::no_answer(&*e)),
             () = given_up => Err(ApiError::NoAnswer("the connection is presumed dead".into())),
         }?;
         if let (StatusCode::UNAUTHORIZED, Some(credential)) = (response.status(), credential) {
             credential.reject();
         }
-        Ok(response)
+        Ok(response.map(Body::new))
     }
 }
 

@@ -15,11 +15,15 @@ pub struct Path(String);
 impl Path {
     /// Returns the path of a resource's collection, in one namespace or across the cluster.
     pub fn of(resource: &Resource, namespace: Option<&str>) -> Self {
-        let root = Self::raw(if resource.group.is_empty() { "/api" } else { "/apis" });
-        let version = [resource.group.as_str(), &resource.version];
         let scope = namespace.into_iter().flat_map(|ns| ["namespaces", ns]);
-        let segments = version.into_iter().filter(|part| !part.is_empty()).chain(scope);
-        segments.fold(root, Self::join).join(&resource.plural)
+        scope.fold(Self::of_version(resource), Self::join).join(&resource.plural)
+    }
+
+    /// Returns the path that lists the resources of a resource's group and version.
+    pub fn of_version(resource: &Resource) -> Self {
+        let root = Self::raw(if resource.group.is_empty() { "/api" } else { "/apis" });
+        let segments = [resource.group.as_str(), &resource.version].into_iter();
+        segments.filter(|part| !part.is_empty()).fold(root, Self::join)
     }
 
     /// Returns a fixed path such as `/api`, without escaping it.

@@ -2,10 +2,10 @@
 
 use std::time::Duration;
 
+use axum::body::Body;
 use bytes::Bytes;
 use http::Method;
 use http_body_util::BodyExt;
-use kube::client::Body;
 use serde::Deserialize;
 use serde_json::Value;
 

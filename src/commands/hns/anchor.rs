@@ -3,14 +3,19 @@
 use std::{process::ExitCode, time::Duration};
 
 use anyhow::{Context, Result, bail};
-use coppice_api::{Anchor, AnchorSpec, AnchorState, KeyValue, Name, json::text};
+use coppice_api::{
+    Anchor, AnchorSpec, AnchorState, KeyValue, Name,
+    expiry::{PERIOD_FORMAT, parse_period},
+    json::text,
+    keys,
+};
 use coppice_client::{Cluster, Failure};
 use serde_json::{Value, json};
 
 use super::set::{self, SpecChange};
 use crate::cli::{
     flags::{Switch, parse_duration, parse_namespace},
-    read::{if_allowed, typed},
+    read::{Named, if_allowed, typed},
     retry::{Backoff, retrying},
     writer::{Address, DryRun, WriteArgs, Writer},
 };
@@ -20,6 +25,10 @@ pub struct CreateArgs {
     /// The subnamespace's name
     #[arg(value_parser = parse_namespace)]
     child: Name,
+
+    /// Delete the subnamespace again after this long, such as 72h or 7d
+    #[arg(long, value_name = "DURATION", value_parser = parse_expiry)]
+    expire_after: Option<String>,
 
     /// Return only once the namespace has its labels and copies
     #[arg(long, switch())]
@@ -47,6 +56,11 @@ pub struct DeleteArgs {
     write: WriteArgs,
 }
 
+fn parse_expiry(text: &str) -> Result<String, String> {
+    let period = parse_period(text).filter(|period| !period.is_zero());
+    period.map(|_| text.to_owned()).ok_or_else(|| format!("expected {PERIOD_FORMAT}"))
+}
+
 impl CreateArgs {
     pub fn is_offline(&self) -> bool {
         self.write.dry_run == DryRun::Client
@@ -62,13 +76,19 @@ pub fn content(AnchorSpec { labels, annotations }: &AnchorSpec) -> Value {
 pub async fn create(cluster: &Cluster, parent: &Name, args: CreateArgs) -> Result<ExitCode> {
     let (writer, child) = (Writer::new(cluster, args.write), &args.child);
     let address = Address::anchor(parent, child);
-    let mut anchor = match writer.save(&address, None, &json!({})).await {
+    let expiring =
+        |period: &String| json!({"metadata": {"annotations": {keys::EXPIRE_AFTER: period}}});
+    let fields = args.expire_after.as_ref().map_or_else(|| json!({}), expiring);
+    let mut anchor = match writer.save(&address, None, &fields).await {
         Ok(anchor) => anchor,
         Err(error) => return writer.fail("create subnamespace anchor", &error),
     };
     writer.say(&format!(
         "Successfully created {child:?} subnamespace anchor in {parent:?} namespace"
     ));
+    if let Some(deadline) = typed::<Named>(&anchor)?.metadata.expires_at() {
+        writer.say(&format!("It expires at {deadline}"));
+    }
     if args.wait && !writer.is_dry() {
         let ready = until_ready(cluster, &address, args.timeout).await;
         anchor = ready.with_context(|| format!("namespace {child:?} is not ready"))?;

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use crate::cli::{
     flags::parse_namespace,
-    output::{ReadArgs, age, condition_line, printable, table},
-    read::{self, hierarchy_path, if_allowed, list},
+    output::{ReadArgs, age, condition_line, expiry, printable, table},
+    read::{self, anchor_path, hierarchy_path, if_allowed, list},
 };
 
 #[derive(clap::Args)]
@@ -31,6 +31,8 @@ struct Description {
     parent: Option<Name>,
     children: Vec<Child>,
     allow_cascading_deletion: bool,
+    #[serde(flatten)]
+    expiry: Option<Expiry>,
     conditions: Vec<Condition>,
     /// The recent events, or `None` if the caller may not list them.
     events: Option<Vec<Event>>,
@@ -41,6 +43,25 @@ struct Child {
     name: Name,
     /// The state of the child's anchor, or `None` for a full namespace.
     anchor: Option<AnchorState>,
+    #[serde(flatten)]
+    expiry: Option<Expiry>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Expiry {
+    expires_at: String,
+    #[serde(skip)]
+    text: String,
+}
+
+impl Expiry {
+    fn of(Anchor { metadata, status, .. }: &Anchor) -> Option<Self> {
+        let deadline = metadata.expires_at()?;
+        let blocked = status.conditions.iter().find(|it| it.reason == "ExpiryBlocked");
+        let text = blocked.map_or_else(|| expiry(deadline), |it| it.message.clone());
+        Some(Self { expires_at: deadline.to_string(), text })
+    }
 }
 
 #[derive(Serialize)]
@@ -61,14 +82,26 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
         list(cluster, Resource::anchors(), Some(&name), Detail::Whole).await?;
     let events = if_allowed(list(cluster, Resource::events(), Some(&name), Detail::Whole).await)?;
 
-    let full = status.children.into_iter().map(|child| (child, None));
-    let anchored = (anchors.into_iter())
-        .map(|a| (a.metadata.name, Some(a.status.status.unwrap_or(AnchorState::Missing))));
-    let children: BTreeMap<_, _> = full.chain(anchored).collect();
+    let parent = Name::non_empty(&spec.parent);
+    // Someone who has only this namespace may not read its anchor.
+    let own = match &parent {
+        Some(parent) => if_allowed(cluster.get(anchor_path(parent, &name)).await)?.flatten(),
+        None => None,
+    };
+    let own: Option<Anchor> = own.as_ref().map(read::typed).transpose()?;
+
+    let full = status.children.into_iter().map(|name| Child { name, anchor: None, expiry: None });
+    let anchored = anchors.iter().map(|it| Child {
+        name: it.metadata.name.clone(),
+        anchor: Some(it.status.status.unwrap_or(AnchorState::Missing)),
+        expiry: Expiry::of(it),
+    });
+    let children = BTreeMap::from_iter(full.chain(anchored).map(|it| (it.name.clone(), it)));
     let description = Description {
         namespace: name,
-        parent: Name::non_empty(&spec.parent),
-        children: children.into_iter().map(|(name, anchor)| Child { name, anchor }).collect(),
+        parent,
+        children: children.into_values().collect(),
+        expiry: own.as_ref().and_then(Expiry::of),
         allow_cascading_deletion: spec.allow_cascading_deletion,
         conditions: status.conditions,
         events: events.as_deref().map(newest),
@@ -106,11 +139,15 @@ impl Description {
             None => "No parent".into(),
         }];
         lines.push(if self.children.is_empty() { "No children" } else { "Children:" }.into());
-        lines.extend(self.children.iter().map(|Child { name, anchor }| match anchor {
-            None => format!("- {name}"),
-            Some(AnchorState::Ok) => format!("- {name} (subnamespace)"),
-            Some(state) => format!("- {name} ({state:?} subnamespace)"),
+        lines.extend(self.children.iter().map(|Child { name, anchor, expiry }| {
+            let expiry = expiry.as_ref().map(|it| format!(": {}", it.text)).unwrap_or_default();
+            match anchor {
+                None => format!("- {name}"),
+                Some(AnchorState::Ok) => format!("- {name} (subnamespace){expiry}"),
+                Some(state) => format!("- {name} ({state:?} subnamespace){expiry}"),
+            }
         }));
+        lines.extend(self.expiry.iter().map(|it| format!("Expiry: {}", it.text)));
         lines.push(format!("Allows Cascading Deletion: {}", self.allow_cascading_deletion));
         lines.push(if self.conditions.is_empty() { "No conditions" } else { "Conditions:" }.into());
         lines.extend(self.conditions.iter().map(|c| format!("- {}", condition_line(c))));

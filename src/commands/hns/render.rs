@@ -4,8 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use coppice_api::{Condition, Name};
 use coppice_core::{NamespaceView, Query};
+use jiff::Timestamp;
 
-use crate::cli::output::{condition_line, printable};
+use crate::cli::output::{condition_line, expiry, printable};
 
 #[derive(Default)]
 struct Drawing {
@@ -20,6 +21,7 @@ struct Branch<'a> {
     /// The prefix of its own line. `indent` is the prefix of its descendants' lines.
     lead: String,
     indent: String,
+    expires_at: Option<Timestamp>,
 }
 
 pub fn trees(forest: &Query, roots: &[Name]) -> String {
@@ -35,14 +37,20 @@ impl Drawing {
         let blank = NamespaceView::default();
         let entry_of = |name: &Name| forest.get(name).unwrap_or(&blank);
         let mut seen: BTreeSet<&Name> = BTreeSet::from([root]);
-        let mut stack = vec![Branch { name: root, lead: String::new(), indent: String::new() }];
-        while let Some(Branch { name, lead, indent }) = stack.pop() {
+        let mut stack = vec![Branch {
+            name: root,
+            lead: String::new(),
+            indent: String::new(),
+            expires_at: None,
+        }];
+        while let Some(Branch { name, lead, indent, expires_at }) = stack.pop() {
             let entry = entry_of(name);
             let notes = self.references(entry.conditions());
-            self.text.push_str(&format!("{lead}{}{notes}\n", printable(name)));
+            let expiry = expires_at.map(|it| format!(" [{}]", expiry(it))).unwrap_or_default();
+            self.text.push_str(&format!("{lead}{}{notes}{expiry}\n", printable(name)));
 
             // Skip the members of a cycle, since each is printed as the root of its own tree.
-            let subnamespaces = entry.subnamespaces();
+            let (subnamespaces, expiries) = (entry.subnamespaces(), entry.expiries());
             let children = (entry.children().into_iter().rev())
                 .filter(|&child| !entry_of(child).is_in_cycle() && seen.insert(child));
             for (from_last, name) in children.enumerate() {
@@ -54,6 +62,7 @@ impl Drawing {
                     name,
                     lead: format!("{indent}{fork}{}", if is_subnamespace { "[s] " } else { "" }),
                     indent: format!("{indent}{trunk}"),
+                    expires_at: expiries.get(name).copied(),
                 });
             }
         }

@@ -37,11 +37,17 @@ pub async fn main(cluster: &Cluster, home: &Name, args: Args) -> Result<ExitCode
     }
     let (forest, roots) = look(cluster, home, (!args.all_namespaces).then_some(args.roots)).await?;
     let entries = forest.iter().map(|(name, it)| {
-        let entry = json!({
+        let mut entry = json!({
             "children": it.children(),
             "subnamespaces": it.subnamespaces(),
             "conditions": it.conditions(),
         });
+        for (child, deadline) in it.expiries() {
+            json_patch::merge(
+                &mut entry,
+                &json!({"expiresAt": {child.as_str(): deadline.to_string()}}),
+            );
+        }
         (name.to_string(), entry)
     });
     let data = json!({"roots": roots, "namespaces": entries.collect::<Map<String, Value>>()});

@@ -7,7 +7,7 @@ mod setup;
 use std::{
     ffi::OsString,
     io::{Write, stdout},
-    path::{Path, PathBuf},
+    path::PathBuf,
     process::ExitCode,
     time::Duration,
 };
@@ -17,7 +17,7 @@ use coppice_sandbox::{Finder, Progress};
 use tokio::time::timeout;
 
 use super::hns;
-use crate::cli::signals::stop_signals;
+use crate::cli::{guest::quote, signals::stop_signals};
 use example::{ROOT, SUGGESTIONS};
 use setup::Sandbox;
 
@@ -64,13 +64,4 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         sandbox.check()?;
     }
     Ok(ExitCode::SUCCESS)
-}
-
-/// Quotes a path for a shell, since TMPDIR can contain any character.
-fn quote(path: &Path) -> String {
-    let path = path.to_string_lossy();
-    if (path.chars()).all(|c| c.is_ascii_alphanumeric() || "/._-".contains(c)) {
-        return path.into_owned();
-    }
-    format!("'{}'", path.replace('\'', r"'\''"))
 }

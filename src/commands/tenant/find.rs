@@ -34,10 +34,7 @@ pub async fn all(cluster: &Cluster) -> Result<Vec<Value>> {
 /// Returns the Tenants that the rules allow `get` on by name.
 fn readable(rules: &[PolicyRule]) -> BTreeSet<&str> {
     let tenants = Resource::tenants();
-    let named = rules.iter().flat_map(|rule| {
-        let names = rule.resource_names.iter().map(String::as_str);
-        names.filter(|name| rule.allows([&tenants.group, &tenants.plural, "get"], Some(name)))
-    });
+    let named = rules.iter().flat_map(|it| it.names_for([&tenants.group, &tenants.plural, "get"]));
     named.filter(|name| coppice_api::is_dns_label(name)).collect()
 }
 

@@ -8,6 +8,7 @@ mod describe;
 mod find;
 mod list;
 mod offboard;
+mod usage;
 
 use std::process::ExitCode;
 
@@ -33,6 +34,8 @@ enum Command {
     List(list::Args),
     /// Show a tenant's owners, namespaces, settings and conditions
     Describe(describe::Args),
+    /// Show what tenants use, rolled up their trees and against their quotas
+    Usage(usage::Args),
     /// Create a tenant, and wait until it is ready
     Create(Box<create::Args>),
     /// Prove a tenant's isolation with access reviews and dry runs, and write nothing
@@ -54,6 +57,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     match args.command {
         Command::List(args) => list::main(&cluster, args).await,
         Command::Describe(args) => describe::main(&cluster, args).await,
+        Command::Usage(args) => usage::main(&cluster, args).await,
         Command::Create(args) => create::main(&cluster, *args).await,
         Command::Check(args) => check::main(&cluster, args).await,
         Command::Offboard(args) => offboard::main(&cluster, args).await,

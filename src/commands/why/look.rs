@@ -24,6 +24,8 @@ pub struct Sight {
     pub settings: Settings,
     pub inquiry: Inquiry,
     pub unseen: Vec<String>,
+    /// The metadata of the namespace that is asked about.
+    pub home: Metadata,
 }
 
 struct Reader<'a> {
@@ -81,7 +83,8 @@ pub async fn around(
     if is_tenants && !reader.list(Resource::tenant_owners(), None).await? {
         unseen.push("TenantOwners".into());
     }
-    let knows_modes = reader.get(Resource::config(), keys::CONFIG_NAME).await?;
+    let knows_modes =
+        reader.get(Resource::config(), keys::CONFIG_NAME).await? || reader.ask_for_modes().await;
     unseen.extend(
         (!knows_modes && resource.group != Resource::roles().group)
             .then(|| "the HNCConfiguration, which says which kinds propagate".into()),
@@ -117,7 +120,7 @@ pub async fn around(
         closed,
         knows_modes,
     };
-    Ok(Sight { snapshot, settings, inquiry, unseen })
+    Ok(Sight { snapshot, settings, inquiry, unseen, home: start })
 }
 
 impl Reader<'_> {
@@ -161,6 +164,15 @@ impl Reader<'_> {
             chain.push(name);
         }
         Ok(chain)
+    }
+
+    /// A team may not read the HNCConfiguration, whose status names other teams' namespaces. Returns
+    /// whether the controller has told the modes instead.
+    async fn ask_for_modes(&mut self) -> bool {
+        let Ok(review) = self.cluster.review_namespaces(None).await else { return false };
+        let config = json!({"metadata": {"name": keys::CONFIG_NAME}, "spec": {"resources": review.resources}});
+        self.snapshot.add(&Resource::config(), config);
+        true
     }
 
     /// Adds a cluster-scoped object to the snapshot, and returns whether the caller may read it.

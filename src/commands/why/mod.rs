@@ -2,13 +2,15 @@
 
 mod copies;
 mod look;
+mod pods;
+mod refusal;
 
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use coppice_api::{Name, is_path_segment};
+use coppice_api::{Name, is_path_segment, json};
 use coppice_client::Cluster;
-use coppice_core::explain::Explanation;
+use coppice_core::explain::{Cause, Explanation};
 use coppice_forecast::observe;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -21,10 +23,11 @@ use crate::cli::{
     output::{ReadArgs, printable},
 };
 use look::Sight;
+use pods::Pods;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Such as secret/registry, with the kind spelt as kubectl takes it
+    /// Such as secret/registry or deployment/web, with the kind spelt as kubectl takes it
     #[arg(value_name = "KIND/NAME", value_parser = parse_object)]
     object: (String, Name),
 
@@ -49,6 +52,9 @@ struct Answer {
     /// The namespaces that have a copy, if the object is a source.
     #[serde(skip_serializing_if = "Option::is_none")]
     copies: Option<Vec<Name>>,
+    /// What becomes of the object's Pods, if it is a workload.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pods: Option<Pods>,
     /// The objects that the caller may not read, and that the answer could depend on.
     unseen: Vec<String>,
 }
@@ -65,7 +71,7 @@ pub async fn main(args: Args) -> Result<ExitCode> {
     let cluster = Cluster::connect(&args.connection.into()).await?;
     let namespace = args.namespace.unwrap_or_else(|| cluster.default_namespace().into());
     let (resource, name) = (kinds::resolve(&cluster, &args.object.0).await?, args.object.1);
-    let Sight { snapshot, settings, inquiry, mut unseen } =
+    let Sight { snapshot, settings, inquiry, mut unseen, home } =
         look::around(&cluster, &resource, &namespace, &name).await?;
     let engine = observe(&snapshot, settings, RULEBOOK, Timestamp::now());
     let explanation =
@@ -76,11 +82,17 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         unseen.extend(found.closed.iter().map(|it| format!("what is copied to {it:?} or below")));
         copies = Some(Vec::from_iter(found.namespaces));
     }
-    let answer = Answer { kind: resource.kind, namespace, name, explanation, copies, unseen };
+    let object =
+        inquiry.objects.iter().find(|it| json::text(it, "/metadata/namespace") == &*namespace);
+    let pods = match object {
+        Some(object) => Pods::of(&cluster, &resource, object, &home).await?,
+        None => None,
+    };
+    let answer = Answer { kind: resource.kind, namespace, name, explanation, copies, pods, unseen };
     args.output.show(&answer, || text(&answer))
 }
 
-fn text(Answer { kind, namespace, name, explanation, copies, unseen }: &Answer) -> String {
+fn text(Answer { kind, namespace, name, explanation, copies, pods, unseen }: &Answer) -> String {
     let Explanation { present, path, reasons, remedies, .. } = explanation;
     let mut lines = vec![match present {
         Some(true) => format!("{kind} {name:?} is in namespace {namespace:?}."),
@@ -88,6 +100,15 @@ fn text(Answer { kind, namespace, name, explanation, copies, unseen }: &Answer) 
         None => format!("You may not see whether {kind} {name:?} is in namespace {namespace:?}."),
     }];
     lines.extend(reasons.iter().map(|reason| format!("  {reason}")));
+    if let Some(pods) = pods {
+        // Whoever asks about a workload that lacks Pods wants to hear of nothing else.
+        if pods.is_lacking() && explanation.cause == Cause::Own {
+            lines.truncate(1);
+            lines.extend(pods.lines());
+            return lines.iter().map(|line| printable(line) + "\n").collect();
+        }
+        lines.extend(pods.lines());
+    }
     let path: Vec<&str> = path.iter().map(Name::as_str).collect();
     let copied_to = match copies.as_deref() {
         Some([]) if unseen.is_empty() => vec!["no namespace"],

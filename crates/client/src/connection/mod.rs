@@ -21,7 +21,7 @@ use crate::cluster::ApiError;
 use files::Files;
 pub(crate) use login::{ClientCertificate, Credential};
 use login::{Entry, Login};
-pub(crate) use transport::client;
+pub(crate) use transport::{Client, client};
 
 /// Which cluster to connect to, and as which user.
 #[derive(Clone, Debug, Default)]

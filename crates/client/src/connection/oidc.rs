@@ -9,17 +9,19 @@ use std::{
 };
 
 use anyhow::{Context, Result, bail};
+use axum::body::Body;
 use base64::prelude::{BASE64_STANDARD, BASE64_URL_SAFE_NO_PAD, Engine};
 use coppice_api::json::text;
 use http::{Request, StatusCode, Uri, header};
 use http_body_util::{BodyExt, Limited};
 use jiff::Timestamp;
-use kube::{Config, client::Body};
+use kube::Config;
 use serde_json::Value;
 use tokio::{
     sync::Mutex,
     time::{sleep, timeout},
 };
+use tower::ServiceExt;
 
 use super::{
     files::{self, Files},
@@ -193,8 +195,9 @@ impl Provider {
         let mut config = Config::new(format!("https://{host}").parse()?);
         config.root_cert = self.authority()?.as_deref().map(transport::authorities).transpose()?;
         let client = transport::client(&config, proxy::from_env(&url).as_ref())?;
-        let response = (client.send(request).await.map_err(|error| ApiError::no_answer(&error)))
-            .with_context(|| format!("cannot reach {url}"))?;
+        let response =
+            (client.oneshot(request).await.map_err(|error| ApiError::no_answer(&*error)))
+                .with_context(|| format!("cannot reach {url}"))?;
         let status = response.status();
         let body = Limited::new(response.into_body(), LARGEST_ANSWER).collect().await;
         let body = body.map_err(|error| ApiError::no_answer(&*error))?.to_bytes();

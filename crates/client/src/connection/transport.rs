@@ -1,8 +1,12 @@
 //! An HTTP client for one server, directly or through a proxy.
 
 use anyhow::{Context, Result, bail};
-use http::Uri;
-use hyper::rt::{Read, Write};
+use axum::body::Body;
+use http::{Request, Response, Uri};
+use hyper::{
+    body::Incoming,
+    rt::{Read, Write},
+};
 use hyper_util::{
     client::{
         legacy::{
@@ -16,9 +20,12 @@ use hyper_util::{
     },
     rt::{TokioExecutor, TokioTimer},
 };
-use kube::{Client, Config, client::ConfigExt};
+use kube::{Config, client::ConfigExt};
 use rustls::pki_types::{CertificateDer, pem::PemObject};
-use tower::{BoxError, Service, ServiceBuilder};
+use tower::{BoxError, Service, ServiceBuilder, util::BoxCloneSyncService};
+
+/// kube's own client cannot stream the body of a request.
+pub(crate) type Client = BoxCloneSyncService<Request<Body>, Response<Incoming>, BoxError>;
 
 const SOCKS_PORT: u16 = 1080;
 
@@ -69,7 +76,7 @@ where
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
         .service(pool);
-    Ok(Client::new(service, &config.default_namespace))
+    Ok(Client::new(service))
 }
 
 /// Converts a PEM bundle of CA certificates to the form that [`Config::root_cert`] takes.
