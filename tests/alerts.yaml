@@ -51,3 +51,22 @@ tests:
             exp_annotations:
               summary: PackageInstall shop/db is not ready, so its team may lack its CRDs or its operator.
               action: Run `kubectl describe packageinstall`; the Ready condition gives the way out.
+
+  - name: a quota near its limit fires once, and a limit of zero never
+    interval: 1m
+    input_series:
+      - {series: 'coppice_quota_used{quota="shop/q",resource="pods",pod="a"}', values: 9x20}
+      - {series: 'coppice_quota_used{quota="shop/q",resource="pods",pod="b"}', values: 9x20}
+      - {series: 'coppice_quota_hard{quota="shop/q",resource="pods",pod="a"}', values: 10x20}
+      - {series: 'coppice_quota_used{quota="shop/q",resource="cpu"}', values: 8x20}
+      - {series: 'coppice_quota_hard{quota="shop/q",resource="cpu"}', values: 10x20}
+      - {series: 'coppice_quota_used{quota="shop/q",resource="services.nodeports"}', values: 1x20}
+      - {series: 'coppice_quota_hard{quota="shop/q",resource="services.nodeports"}', values: 0x20}
+    alert_rule_test:
+      - eval_time: 16m
+        alertname: CoppiceQuotaIsNearlyUsedUp
+        exp_alerts:
+          - exp_labels: {severity: warning, quota: shop/q, resource: pods}
+            exp_annotations:
+              summary: Quota shop/q is at 90% of its pods.
+              action: Run `coppice tenant usage` to see which namespaces use it, and free some or raise the limit.

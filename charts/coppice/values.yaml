@@ -100,3 +100,29 @@ serviceMonitor:
 prometheusRule:
   enabled: false
   labels: {}
+
+# A ConfigMap with a dashboard of the quotas. `labels` is for what Grafana's sidecar selects by.
+grafanaDashboard:
+  enabled: false
+  labels: {grafana_dashboard: "1"}
+
+# `coppice proxy` in the cluster, for callers with tokens. Its account has no rights. It shares the
+# image and the placement above.
+proxy:
+  enabled: false
+  # A caller who reaches another replica than before has to list again.
+  replicas: 1
+  # A Secret with tls.crt and tls.key. With certManager.enabled, the chart has it issued.
+  tlsSecret: coppice-proxy-tls
+  # The names in that certificate, besides the Service's.
+  dnsNames: []
+  serviceType: ClusterIP
+  # Enough for the default limits.
+  resources:
+    requests: {cpu: 50m, memory: 64Mi}
+    limits: {memory: 1Gi}
+  # Such as --max-watches=4000.
+  extraArgs: []
+
+# Who may ask Coppice which namespaces are theirs, as the proxy does for them.
+reviewGroups: ["system:authenticated"]

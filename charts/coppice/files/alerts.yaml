@@ -97,3 +97,12 @@ groups:
         annotations:
           summary: "PackageInstall {{ $labels.object }} is not ready, so its team may lack its CRDs or its operator."
           action: Run `kubectl describe packageinstall`; the Ready condition gives the way out.
+
+      - alert: CoppiceQuotaIsNearlyUsedUp
+        # A limit of 0 is a ban, and not a shortage.
+        expr: max by (quota, resource) (coppice_quota_used) / (max by (quota, resource) (coppice_quota_hard) > 0) >= 0.9
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "Quota {{ $labels.quota }} is at {{ $value | humanizePercentage }} of its {{ $labels.resource }}."
+          action: Run `coppice tenant usage` to see which namespaces use it, and free some or raise the limit.

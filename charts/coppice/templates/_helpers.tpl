@@ -15,6 +15,28 @@ app.kubernetes.io/name: coppice
 {{- end }}
 {{- end }}
 
+{{/* The part of a Pod's spec that says who it runs as, where, and with which pull Secrets. */}}
+{{- define "coppice.podSettings" -}}
+securityContext:
+  runAsNonRoot: true
+  {{- with .Values.runAs }}
+  runAsUser: {{ int . }}
+  runAsGroup: {{ int . }}
+  {{- end }}
+  seccompProfile: {type: RuntimeDefault}
+{{- range $field := list "priorityClassName" "nodeSelector" "tolerations" }}
+{{- with get $.Values $field }}
+{{ dict $field . | toYaml }}
+{{- end }}
+{{- end }}
+{{- with .Values.image.pullSecrets }}
+imagePullSecrets:
+  {{- range . }}
+  - name: {{ quote . }}
+  {{- end }}
+{{- end }}
+{{- end }}
+
 {{/* The user's flags, as a JSON list. */}}
 {{- define "coppice.args" -}}
 {{- $args := list }}

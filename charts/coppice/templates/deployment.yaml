@@ -30,23 +30,11 @@ spec:
       hostNetwork: true
       dnsPolicy: ClusterFirstWithHostNet
       {{- end }}
-      securityContext:
-        runAsNonRoot: true
-        {{- with .Values.runAs }}
-        runAsUser: {{ int . }}
-        runAsGroup: {{ int . }}
-        {{- end }}
-        seccompProfile: {type: RuntimeDefault}
-      {{- range $field := list "priorityClassName" "nodeSelector" "tolerations" "affinity" "topologySpreadConstraints" }}
+      {{- include "coppice.podSettings" . | nindent 6 }}
+      {{- range $field := list "affinity" "topologySpreadConstraints" }}
       {{- with get $.Values $field }}
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}
-      {{- end }}
-      {{- with .Values.image.pullSecrets }}
-      imagePullSecrets:
-        {{- range . }}
-        - name: {{ quote . }}
-        {{- end }}
       {{- end }}
       containers:
         - name: coppice

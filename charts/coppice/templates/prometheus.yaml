@@ -27,3 +27,14 @@ metadata:
   labels: {{- include "coppice.labels" .Values.prometheusRule.labels | nindent 4 }}
 spec: {{- .Files.Get "files/alerts.yaml" | nindent 2 }}
 {{- end }}
+{{- if (.Values.grafanaDashboard).enabled }}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: coppice-dashboard
+  namespace: {{ quote .Release.Namespace }}
+  labels: {{- include "coppice.labels" (.Values.grafanaDashboard.labels | default (dict "grafana_dashboard" "1")) | nindent 4 }}
+data:
+  coppice-quotas.json: {{ .Files.Get "files/dashboard.json" | quote }}
+{{- end }}
