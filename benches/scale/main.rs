@@ -14,6 +14,7 @@ mod moves;
 mod neighbours;
 mod network;
 mod overhead;
+mod proxy;
 mod quotas;
 mod report;
 mod rest;
@@ -33,7 +34,8 @@ use tree::Shape;
 
 const ALL: &str = "full:22 full:70 tree:31 tree:100 flat:500 flat:5000 chain:10 chain:100 \
                    unrelated:20000 churn:40 failover:22 tenants:1000 move:10000 graph:100000 \
-                   noise:40 hoard:341 refusals:200 quota:300 cascade:5 overhead:2 files:31";
+                   noise:40 hoard:341 refusals:200 quota:300 cascade:5 overhead:2 files:31 \
+                   proxy:100";
 /// The scenes of `cargo test`. Nothing is timed there, so these lists run side by side.
 const TINY: [&str; 3] =
     ["full:2 flat:100", "chain:3 unrelated:5 churn:4 refusals:2", "tenants:20 move:50 graph:500"];
@@ -91,6 +93,8 @@ enum Scene {
     Overhead(usize),
     /// This many MiB of manifests.
     Files(usize),
+    /// An owner with this many namespaces.
+    Proxy(usize),
 }
 
 impl FromStr for Scene {
@@ -118,6 +122,7 @@ impl FromStr for Scene {
             "cascade" => Self::Cascade(size),
             "overhead" => Self::Overhead(size),
             "files" => Self::Files(size),
+            "proxy" => Self::Proxy(size),
             _ => bail!("there is no such kind; the scenes are {ALL}"),
         })
     }
@@ -218,6 +223,7 @@ fn measure(scene: Scene, effort: Effort) -> Result<Sheet> {
         Scene::Cascade(levels) => sheet = cascade::measure(levels, effort)?,
         Scene::Overhead(kibibytes) => sheet = overhead::measure(kibibytes, effort)?,
         Scene::Files(mebibytes) => sheet = files::measure(mebibytes)?,
+        Scene::Proxy(count) => sheet = proxy::measure(count, effort)?,
     }
     Ok(sheet)
 }

@@ -228,6 +228,12 @@ impl Stage {
         Ok(Replica { process: self.plane.supervisor().spawn("coppice", &mut run)?, probe_port })
     }
 
+    pub fn proxy(&self, user: &str) -> Result<Process> {
+        let (supervisor, mut proxy) =
+            (self.plane.supervisor(), self.command(COPPICE, &["proxy", "--as", user]));
+        supervisor.spawn("proxy", proxy.env("TMPDIR", supervisor.dir()))
+    }
+
     pub fn restart(&mut self) -> Result<()> {
         self.stop()?;
         self.start()?;

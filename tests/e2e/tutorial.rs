@@ -2,7 +2,7 @@
 
 use std::{env, fs, os::unix::fs::symlink};
 
-use crate::harness::*;
+use crate::{chart::helm_program, harness::*};
 
 /// A `$` line with its `>` continuations, and the lines below them.
 #[derive(Default)]
@@ -66,21 +66,30 @@ fn the_readmes_tour_works_as_written() {
     follow(&k, "README.md", 8);
 }
 
+#[test]
+fn working_in_a_tenant_works_as_written() {
+    follow(&exclusive(), "docs/working-in-a-tenant.md", 8);
+}
+
 fn follow(k: &Cluster, page: &str, least_steps: usize) {
     let tools = tempfile::TempDir::new().unwrap();
     symlink(&binaries().kubectl, tools.path().join("kubectl")).unwrap();
     symlink(PLUGIN, tools.path().join("kubectl-hns")).unwrap();
     symlink(COPPICE, tools.path().join("coppice")).unwrap();
+    symlink(helm_program(), tools.path().join("helm")).unwrap();
     symlink(fs::canonicalize("docs").unwrap(), tools.path().join("docs")).unwrap();
     let path = format!("{}:{}", tools.path().display(), env::var("PATH").unwrap());
+    // A page may edit its kubeconfig.
+    let kubeconfig = k.kubeconfig(&k.plane.admin().token);
 
     let steps = steps(&fs::read_to_string(page).unwrap());
     assert!(steps.len() > least_steps);
     for step in steps {
         let works = || {
             let script = format!("exec 2>&1\n{}", step.command);
-            let Output { code, stdout, .. } =
-                output(k.command("sh", &["-c", &script]).env("PATH", &path).current_dir(&tools));
+            let mut shell = k.command("sh", &["-c", &script]);
+            shell.env("PATH", &path).env("KUBECONFIG", &kubeconfig).env("HOME", tools.path());
+            let Output { code, stdout, .. } = output(shell.current_dir(&tools));
             let works =
                 step.is_matched_by(&stdout) && (code == Some(0) || !step.expected.is_empty());
             if works { Ok(()) } else { Err(format!("`{}` printed {stdout}", step.command)) }

@@ -14,7 +14,7 @@ fn titles(objects: &[Value]) -> BTreeSet<String> {
 
 fn all_options() -> Value {
     let on = json!({"enabled": true});
-    json!({"certManager": on, "serviceMonitor": on, "prometheusRule": on})
+    json!({"certManager": on, "serviceMonitor": on, "prometheusRule": on, "grafanaDashboard": on, "proxy": on})
 }
 
 #[test]
@@ -151,4 +151,36 @@ fn prometheus_is_pointed_at_the_metrics_and_given_the_alerts() {
 
     let alerts = documents(&fs::read_to_string(format!("{CHART}/files/alerts.yaml")).unwrap());
     assert_eq!(find(&objects, "PrometheusRule/coppice")["spec"], alerts[0]);
+}
+
+#[test]
+fn the_proxy_is_apart_from_the_controller_and_has_no_rights() {
+    let objects = render(all_options());
+    let pod = &find(&objects, "Deployment/coppice-proxy")["spec"]["template"];
+    assert_eq!(pod["spec"]["automountServiceAccountToken"], false);
+    let mut subjects = objects.iter().flat_map(|object| items(&object["subjects"]));
+    assert!(subjects.all(|subject| subject["name"] != pod["spec"]["serviceAccountName"]));
+    let selector = |service: &str| &find(&objects, service)["spec"]["selector"];
+    assert_eq!(*selector("Service/coppice-proxy"), pod["metadata"]["labels"]);
+    assert_ne!(*selector("Service/coppice-webhook"), pod["metadata"]["labels"]);
+    let certificate = &find(&objects, "Certificate/coppice-proxy")["spec"];
+    assert_eq!(certificate["secretName"], pod["spec"]["volumes"][0]["secret"]["secretName"]);
+
+    // The flags are the command's own: it gets as far as the files that only a Pod has.
+    let command = Vec::from_iter(items(&pod["spec"]["containers"][0]["command"]).iter().map(text));
+    let started = output(Command::new(COPPICE).args(&command[1..]));
+    assert_failed(started, "cannot use tls.crt and tls.key in /etc/coppice/tls");
+}
+
+#[test]
+fn the_dashboard_is_json_that_asks_for_the_quotas_metrics() {
+    let objects = render(all_options());
+    let map = find(&objects, "ConfigMap/coppice-dashboard");
+    assert_eq!(map["metadata"]["labels"]["grafana_dashboard"], "1");
+    let dashboard: Value =
+        serde_json::from_str(&text(&map["data"]["coppice-quotas.json"])).unwrap();
+    let targets = items(&dashboard["panels"]).iter().flat_map(|panel| items(&panel["targets"]));
+    let queries = String::from_iter(targets.map(|target| text(&target["expr"])));
+    let metrics = queries.split("(coppice_").skip(1).map(|rest| rest.split('{').next().unwrap());
+    assert_eq!(BTreeSet::from_iter(metrics), BTreeSet::from(["quota_hard", "quota_used"]));
 }

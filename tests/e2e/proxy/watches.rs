@@ -1,0 +1,118 @@
+//! Watches across namespaces.
+
+use base64::prelude::BASE64_URL_SAFE_NO_PAD;
+use tungstenite::{ClientRequestBuilder, Message};
+
+use super::*;
+
+#[test]
+fn a_watch_follows_namespaces_that_come_and_go() {
+    let k = shared();
+    let proxy = team(k, "pw", &[]);
+    let leases = proxy.follow("/apis/coordination.k8s.io/v1/leases");
+    let namespaces = proxy.follow(NAMESPACES);
+    k.subnamespace("pw", "pw-new");
+    k.create(LEASE, "pw-new/x", json!({"metadata": {"finalizers": ["example.com/hold"]}}));
+    assert_eq!([leases.next(), namespaces.next_change()], ["ADDED pw-new/x", "ADDED pw-new"]);
+
+    // The RoleBindings go before the Lease does.
+    k.delete(LEASE, "pw-new/x");
+    assert_eq!(leases.next(), "MODIFIED pw-new/x");
+    k.delete(ANCHOR, "pw/pw-new");
+    k.wait_for_access("pw-owner", &["pw"]);
+    k.patch(LEASE, "pw-new/x", json!({"metadata": {"finalizers": null}}));
+    assert_eq!(
+        [&leases, &namespaces].map(Watch::next_change),
+        ["DELETED pw-new/x", "DELETED pw-new"]
+    );
+    k.create(LEASE, "pw/later", json!({}));
+    assert_eq!(leases.next(), "ADDED pw/later");
+}
+
+#[test]
+fn a_revocation_ends_a_watch_and_deletes_nothing() {
+    let k = shared();
+    for namespace in ["pr-a", "pr-b"] {
+        k.namespace(namespace);
+        k.bind(&format!("{namespace}/pr-member"), "view");
+        k.pod(&format!("{namespace}/x"));
+    }
+    k.wait_for_access("pr-member", &["pr-a", "pr-b"]);
+    let proxy = Proxy::start(k, "--as=pr-member");
+    let before = version(&proxy.read(PODS));
+    let (pods, namespaces) = (proxy.follow(PODS), proxy.follow(NAMESPACES));
+    k.label(NAMESPACE, "pr-a", "seen", Some("yes"));
+    eventually(|| namespaces.event()["object"]["metadata"]["labels"]["seen"].take(), "yes");
+
+    k.delete(BINDING, "pr-b/pr-member");
+    assert_eq!([pods.next(), namespaces.next_change()], ["ERROR 410"; 2]);
+    for from in [&*before, "1"] {
+        assert_eq!(
+            proxy.watch(&format!("{PODS}?watch=1&resourceVersion={from}")).next(),
+            "ERROR 410"
+        );
+    }
+    assert_eq!(addresses(&proxy.read(PODS)), "pr-a/x");
+}
+
+#[test]
+fn an_informer_gets_the_state_one_bookmark_and_can_resume() {
+    let k = shared();
+    let proxy = team(k, "pi", &["pi-a"]);
+    ["pi/x", "pi-a/x"].iter().for_each(|it| k.pod(it));
+    let path = format!("{PODS}?watch=true&allowWatchBookmarks=true");
+    let watch =
+        proxy.watch(&format!("{path}&sendInitialEvents=true&resourceVersionMatch=NotOlderThan"));
+    let [first, second, end] = [(); 3].map(|()| watch.event());
+    assert_eq!([&first, &second].map(describe), ["ADDED pi/x", "ADDED pi-a/x"]);
+    assert_eq!(first["object"], k.get(POD, "pi/x"));
+    assert_eq!(
+        end["object"]["metadata"]["annotations"],
+        json!({"k8s.io/initial-events-end": "true"})
+    );
+
+    k.pod("pi/y");
+    let from = |event: &Value| {
+        proxy.watch(&format!("{path}&resourceVersion={}", version(&event["object"])))
+    };
+    assert_eq!(from(&end).next(), "ADDED pi/y");
+    assert_eq!(from(&first).next(), "ERROR 410");
+
+    let rows =
+        Watch::open(&proxy.credentials, &format!("{PODS}?watch=true&timeoutSeconds=1"), TABLE);
+    let has_columns =
+        Vec::from_iter(rows.0.iter().map(|it| it["object"]["columnDefinitions"].is_array()));
+    assert_eq!(has_columns, [true, false, false]);
+}
+
+#[test]
+fn kubectl_and_a_websocket_watch_across_namespaces() {
+    let k = shared();
+    let proxy = team(k, "pk", &["pk-a"]);
+    k.pod("pk/x");
+    let mut kubectl = proxy.command(&binaries().kubectl, "get pods -A -w --no-headers");
+    let mut kubectl = kubectl.stdout(Stdio::piped()).spawn().unwrap();
+    let mut rows = BufReader::new(kubectl.stdout.take().unwrap()).lines();
+    let mut row =
+        || Vec::from_iter(rows.next().unwrap().unwrap().split_whitespace().take(4)).join(" ");
+    assert_eq!(row(), "pk x 0/1 Pending");
+
+    let admin = Proxy::start(k, "");
+    let sockets = [&proxy, &admin].map(|proxy| {
+        let token = BASE64_URL_SAFE_NO_PAD.encode(&proxy.credentials.token);
+        let url = format!("wss://localhost{PODS}?watch=1&labelSelector=app=pk-y");
+        let request = ClientRequestBuilder::new(url.parse().unwrap())
+            .with_header("Origin", "https://localhost")
+            .with_sub_protocol("base64.binary.k8s.io")
+            .with_sub_protocol(format!("base64url.bearer.authorization.k8s.io.{token}"));
+        tungstenite::client(request, proxy.connect()).unwrap().0
+    });
+    k.pod("pk-a/pk-y");
+    assert_eq!(row(), "pk-a pk-y 0/1 Pending");
+    for mut socket in sockets {
+        let Message::Text(event) = socket.read().unwrap() else { panic!("not text") };
+        assert_eq!(describe(&serde_json::from_str(&event).unwrap()), "ADDED pk-a/pk-y");
+    }
+    kubectl.kill().unwrap();
+    kubectl.wait().unwrap();
+}
