@@ -670,7 +670,7 @@
                     type: array
                     items: {type: string}
                   resourceVersion:
-                    description: The resourceVersion up to which Coppice had seen the Namespaces.
+                    description: The latest resourceVersion that Coppice had seen on Namespaces and RoleBindings.
                     type: string
                   missing:
                     description: True if spec.namespace does not exist, and the caller may create namespaces.

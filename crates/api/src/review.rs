@@ -22,7 +22,7 @@ pub struct ReviewSpec {
 pub struct ReviewStatus {
     /// The managed namespaces in which a RoleBinding names the caller or one of their groups.
     pub namespaces: Vec<Name>,
-    /// The resourceVersion up to which the controller had seen the Namespaces.
+    /// The latest resourceVersion that the controller had seen on Namespaces and RoleBindings.
     pub resource_version: String,
     /// Whether `spec.namespace` does not exist, and the caller may create namespaces.
     pub missing: bool,

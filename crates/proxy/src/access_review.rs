@@ -13,7 +13,7 @@ use crate::{
     caller::{CONCURRENCY, Caller},
     collection::Scope,
     failure::Result,
-    forward::{exchange, receive},
+    forward::exchange,
     server::Proxy,
 };
 
@@ -21,7 +21,7 @@ const REASON: &str = "coppice proxy shows those that you may see";
 
 /// The request may be protobuf, so its question is read from the answer, which repeats it.
 pub(crate) async fn serve(proxy: &Proxy, head: Parts, body: Body) -> Result<Response> {
-    let response = exchange(&proxy.cluster, head.clone(), receive(body).await?).await?;
+    let response = exchange(&proxy.cluster, head.clone(), body).await?;
     let mut review: Value = serde_json::from_slice(response.body()).unwrap_or_default();
     if let Some((verb, resource)) = refused_read(&review).filter(|_| response.status().is_success())
         // The server's answer is still true if no better one can be had.

@@ -7,8 +7,9 @@ use std::{
 };
 
 use axum::body::{Body, to_bytes};
+use bytes::Bytes;
 use coppice_client::{Action, Cluster, Path, within};
-use http::{HeaderMap, HeaderName, Request, header};
+use http::{HeaderMap, HeaderName, Request, StatusCode, header};
 use lru::LruCache;
 use tokio::sync::Semaphore;
 
@@ -25,7 +26,8 @@ pub(crate) const CONCURRENCY: usize = 32;
 /// A little longer than the API server's own timeout.
 pub(crate) const DEADLINE: Duration = Duration::from_secs(65);
 const MAX_SESSIONS: NonZeroUsize = NonZeroUsize::MIN.saturating_add(1_023);
-const MAX_STATUS_BYTES: usize = 1 << 20;
+/// The most that is read of a Status or a Namespace, whose annotations may have 256 KiB.
+const MAX_BODY_MIB: usize = 1;
 pub(crate) const FORWARDED_FOR: HeaderName = HeaderName::from_static("x-forwarded-for");
 
 /// What the proxy keeps about all its callers.
@@ -108,11 +110,21 @@ impl Caller {
         if head.status.is_success() {
             return Ok(body);
         }
-        let status = tokio::time::timeout(DEADLINE, to_bytes(body, MAX_STATUS_BYTES)).await;
+        let status = tokio::time::timeout(DEADLINE, to_bytes(body, MAX_BODY_MIB << 20)).await;
         let status = status.ok().and_then(Result::ok).unwrap_or_default();
         let mut failure = Failure::reported(head.status, &status);
         failure.retry_after = head.headers.get(header::RETRY_AFTER).cloned();
         Err(failure)
+    }
+
+    /// Reads the body of the caller's request, which counts as one of their requests meanwhile.
+    pub async fn receive(&self, body: Body) -> Result<Bytes> {
+        let _turn = self.session.requests.acquire().await;
+        let body = tokio::time::timeout(DEADLINE, to_bytes(body, MAX_BODY_MIB << 20)).await;
+        body.ok().and_then(Result::ok).ok_or_else(|| {
+            let message = format!("the body must arrive whole and within {MAX_BODY_MIB} MiB");
+            Failure::new(StatusCode::PAYLOAD_TOO_LARGE, message)
+        })
     }
 
     pub async fn may(&self, action: Action) -> Result<bool> {

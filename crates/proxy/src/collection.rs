@@ -105,9 +105,9 @@ impl Collection {
         given.fold(path, |path, (name, value)| path.with(name, value))
     }
 
-    /// Returns what the API server authorizes when a part is watched.
-    pub fn watching(&self, part: &Name) -> Action {
-        let action = Action::new("watch", &self.resource.group_resource());
+    /// Returns what the API server authorizes when a part is read with this verb.
+    pub fn action(&self, verb: &str, part: &Name) -> Action {
+        let action = Action::new(verb, &self.resource.group_resource());
         match self.scope {
             Scope::Namespaced => action
                 .in_namespace(part)

@@ -8,9 +8,13 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use bytes::Bytes;
-use coppice_api::{Metadata, Name, Resource, json::text, keys};
+use coppice_api::{
+    Metadata, Name, Resource,
+    json::{elements, text},
+    keys,
+};
 use coppice_client::Path;
-use http::{HeaderValue, Method, StatusCode, header, request::Parts};
+use http::{HeaderValue, Method, StatusCode, Uri, header, request::Parts};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep, timeout};
@@ -18,7 +22,7 @@ use tokio::time::{Instant, sleep, timeout};
 use crate::{
     caller::Caller,
     failure::{Failure, Result},
-    forward::{exchange, forward, receive, warn},
+    forward::{exchange, forward, warn},
     query::Query,
     server::Proxy,
 };
@@ -32,7 +36,7 @@ const NO_ACCESS: &str = "the namespace was created, but your access to it has no
 const APPLY: &str = "application/apply-patch+yaml";
 
 pub(crate) async fn create(proxy: &Proxy, head: Parts, body: Body) -> Result<Response> {
-    let body = receive(body).await?;
+    let body = receive(proxy, &head, body).await?;
     let response = post(proxy, &head, body.clone()).await?;
     // Helm takes AlreadyExists for success, but RBAC and admission both come before that answer.
     if response.status() == StatusCode::FORBIDDEN
@@ -46,7 +50,7 @@ pub(crate) async fn create(proxy: &Proxy, head: Parts, body: Body) -> Result<Res
 
 /// An owner may create a Namespace, but not patch one. Both kinds of apply patch.
 pub(crate) async fn patch(proxy: &Proxy, name: &Name, head: Parts, body: Body) -> Result<Response> {
-    let body = receive(body).await?;
+    let body = receive(proxy, &head, body).await?;
     let answer = forward(&proxy.cluster, &head, body.clone().into()).await?;
     if answer.status() != StatusCode::FORBIDDEN {
         return Ok(answer);
@@ -55,8 +59,15 @@ pub(crate) async fn patch(proxy: &Proxy, name: &Name, head: Parts, body: Body) -
     let content_type = head.headers.get(header::CONTENT_TYPE).map(HeaderValue::as_bytes);
     let is_apply = content_type.is_some_and(|it| it.starts_with(APPLY.as_bytes()))
         && text(&patch, "/metadata/name") == name.as_str();
+    let query = Query::new(&head.uri, &head.headers);
+    let manager = query.get("fieldManager").filter(|_| is_apply);
     match stored(&proxy.caller(&head), name).await {
-        Some(stored) if changes_nothing(&stored, &patch) => Ok(Json(stored).into_response()),
+        Some(stored)
+            if changes_nothing(&stored, &patch)
+                && !manager.is_some_and(|it| omits_a_key(&stored, &patch, it)) =>
+        {
+            Ok(Json(stored).into_response())
+        }
         // Helm sends this for --create-namespace, with a label of its own.
         Some(_) if is_apply && is_from_helm(&patch, name) => Err(already_exists(name)),
         None if is_apply => {
@@ -65,6 +76,18 @@ pub(crate) async fn patch(proxy: &Proxy, name: &Name, head: Parts, body: Body) -
         }
         _ => Ok(answer),
     }
+}
+
+/// Reads a request's body, once the API server has accepted its token.
+async fn receive(proxy: &Proxy, head: &Parts, body: Body) -> Result<Bytes> {
+    let mut probe = head.clone();
+    (probe.method, probe.uri) = (Method::GET, Uri::from_static("/api"));
+    probe.headers.remove(header::CONTENT_LENGTH);
+    let answer = exchange(&proxy.cluster, probe, Body::empty()).await?;
+    if answer.status() == StatusCode::UNAUTHORIZED {
+        return Err(Failure::reported(answer.status(), answer.body()));
+    }
+    proxy.caller(head).receive(body).await
 }
 
 fn parse(body: &[u8]) -> Value {
@@ -94,7 +117,7 @@ fn as_create(mut head: Parts) -> Result<Parts> {
 }
 
 async fn post(proxy: &Proxy, head: &Parts, body: Bytes) -> Result<Response> {
-    let mut response = exchange(&proxy.cluster, head.clone(), body).await?;
+    let mut response = exchange(&proxy.cluster, head.clone(), body.into()).await?;
     let is_dry_run = Query::new(&head.uri, &head.headers).get("dryRun").is_some();
     let created: Value = serde_json::from_slice(response.body()).unwrap_or_default();
     if response.status() == StatusCode::CREATED
@@ -142,6 +165,25 @@ fn changes_nothing(stored: &Value, patch: &Value) -> bool {
     json_patch::merge(&mut after, patch);
     [&mut before, &mut after].into_iter().for_each(|it| json_patch::merge(it, &ignored));
     before == after
+}
+
+/// Whether a server-side apply asks to remove a label or an annotation, by leaving it out.
+fn omits_a_key(stored: &Value, applied: &Value, manager: &str) -> bool {
+    let mut entries = elements(stored, "/metadata/managedFields").iter();
+    entries.any(|entry| {
+        let omits = |map: &str| {
+            let owned =
+                entry.pointer(&format!("/fieldsV1/f:metadata/f:{map}")).and_then(Value::as_object);
+            let mut owned =
+                owned.into_iter().flatten().filter_map(|(key, _)| key.strip_prefix("f:"));
+            let given = applied.pointer(&format!("/metadata/{map}")).unwrap_or(&Value::Null);
+            owned.any(|key| {
+                ![keys::NAMESPACE_NAME, keys::LAST_APPLIED].contains(&key)
+                    && given.get(key).is_none()
+            })
+        };
+        text(entry, "/manager") == manager && (omits("labels") || omits("annotations"))
+    })
 }
 
 fn is_from_helm(namespace: &Value, name: &str) -> bool {

@@ -14,8 +14,8 @@ use tokio::io::copy_bidirectional;
 use crate::failure::{Failure, Result};
 
 pub(crate) const JSON: HeaderValue = HeaderValue::from_static("application/json");
-/// The largest body that the proxy reads itself, which is the most that the API server takes.
-const MAX_BODY_MIB: usize = 3;
+/// The largest answer that is read whole, which is twice the largest object.
+const MAX_ANSWER_BYTES: usize = 6 << 20;
 
 /// Removes the headers that concern only one connection, but for a wish to upgrade it.
 pub(crate) fn remove_hop_headers(headers: &mut HeaderMap) {
@@ -66,11 +66,11 @@ pub(crate) async fn forward(cluster: &Cluster, head: &Parts, body: Body) -> Resu
 pub(crate) async fn exchange(
     cluster: &Cluster,
     mut head: Parts,
-    body: Bytes,
+    body: Body,
 ) -> Result<Response<Bytes>> {
     head.headers.insert(header::ACCEPT, JSON);
     head.headers.remove(header::ACCEPT_ENCODING);
-    read(forward(cluster, &head, body.into()).await?).await
+    read(forward(cluster, &head, body).await?).await
 }
 
 /// Reads a refusal, which frees its connection for the requests that follow.
@@ -81,15 +81,8 @@ pub(crate) async fn buffered(response: Response) -> Result<Response> {
 async fn read(response: Response) -> Result<Response<Bytes>> {
     let (mut head, body) = response.into_parts();
     head.headers.remove(header::CONTENT_LENGTH);
-    let body = to_bytes(body, (2 * MAX_BODY_MIB) << 20).await.map_err(Failure::unreadable)?;
+    let body = to_bytes(body, MAX_ANSWER_BYTES).await.map_err(Failure::unreadable)?;
     Ok(Response::from_parts(head, body))
-}
-
-pub(crate) async fn receive(body: Body) -> Result<Bytes> {
-    to_bytes(body, MAX_BODY_MIB << 20).await.map_err(|_| {
-        let message = format!("the body must arrive whole and within {MAX_BODY_MIB} MiB");
-        Failure::new(StatusCode::PAYLOAD_TOO_LARGE, message)
-    })
 }
 
 /// Adds a warning that kubectl and Helm print. The text must have no quotes.

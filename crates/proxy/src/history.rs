@@ -3,7 +3,10 @@
 //! A client resumes a watch from the version of its last event. But the namespaces' streams arrive
 //! out of order, so that one number does not say how far each had got, or which there were.
 
-use std::collections::BTreeMap;
+use std::{
+    cmp::{max_by_key, min_by_key},
+    collections::BTreeMap,
+};
 
 use coppice_api::Name;
 use serde::{Deserialize, Serialize};
@@ -27,6 +30,14 @@ pub(crate) struct Position {
     pub version: u64,
     /// How many of the part's objects the client has at that version.
     pub objects: usize,
+    /// How far the client may be instead, if several were sent the version that it resumed from.
+    pub perhaps: u64,
+}
+
+impl Position {
+    pub fn at(version: u64) -> Self {
+        Self { version, objects: 0, perhaps: 0 }
+    }
 }
 
 pub(crate) type Positions = BTreeMap<Name, Position>;
@@ -149,8 +160,12 @@ impl History {
 /// Returns `None` if the two have different parts, since no watch would suit both.
 fn earlier(one: &Positions, other: &Positions) -> Option<Positions> {
     let rank = |it: &Position| (it.version, usize::MAX - it.objects);
-    let pairs = one.iter().zip(other.values());
-    let positions = pairs.map(|((part, &a), &b)| (part.clone(), std::cmp::min_by_key(a, b, rank)));
+    let positions = one.iter().zip(other.values()).map(|((part, &a), &b)| {
+        let (behind, ahead) = (min_by_key(a, b, rank), max_by_key(a, b, rank));
+        let is_apart = ahead.version > behind.version;
+        let perhaps = a.perhaps.max(b.perhaps).max(if is_apart { ahead.version } else { 0 });
+        (part.clone(), Position { perhaps, ..behind })
+    });
     one.keys().eq(other.keys()).then(|| positions.collect())
 }
 
@@ -163,7 +178,7 @@ mod tests {
     }
 
     fn at(version: u64) -> Position {
-        Position { version, objects: 0 }
+        Position::at(version)
     }
 
     fn parts(all: &[(&str, u64)]) -> Positions {
@@ -193,8 +208,15 @@ mod tests {
         let mut history = History::default();
         watch(&mut history, &[("b", 5), ("a", 9)]);
         watch(&mut history, &[("a", 9), ("b", 5)]);
-        assert_eq!(history.resume(key("ada"), 9), Some(parts(&[("a", 9), ("b", 1)])));
-        assert_eq!(history.resume(key("ada"), 5), Some(parts(&[("a", 1), ("b", 5)])));
+        let behind = |perhaps| Position { perhaps, ..at(1) };
+        assert_eq!(
+            Vec::from_iter(history.resume(key("ada"), 9).unwrap().into_values()),
+            [at(9), behind(5)]
+        );
+        assert_eq!(
+            Vec::from_iter(history.resume(key("ada"), 5).unwrap().into_values()),
+            [behind(9), at(5)]
+        );
     }
 
     #[test]

@@ -73,7 +73,7 @@ impl Part {
 
     /// Advances the position past an event, unless the caller may not see it.
     pub fn receive(&mut self, event: &Event, now: Instant) -> Delivery {
-        let Position { version, objects } = self.position;
+        let Position { version, objects, perhaps } = self.position;
         if event.version <= version {
             return Delivery::Skip;
         }
@@ -81,6 +81,8 @@ impl Part {
             Type::Bookmark | Type::Error => objects,
             Type::Added if self.is_lost() => return Delivery::Expire,
             _ if self.is_lost() && !event.is_deletion => return Delivery::Expire,
+            // The client may have had this one already, and a successor of the object too.
+            Type::Deleted if event.version <= perhaps => return Delivery::Expire,
             Type::Added => objects + 1,
             Type::Deleted => objects.saturating_sub(1),
             Type::Modified => {
@@ -88,7 +90,7 @@ impl Part {
                 objects
             }
         };
-        self.position = Position { version: event.version, objects };
+        self.position = Position { version: event.version, objects, perhaps };
         if event.r#type == Type::Bookmark { Delivery::Skip } else { Delivery::Send }
     }
 }
@@ -107,7 +109,7 @@ mod tests {
     }
 
     fn lost(objects: usize, now: Instant) -> Part {
-        let mut part = Part::new(Position { version: 1, objects }, now);
+        let mut part = Part::new(Position { objects, ..Position::at(1) }, now);
         part.reviewed(false, now);
         part
     }
@@ -132,6 +134,15 @@ mod tests {
         assert_eq!(part.fate(now + DELETION_ENDS), Fate::Expires);
         assert_eq!(part.receive(&event("DELETED", 3, None), now), Delivery::Send);
         assert_eq!(part.fate(now), Fate::Leaves);
+    }
+
+    #[test]
+    fn a_deletion_is_never_sent_twice() {
+        let now = Instant::now();
+        let mut part = Part::new(Position { perhaps: 3, ..Position::at(1) }, now);
+        assert_eq!(part.receive(&event("ADDED", 2, None), now), Delivery::Send);
+        assert_eq!(part.receive(&event("DELETED", 3, None), now), Delivery::Expire);
+        assert_eq!(part.receive(&event("DELETED", 4, None), now), Delivery::Send);
     }
 
     #[test]

@@ -69,12 +69,10 @@ impl Query {
         Ok(self.number("timeoutSeconds")?.map(Duration::from_secs))
     }
 
-    /// Returns the version that a list must show. The latest will do for any other list.
+    /// Returns the version that a list must show. Kubernetes also takes a version with a limit as
+    /// exact, but an informer that lists so after a 410 would never get past that version.
     pub fn exact_version(&self) -> Result<Option<u64>> {
-        let is_exact = match self.get("resourceVersionMatch") {
-            Some(rule) => rule == "Exact",
-            None => self.limit()?.is_some(),
-        };
+        let is_exact = self.get("resourceVersionMatch") == Some("Exact");
         Ok(self.number("resourceVersion")?.filter(|_| is_exact))
     }
 

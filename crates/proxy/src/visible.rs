@@ -10,6 +10,7 @@ use tokio::time::Instant;
 use crate::{
     caller::Caller,
     failure::{Failure, Result},
+    query::Query,
 };
 
 pub(crate) const INCOMPLETE: &str =
@@ -22,7 +23,7 @@ pub(crate) struct Visible {
     /// The namespaces that the caller may list by name, as an owner may.
     pub owned: BTreeSet<Name>,
     pub tenants: BTreeSet<Name>,
-    /// The resourceVersion of Namespaces as Coppice last knew them.
+    /// The resourceVersion of Coppice's answer, if it has ever given one.
     pub version: Option<u64>,
     /// Whether Coppice has answered. If not, `bound` and `version` are from its last answer.
     pub is_complete: bool,
@@ -32,6 +33,15 @@ pub(crate) struct Visible {
 impl Visible {
     pub fn namespaces(&self) -> impl Iterator<Item = &Name> {
         self.bound.union(&self.owned)
+    }
+
+    /// Refuses a guess to a client that has a cache, which would take what is missing for deleted.
+    pub fn vouch_for(&self, query: &Query) -> Result<()> {
+        let has_cache = query.get("resourceVersion").is_some_and(|version| version != "0");
+        if has_cache && self.version.is_none() {
+            return Err(Failure::new(StatusCode::SERVICE_UNAVAILABLE, INCOMPLETE));
+        }
+        Ok(())
     }
 }
 

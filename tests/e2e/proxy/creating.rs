@@ -52,6 +52,8 @@ fn apply_works_the_first_time_and_again() {
         "namespace/pa-dry",
     );
     assert!(!k.exists(NAMESPACE, "pa-dry"));
+    apply("--server-side -f", "pa-labelled", ", labels: {a: b}").success();
+    assert_contains(&apply("--server-side -f", "pa-labelled", "").stderr, "cannot patch");
 
     // A tool that has lost access must not take its objects for deleted.
     assert_refused(

@@ -139,6 +139,8 @@ fn without_the_controller_an_owner_is_warned_and_a_member_gets_no_half_answer() 
     let listed = proxy.kubectl("get namespaces -o name");
     assert_eq!(listed.stdout, "namespace/pd\n");
     assert_contains(&listed.stderr, "Warning: Coppice does not answer");
+    let relist = proxy.call("GET", &format!("{PODS}?resourceVersion=1"), &Value::Null);
+    assert_refused(relist, 503, "Coppice does not answer");
     let member = Proxy::start(&k, "--as=pd-member");
     assert_refused(
         member.call("GET", PODS, &Value::Null),

@@ -25,8 +25,8 @@ fn versions(items: &[Value]) -> BTreeMap<String, String> {
     items.iter().map(|pod| (address(pod), version(pod))).collect()
 }
 
-/// Reads all pages, with `between` run after each. Returns the version and the items.
-fn list(proxy: &Proxy, query: &str, mut between: impl FnMut()) -> (String, Vec<Value>) {
+/// Reads all pages. Returns the version and the items.
+fn list(proxy: &Proxy, query: &str) -> (String, Vec<Value>) {
     let (mut items, mut token) = (Vec::new(), String::new());
     loop {
         let page = proxy.read(&format!("{PODS}?{query}&continue={token}"));
@@ -35,7 +35,6 @@ fn list(proxy: &Proxy, query: &str, mut between: impl FnMut()) -> (String, Vec<V
         if token.is_empty() {
             return (version(&page), items);
         }
-        between();
     }
 }
 
@@ -66,7 +65,8 @@ fn edit(k: &Api, rng: &mut Rng) -> Option<Value> {
 
 impl Informer<'_> {
     fn relist(&mut self) {
-        let (version, items) = list(self.proxy, "limit=7", || {});
+        let (version, items) =
+            list(self.proxy, &format!("limit=7&resourceVersion={}", self.version));
         (self.version, self.cache) = (version, versions(&items));
         self.relists += 1;
     }
@@ -113,8 +113,8 @@ fn lists_and_resumed_watches_equal_the_union_of_direct_reads() {
     granted.iter().for_each(|it| k.bind(&format!("{it}/{USER}"), "view"));
     k.wait_for_access(USER, &Vec::from_iter(granted.iter().copied()));
     let proxy = Proxy::start(k, &format!("--as={USER}"));
-    let (cache, version_, seen) = Default::default();
-    let mut informer = Informer { proxy: &proxy, cache, version: version_, seen, relists: 0 };
+    let (cache, seen) = Default::default();
+    let mut informer = Informer { proxy: &proxy, cache, version: "0".into(), seen, relists: 0 };
     informer.relist();
 
     for round in 0..ROUNDS {
@@ -143,7 +143,7 @@ fn lists_and_resumed_watches_equal_the_union_of_direct_reads() {
             let selector = rng
                 .choice(["", "labelSelector=side=l", "fieldSelector=metadata.name!=p1"])
                 .unwrap();
-            let (at, items) = list(&proxy, &format!("{selector}&limit={}", rng.usize(..6)), || {});
+            let (at, items) = list(&proxy, &format!("{selector}&limit={}", rng.usize(..6)));
             let exact = format!("{selector}&resourceVersion={at}&resourceVersionMatch=Exact");
             assert_eq!(items, union(k, &exact), "round {round}");
             writers.into_iter().flat_map(|writer| writer.join().unwrap()).collect()

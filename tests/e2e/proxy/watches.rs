@@ -39,7 +39,7 @@ fn a_revocation_ends_a_watch_and_deletes_nothing() {
     }
     k.wait_for_access("pr-member", &["pr-a", "pr-b"]);
     let proxy = Proxy::start(k, "--as=pr-member");
-    let before = version(&proxy.read(PODS));
+    let (before, page) = (version(&proxy.read(PODS)), proxy.read(&format!("{PODS}?limit=1")));
     let (pods, namespaces) = (proxy.follow(PODS), proxy.follow(NAMESPACES));
     k.label(NAMESPACE, "pr-a", "seen", Some("yes"));
     eventually(|| namespaces.event()["object"]["metadata"]["labels"]["seen"].take(), "yes");
@@ -52,7 +52,34 @@ fn a_revocation_ends_a_watch_and_deletes_nothing() {
             "ERROR 410"
         );
     }
-    assert_eq!(addresses(&proxy.read(PODS)), "pr-a/x");
+    let rest =
+        proxy.read(&format!("{PODS}?limit=1&continue={}", text(&page["metadata"]["continue"])));
+    assert_eq!(addresses(&rest), "");
+
+    // An informer lists again like this.
+    let again = proxy.read(&format!("{PODS}?limit=500&resourceVersion={before}"));
+    assert_eq!(addresses(&again), "pr-a/x");
+    let pods = proxy.watch(&format!("{PODS}?watch=1&resourceVersion={}", version(&again)));
+    let namespaces = proxy.follow(NAMESPACES);
+    k.pod("pr-a/y");
+    k.bind("pr-b/pr-member", "view");
+    assert_eq!([pods.next(), namespaces.next_change()], ["ADDED pr-a/y", "ADDED pr-b"]);
+}
+
+#[test]
+fn a_namespace_that_allows_only_lists_does_not_stop_a_watch() {
+    let k = shared();
+    ["po-a", "po-b"].iter().for_each(|it| k.namespace(it));
+    k.pod("po-b/x");
+    k.bind("po-a/po-member", "view");
+    let rule = json!({"apiGroups": [""], "resources": ["pods"], "verbs": ["list"]});
+    k.create(CLUSTER_ROLE, "po-lister", json!({"rules": [rule]}));
+    k.bind("po-b/po-member", "po-lister");
+    k.wait_for_access("po-member", &["po-a", "po-b"]);
+    let proxy = Proxy::start(k, "--as=po-member");
+    let pods = proxy.follow(PODS);
+    ["po-b/y", "po-a/y"].iter().for_each(|it| k.pod(it));
+    assert_eq!(pods.next(), "ADDED po-a/y");
 }
 
 #[test]

@@ -32,7 +32,9 @@ pub(super) fn answer(context: &AdmissionContext<'_>) -> AdmissionResult {
     let found =
         membership::namespaces_of(model, &bindings.objects, &pending.review.user, &pending.groups);
     status.namespaces = Vec::from_iter(found);
-    let position = model.streams.get(&Stream::Namespaces).map(|stream| stream.position);
+    // A new answer needs a new version, or the proxy could not tell two lists apart.
+    let streams = [Stream::Namespaces, Stream::Objects(id)].map(|it| model.streams.get(&it));
+    let position = streams.into_iter().flatten().map(|stream| stream.position).max();
     status.resource_version = position.unwrap_or_default().to_string();
     for (_, kind) in
         model.kinds.iter().filter(|(_, it)| it.mode != Mode::Ignore && !it.is_enforced())

@@ -47,6 +47,7 @@ pub(crate) async fn serve(
     let mut retries = 0..RETRIES;
     let (visible, parts, snapshot) = loop {
         let visible = caller.visible(Duration::ZERO).await?;
+        visible.vouch_for(&collection.query)?;
         let parts = collection.parts(&visible);
         let reader = Reader { caller, collection, visible: &visible, parts: &parts };
         let snapshot = reader.read(exact, from, limit).await?;
@@ -96,8 +97,7 @@ fn record(
             position.objects > 0 || place < start || end.as_ref().is_some_and(|end| place >= *end)
         });
         for part in &snapshot.parts {
-            let position =
-                positions.entry(part.name.clone()).or_insert(Position { version, objects: 0 });
+            let position = positions.entry(part.name.clone()).or_insert(Position::at(version));
             position.version = part.version.unwrap_or(version).max(version);
             position.objects += part.items.len();
         }
@@ -107,8 +107,7 @@ fn record(
         add_page(history.of_list(key, from.trail?)?);
         return from.trail;
     }
-    let mut positions =
-        parts.iter().map(|it| (it.clone(), Position { version, objects: 0 })).collect();
+    let mut positions = parts.iter().map(|it| (it.clone(), Position::at(version))).collect();
     add_page(&mut positions);
     Some(history.begin(key, positions, Step::Sent(version)))
 }

@@ -81,8 +81,7 @@ impl Joining {
                 reader.read(Some(version), from.as_ref(), PAGE_SIZE).await?;
             let (list, mut events) = (envelope.unwrap_or_else(|| object.clone()), Vec::new());
             for part in parts {
-                let position =
-                    positions.entry(part.name).or_insert(Position { version, objects: 0 });
+                let position = positions.entry(part.name).or_insert(Position::at(version));
                 position.version = part.version.unwrap_or(version).max(version);
                 position.objects += part.items.len();
                 for item in part.items.into_iter().filter(|_| start != Start::Now) {

@@ -19,7 +19,9 @@ use tokio::{
     time::{Instant, sleep, sleep_until, timeout_at},
 };
 
-use super::{End, LOST_ACCESS, client::Client, joining::Joining, upstream::Upstream};
+use super::{
+    End, LOST_ACCESS, UNKNOWN_VERSION, client::Client, joining::Joining, upstream::Upstream,
+};
 use crate::{
     caller::Caller,
     collection::Collection,
@@ -142,12 +144,14 @@ impl Merge {
             let now = Instant::now();
             let part = self.parts.get_mut(&name).map(|(part, _)| part);
             let Some(part) = part.filter(|part| part.fate(now) != Fate::Leaves) else { continue };
-            let (delivery, position) = (part.receive(&event, now), part.position);
+            let (delivery, position, is_lost) =
+                (part.receive(&event, now), part.position, part.is_lost());
             self.moved(&name, Some(position));
             match delivery {
                 Delivery::Send => self.send(Step::Sent(event.version), event).await?,
                 Delivery::Skip => {}
-                Delivery::Expire => return Err(Failure::expired(LOST_ACCESS).into()),
+                Delivery::Expire if is_lost => return Err(Failure::expired(LOST_ACCESS).into()),
+                Delivery::Expire => return Err(Failure::expired(UNKNOWN_VERSION).into()),
             }
         }
         self.remove_lost_parts().and(outcome)
@@ -162,7 +166,7 @@ impl Merge {
             self.parts.get(name).is_some_and(|(part, _)| part.is_due_for_review(now))
         });
         let reviews = Vec::from_iter(
-            names.iter().map(|name| self.caller.may(self.collection.watching(name))),
+            names.iter().map(|name| self.caller.may(self.collection.action("watch", name))),
         );
         for (name, is_allowed) in names.iter().zip(try_join_all(reviews).await?) {
             if let Some((part, _)) = self.parts.get_mut(name) {
