@@ -34,12 +34,21 @@ fn a_preview_shows_its_deadline_can_be_extended_and_then_goes() {
     assert_contains(&hns("describe ex-pr"), "Expiry: expires in ");
     wait_for_event(&owner, "ex", "ex-pr", r#"ExpiryScheduled: Subnamespace "ex-pr" expires at "#);
 
-    owner.annotate(ANCHOR, "ex/ex-pr", EXPIRE_AFTER, Some("30m"));
+    let shortened = k.kubectl(&format!(
+        "annotate subnamespaceanchor ex-pr -n ex {EXPIRE_AFTER}=30m --overwrite"
+    ));
+    assert_contains(&shortened.stderr, "counts from the anchor's creation");
     wait_for_event(&owner, "ex", "ex-pr", "ExpiresSoon");
     owner.annotate(ANCHOR, "ex/ex-pr", EXPIRE_AFTER, Some("20d12h"));
     assert_contains(&hns("tree ex"), "expires in 20d");
-    owner.annotate(ANCHOR, "ex/ex-pr", EXPIRE_AFTER, None);
-    eventually(|| k.get(ANCHOR, "ex/ex-pr")["status"]["conditions"].as_array().unwrap().len(), 1);
+    k.subnamespace("ex", "ex-dev");
+    k.hns("reparent ex-pr --parent ex-dev").success();
+    eventually(|| hns("tree ex").contains("expires in 20d"), true);
+    owner.annotate(ANCHOR, "ex-dev/ex-pr", EXPIRE_AFTER, None);
+    eventually(
+        || k.get(ANCHOR, "ex-dev/ex-pr")["status"]["conditions"].as_array().unwrap().len(),
+        1,
+    );
     assert!(!is_going(k, "ex-pr"));
 
     // Only a timer can bring this one about.

@@ -73,12 +73,15 @@ pub fn content(AnchorSpec { labels, annotations }: &AnchorSpec) -> Value {
     json!({"spec": {"labels": unless_empty(labels), "annotations": unless_empty(annotations)}})
 }
 
+/// Returns the fields of an anchor that expires after this period.
+pub fn expiring(period: &str) -> Value {
+    json!({"metadata": {"annotations": {keys::EXPIRE_AFTER: period}}})
+}
+
 pub async fn create(cluster: &Cluster, parent: &Name, args: CreateArgs) -> Result<ExitCode> {
     let (writer, child) = (Writer::new(cluster, args.write), &args.child);
     let address = Address::anchor(parent, child);
-    let expiring =
-        |period: &String| json!({"metadata": {"annotations": {keys::EXPIRE_AFTER: period}}});
-    let fields = args.expire_after.as_ref().map_or_else(|| json!({}), expiring);
+    let fields = args.expire_after.as_deref().map_or_else(|| json!({}), expiring);
     let mut anchor = match writer.save(&address, None, &fields).await {
         Ok(anchor) => anchor,
         Err(error) => return writer.fail("create subnamespace anchor", &error),

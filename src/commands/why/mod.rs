@@ -101,8 +101,8 @@ fn text(Answer { kind, namespace, name, explanation, copies, pods, unseen }: &An
     }];
     lines.extend(reasons.iter().map(|reason| format!("  {reason}")));
     if let Some(pods) = pods {
-        // Whoever asks about a workload that lacks Pods wants to hear of nothing else.
-        if pods.is_lacking() && explanation.cause == Cause::Own {
+        // Whoever asks about a workload whose Pods have a problem wants to hear of nothing else.
+        if pods.have_a_problem() && explanation.cause == Cause::Own {
             lines.truncate(1);
             lines.extend(pods.lines());
             return lines.iter().map(|line| printable(line) + "\n").collect();

@@ -43,13 +43,18 @@ impl Pods {
         let replicas = Replicas::of(&kind.kind, workload);
         let create =
             Action::new("create", &Resource::pods().group_resource()).in_namespace(&home.name);
-        let (cluster, tried) = (&cluster.without_warnings(), cluster.allows(None, create).await?);
+        // A cordon would refuse the caller's Pod, and not the controller's.
+        let tried =
+            !home.labels.contains_key(keys::CORDONED) && cluster.allows(None, create).await?;
+        let cluster = &cluster.without_warnings();
 
         let mut refusal = None;
         if tried {
-            let claims = elements(workload, "/spec/volumeClaimTemplates");
-            complete(&mut pod, claims);
-            let trials = claims.iter().map(|it| (Resource::persistent_volume_claims(), claim(it)));
+            let templates = elements(workload, "/spec/volumeClaimTemplates");
+            complete(&mut pod, templates);
+            let next = replicas.map_or(0, |it| it.current);
+            let claims = templates.iter().map(|it| claim(it, workload, next));
+            let trials = claims.map(|claim| (Resource::persistent_volume_claims(), claim));
             for (resource, object) in trials.chain([(Resource::pods(), pod)]) {
                 refusal = try_one(cluster, &resource, object, home).await?;
                 if refusal.is_some() {
@@ -72,8 +77,12 @@ impl Pods {
         Ok(Some(Self { replicas, tried, refusal }))
     }
 
-    pub fn is_lacking(&self) -> bool {
-        self.replicas.map_or(self.refusal.is_some(), Replicas::are_lacking)
+    pub fn have_a_problem(&self) -> bool {
+        self.is_lacking() || self.refusal.is_some()
+    }
+
+    fn is_lacking(&self) -> bool {
+        self.replicas.is_some_and(Replicas::are_lacking)
     }
 
     pub fn lines(&self) -> Vec<String> {
@@ -84,11 +93,11 @@ impl Pods {
             return vec![match self.tried {
                 true => format!("{count}Nothing refuses a new Pod."),
                 false => {
-                    format!("{count}No refusal is on record, and you may not create a Pod to try.")
+                    format!("{count}No refusal is on record, and you cannot create a Pod to try.")
                 }
             }];
         };
-        let verb = if self.is_lacking() { "Its Pods are" } else { "A further Pod would be" };
+        let verb = if self.is_lacking() { "Its Pods are" } else { "Its next Pod would be" };
         let own = if *rule == Rule::Quota {
             "Lower its replicas or resources, or free some quota"
         } else {
@@ -112,14 +121,25 @@ impl Replicas {
             "DaemonSet" => {
                 ("/status/currentNumberScheduled", number("/status/desiredNumberScheduled")?)
             }
+            "Job" => ("/status/active", i64::from(is_running(workload))),
             _ => ("/status/replicas", number("/spec/replicas")?),
         };
-        Some(Self { current: number(current).unwrap_or_default(), desired })
+        let current = number(current).unwrap_or_default();
+        // A Job that has any Pod may need no more.
+        Some(Self { current, desired: if kind == "Job" { desired.max(current) } else { desired } })
     }
 
     fn are_lacking(self) -> bool {
         self.current < self.desired
     }
+}
+
+fn is_running(job: &Value) -> bool {
+    let stops = |it: &Value| {
+        ["Complete", "Failed", "Suspended"].contains(&text(it, "/type"))
+            && text(it, "/status") == "True"
+    };
+    !elements(job, "/status/conditions").iter().any(stops)
 }
 
 /// Gives a Pod what its controller would: a name of its own, and a volume for each claim.
@@ -134,9 +154,13 @@ fn complete(pod: &mut Value, claims: &[Value]) {
     json_patch::merge(pod, &json!({"metadata": metadata, "spec": {"volumes": volumes}}));
 }
 
-fn claim(template: &Value) -> Value {
-    let annotations = template.pointer("/metadata/annotations");
-    json!({"metadata": {"generateName": "coppice-why-", "annotations": annotations}, "spec": template.get("spec")})
+/// Returns the claim that a StatefulSet makes for its Pod of this index.
+fn claim(template: &Value, set: &Value, index: i64) -> Value {
+    let first = set.pointer("/spec/ordinals/start").and_then(Value::as_i64).unwrap_or_default();
+    let [prefix, set] = [template, set].map(|it| text(it, "/metadata/name"));
+    let name = format!("{prefix}-{set}-{}", first.saturating_add(index));
+    let metadata = json!({"name": name, "annotations": template.pointer("/metadata/annotations")});
+    json!({"metadata": metadata, "spec": template.get("spec")})
 }
 
 async fn try_one(
@@ -145,10 +169,16 @@ async fn try_one(
     object: Value,
     home: &Metadata,
 ) -> Result<Option<Refusal>> {
-    let path = Path::of(resource, Some(&home.name)).with("dryRun", "All");
+    let (path, name) = (Path::of(resource, Some(&home.name)), text(&object, "/metadata/name"));
+    if !name.is_empty()
+        && if_allowed(cluster.get(path.clone().join(name)).await)?.flatten().is_some()
+    {
+        return Ok(None);
+    }
+    let path = path.with("dryRun", "All");
     let (object, refusal) = match cluster.create(path, &object).await {
         Ok(admitted) => (admitted, None),
-        Err(ApiError::Refused { code: 400 | 403 | 422, message }) => {
+        Err(ApiError::Refused { code: 400 | 403 | 422 | 500, message }) => {
             (object, Some(Refusal::read(&message, home)))
         }
         Err(error) => return Err(error.into()),

@@ -33,6 +33,20 @@ fn why_names_the_rule_that_refuses_a_workloads_pods_and_whose_it_is() {
     owner.create(STATEFUL_SET, "wl-why-dev/db", stateful_set("db", 1, "other"));
     why("statefulset/db", r#"does not allow the storage class "other""#);
 
+    // A claim that exists is not tried again.
+    let allowed = stateful_set("old", 1, "wl-why");
+    owner.create(
+        CLAIM,
+        "wl-why-dev/data-old-0",
+        allowed["spec"]["volumeClaimTemplates"][0].clone(),
+    );
+    owner.create(
+        STATEFUL_SET,
+        "wl-why-dev/old",
+        with(stateful_set("old", 1, "other"), pod_spec(json!({"hostPID": true}))),
+    );
+    why("statefulset/old", "refused by the Pod Security level");
+
     // The room is used up in another namespace, which a dry run does not notice.
     owner.create(DEPLOYMENT, "wl-why/other", deployment("other", 1));
     eventually(|| k.pods("wl-why"), "other=Running");
@@ -51,6 +65,10 @@ fn why_names_the_rule_that_refuses_a_workloads_pods_and_whose_it_is() {
             .take()
     };
     eventually(rule, "wl-why");
+
+    // A cordon stops the team, and not its controllers.
+    k.coppice("tenant cordon wl-why").success();
+    why("deployment/fine", "Its Pods are refused by the quota");
 }
 
 #[test]

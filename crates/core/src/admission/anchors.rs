@@ -18,13 +18,14 @@ use super::{
 };
 use crate::{
     plan::Key,
-    query::deletion,
+    query::{deletion, expiry},
     state::forest::{Node, Requested},
     types::{Stream, after, conditions::quoted},
 };
 
 /// An expiry further in the past than this is taken for one that was meant to count from now.
 const RECENT: Duration = Duration::from_secs(300);
+const NEAR: Duration = Duration::from_secs(24 * 3_600);
 
 pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     if context.is_delete() {
@@ -36,18 +37,18 @@ pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
         let why = format!("{} is not a valid namespace name", quoted(name));
         refuse_invalid(vec![("metadata.name".into(), why)])?;
     }
-    validate_expiry(context)?;
+    let mut warnings = Vec::from_iter(validate_expiry(context)?);
     let specs: [AnchorSpec; 2] = context.specs();
     let [old, new] = specs
         .each_ref()
         .map(|spec| Requested { labels: &spec.labels, annotations: &spec.annotations });
     context.check_entries(old, new)?;
 
-    let mut warnings = Vec::new();
     if context.is_create() {
         context.require_managed(parent)?;
         context.require_managed(name)?;
         context.current(Key::Namespace(name.clone()))?;
+        warnings.extend(expiry_above(context));
         match forest.node(name).and_then(|node| Some((node, node.namespace.as_ref()?))) {
             Some((_, existing)) if existing.subnamespace_of.as_ref() == Some(parent) => {}
             Some((node, _)) => warnings.extend(validate_takeover(context, node)?),
@@ -64,30 +65,42 @@ pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     Ok(Admitted { warnings, ..Admitted::default() })
 }
 
-/// Checks a new or changed `coppice.dev/expire-after`.
-fn validate_expiry(context: &AdmissionContext<'_>) -> AdmissionResult<()> {
+/// Checks a new or changed `coppice.dev/expire-after`. Returns a warning if the deadline is near,
+/// since the value may have been meant to count from now.
+fn validate_expiry(context: &AdmissionContext<'_>) -> AdmissionResult<Option<String>> {
     let (key, Metadata { annotations, name, .. }) = (keys::EXPIRE_AFTER, context.metadata);
     let before = context.pending.old.as_ref().and_then(|old| old.annotations.get(key));
     let Some(value) = annotations.get(key).filter(|&value| Some(value) != before) else {
-        return Ok(());
+        return Ok(None);
     };
-    let is_long_past = |deadline: &Timestamp| after(*deadline, RECENT) < context.received_at();
-    let fault = match context.metadata.expires_at().filter(|_| !context.is_create()) {
-        _ if parse_period(value).is_none_or(|period| period.is_zero()) => {
-            Some(format!("{} is not {PERIOD_FORMAT}", quoted(value)))
-        }
-        deadline => deadline.filter(is_long_past).map(|deadline| {
-            format!(
-                "this counts from the anchor's creation, so it would have expired at {deadline}"
-            )
-        }),
-    };
-    refuse_invalid(Vec::from_iter(fault.map(|it| (format!("metadata.annotations[{key}]"), it))))?;
-    let (resource, namespace) = (Resource::anchors().group_resource(), context.namespace.clone());
-    if context.may(Access { verb: "delete", resource, namespace, name: Some(name.clone()) })? {
-        return Ok(());
+    let refuse = |why: String| refuse_invalid(vec![(format!("metadata.annotations[{key}]"), why)]);
+    if parse_period(value).is_none_or(|period| period.is_zero()) {
+        refuse(format!("{} is not {PERIOD_FORMAT}", quoted(value)))?;
     }
-    deny(403, format!("setting {key} needs the right to delete the anchor"))
+    let deadline = context.metadata.expires_at().filter(|_| !context.is_create());
+    let explained =
+        |it: Timestamp| format!("{key} counts from the anchor's creation, so it ends at {it}");
+    if let Some(past) = deadline.filter(|&it| after(it, RECENT) < context.received_at()) {
+        refuse(explained(past))?;
+    }
+    let (resource, namespace) = (Resource::anchors().group_resource(), context.namespace.clone());
+    if !context.may(Access { verb: "delete", resource, namespace, name: Some(name.clone()) })? {
+        return deny(403, format!("setting {key} needs the right to delete the anchor"));
+    }
+    Ok(deadline.filter(|&it| it < after(context.received_at(), NEAR)).map(explained))
+}
+
+/// Warns of an ancestor whose expiry could take a new subnamespace along.
+fn expiry_above(context: &AdmissionContext<'_>) -> Option<String> {
+    let (model, forest) = (context.model, &context.model.forest);
+    let chain = forest.declared_chain(forest.node(context.namespace)?).into_iter();
+    let expiring = chain.filter_map(|it| Some((expiry::deadline(model, it)?, it)));
+    let (deadline, Node { name, .. }) = expiring
+        .filter(|(_, it)| forest.cascade_allowed(it))
+        .min_by_key(|(deadline, _)| *deadline)?;
+    let is_inherited = !context.metadata.annotations.contains_key(keys::EXPIRE_AFTER);
+    is_inherited
+        .then(|| format!("namespace {name:?} expires at {deadline}, and takes this one along"))
 }
 
 /// Gives a new anchor the finalizer that makes its deletion wait for its namespace.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use coppice_api::{Condition, Name, Quantity, QuotaStatus, Resource};
+use coppice_api::{Condition, Name, Quantity, QuotaStatus, Resource, keys};
 use jiff::Timestamp;
 use strum::VariantArray;
 
@@ -233,7 +233,10 @@ impl Engine {
         for namespace in self.model.quotas.limited_namespaces() {
             let stored = self.model.forest.node(namespace).and_then(|it| it.namespace.as_ref());
             let tenant = stored.and_then(|it| it.tenant()).map(Name::from);
-            let series = self.model.quotas.limits(namespace).flat_map(|(name, limit)| {
+            // A team must not be able to crowd its Tenant's quotas out.
+            let mut limits = Vec::from_iter(self.model.quotas.limits(namespace));
+            limits.sort_by_key(|(name, _)| !name.starts_with(keys::TENANT_OBJECT_PREFIX));
+            let series = limits.into_iter().flat_map(|(name, limit)| {
                 let (QuotaStatus { hard, used, .. }, tenant) = (&limit.status.stored, &tenant);
                 hard.iter().map(move |(resource, &hard)| QuotaMetrics {
                     namespace: namespace.clone(),

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use coppice_api::json::text;
-use coppice_api::{Name, keys};
+use coppice_api::{Name, expiry::parse_period, keys};
 use serde_json::Value;
 
 use super::{Action, Derived, Pair, Placement};
 use crate::{
     Id,
-    kinds::{DEFINITION, HIERARCHY, NAMESPACE},
+    kinds::{ANCHOR, DEFINITION, HIERARCHY, NAMESPACE},
     server::{agree, is_terminating, label},
     snapshot::Objects,
 };
@@ -74,16 +74,34 @@ fn is_lost(old: &Value, new: &Value) -> bool {
         || deadline(old).is_none() && deadline(new).is_some()
 }
 
+/// Whether an anchor that exists gets an expiry, or an earlier one.
+fn expires_sooner(Pair { id, before, after }: &Pair<'_>) -> bool {
+    let period = |anchor: &Value| {
+        parse_period(anchor.pointer("/metadata/annotations")?.get(keys::EXPIRE_AFTER)?.as_str()?)
+    };
+    let sooner =
+        |(old, new)| period(new).is_some_and(|new| period(old).is_none_or(|old| new < old));
+    id.is(ANCHOR) && before.zip(*after).is_some_and(sooner)
+}
+
 /// Returns a note for each namespace that is deleted although its name stays.
 pub(super) fn remarks(pairs: &[Pair<'_>]) -> impl Iterator<Item = String> {
-    pairs.iter().filter(|pair| pair.id.is(NAMESPACE)).filter_map(|Pair { id, before, after }| {
-        let (name, (_, new)) =
-            (&id.name, before.zip(*after).filter(|(old, new)| is_lost(old, new))?);
-        Some(match deadline(new) {
-            Some(_) => format!("namespace {name} is deleted only once its grace period has ended"),
-            None => format!("namespace {name} is deleted, and an empty one takes its name"),
-        })
-    })
+    let expiring = pairs.iter().filter(|pair| expires_sooner(pair));
+    let expiring =
+        expiring.map(|it| format!("namespace {} is deleted once it has expired", it.id.name));
+    let lost = pairs.iter().filter(|pair| pair.id.is(NAMESPACE)).filter_map(
+        |Pair { id, before, after }| {
+            let (name, (_, new)) =
+                (&id.name, before.zip(*after).filter(|(old, new)| is_lost(old, new))?);
+            Some(match deadline(new) {
+                Some(_) => {
+                    format!("namespace {name} is deleted only once its grace period has ended")
+                }
+                None => format!("namespace {name} is deleted, and an empty one takes its name"),
+            })
+        },
+    );
+    lost.chain(expiring)
 }
 
 pub(super) fn namespaces(
@@ -97,6 +115,8 @@ pub(super) fn namespaces(
         HIERARCHY => Some(&id.namespace),
         _ => None,
     });
+    let expiring =
+        BTreeSet::from_iter(pairs.iter().filter(|it| expires_sooner(it)).map(|it| &it.id.name));
     let placement = |name: &Name| {
         let (id, parent, former_parent) =
             (Id::new(NAMESPACE, "", name), parent(after, name), parent(before, name));
@@ -104,7 +124,9 @@ pub(super) fn namespaces(
             [None, None] => return None,
             [None, _] => Action::Create,
             [_, None] => Action::Delete,
-            [Some(old), Some(new)] if is_lost(old, new) => Action::Delete,
+            [Some(old), Some(new)] if is_lost(old, new) || expiring.contains(name) => {
+                Action::Delete
+            }
             _ if parent != former_parent => Action::Move,
             [Some(old), Some(new)] => {
                 (!own.contains(&id) && differs(old, new)).then_some(Action::Update)?
@@ -113,5 +135,10 @@ pub(super) fn namespaces(
         let parent = parent.filter(|_| action != Action::Delete);
         Some(Placement { action, name: name.clone(), parent, former_parent })
     };
-    touched.collect::<BTreeSet<&Name>>().into_iter().filter_map(placement).collect()
+    touched
+        .chain(expiring.iter().copied())
+        .collect::<BTreeSet<&Name>>()
+        .into_iter()
+        .filter_map(placement)
+        .collect()
 }

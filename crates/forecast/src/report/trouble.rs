@@ -112,6 +112,8 @@ pub(super) fn breakages(simulator: &Simulator<'_>) -> Vec<Breakage> {
                 (_, "Reconciling" | "Stalled") | (keys::CONFIG_NAME, "NamespaceCondition") => false,
                 // The plan lists such a namespace as deleted.
                 (_, "PendingDeletion") => false,
+                // An expiry has been asked for.
+                (_, "Expiring") => false,
                 // These are notes, since the Tenant works.
                 (_, MISSING_REFERENCES | INEFFECTIVE_SETTINGS) => false,
                 _ => true,

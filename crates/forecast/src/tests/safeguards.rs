@@ -157,3 +157,32 @@ fn the_plan_foresees_what_renaming_a_tenant_deletes() {
     };
     assert_eq!(["Retain", "Delete"].map(deleted), [false, true]);
 }
+
+fn expiring(period: &str) -> String {
+    format!("metadata: {{annotations: {{coppice.dev/expire-after: {period}}}}}")
+}
+
+#[test]
+fn the_plan_counts_only_an_earlier_expiry_as_a_deletion() {
+    let deletes = |before: &str, after: &str| {
+        let anchor = "SubnamespaceAnchor team/team-dev";
+        let plan = forecast(&tree(&[(anchor, before)]), &[(anchor, after)], false);
+        assert!(!plan.fails(), "{plan:?}");
+        plan.namespaces.iter().any(|it| it.action == Action::Delete)
+    };
+    let (day, week) = (expiring("24h"), expiring("7d"));
+    assert!(deletes("", &day) && deletes(&week, &day));
+    assert!(!deletes(&day, &week) && !deletes(&day, ""));
+    let new = forecast(&TREE, &[("SubnamespaceAnchor team/team-pr", &day)], false);
+    assert!(!new.fails(), "{new:?}");
+}
+
+#[test]
+fn an_expiry_cascades_but_cuts_no_other_short() {
+    let is_kept = |child: &str| {
+        let base = tree(&[CASCADES, ("SubnamespaceAnchor team-dev/team-pr", child)]);
+        let plan = forecast(&base, &[("SubnamespaceAnchor team/team-dev", &expiring("1s"))], false);
+        plan.namespaces.iter().all(|it| *it.name != *"team-pr")
+    };
+    assert!(is_kept(&expiring("30d")) && !is_kept(""));
+}

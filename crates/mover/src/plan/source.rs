@@ -172,6 +172,11 @@ impl Plan {
                         "{at} was about to be deleted, and arrives with no anchor and no deadline"
                     ))
                 }
+                ANCHOR
+                    if is_carried && let Some(period) = object.annotation(keys::EXPIRE_AFTER) =>
+                {
+                    Some(format!("{at} will expire {period} after it arrives"))
+                }
                 BINDING if is_carried => {
                     let mut homes =
                         object.elements("/subjects").iter().map(|it| text(it, "/namespace"));

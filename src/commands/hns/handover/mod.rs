@@ -7,6 +7,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, ensure};
 use coppice_api::{Name, json::text, keys};
 use coppice_client::{Cluster, Failure};
+use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::anchor;
@@ -141,9 +142,16 @@ impl Handover {
                     None => format!("Unmarked {name:?} as a subnamespace"),
                 }
             }
-            Step::CreateAnchor { parent, spec } => {
-                let address = Address::anchor(parent, &name);
-                self.created = Some(writer.save(&address, None, &anchor::content(spec)).await?);
+            Step::CreateAnchor { parent, spec, expires_at } => {
+                let (address, mut content) =
+                    (Address::anchor(parent, &name), anchor::content(spec));
+                // The new anchor gets the time that was left, and at least enough to finish.
+                if let Some(deadline) = expires_at {
+                    let minutes = deadline.duration_since(Timestamp::now()).as_mins().max(10) + 1;
+                    let left = format!("{}h{}m", minutes / 60, minutes % 60);
+                    json_patch::merge(&mut content, &anchor::expiring(&left));
+                }
+                self.created = Some(writer.save(&address, None, &content).await?);
                 format!("Created anchor {name:?} in {parent:?}")
             }
             Step::DeleteAnchor { parent, uid } => {

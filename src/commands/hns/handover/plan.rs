@@ -6,6 +6,7 @@
 use anyhow::{Context, Result, bail, ensure};
 use coppice_api::{Anchor, AnchorSpec, Hierarchy, HierarchySpec, Name, is_dns_label, keys};
 use coppice_client::Cluster;
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::cli::{
@@ -31,6 +32,7 @@ pub enum Step {
     CreateAnchor {
         parent: Name,
         spec: AnchorSpec,
+        expires_at: Option<Timestamp>,
     },
     DeleteAnchor {
         parent: Name,
@@ -98,7 +100,9 @@ impl Subject {
                     AnchorSpec { labels, annotations }
                 }
             };
-            creation = Some(Step::CreateAnchor { parent: target.clone(), spec });
+            let expires_at =
+                old.as_ref().or(leftover.as_ref()).and_then(|it| it.metadata.expires_at());
+            creation = Some(Step::CreateAnchor { parent: target.clone(), spec, expires_at });
         }
 
         let mut steps = Vec::new();

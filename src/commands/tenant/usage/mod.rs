@@ -63,6 +63,12 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
             tenant.name
         ));
     }
+    let is_shown = |name: &Name| usage.iter().any(|tenant| tenant.name == *name);
+    for parent in usage.iter().filter_map(|it| it.parent.as_ref()).filter(|it| !is_shown(it)) {
+        note(&format!(
+            "The quotas of the enclosing tenant {parent:?} apply too, and are not shown."
+        ));
+    }
 
     let with_namespaces = args.namespaces || args.tenant.is_some();
     match args.output {

@@ -36,10 +36,8 @@ impl Claim<'_> {
             _ if now < notice_before(deadline) => Stage::Scheduled,
             _ if now < deadline => Stage::Imminent,
             AnchorState::Ok => {
-                expiry::obstacle(self.model, self.child).map_or(Stage::Due, Stage::Blocked)
+                expiry::obstacle(self.model, self.child, now).map_or(Stage::Due, Stage::Blocked)
             }
-            // The namespace is being created, and is judged once it is there.
-            AnchorState::Missing if self.awaits_namespace() => Stage::Imminent,
             _ => Stage::Due,
         };
         Some((deadline, stage))
