@@ -116,9 +116,9 @@ fn an_owner_hears_of_the_tenant_the_package_and_what_was_out_of_sight() {
         (
             "cm/y -n o-dev",
             "unknown",
-            "You may not read: configmaps in \"o-above\"; the HNCConfiguration",
+            "You may not read: configmaps in \"o-above\"; the controller's flags",
         ),
-        ("sa/x -n o-dev", "unknown", "Most likely serviceaccounts do not propagate"),
+        ("sa/x -n o-dev", "mode", "serviceaccounts are in mode Ignore"),
         ("sa/twin -n o-dev", "own", "Edit or delete it here"),
         ("packageinstall/tools -n o-dev", "exclusion", "acts from there"),
     ] {

@@ -141,6 +141,8 @@ fn without_the_controller_an_owner_is_warned_and_a_member_gets_no_half_answer() 
     assert_contains(&listed.stderr, "Warning: Coppice does not answer");
     let relist = proxy.call("GET", &format!("{PODS}?resourceVersion=1"), &Value::Null);
     assert_refused(relist, 503, "Coppice does not answer");
+    let unknown = k.coppice("why secret/x -n pd --as pd-owner").success();
+    assert_contains(&unknown, "You may not read: the HNCConfiguration");
     let member = Proxy::start(&k, "--as=pd-member");
     assert_refused(
         member.call("GET", PODS, &Value::Null),

@@ -115,30 +115,30 @@ fn an_informer_gets_the_state_one_bookmark_and_can_resume() {
 #[test]
 fn kubectl_and_a_websocket_watch_across_namespaces() {
     let k = shared();
-    let proxy = team(k, "pk", &["pk-a"]);
-    k.pod("pk/x");
+    let proxy = team(k, "pws", &["pws-a"]);
+    k.pod("pws/x");
     let mut kubectl = proxy.command(&binaries().kubectl, "get pods -A -w --no-headers");
     let mut kubectl = kubectl.stdout(Stdio::piped()).spawn().unwrap();
     let mut rows = BufReader::new(kubectl.stdout.take().unwrap()).lines();
     let mut row =
         || Vec::from_iter(rows.next().unwrap().unwrap().split_whitespace().take(4)).join(" ");
-    assert_eq!(row(), "pk x 0/1 Pending");
+    assert_eq!(row(), "pws x 0/1 Pending");
 
     let admin = Proxy::start(k, "");
     let sockets = [&proxy, &admin].map(|proxy| {
         let token = BASE64_URL_SAFE_NO_PAD.encode(&proxy.credentials.token);
-        let url = format!("wss://localhost{PODS}?watch=1&labelSelector=app=pk-y");
+        let url = format!("wss://localhost{PODS}?watch=1&labelSelector=app=pws-y");
         let request = ClientRequestBuilder::new(url.parse().unwrap())
             .with_header("Origin", "https://localhost")
             .with_sub_protocol("base64.binary.k8s.io")
             .with_sub_protocol(format!("base64url.bearer.authorization.k8s.io.{token}"));
         tungstenite::client(request, proxy.connect()).unwrap().0
     });
-    k.pod("pk-a/pk-y");
-    assert_eq!(row(), "pk-a pk-y 0/1 Pending");
+    k.pod("pws-a/pws-y");
+    assert_eq!(row(), "pws-a pws-y 0/1 Pending");
     for mut socket in sockets {
         let Message::Text(event) = socket.read().unwrap() else { panic!("not text") };
-        assert_eq!(describe(&serde_json::from_str(&event).unwrap()), "ADDED pk-a/pk-y");
+        assert_eq!(describe(&serde_json::from_str(&event).unwrap()), "ADDED pws-a/pws-y");
     }
     kubectl.kill().unwrap();
     kubectl.wait().unwrap();

@@ -73,11 +73,21 @@ fn contents(k: &Api) -> Vec<Value> {
         let mut object =
             stored::without(&object, &["resourceVersion", "managedFields", "generation"]);
         object["status"] = Value::Null;
+        // Owners have since gained the right to watch their own Tenant.
+        if is_owners_role(&text(&object["kind"]), &text(&object["metadata"]["name"])) {
+            object["metadata"]["annotations"]["coppice.dev/digest"] = Value::Null;
+            let verbs = object["rules"][3]["verbs"].as_array_mut().unwrap();
+            verbs.retain(|verb| verb != "list" && verb != "watch");
+        }
         object
     };
     // The controller's marker is there, and changes with every batch of writes.
     let is_users = |object: &&Value| object["metadata"]["namespace"] != "coppice-system";
     stored::read(&fixture("cluster.yaml")).iter().filter(is_users).map(current).collect()
+}
+
+fn is_owners_role(kind: &str, name: &str) -> bool {
+    [CLUSTER_ROLE.1, CLUSTER_ROLE.2].contains(&kind) && name.contains("coppice.tenant.")
 }
 
 fn tunings(rules: &[Value]) -> Vec<Value> {
@@ -100,7 +110,7 @@ fn wait_until_at_rest(k: &Cluster) {
 }
 
 #[test]
-fn an_upgrade_rewrites_no_copy_no_provided_object_and_no_namespace() {
+fn an_upgrade_rewrites_no_copy_no_namespace_and_nothing_in_one() {
     let Upgraded { writes, changed, .. } = upgraded();
     assert!(writes.contains(&"create configmaps acme-dev/flush".into()), "{writes:?}");
     let is_allowed = |write: &&String| {
@@ -113,6 +123,7 @@ fn an_upgrade_rewrites_no_copy_no_provided_object_and_no_namespace() {
             .any(|it| it.1 == resource && ["update", "patch"].contains(&verb));
         let is_unrecorded =
             ["coppice-system/", "default/"].iter().any(|it| address.starts_with(it));
+        let is_ours = is_ours || verb == "update" && is_owners_role(resource, address);
         is_rule || is_ours || is_unrecorded || resource == EVENT.1 || address.ends_with("/flush")
     };
     let others: Vec<String> = writes.iter().filter(|it| !is_allowed(it)).cloned().collect();
