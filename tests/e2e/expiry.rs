@@ -30,6 +30,7 @@ fn a_preview_shows_its_deadline_can_be_extended_and_then_goes() {
     let hns = |args: &str| k.hns(&format!("{args} --as ex-owner")).success();
     assert_contains(&hns("create ex-pr -n ex --expire-after 72h --wait"), "It expires at 20");
     assert_contains(&hns("tree ex"), "[s] ex-pr [expires in ");
+    assert_contains(&hns("tree ex-pr"), "ex-pr [expires in ");
     assert_contains(&hns("describe ex"), "- ex-pr (subnamespace): expires in ");
     assert_contains(&hns("describe ex-pr"), "Expiry: expires in ");
     wait_for_event(&owner, "ex", "ex-pr", r#"ExpiryScheduled: Subnamespace "ex-pr" expires at "#);

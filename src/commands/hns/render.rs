@@ -1,6 +1,6 @@
 //! Draws trees in the layout of HNC's plugin.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use coppice_api::{Condition, Name};
 use coppice_core::{NamespaceView, Query};
@@ -24,25 +24,22 @@ struct Branch<'a> {
     expires_at: Option<Timestamp>,
 }
 
-pub fn trees(forest: &Query, roots: &[Name]) -> String {
+/// `deadlines` has those of the roots, whose anchors are outside the trees.
+pub fn trees(forest: &Query, roots: &[Name], deadlines: &BTreeMap<Name, Timestamp>) -> String {
     let mut drawing = Drawing::default();
     for root in roots {
-        drawing.tree(forest, root);
+        drawing.tree(forest, root, deadlines.get(root).copied());
     }
     drawing.finish()
 }
 
 impl Drawing {
-    fn tree(&mut self, forest: &Query, root: &Name) {
+    fn tree(&mut self, forest: &Query, root: &Name, expires_at: Option<Timestamp>) {
         let blank = NamespaceView::default();
         let entry_of = |name: &Name| forest.get(name).unwrap_or(&blank);
         let mut seen: BTreeSet<&Name> = BTreeSet::from([root]);
-        let mut stack = vec![Branch {
-            name: root,
-            lead: String::new(),
-            indent: String::new(),
-            expires_at: None,
-        }];
+        let mut stack =
+            vec![Branch { name: root, lead: String::new(), indent: String::new(), expires_at }];
         while let Some(Branch { name, lead, indent, expires_at }) = stack.pop() {
             let entry = entry_of(name);
             let notes = self.references(entry.conditions());
@@ -145,7 +142,7 @@ Conditions:
 1) ActivitiesHalted (A): why\u{fffd}[2J
 2) ActivitiesHalted (B): why\u{fffd}[2J
 ";
-        assert_eq!(trees(&forest, &forest.roots()), expected);
+        assert_eq!(trees(&forest, &forest.roots(), &BTreeMap::new()), expected);
     }
 
     #[test]
@@ -155,8 +152,11 @@ Conditions:
             ("b", &["a"], &["InCycle"]),
             ("c", &[], &[]),
         ]);
-        assert!(trees(&marked, &marked.roots()).starts_with("a (1)\n└── c\nb (1)\n\n"));
+        assert!(
+            trees(&marked, &marked.roots(), &BTreeMap::new())
+                .starts_with("a (1)\n└── c\nb (1)\n\n")
+        );
         let unmarked = query(&[("a", &["b"], &[]), ("b", &["a"], &[])]);
-        assert_eq!(trees(&unmarked, &["a".into()]), "a\n└── b\n");
+        assert_eq!(trees(&unmarked, &["a".into()], &BTreeMap::new()), "a\n└── b\n");
     }
 }

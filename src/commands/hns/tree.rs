@@ -1,18 +1,22 @@
 //! `tree`
 
-use std::{collections::BTreeSet, process::ExitCode};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    process::ExitCode,
+};
 
 use anyhow::{Result, bail};
-use coppice_api::{Hierarchy, Name, Resource};
+use coppice_api::{Hierarchy, Name, Resource, is_dns_label};
 use coppice_client::Cluster;
 use coppice_core::{Edges, Query};
+use jiff::Timestamp;
 use serde_json::{Map, Value, json};
 
 use super::render;
 use crate::cli::{
     flags::{Switch, parse_namespace},
     output::{ReadArgs, note},
-    read::{self, hierarchy_path, if_allowed, typed},
+    read::{self, Named, anchor_path, hierarchy_path, if_allowed, typed},
     tree::{below, edges, of_cluster},
 };
 
@@ -51,13 +55,34 @@ pub async fn main(cluster: &Cluster, home: &Name, args: Args) -> Result<ExitCode
         (name.to_string(), entry)
     });
     let data = json!({"roots": roots, "namespaces": entries.collect::<Map<String, Value>>()});
-    args.read.show(&data, || render::trees(&forest, &roots))
+    let deadlines = deadlines(cluster, &forest, &roots).await?;
+    args.read.show(&data, || render::trees(&forest, &roots, &deadlines))
+}
+
+/// Returns when the roots expire, as far as the caller may read their anchors.
+async fn deadlines(
+    cluster: &Cluster,
+    forest: &Query,
+    roots: &[Name],
+) -> Result<BTreeMap<Name, Timestamp>> {
+    let mut all = BTreeMap::new();
+    for root in roots {
+        let Some(parent) =
+            forest.get(root).and_then(|it| it.parent()).filter(|it| is_dns_label(it))
+        else {
+            continue;
+        };
+        let anchor = if_allowed(cluster.get(anchor_path(parent, root)).await)?.flatten();
+        let anchor: Option<Named> = anchor.as_ref().map(typed).transpose()?;
+        all.extend(anchor.and_then(|it| it.metadata.expires_at()).map(|it| (root.clone(), it)));
+    }
+    Ok(all)
 }
 
 /// Renders the trees under `roots`, or all trees if that is `None`.
 pub async fn tree(cluster: &Cluster, roots: Option<Vec<Name>>) -> Result<String> {
     let (forest, roots) = look(cluster, &cluster.default_namespace().into(), roots).await?;
-    Ok(render::trees(&forest, &roots))
+    Ok(render::trees(&forest, &roots, &BTreeMap::new()))
 }
 
 async fn look(

@@ -186,3 +186,20 @@ fn an_expiry_cascades_but_cuts_no_other_short() {
     };
     assert!(is_kept(&expiring("30d")) && !is_kept(""));
 }
+
+#[test]
+fn an_expiry_that_is_long_past_is_taken_for_a_mistake() {
+    let aged = |period: &str| {
+        format!(
+            "metadata: {{creationTimestamp: '1969-12-01T00:00:00Z', annotations: {{coppice.dev/expire-after: {period}}}}}"
+        )
+    };
+    let patch = "patch SubnamespaceAnchor team/team-dev";
+    check(
+        &TREE,
+        &[
+            (ANN, patch, &aged("72h"), Denied("counts from the anchor's creation")),
+            (ANN, patch, &aged("60d"), Allowed),
+        ],
+    );
+}
