@@ -127,7 +127,9 @@ fn kubectl_and_a_websocket_watch_across_namespaces() {
     let admin = Proxy::start(k, "");
     let sockets = [&proxy, &admin].map(|proxy| {
         let token = BASE64_URL_SAFE_NO_PAD.encode(&proxy.credentials.token);
-        let url = format!("wss://localhost{PODS}?watch=1&labelSelector=app=pws-y");
+        // Without a version, the API server's own watch of a quiet kind can time out on this etcd.
+        let url =
+            format!("wss://localhost{PODS}?watch=1&resourceVersion=0&labelSelector=app=pws-y");
         let request = ClientRequestBuilder::new(url.parse().unwrap())
             .with_header("Origin", "https://localhost")
             .with_sub_protocol("base64.binary.k8s.io")
