@@ -96,13 +96,7 @@ impl Collection {
             Vec::from_iter(by_name.as_deref().into_iter().chain(self.query.get("fieldSelector")));
         let path =
             if fields.is_empty() { path } else { path.with("fieldSelector", &fields.join(",")) };
-        self.passing(["labelSelector", "includeObject"], path)
-    }
-
-    /// Adds those of these parameters that the caller has given.
-    pub fn passing<const N: usize>(&self, names: [&str; N], path: Path) -> Path {
-        let given = names.into_iter().filter_map(|name| Some((name, self.query.get(name)?)));
-        given.fold(path, |path, (name, value)| path.with(name, value))
+        self.query.pass_on(["labelSelector", "includeObject"], path)
     }
 
     /// Returns what the API server authorizes when a part is read with this verb.

@@ -107,9 +107,8 @@ async fn stored(caller: &Caller, name: &str) -> Option<Value> {
 /// Turns a server-side apply into the create that it stands for.
 fn as_create(mut head: Parts) -> Result<Parts> {
     let query = Query::new(&head.uri, &head.headers);
-    let kept = ["dryRun", "fieldManager", "fieldValidation"].map(|it| Some((it, query.get(it)?)));
     let path = Path::of(&Resource::namespaces(), None);
-    let path = kept.into_iter().flatten().fold(path, |path, (name, value)| path.with(name, value));
+    let path = query.pass_on(["dryRun", "fieldManager", "fieldValidation"], path);
     head.uri = String::from(path).parse().map_err(Failure::unreadable)?;
     head.method = Method::POST;
     head.headers.insert(header::CONTENT_TYPE, HeaderValue::from_static("application/yaml"));

@@ -3,7 +3,7 @@
 use std::{num::NonZeroUsize, time::Duration};
 
 use coppice_api::{Metadata, Selector, json::text, parse_bool};
-use coppice_client::Detail;
+use coppice_client::{Detail, Path};
 use http::{HeaderMap, StatusCode, Uri, header};
 use serde::Deserialize;
 use serde_json::Value;
@@ -49,6 +49,12 @@ impl Query {
     pub fn get(&self, name: &str) -> Option<&str> {
         let found = self.parameters.iter().find(|(key, _)| key == name);
         found.map(|(_, value)| value.as_str()).filter(|value| !value.is_empty())
+    }
+
+    /// Adds to `path` those of these parameters that the caller has given.
+    pub fn pass_on<const N: usize>(&self, names: [&str; N], path: Path) -> Path {
+        let given = names.into_iter().filter_map(|name| Some((name, self.get(name)?)));
+        given.fold(path, |path, (name, value)| path.with(name, value))
     }
 
     pub fn is_set(&self, name: &str) -> bool {

@@ -97,9 +97,7 @@ fn record(
             position.objects > 0 || place < start || end.as_ref().is_some_and(|end| place >= *end)
         });
         for part in &snapshot.parts {
-            let position = positions.entry(part.name.clone()).or_insert(Position::at(version));
-            position.version = part.version.unwrap_or(version).max(version);
-            position.objects += part.items.len();
+            part.add_to(positions, version);
         }
     };
     let mut history = caller.history();

@@ -16,6 +16,7 @@ use crate::{
     collection::{Collection, Scope},
     cursor::Cursor,
     failure::{Failure, Result, if_allowed},
+    history::{Position, Positions},
     limits::Permit,
     page::{Envelope, Page},
     visible::Visible,
@@ -54,6 +55,15 @@ enum Reply {
     /// The caller may see the part, and the selectors match nothing in it.
     Nothing,
     Forbidden,
+}
+
+impl Listed {
+    /// Counts these items towards the part's position in a snapshot at `version`.
+    pub fn add_to(&self, positions: &mut Positions, version: u64) {
+        let position = positions.entry(self.name.clone()).or_insert(Position::at(version));
+        position.version = self.version.unwrap_or(version).max(version);
+        position.objects += self.items.len();
+    }
 }
 
 impl Snapshot {
@@ -201,7 +211,7 @@ impl Reader<'_> {
                 return Ok(Reply::Nothing);
             }
         }
-        let path = self.collection.passing(["includeObject"], path);
+        let path = query.pass_on(["includeObject"], path);
         self.caller.open(path, query.detail.of_object()).await.map(Reply::Object)
     }
 

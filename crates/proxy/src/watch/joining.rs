@@ -16,7 +16,7 @@ use crate::{
     cursor::Cursor,
     event::Event,
     failure::{Failure, Result},
-    history::{Position, Positions, Step},
+    history::{Positions, Step},
     list::{Reader, Snapshot},
     page::Envelope,
     query::Start,
@@ -81,9 +81,7 @@ impl Joining {
                 reader.read(Some(version), from.as_ref(), PAGE_SIZE).await?;
             let (list, mut events) = (envelope.unwrap_or_else(|| object.clone()), Vec::new());
             for part in parts {
-                let position = positions.entry(part.name).or_insert(Position::at(version));
-                position.version = part.version.unwrap_or(version).max(version);
-                position.objects += part.items.len();
+                part.add_to(&mut positions, version);
                 for item in part.items.into_iter().filter(|_| start != Start::Now) {
                     events.push(Event::added(item, &list, &object)?);
                 }
