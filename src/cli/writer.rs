@@ -46,6 +46,14 @@ impl WriteArgs {
         }
     }
 
+    /// Prints text that explains a write. It goes to standard error if `-o` has standard output.
+    pub fn explain(self, text: &str) {
+        match self.output {
+            None => text.lines().for_each(|line| _ = print(&(printable(line) + "\n"))),
+            Some(_) => text.lines().for_each(output::note),
+        }
+    }
+
     /// Prints the result of a command that did not need a cluster.
     pub fn show(self, message: &str, result: &Value) -> Result<ExitCode> {
         self.say(message);

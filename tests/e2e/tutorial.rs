@@ -51,7 +51,10 @@ fn the_tutorial_works_as_written() {
 
 #[test]
 fn the_walk_through_packages_works_as_written() {
-    follow(&exclusive(), "docs/packages.md", 12);
+    let cluster = exclusive();
+    follow(&cluster, "docs/packages.md", 12);
+    follow(&cluster, "docs/package-upgrades.md", 8);
+    follow(&cluster, "docs/shared-packages.md", 8);
 }
 
 #[test]

@@ -12,13 +12,6 @@ const NONE: &str = "propagate.hnc.x-k8s.io/none";
 const SELECT: &str = "propagate.hnc.x-k8s.io/select";
 const TREE_SELECT: &str = "propagate.hnc.x-k8s.io/treeSelect";
 
-/// Waits until what `probe` reads contains the advice.
-#[track_caller]
-fn advises(probe: impl Fn() -> String, advice: &str) {
-    // On a timeout this shows what was said instead.
-    eventually(|| Some(probe()).filter(|said| !said.contains(advice)), None::<String>);
-}
-
 /// The message of an object's `Ready` condition.
 fn ready_message(k: &Api, kind: Kind, address: &str) -> String {
     text(&k.get(kind, address)["status"]["conditions"][0]["message"])
@@ -41,7 +34,7 @@ fn pinning(key: &str, value: &str) -> Value {
 fn a_broken_tree_is_mended() {
     let k = shared();
     let mends = |namespace: &str, advice: &str, step: &dyn Fn()| {
-        advises(|| k.messages(namespace), advice);
+        eventually_contains(|| k.messages(namespace), advice);
         step();
         eventually(|| k.conditions(namespace), "");
     };
@@ -93,7 +86,7 @@ fn a_broken_tree_is_mended() {
     });
 
     k.exempt().create(ANCHOR, "wo1/kube-public", json!({}));
-    advises(|| ready_message(k, ANCHOR, "wo1/kube-public"), "delete this anchor");
+    eventually_contains(|| ready_message(k, ANCHOR, "wo1/kube-public"), "delete this anchor");
     k.delete(ANCHOR, "wo1/kube-public");
     eventually(|| k.exists(ANCHOR, "wo1/kube-public"), false);
 }
@@ -110,14 +103,23 @@ fn an_owner_deletes_namespaces_from_the_bottom_up() {
     k.chain(&["wo2-top", "wo2-full"]);
     let refusal = |kind: Kind, address: &str| objection(&owner, kind, address);
 
-    advises(|| refusal(NAMESPACE, "wo2-top"), "contains subnamespaces; delete them first");
-    advises(|| refusal(NAMESPACE, "wo2-mid"), r#"delete its anchor in "wo2-top" instead"#);
-    advises(|| refusal(ANCHOR, "wo2-top/wo2-mid"), "delete its children first");
+    eventually_contains(
+        || refusal(NAMESPACE, "wo2-top"),
+        "contains subnamespaces; delete them first",
+    );
+    eventually_contains(
+        || refusal(NAMESPACE, "wo2-mid"),
+        r#"delete its anchor in "wo2-top" instead"#,
+    );
+    eventually_contains(|| refusal(ANCHOR, "wo2-top/wo2-mid"), "delete its children first");
     for anchor in ["wo2-mid/wo2-leaf", "wo2-top/wo2-mid"] {
         eventually(|| owner.try_delete(ANCHOR, anchor).err(), None);
     }
 
-    advises(|| refusal(NAMESPACE, "wo2-top"), r#"move the namespaces below "wo2-top" first"#);
+    eventually_contains(
+        || refusal(NAMESPACE, "wo2-top"),
+        r#"move the namespaces below "wo2-top" first"#,
+    );
     eventually(|| owner.try_set_parent("wo2-full", "wo2").err(), None);
     eventually(|| refusal(NAMESPACE, "wo2-top"), "");
 }
@@ -132,20 +134,20 @@ fn a_safeguard_is_lifted_where_the_refusal_says() {
     let refusal = || objection(k, NAMESPACE, "wo3");
 
     k.label(NAMESPACE, "wo3", PROTECT, Some("subtree"));
-    advises(refusal, r#"anyone who may update Namespace "wo3" can lift that"#);
+    eventually_contains(refusal, r#"anyone who may update Namespace "wo3" can lift that"#);
     k.allow("wo3-editor", "/namespaces", "wo3");
     k.as_user("wo3-editor").label(NAMESPACE, "wo3", PROTECT, None);
     eventually(refusal, "");
 
     // The key is not on the first subnamespace.
     k.label(NAMESPACE, "wo3-b", GRACE, Some("1h"));
-    advises(refusal, r#""wo3-b" has coppice.dev/deletion-grace"#);
+    eventually_contains(refusal, r#""wo3-b" has coppice.dev/deletion-grace"#);
     assert_contains(&refusal(), "or remove that key");
     k.label(NAMESPACE, "wo3-b", GRACE, None);
     eventually(refusal, "");
 
     k.label(NAMESPACE, "wo3", GRACE, Some("1h"));
-    advises(refusal, "delete their anchors and then them first");
+    eventually_contains(refusal, "delete their anchors and then them first");
     for name in ["wo3-a", "wo3-b"] {
         k.delete(ANCHOR, &format!("wo3/{name}"));
         eventually(|| k.conditions(name), "PendingDeletion/AnchorDeleted");
@@ -160,7 +162,7 @@ fn a_safeguard_is_lifted_where_the_refusal_says() {
     eventually(|| k.exists(TENANT, "wo3-team"), false);
     let routes = [(NAMESPACE, "wo3-team"), (ANCHOR, "wo3-team/wo3-sub")];
     for (kind, address) in routes {
-        advises(|| objection(k, kind, address), "create it again without the key");
+        eventually_contains(|| objection(k, kind, address), "create it again without the key");
     }
     k.create(TENANT, "wo3-team", json!({"spec": {}}));
     eventually(|| objection(k, ANCHOR, "wo3-team/wo3-sub"), "");
@@ -176,7 +178,7 @@ fn a_tenant_gets_its_root() {
         k.patch(TENANT, name, json!({"spec": spec}));
     };
     let mends = |name: &str, advice: &str, step: &dyn Fn()| {
-        advises(|| ready_message(k, TENANT, name), advice);
+        eventually_contains(|| ready_message(k, TENANT, name), advice);
         step();
         eventually(|| k.readiness(TENANT, name), "True Ready");
     };
@@ -230,7 +232,7 @@ fn a_tenants_deletion_is_finished_or_called_off() {
         spec["deletionPolicy"] = json!("Delete");
         k.tenant(name, spec);
         k.delete(TENANT, name);
-        advises(|| ready_message(k, TENANT, name), advice);
+        eventually_contains(|| ready_message(k, TENANT, name), advice);
         k.patch(TENANT, name, json!({"spec": step}));
         eventually(|| (k.exists(TENANT, name), is_active(k, name)), (false, is_kept));
     }
@@ -242,7 +244,7 @@ fn a_tenants_deletion_is_finished_or_called_off() {
         k.tenant(name, json!({"deletionPolicy": "Delete"}));
         k.tenant(&inner, json!({"parent": name}));
         k.delete(TENANT, name);
-        advises(|| ready_message(k, TENANT, name), advice);
+        eventually_contains(|| ready_message(k, TENANT, name), advice);
         if is_kept {
             k.patch(TENANT, name, json!({"spec": retain}));
         } else {
@@ -325,7 +327,7 @@ fn an_install_gets_its_package() {
     const KIND: Kind = Kind("example.com/v1", "wayouts", "WayOut");
     let k = shared();
     let mends = |address: &str, advice: &str, step: &dyn Fn()| {
-        advises(|| ready_message(k, INSTALL, address), advice);
+        eventually_contains(|| ready_message(k, INSTALL, address), advice);
         step();
         eventually(|| k.readiness(INSTALL, address), "True Ready");
     };
@@ -340,7 +342,10 @@ fn an_install_gets_its_package() {
     mends("wo7/x", "this namespace may install 1.0.0", &|| k.ask_for("wo7/x", "wo.1.0.0"));
 
     k.publish("wo.2.0.0", &operator(KIND, "two"), json!({}));
-    advises(|| ready_message(k, PACKAGE, "wo.2.0.0"), "Delete it, and publish it again");
+    eventually_contains(
+        || ready_message(k, PACKAGE, "wo.2.0.0"),
+        "Delete it, and publish it again",
+    );
     k.delete(PACKAGE, "wo.2.0.0");
     eventually(|| k.exists(PACKAGE, "wo.2.0.0"), false);
     k.publish("wo.2.0.0", &objects("two"), json!({}));

@@ -15,6 +15,8 @@
           - &package {name: Package, type: string, jsonPath: .spec.package}
           - &version {name: Version, type: string, jsonPath: .spec.version}
           - {name: Retain, type: boolean, jsonPath: .spec.retain}
+          - {name: Shared-In, type: string, jsonPath: .spec.shared.namespace, priority: 1}
+          - {name: Serving, type: string, jsonPath: '.status.conditions[?(@.type=="Serving")].status', priority: 1}
           - &ready {name: Ready, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].status'}
           - &reason {name: Reason, type: string, jsonPath: '.status.conditions[?(@.type=="Ready")].reason'}
           - &age {name: Age, type: date, jsonPath: .metadata.creationTimestamp}
@@ -90,8 +92,8 @@
                               items: {type: string}
                   objects:
                     description: >-
-                      The manifests of one or more namespaced CRDs, and of the controller that each install gets in its
-                      own namespace. They may take at most 1 MiB as JSON.
+                      The manifests of one or more CRDs, and of their controller. It is empty if they take more than 1
+                      MiB as JSON, and so are in content.
                     type: array
                     items:
                       type: object
@@ -102,7 +104,42 @@
                           description: >-
                             The kind of the object. The other fields are those of an ordinary manifest of that kind.
                           type: string
-                          enum: [CustomResourceDefinition, Deployment, ServiceAccount, Role, RoleBinding, ConfigMap, Service]
+                  content:
+                    description: >-
+                      Where the manifests are if they are too large for one object. `coppice package publish` writes it.
+                    type: object
+                    required: [parts]
+                    properties:
+                      parts:
+                        description: >-
+                          The names of the PackageParts, in order. The Package is not used until all of them exist.
+                        type: array
+                        minItems: 1
+                        maxItems: 128
+                        items: {type: string}
+                      definitions:
+                        description: The package's CRDs, so that they are known without reading the parts.
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            name: {type: string, description: The name of the CRD.}
+                            versions:
+                              description: The API versions of the CRD that the package serves.
+                              type: array
+                              items: {type: string}
+                  shared:
+                    description: >-
+                      If set, one controller serves the whole cluster, and the objects may be of any kind. Only a
+                      cluster administrator may create such a Package. Otherwise each install gets its own controller.
+                    type: object
+                    required: [namespace]
+                    properties:
+                      namespace:
+                        description: The namespace in which the controller runs. No team may own it.
+                        type: string
+                        maxLength: 63
+                        pattern: *label
               status:
                 description: Whether the package is valid and what state its CRDs are in, as Coppice last observed.
                 type: object
@@ -131,8 +168,8 @@
                         message: {type: string, description: Explains why the CRD is in that state.}
                   conditions:
                     description: >-
-                      Ready is true if namespaces can install the package. Otherwise Ready is false and Stalled is true,
-                      with the reason Invalid.
+                      Ready is true if namespaces can install the package. Blocked names every obstacle to an upgrade
+                      to this version. Serving describes the controller of a shared package.
                     type: array
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys: [type]
@@ -175,12 +212,19 @@
         served: true
         storage: true
         subresources: {status: {}}
-        additionalPrinterColumns: [*package, *version, *ready, *reason, *age]
+        additionalPrinterColumns:
+          - *package
+          - *version
+          - *ready
+          - *reason
+          - {name: Served-By, type: string, jsonPath: .status.servedBy.version, priority: 1}
+          - {name: Available, type: string, jsonPath: '.status.conditions[?(@.type=="Available")].status', priority: 1}
+          - *age
         schema:
           openAPIV3Schema:
             description: >-
-              A PackageInstall lets its namespace and all descendants use the kinds of a Package, and runs the package's
-              controller in its namespace.
+              A PackageInstall lets its namespace and all descendants use the kinds of a Package. Unless the package is
+              shared, it also runs the package's controller in its namespace.
             type: object
             required: [spec]
             properties:
@@ -201,12 +245,16 @@
                     maxLength: 63
                     pattern: *label
                   version:
-                    description: The exact version to install, with or without a leading v. Change it to upgrade.
+                    description: >-
+                      The exact version to install, with or without a leading v. Change it to upgrade. For a shared
+                      package, an administrator decides which version serves.
                     type: string
                     maxLength: 64
                     pattern: '^v?[0-9]+\.[0-9]+\.[0-9]+(-[-.a-z0-9]+)?$'
                   paused:
-                    description: If true, Coppice keeps the Deployments of the package's controller at zero replicas.
+                    description: >-
+                      If true, Coppice keeps the Deployments of the install's own controller at zero replicas. A shared
+                      controller is never paused.
                     type: boolean
               status:
                 description: What is installed in the namespace, as Coppice last observed it.
@@ -244,11 +292,54 @@
                         description: The objects of the package's controller in this namespace, each as Kind/name.
                         type: array
                         items: {type: string}
+                  servedBy:
+                    description: The controller that serves the install, if the package is shared.
+                    type: object
+                    properties:
+                      version:
+                        description: The controller's version, which may differ from spec.version.
+                        type: string
+                      namespace: {type: string, description: The namespace in which the controller runs.}
                   conditions:
                     description: >-
-                      Ready is true once the CRDs are served and the access and the controller's objects exist; it does
-                      not wait for Pods. While Ready is false, Reconciling or Stalled is true.
+                      Ready is true once the CRDs are served and the access and the controller's objects exist. While it
+                      is false, Reconciling or Stalled is true. Available says whether the controller's Deployments are.
                     type: array
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys: [type]
                     items: *condition
+
+- apiVersion: apiextensions.k8s.io/v1
+  kind: CustomResourceDefinition
+  metadata:
+    name: packageparts.coppice.dev
+  spec:
+    group: coppice.dev
+    scope: Cluster
+    names: {kind: PackagePart, listKind: PackagePartList, plural: packageparts, singular: packagepart}
+    versions:
+      - name: v1alpha1
+        served: true
+        storage: true
+        schema:
+          openAPIV3Schema:
+            description: >-
+              A PackagePart holds a piece of a Package that is too large for one object. Its name ends in a digest of
+              its data.
+            type: object
+            required: [spec]
+            properties:
+              apiVersion: {type: string}
+              kind: {type: string}
+              metadata: {type: object}
+              spec:
+                description: The piece, which cannot be changed.
+                type: object
+                required: [data]
+                x-kubernetes-validations:
+                  - {rule: self == oldSelf, message: a PackagePart cannot be changed}
+                properties:
+                  data:
+                    description: A piece of the gzipped JSON list of the Package's manifests, in base64.
+                    type: string
+                    maxLength: 262144

@@ -30,6 +30,7 @@ metadata:
   "tenant-quotas" "Deny"
   "package-objects" "Deny"
   "package-records" "Deny"
+  "packages" "Deny"
   "futile-edits" "Warn"
   "guardrail-pods" "Deny"
   "guardrail-placement" "Deny"

@@ -55,6 +55,7 @@ fn of_types(kind: &str) -> [Value; 2] {
         "Tenant" => both::<TenantSpec, TenantStatus>(),
         "TenantOwner" => both::<Owner, TenantOwnerStatus>(),
         "Package" => both::<PackageSpec, PackageStatus>(),
+        "PackagePart" => [both::<PartSpec, ()>().into_iter().next().unwrap(), Value::Null],
         "PackageInstall" => both::<InstallSpec, InstallStatus>(),
         "SelfSubjectNamespaceReview" => both::<review::ReviewSpec, review::ReviewStatus>(),
         other => panic!("{other} has no Rust type"),
@@ -89,7 +90,9 @@ fn fields<'a>(path: &str, schema: &'a Value) -> Vec<(String, &'a Value)> {
 }
 
 fn spec_and_status([spec, status]: [&Value; 2]) -> Vec<(String, &Value)> {
-    [fields("spec", spec), fields("status", status)].concat()
+    let mut all = [fields("spec", spec), fields("status", status)].concat();
+    all.retain(|(_, schema)| !schema.is_null());
+    all
 }
 
 fn fields_of(definition: &Value) -> Vec<(String, &Value)> {
@@ -116,7 +119,7 @@ fn each_crd_has_the_fields_of_its_rust_types() {
     let on_purpose = [
         // A subject can be pasted from a RoleBinding, and its kind already implies the group.
         "only in the CRD: Tenant spec.additionalRoleBindings[].subjects[].apiGroup: string",
-        // The objects are untyped in Rust, and the CRD only limits their kinds.
+        // The objects are untyped in Rust, and the CRD only requires a kind.
         "only in the CRD: Package spec.objects[].kind: string",
     ];
     assert_eq!(differences, on_purpose);

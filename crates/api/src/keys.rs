@@ -104,6 +104,23 @@ pub const RETAIN: &str = "coppice.dev/retain";
 /// The annotation with the CRD's UID when last claimed. A mismatch means a restore from a backup.
 pub const CLAIMED_UID: &str = "coppice.dev/claimed-uid";
 
+// On Packages.
+/// The annotation that names the administrator who has approved a Package.
+pub const APPROVED_BY: &str = "coppice.dev/approved-by";
+/// The annotation with the time of that approval.
+pub const APPROVED_AT: &str = "coppice.dev/approved-at";
+/// The annotation that lists, by digest, the CRDs that the Package may replace whatever it does to
+/// their objects.
+pub const APPROVED_OVER: &str = "coppice.dev/approved-over";
+
+// On the objects of a shared package's controller.
+/// The label that names the package.
+pub const SHARED_PACKAGE: &str = "coppice.dev/shared-package";
+/// The annotation that lists the fields which the manifest sets. The other fields are left alone.
+pub const APPLIED_FIELDS: &str = "coppice.dev/applied-fields";
+/// The annotation with a digest of what admission has changed in the manifest, which is no drift.
+pub const ADMITTED: &str = "coppice.dev/admitted";
+
 /// The controller's ClusterRole. Every way of uninstalling Coppice deletes it, so it serves as the
 /// owner reference of objects that must not outlive the installation.
 pub const CONTROLLER_ROLE: &str = "coppice-controller";
@@ -155,6 +172,7 @@ pub const ANCHOR_FINALIZER: &str = "hnc.x-k8s.io";
 /// `allowCascadingDeletion` readable during a cascading deletion.
 pub const HIERARCHY_FINALIZER: &str = "hnc.x-k8s.io/hasSubnamespace";
 /// The finalizer that keeps a deleted PackageInstall, and so its controller, until it is released.
+/// A shared Package has it for as long as any of its controller's objects exist.
 pub const INSTALL_FINALIZER: &str = "coppice.dev/keep-controller";
 /// The finalizer that lets the controller delete a Tenant's namespaces before the Tenant is gone.
 pub const TENANT_FINALIZER: &str = "coppice.dev/delete-namespaces";

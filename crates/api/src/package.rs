@@ -35,8 +35,65 @@ pub struct PackageSpec {
     pub retain: bool,
     /// Selects the namespaces that may install the package. Empty selects all managed namespaces.
     pub namespace_selector: LabelSelector,
-    /// The manifests of the CRDs, and of the controller that each install gets.
+    /// The manifests of the CRDs and of the controller, unless they are in `content`.
     pub objects: Vec<Value>,
+    /// Where the manifests are, if they are too large for one object.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub content: Option<PackageContent>,
+    /// If set, one controller serves the whole cluster. Otherwise each install gets its own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shared: Option<SharedController>,
+}
+
+/// The index of a [`Package`] whose manifests are stored in PackageParts.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct PackageContent {
+    /// The names of the PackageParts, in order. Each ends in a digest of the part's data.
+    pub parts: Vec<Name>,
+    /// The package's CRDs, so that they are known without reading the parts.
+    pub definitions: Vec<UsedDefinition>,
+}
+
+/// The spec of a PackagePart, which is immutable.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct PartSpec {
+    /// A piece of the gzipped JSON list of a Package's manifests, in base64.
+    pub data: String,
+}
+
+/// The controller of a shared package.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct SharedController {
+    /// The namespace in which it runs.
+    pub namespace: Name,
+}
+
+/// The shared controller that serves an install.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(test, derive(schemars::JsonSchema))]
+#[serde(default)]
+#[non_exhaustive]
+pub struct ServedBy {
+    /// The controller's version, which may differ from the one that the install asks for.
+    pub version: String,
+    /// The namespace in which it runs.
+    pub namespace: Name,
+}
+
+impl ServedBy {
+    /// Describes the controller of this release in this namespace.
+    pub fn new(release: &Release, namespace: &Name) -> Self {
+        Self { version: release.version(), namespace: namespace.clone() }
+    }
 }
 
 /// The status of a [`Package`].
@@ -47,7 +104,7 @@ pub struct PackageSpec {
 pub struct PackageStatus {
     /// The `metadata.generation` that this status describes, or -1 before the first reconcile.
     pub observed_generation: i64,
-    /// `Ready`, which is true if the package can be installed, and otherwise also `Stalled`.
+    /// `Ready`, which is true if the package can be installed, `Blocked` and `Serving`.
     pub conditions: Vec<Condition>,
     /// The state of each of the package's CRDs in the cluster.
     pub definitions: Vec<DefinitionStatus>,
@@ -87,7 +144,7 @@ pub enum DefinitionState {
 #[cfg_attr(test, derive(schemars::JsonSchema))]
 #[serde(default)]
 pub struct Install {
-    /// The object's metadata. The package's controller runs in its namespace.
+    /// The object's metadata.
     pub metadata: Metadata,
     /// The package and the version to install.
     pub spec: InstallSpec,
@@ -117,10 +174,12 @@ pub struct InstallSpec {
 pub struct InstallStatus {
     /// The `metadata.generation` that this status describes, or -1 before the first reconcile.
     pub observed_generation: i64,
-    /// `Ready`, and `Reconciling` or `Stalled` while `Ready` is false.
+    /// `Ready`, `Reconciling` or `Stalled` while `Ready` is false, and `Available`.
     pub conditions: Vec<Condition>,
     /// What is currently installed, or `None` if nothing is.
     pub installed: Option<Installed>,
+    /// The controller that serves the install, if the package is shared.
+    pub served_by: Option<ServedBy>,
 }
 
 /// What an install currently holds. It stays if the Package is deleted or a spec change is refused.

@@ -184,6 +184,11 @@ impl Resource {
         Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "packages", "Package")
     }
 
+    /// PackageParts, in Coppice's group.
+    pub fn package_parts() -> Self {
+        Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "packageparts", "PackagePart")
+    }
+
     /// PackageInstalls, in Coppice's group.
     pub fn package_installs() -> Self {
         Self::new(keys::OWN_GROUP, keys::OWN_VERSION, "packageinstalls", "PackageInstall")

@@ -35,6 +35,11 @@ mod engine;
 
 /// The Package validation and CRD helpers that the command line shares with the controller.
 pub mod packages {
+    #[doc(hidden)]
+    pub use crate::state::packages::{
+        Assembly, Check, Impact, PackagedDefinition, Remark, Upgrade, follow_install, rendered_for,
+        share, split,
+    };
     pub use crate::state::packages::{MAX_SIZE, PackageError, check, make_portable, reopening};
 }
 

@@ -145,11 +145,13 @@ async fn revoke_provided_rights(writer: &Writer<'_>) -> Result<()> {
     Ok(())
 }
 
-/// Removes the PackageInstalls' finalizers, and reopens each CRD that was being removed, which
-/// would otherwise reject new objects forever.
+/// Removes the finalizers of PackageInstalls and Packages, and reopens each CRD that was being
+/// removed or upgraded, which would otherwise reject new objects forever.
 async fn leave_packages(writer: &Writer<'_>) -> Result<()> {
     let (cluster, resource) = (writer.cluster, Resource::definitions());
-    release(writer, &Resource::package_installs(), keys::INSTALL_FINALIZER).await?;
+    for kind in [Resource::package_installs(), Resource::packages()] {
+        release(writer, &kind, keys::INSTALL_FINALIZER).await?;
+    }
     let selector = format!("{}={}", keys::MANAGED_BY, keys::COPPICE);
     let packaged = Path::of(&resource, None).with("labelSelector", &selector);
     let definitions = list_at(cluster, &resource, packaged, Detail::Whole).await?;

@@ -186,19 +186,23 @@ fn has_adopted(graph: &Graph, id: NodeId, scope: DeletionScope<'_>) -> bool {
 
 /// The Packages and TenantOwners that a move has created, and that others have since come to use.
 fn borrowed(graph: &Graph, scope: DeletionScope<'_>) -> BTreeSet<NodeId> {
-    let of = |kinds: [KindId; 2], is_ours: bool| -> Vec<(NodeId, &Object)> {
+    let of = |kinds: &[KindId], is_ours: bool| -> Vec<(NodeId, &Object)> {
         graph
             .objects()
             .filter(|(_, it)| kinds.contains(&it.id()) && scope.covers(it) == is_ours)
             .collect()
     };
-    let users = of([INSTALL, TENANT], false);
+    let users = of(&[INSTALL, TENANT], false);
     let uses = |user: &Object, shared: &Object| match (user.id(), shared.id()) {
         (INSTALL, PACKAGE) => user.text("/status/installed/package") == &**shared.name(),
+        (INSTALL, PART) => shared
+            .name()
+            .rsplit_once('.')
+            .is_some_and(|(it, _)| it == user.text("/status/installed/package")),
         (TENANT, TENANT_OWNER) => crate::select::picks(user, shared),
         _ => false,
     };
-    let shared = of([PACKAGE, TENANT_OWNER], true).into_iter();
+    let shared = of(&[PACKAGE, PART, TENANT_OWNER], true).into_iter();
     shared
         .filter(|(_, it)| users.iter().any(|(_, user)| uses(user, it)))
         .map(|(id, _)| id)

@@ -37,6 +37,8 @@ fn pause(object: &Object) -> Option<Value> {
             let value = object.annotation(cluster_api::PAUSED).unwrap_or_default();
             return Some(json!({"metadata": {"annotations": {cluster_api::PAUSED: value}}}));
         }
+        // That controller serves other teams too.
+        INSTALL if object.served_by().is_some() => return None,
         cluster_api::CLUSTER | INSTALL => json!({"paused": true}),
         JOB | CRON_JOB => json!({"suspend": true}),
         STATEFUL_SET if drops_claims() => {

@@ -35,6 +35,7 @@ pub(crate) const HIERARCHY: KindId = (keys::GROUP, "HierarchyConfiguration");
 pub(crate) const QUOTA: KindId = (keys::GROUP, "HierarchicalResourceQuota");
 pub(crate) const INSTALL: KindId = (keys::OWN_GROUP, "PackageInstall");
 pub(crate) const PACKAGE: KindId = (keys::OWN_GROUP, "Package");
+pub(crate) const PART: KindId = (keys::OWN_GROUP, "PackagePart");
 pub(crate) const TENANT: KindId = (keys::OWN_GROUP, "Tenant");
 pub(crate) const TENANT_OWNER: KindId = (keys::OWN_GROUP, "TenantOwner");
 
@@ -222,6 +223,12 @@ impl Object {
     pub(crate) fn has_condition(&self, r#type: &str) -> bool {
         let holds = |it: &Value| (text(it, "/type"), text(it, "/status")) == (r#type, "True");
         self.elements("/status/conditions").iter().any(holds)
+    }
+
+    /// Returns the version that serves a claim on a shared package.
+    pub(crate) fn served_by(&self) -> Option<&str> {
+        Some(self.text("/status/servedBy/version"))
+            .filter(|it| self.id() == INSTALL && !it.is_empty())
     }
 
     pub(crate) fn is_finished_job(&self) -> bool {

@@ -7,8 +7,11 @@ use serde_json::{Map, Value, json};
 use crate::{Object, cluster_api, object::*};
 
 const JOB_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
-const LOCAL_ANNOTATIONS: [&str; 12] = [
+const LOCAL_ANNOTATIONS: [&str; 15] = [
     keys::MOVE,
+    keys::APPROVED_BY,
+    keys::APPROVED_AT,
+    keys::APPROVED_OVER,
     cluster_api::DELETE_FOR_MOVE,
     platforms::PULL_SECRET_REF,
     "control-plane.alpha.kubernetes.io/leader",

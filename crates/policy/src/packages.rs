@@ -1,12 +1,12 @@
-//! The policies that protect a PackageInstall's objects and its status.
+//! The policies that protect Packages, and a PackageInstall's objects and status.
 
 use coppice_api::{Resource, keys};
 use serde_json::{Value, json};
 
 use crate::{
-    cel::{EVERY_WRITE, rule, rule_for},
+    cel::{EVERY_WRITE, key_of, rule, rule_for},
     config::Inputs,
-    policies::{TEARDOWN, authorizer, harmless_update, require},
+    policies::{TEARDOWN, authorizer, harmless_update, require, variables},
 };
 
 /// Protects the objects that have the package provider label. That label also allows Coppice to
@@ -44,5 +44,29 @@ pub(crate) fn records() -> Value {
             &format!("{}.check('update').allowed()", authorizer(&Resource::packages())),
             "'only Coppice writes the status of a PackageInstall'",
         )],
+    })
+}
+
+/// Coppice creates a shared package's objects with its own rights. They may be of any kind and grant
+/// any right, so only someone who has every right is sure to be able to create them.
+pub(crate) fn publishing() -> Value {
+    let [new, old] =
+        ["object", "oldObject"].map(|it| move |key: &str| key_of(it, "annotations", key));
+    let approval = [keys::APPROVED_BY, keys::APPROVED_AT, keys::APPROVED_OVER];
+    let differences = approval.map(|key| format!("{} != {}", new(key), old(key))).join(" || ");
+    json!({
+        "matchConstraints": {"resourceRules": [rule_for(&Resource::packages(), &["CREATE", "UPDATE"])]},
+        "variables": variables(&[("approves", &format!("request.operation == 'UPDATE' && ({differences})"))]),
+        "validations": [
+            require(
+                "!has(object.spec.shared) || request.operation == 'UPDATE' && !variables.approves \
+                 || authorizer.group('*').resource('*').check('*').allowed()",
+                "'only a cluster administrator may publish or approve a shared package, since Coppice creates its objects'",
+            ),
+            require(
+                &format!("!variables.approves || {}.orValue(request.userInfo.username) == request.userInfo.username", new(keys::APPROVED_BY)),
+                &format!("'an approval is recorded under your own name: {} must be ' + request.userInfo.username", keys::APPROVED_BY),
+            ),
+        ],
     })
 }

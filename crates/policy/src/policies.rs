@@ -62,6 +62,8 @@ pub enum Policy {
     PackageObjects,
     /// Protects the status of a PackageInstall.
     PackageRecords,
+    /// Limits who may publish a shared Package, and in whose name one is approved.
+    Packages,
     /// Warns about edits that the controller will undo. It denies nothing.
     FutileEdits,
     /// Enforces one group of the tenants' guardrails.
@@ -70,7 +72,7 @@ pub enum Policy {
 
 impl Policy {
     /// Every policy, in the order in which they are created.
-    pub const ALL: [Self; 26] = [
+    pub const ALL: [Self; 27] = [
         Self::Copies,
         Self::Namespaces,
         Self::Protection,
@@ -87,6 +89,7 @@ impl Policy {
         Self::TenantQuotas,
         Self::PackageObjects,
         Self::PackageRecords,
+        Self::Packages,
         Self::FutileEdits,
         Self::Guardrail(Guardrail::Pods),
         Self::Guardrail(Guardrail::Placement),
@@ -118,6 +121,7 @@ impl Policy {
             Self::TenantQuotas => "coppice-tenant-quotas",
             Self::PackageObjects => "coppice-package-objects",
             Self::PackageRecords => "coppice-package-records",
+            Self::Packages => "coppice-packages",
             Self::FutileEdits => "coppice-futile-edits",
             Self::Guardrail(guardrail) => guardrail.name(),
         }
@@ -152,6 +156,7 @@ impl Policy {
             Self::TenantQuotas => tenants::quotas(),
             Self::PackageObjects => packages::objects(inputs),
             Self::PackageRecords => packages::records(),
+            Self::Packages => packages::publishing(),
             Self::FutileEdits => futile_edits(inputs),
             Self::Guardrail(guardrail) => guardrail.overrides(inputs),
         };

@@ -91,7 +91,13 @@ pub async fn install(cluster: &Cluster, args: InstallArgs) -> Result<ExitCode> {
         install = ready.with_context(|| {
             format!("namespace {namespace:?} asks for {release}, but does not have it")
         })?;
-        writer.say(&format!("Installed {release} in namespace {namespace:?}"));
+        let installed: Install = typed(&install)?;
+        writer.say(&match readiness(&installed).filter(|_| installed.status.served_by.is_some()) {
+            Some(ready) => {
+                format!("Claimed {} for namespace {namespace:?}. {}", args.name, ready.message)
+            }
+            None => format!("Installed {release} in namespace {namespace:?}"),
+        });
     } else {
         writer.say(&format!("Asked for {release} in namespace {namespace:?}"));
     }
@@ -100,9 +106,10 @@ pub async fn install(cluster: &Cluster, args: InstallArgs) -> Result<ExitCode> {
 
 async fn progress(cluster: &Cluster, address: &Address<'_>) -> Result<ControlFlow<Value, String>> {
     /// The `Ready` reasons that waiting cannot fix.
-    const REFUSALS: [&str; 7] = [
+    const REFUSALS: [&str; 8] = [
         "Conflict",
         "DefinitionRefused",
+        "NamespaceOwned",
         "NamespaceUnmanaged",
         "NotSelected",
         "PackageInvalid",

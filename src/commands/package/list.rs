@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use coppice_api::{
     Condition, Name, Resource,
-    package::{DefinitionStatus, Install, Package, Release},
+    package::{DefinitionStatus, Install, Package, Release, ServedBy, SharedController},
 };
 use coppice_client::{Cluster, Detail};
 use serde::Serialize;
@@ -13,7 +13,7 @@ use serde::Serialize;
 use super::install::readiness;
 use crate::cli::{
     flags::parse_namespace,
-    output::{ReadArgs, note, table},
+    output::{ReadArgs, note, printable, table},
     read::{self, if_allowed, list},
     wait::{current_readiness, summary},
 };
@@ -41,6 +41,11 @@ struct Published<'a> {
     retain: bool,
     ready: Option<&'a Condition>,
     definitions: &'a [DefinitionStatus],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    shared: Option<&'a SharedController>,
+    /// `Blocked` and `Serving`, where the Package has them.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    conditions: Vec<&'a Condition>,
 }
 
 #[derive(Serialize)]
@@ -52,6 +57,10 @@ struct Claimant<'a> {
     ready: Option<&'a Condition>,
     /// The CRDs that the install claims.
     definitions: Vec<&'a str>,
+    #[serde(rename = "servedBy", skip_serializing_if = "Option::is_none")]
+    served_by: Option<&'a ServedBy>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    available: Option<&'a Condition>,
 }
 
 pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
@@ -93,6 +102,12 @@ fn published(Package { metadata, spec, status }: &Package) -> Published<'_> {
         retain: spec.retain,
         ready: current_readiness(metadata, &status.conditions),
         definitions: &status.definitions,
+        shared: spec.shared.as_ref(),
+        conditions: status
+            .conditions
+            .iter()
+            .filter(|it| ["Blocked", "Serving"].contains(&&*it.r#type))
+            .collect(),
     }
 }
 
@@ -105,6 +120,8 @@ fn claimant(install: &Install) -> Claimant<'_> {
         version: &install.spec.version,
         ready: readiness(install),
         definitions: held.map(|used| used.name.as_str()).collect(),
+        served_by: install.status.served_by.as_ref(),
+        available: install.status.conditions.iter().find(|it| it.r#type == "Available"),
     }
 }
 
@@ -126,7 +143,17 @@ impl Listing<'_> {
         let installs = self.installs.iter().map(|it| {
             let claims =
                 if it.definitions.is_empty() { "<none>".into() } else { it.definitions.join(",") };
-            row(&[it.namespace, it.name, it.package, it.version, &summary(it.ready), &claims])
+            let version = match it.served_by {
+                Some(served_by) => format!("{} (shared)", served_by.version),
+                None => it.version.to_owned(),
+            };
+            row(&[it.namespace, it.name, it.package, &version, &summary(it.ready), &claims])
+        });
+        let remarks = self.packages.iter().flat_map(|it| {
+            let unready =
+                it.ready.filter(|ready| ready.status != "True" && !it.definitions.is_empty());
+            let all = unready.into_iter().chain(it.conditions.iter().copied());
+            all.map(|c| format!("{} {}: {}\n", it.package, it.version, printable(&c.message)))
         });
         let tables = [
             (!self.packages.is_empty())
@@ -134,6 +161,7 @@ impl Listing<'_> {
             (!self.installs.is_empty()).then(|| {
                 table(&["NAMESPACE", "INSTALL", "PACKAGE", "VERSION", "READY", "CLAIMS"], installs)
             }),
+            Some(remarks.collect::<String>()).filter(|text| !text.is_empty()),
         ];
         tables.into_iter().flatten().collect::<Vec<String>>().join("\n")
     }

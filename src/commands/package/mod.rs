@@ -1,8 +1,14 @@
 //! `coppice package`
 
+mod approve;
+mod assessment;
+mod diff;
 mod install;
 mod list;
+mod preflight;
 mod publish;
+mod published;
+mod rights;
 
 use std::process::ExitCode;
 
@@ -32,6 +38,10 @@ enum Command {
     Uninstall(UninstallArgs),
     /// Show the packages, and who claims which CRD
     List(list::Args),
+    /// Show what an upgrade would change, and which stored objects and installs are in its way
+    Diff(diff::Args),
+    /// Decide that an upgrade goes ahead, or that a shared package's controller is upgraded
+    Approve(approve::Args),
 }
 
 pub async fn main(args: Args) -> Result<ExitCode> {
@@ -41,6 +51,8 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         Command::Publish(args) => publish::main(connect, args).await,
         Command::Install(args) => install::install(&connect().await?, args).await,
         Command::Uninstall(args) => install::uninstall(&connect().await?, args).await,
+        Command::Diff(args) => diff::main(&connect().await?, args).await,
+        Command::Approve(args) => approve::main(&connect().await?, args).await,
         Command::List(args) => list::main(&connect().await?, args).await,
     }
 }

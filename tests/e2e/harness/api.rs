@@ -23,6 +23,7 @@ pub mod kinds {
     pub const TENANT: Kind = Kind("coppice.dev/v1alpha1", "tenants", "Tenant");
     pub const TENANT_OWNER: Kind = Kind("coppice.dev/v1alpha1", "tenantowners", "TenantOwner");
     pub const PACKAGE: Kind = Kind("coppice.dev/v1alpha1", "packages", "Package");
+    pub const PART: Kind = Kind("coppice.dev/v1alpha1", "packageparts", "PackagePart");
     pub const INSTALL: Kind = Kind("coppice.dev/v1alpha1", "packageinstalls", "PackageInstall");
     pub const CLUSTER_BINDING: Kind = Kind(RBAC, "clusterrolebindings", "ClusterRoleBinding");
     pub const RESOURCE_QUOTA: Kind = Kind("v1", "resourcequotas", "ResourceQuota");

@@ -51,6 +51,21 @@ pub fn assert_contains(text: &str, fragment: &str) {
     assert!(text.contains(fragment), "{fragment:?} is not in {text:?}");
 }
 
+/// Waits until what `probe` reads contains the fragment, and returns it.
+#[track_caller]
+pub fn eventually_contains(probe: impl Fn() -> String, fragment: &str) -> String {
+    let mut said = String::new();
+    // On a timeout this shows what was said instead.
+    eventually(
+        || {
+            said = probe();
+            (!said.contains(fragment)).then(|| said.clone())
+        },
+        None::<String>,
+    );
+    said
+}
+
 #[track_caller]
 pub fn assert_refused(result: Result<Value, Refusal>, code: u16, fragment: &str) {
     let refusal = result.expect_err("it should have been refused");

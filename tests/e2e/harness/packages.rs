@@ -1,5 +1,9 @@
 //! Shorthand for packages. Each test has kinds of its own in `example.com`.
 
+use std::fs;
+
+use tempfile::TempDir;
+
 use super::*;
 
 pub fn crd_name(kind: Kind) -> String {
@@ -53,7 +57,73 @@ pub fn operator(kind: Kind, image: &str) -> Vec<Value> {
     parts.map(named).into()
 }
 
+/// A release that is built to run once for the cluster, in the namespace of its name. Every object
+/// has that name too.
+pub fn cluster_operator(name: &str, kind: Kind, image: &str) -> Vec<Value> {
+    let labels = json!({"app": name});
+    let pod = json!({"serviceAccountName": name, "containers": [{"name": "c", "image": image, "resources": {"limits": {"cpu": 0.5}}}]});
+    let rules = json!([{"apiGroups": ["example.com"], "resources": [kind.1], "verbs": ["*"]}]);
+    let webhook = json!({
+        "name": format!("{name}.example.com"), "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Ignore",
+        "clientConfig": {"service": {"name": name, "namespace": name}, "caBundle": "Cg=="},
+        // No test creates such an object, so no Service is called.
+        "rules": [{"apiGroups": ["example.com"], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["nothings"]}],
+    });
+    let parts = [
+        (ACCOUNT, json!({})),
+        (SECRET, json!({"stringData": {"key": "first"}})),
+        (
+            CLUSTER_ROLE,
+            json!({"rules": rules, "metadata": {"labels": {"rbac.authorization.k8s.io/aggregate-to-edit": "true"}}}),
+        ),
+        (
+            CLUSTER_BINDING,
+            json!({"roleRef": {"kind": "ClusterRole", "name": name}, "subjects": [{"kind": "ServiceAccount", "name": name, "namespace": name}]}),
+        ),
+        (
+            DEPLOYMENT,
+            json!({"spec": {"selector": {"matchLabels": labels}, "template": {"metadata": {"labels": labels}, "spec": pod}}}),
+        ),
+        (VALIDATING, json!({"webhooks": [webhook]})),
+    ];
+    let named = |(kind, mut object): (Kind, Value)| {
+        (object["apiVersion"], object["kind"], object["metadata"]["name"]) =
+            (json!(kind.0), json!(kind.2), json!(name));
+        if [ACCOUNT.1, SECRET.1, DEPLOYMENT.1].contains(&kind.1) {
+            object["metadata"]["namespace"] = json!(name);
+        }
+        object
+    };
+    parts.map(named).into()
+}
+
+/// Text that gzip cannot shrink by more than a quarter.
+pub fn noise(bytes: usize) -> String {
+    let mut rng = fastrand::Rng::with_seed(bytes as u64);
+    (0..bytes).map(|_| rng.alphanumeric()).collect()
+}
+
+impl Cluster {
+    /// Runs `coppice package publish` on a file with these objects, two lines for each.
+    pub fn run_publish(&self, args: &str, objects: &[Value]) -> Output {
+        let folder = TempDir::new().unwrap();
+        let lines: Vec<String> = objects.iter().map(Value::to_string).collect();
+        fs::write(folder.path().join("all.yaml"), lines.join("\n---\n")).unwrap();
+        self.coppice(&format!("package publish {args} -f {}", folder.path().display()))
+    }
+}
+
 impl Api {
+    /// Like `True Serving: why`, for a condition of any type.
+    pub fn condition(&self, kind: Kind, address: &str, r#type: &str) -> String {
+        let object = self.get(kind, address);
+        let mut all = object["status"]["conditions"].as_array().into_iter().flatten();
+        let found = all.find(|it| it["type"] == r#type);
+        found.map_or("none".into(), |it| {
+            format!("{} {}: {}", text(&it["status"]), text(&it["reason"]), text(&it["message"]))
+        })
+    }
+
     /// `name` is like `db.1.0.0`.
     #[track_caller]
     pub fn publish(&self, name: &str, objects: &[Value], mut spec: Value) {

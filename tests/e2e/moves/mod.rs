@@ -1,6 +1,7 @@
 //! `coppice move`, between two control planes.
 
 mod backups;
+mod claims;
 mod cluster_api;
 mod crashes;
 mod pods;

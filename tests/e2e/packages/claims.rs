@@ -112,7 +112,7 @@ fn someone_elses_crd_is_used_if_it_fits_and_never_touched() {
     cluster.ask_for("pk-foreign/more", "foreign.2.0.0");
     assert_contains(
         &cluster.unready("pk-foreign/more", "Conflict"),
-        "which Coppice did not make: in v1, .spec.c is missing",
+        "Coppice did not make it, and it lacks something (in v1, .spec.c is missing",
     );
 
     ["pk-foreign/fits", "pk-foreign/more"]

@@ -1,23 +1,6 @@
 //! `coppice package`
 
-use std::fs;
-
-use tempfile::TempDir;
-
 use super::*;
-
-fn publish(cluster: &Cluster, args: &str, objects: &[Value]) -> Output {
-    let folder = TempDir::new().unwrap();
-    let lines: Vec<String> = objects.iter().map(Value::to_string).collect();
-    fs::write(folder.path().join("all.yaml"), lines.join("\n---\n")).unwrap();
-    cluster.coppice(&format!("package publish {args} -f {}", folder.path().display()))
-}
-
-#[track_caller]
-fn failure(output: Output) -> String {
-    assert_eq!(output.code, Some(1), "{output:?}");
-    output.stderr
-}
 
 #[test]
 fn an_administrator_publishes_and_a_team_installs_lists_and_uninstalls() {
@@ -25,9 +8,15 @@ fn an_administrator_publishes_and_a_team_installs_lists_and_uninstalls() {
     let cluster = shared();
     let objects = [vec![crd(KIND, &[])], operator(KIND, "a")].concat();
     let args = "command --version v1.0.0 -l kubernetes.io/metadata.name=pk-command";
-    assert_eq!(publish(cluster, args, &objects).success(), "Published command 1.0.0\n");
-    assert_eq!(publish(cluster, args, &objects).success(), "command 1.0.0 is already published\n");
-    assert_contains(&failure(publish(cluster, args, &objects[..1])), "a Package cannot be changed");
+    assert_eq!(cluster.run_publish(args, &objects).success(), "Published command 1.0.0\n");
+    assert_eq!(
+        cluster.run_publish(args, &objects).success(),
+        "command 1.0.0 is already published\n"
+    );
+    assert_contains(
+        &failure(cluster.run_publish(args, &objects[..1])),
+        "a Package cannot be changed",
+    );
 
     cluster.namespace("pk-command");
     cluster.admin_of("pk-command", "pk-commander");
@@ -81,8 +70,7 @@ fn what_a_package_cannot_hold_is_refused_by_name_and_all_at_once() {
     global["spec"]["scope"] = json!("Cluster");
     converted["spec"]["conversion"] = json!({"strategy": "Webhook"});
     let role = json!({"apiVersion": CLUSTER_ROLE.0, "kind": "ClusterRole", "metadata": {"name": "manager"}});
-    let refusal = failure(publish(
-        cluster,
+    let refusal = failure(cluster.run_publish(
         "bad --version 1.0.0",
         &[global.clone(), converted, role, sound.clone(), sound.clone()],
     ));
@@ -91,6 +79,7 @@ fn what_a_package_cannot_hold_is_refused_by_name_and_all_at_once() {
         "all.yaml:3: CustomResourceDefinition \"converts.example.com\" has a conversion webhook",
         "all.yaml:5: ClusterRole \"manager\" of \"rbac.authorization.k8s.io/v1\" cannot be in a package",
         "all.yaml:9: CustomResourceDefinition \"fines.example.com\" is there twice",
+        "To publish it as it is, add --shared",
     ] {
         assert_contains(&refusal, line);
     }
@@ -98,7 +87,10 @@ fn what_a_package_cannot_hold_is_refused_by_name_and_all_at_once() {
     let object = |data: Value| json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "c"}, "data": data});
     let placed = |metadata: Value| json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata});
     for (objects, why) in [
-        (vec![sound.clone(), object(json!({"k": "&".repeat(1 << 18)}))], "holds at most 1024 KiB"),
+        (
+            vec![sound.clone(), object(json!({"k": "&".repeat(1 << 18)}))],
+            "that etcd stores of one object",
+        ),
         (
             vec![placed(json!({"name": "a", "namespace": "kube-system"}))],
             "meant for namespace \"kube-system\"",
@@ -108,17 +100,21 @@ fn what_a_package_cannot_hold_is_refused_by_name_and_all_at_once() {
             "is a Helm hook",
         ),
         (vec![placed(json!({"name": "default"}))], "every namespace has already"),
-        (vec![sound.clone(), object(json!({"k": "x".repeat(1 << 20)}))], "holds at most 1024 KiB"),
+        (vec![sound.clone(), object(json!({"k": "&".repeat(3 << 20)}))], "holds at most 16 MiB"),
+        (
+            vec![sound.clone(), crd(Kind(V1, "twins", "K"), &[])],
+            "has the name \"K\", as fines.example.com does",
+        ),
         (
             vec![sound.clone(), object(json!({"no spaces": ""}))],
             "all.yaml:3: ConfigMap \"c\" is invalid",
         ),
         (vec![object(json!({}))], "needs at least one CustomResourceDefinition"),
     ] {
-        assert_contains(&failure(publish(cluster, "bad --version 1.0.0", &objects)), why);
+        assert_contains(&failure(cluster.run_publish("bad --version 1.0.0", &objects)), why);
     }
     assert_contains(
-        &failure(publish(cluster, "bad --version latest", &[sound])),
+        &failure(cluster.run_publish("bad --version latest", &[sound])),
         "is not a version",
     );
     assert!(!cluster.exists(PACKAGE, "bad.1.0.0"));
@@ -131,4 +127,35 @@ fn what_a_package_cannot_hold_is_refused_by_name_and_all_at_once() {
         "must have scope: Namespaced",
     );
     eventually(|| cluster.readiness(PACKAGE, "by-hand.1.0.0"), "False Invalid");
+}
+
+#[test]
+fn a_teams_controller_watches_its_own_namespace_and_says_whether_it_is_available() {
+    const KIND: Kind = Kind(V1, "followers", "Follower");
+    let cluster = shared();
+    let mut objects = [vec![crd(KIND, &[])], operator(KIND, "a")].concat();
+    let container = "/spec/template/spec/containers/0";
+    objects[6].pointer_mut(container).unwrap()["env"] =
+        json!([{"name": "WATCH_NAMESPACE", "value": "built-for"}]);
+    objects[2]["data"]["scope"] = json!("built-for");
+    let published = cluster.run_publish("follower --version 1.0.0", &objects);
+    assert_contains(
+        &published.stderr,
+        "all.yaml:13: Deployment \"operator\" gets the install's namespace in WATCH_NAMESPACE",
+    );
+    assert_contains(
+        &published.stderr,
+        "ConfigMap \"operator\" may name namespace \"built-for\" in .data.scope",
+    );
+
+    cluster.install_package("pk-follower/x", "follower.1.0.0");
+    let deployment = cluster.get(DEPLOYMENT, "pk-follower/operator");
+    assert_eq!(
+        deployment.pointer(container).unwrap()["env"][0]["valueFrom"]["fieldRef"]["fieldPath"],
+        "metadata.namespace"
+    );
+    let available = || cluster.condition(INSTALL, "pk-follower/x", "Available");
+    eventually_contains(available, "False DeploymentUnavailable: Deployment operator");
+    cluster.patch(DEPLOYMENT, "pk-follower/operator/status", available_status());
+    eventually_contains(available, "True Available");
 }

@@ -2,20 +2,6 @@
 
 use super::*;
 
-/// Each version is a name, then `s` if it is served and `*` if it is the storage version.
-fn with_versions(kind: Kind, versions: &[&str]) -> Value {
-    let mut crd = crd(kind, &["a"]);
-    let version = |flags: &&str| {
-        let mut version = crd["spec"]["versions"][0].clone();
-        version["name"] = json!(flags.trim_end_matches(['s', '*']));
-        (version["served"], version["storage"]) =
-            (json!(flags.contains('s')), json!(flags.contains('*')));
-        version
-    };
-    crd["spec"]["versions"] = versions.iter().map(version).collect();
-    crd
-}
-
 #[test]
 fn either_order_of_compatible_versions_ends_with_the_newest() {
     let cluster = shared();
@@ -57,13 +43,17 @@ fn a_conflict_falls_on_the_newcomer_and_changes_nothing() {
     cluster.ask_for("pk-comer/newer", "dispute.2.0.0");
     assert_eq!(
         cluster.unready("pk-comer/newer", "Conflict"),
-        "dispute 2.0.0 cannot upgrade CRD disputes.example.com, as dispute 1.0.0 has it: in v1, .spec.b is missing"
+        "dispute 2.0.0 cannot have CRD disputes.example.com, now as dispute 1.0.0 has it: it is held by installs that do \
+         not ask for this version: 1 outside this subtree (in v1, .spec.b is missing; in v1, .status.b is missing). \
+         To go on, have every install ask for the same version. Or an administrator can review `coppice package diff dispute 1.0.0 2.0.0`, and run \
+         `coppice package approve dispute --version 2.0.0`"
     );
     cluster.ask_for("pk-comer/older", "dispute.0.1.0");
-    assert_contains(&cluster.unready("pk-comer/older", "Conflict"), ".spec.z is missing");
+    assert_contains(&cluster.unready("pk-comer/older", "Conflict"), ".spec.b is missing");
     assert_eq!(cluster.readiness(INSTALL, "pk-holder/x"), "True Ready");
 
     // An install whose own upgrade is refused keeps what it had.
+    cluster.create_soon(KIND, "pk-holder/mine", json!({"spec": {"b": "x"}}));
     cluster.ask_for("pk-holder/x", "dispute.2.0.0");
     cluster.unready("pk-holder/x", "Conflict");
     assert_eq!(cluster.claims(KIND), "pk-holder: pk-holder/x");
@@ -73,7 +63,7 @@ fn a_conflict_falls_on_the_newcomer_and_changes_nothing() {
 }
 
 #[test]
-fn a_version_goes_only_when_no_install_uses_it_and_nothing_is_stored_in_it() {
+fn a_version_goes_once_no_install_uses_it_and_its_objects_are_migrated() {
     const KIND: Kind = Kind(V1, "stages", "Stage");
     let cluster = shared();
     let series: [&[&str]; 4] = [&["v1s*"], &["v1s", "v2s*"], &["v1", "v2s*"], &["v2s*"]];
@@ -86,27 +76,16 @@ fn a_version_goes_only_when_no_install_uses_it_and_nothing_is_stored_in_it() {
     cluster.ask_for("pk-fast/x", "stage.3.0.0");
     assert_contains(
         &cluster.unready("pk-fast/x", "Conflict"),
-        "stops serving v1, which the install pk-slow/x uses",
+        "do not ask for this version: 1 outside this subtree (v1 is not served)",
     );
 
     cluster.install_package("pk-slow/x", "stage.3.0.0");
     eventually(|| cluster.readiness(INSTALL, "pk-fast/x"), "True Ready");
     cluster.ask_for("pk-late/x", "stage.1.0.0");
-    assert_contains(&cluster.unready("pk-late/x", "Conflict"), "v1 is not served");
-    cluster.ask_for("pk-fast/x", "stage.4.0.0");
-    assert_contains(
-        &cluster.unready("pk-fast/x", "Conflict"),
-        "drops v1, which is in status.storedVersions",
-    );
-
+    assert_contains(&cluster.unready("pk-late/x", "Conflict"), "v2 is not served");
+    cluster.install_package("pk-fast/x", "stage.4.0.0");
+    assert_eq!(cluster.get(CRD, &crd_name(KIND))["status"]["storedVersions"], json!(["v2"]));
     let v2 = Kind("example.com/v2", KIND.1, KIND.2);
-    cluster.label(v2, "pk-slow/mine", "migrated", Some("yes"));
-    cluster.patch(
-        CRD,
-        &format!("/{}/status", crd_name(KIND)),
-        json!({"status": {"storedVersions": ["v2"]}}),
-    );
-    eventually(|| cluster.readiness(INSTALL, "pk-fast/x"), "True Ready");
     assert_eq!(cluster.get(v2, "pk-slow/mine")["spec"]["a"], "x");
 }
 
@@ -129,19 +108,20 @@ fn no_crd_is_written_while_the_server_refuses_another() {
 }
 
 #[test]
-fn an_install_says_why_its_crd_is_not_established() {
+fn a_clash_of_kind_names_is_found_before_the_write() {
     const FIRST: Kind = Kind(V1, "namesakes", "Namesake");
     const SECOND: Kind = Kind(V1, "latecomers", "Namesake");
     let cluster = shared();
     cluster.define(FIRST);
     cluster.publish("namesake.1.0.0", &[crd(SECOND, &[])], json!({}));
     cluster.ask_for("pk-namesake/x", "namesake.1.0.0");
-    eventually(
-        || cluster.unready("pk-namesake/x", "WaitingForDefinition").contains("is already in use"),
-        true,
+    assert_contains(
+        &cluster.unready("pk-namesake/x", "Conflict"),
+        "CRD namesakes.example.com has the name \"Namesake\"",
     );
-    cluster.uninstall_package("pk-namesake/x");
-    eventually(|| cluster.exists(CRD, &crd_name(SECOND)), false);
+    assert!(!cluster.exists(CRD, &crd_name(SECOND)));
+    cluster.delete(CRD, &crd_name(FIRST));
+    eventually(|| cluster.readiness(INSTALL, "pk-namesake/x"), "True Ready");
 }
 
 #[test]
@@ -160,7 +140,11 @@ fn an_upgrade_waits_for_the_objects_of_a_kind_that_it_drops_and_its_versions_sta
     cluster.ask_for("pk-keeper/x", "keeper.2.0.0");
     assert_contains(&cluster.unready("pk-keeper/x", "ObjectsRemain"), "has no CRD droppeds.");
     cluster.ask_for("pk-eager/x", "keeper.2.0.0");
-    assert_contains(&cluster.unready("pk-eager/x", "Conflict"), "the install pk-keeper/x uses");
+    cluster.unready("pk-eager/x", "Conflict");
+    eventually_contains(
+        || cluster.condition(PACKAGE, "keeper.2.0.0", "Blocked"),
+        "this version: pk-keeper/x",
+    );
 
     cluster.delete(DROPPED, "pk-keeper/mine");
     for address in ["pk-keeper/x", "pk-eager/x"] {

@@ -48,6 +48,7 @@ pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
         context.require_managed(parent)?;
         context.require_managed(name)?;
         context.current(Key::Namespace(name.clone()))?;
+        context.refuse_controllers_namespace(name)?;
         warnings.extend(expiry_above(context));
         match forest.node(name).and_then(|node| Some((node, node.namespace.as_ref()?))) {
             Some((_, existing)) if existing.subnamespace_of.as_ref() == Some(parent) => {}

@@ -11,6 +11,7 @@ use super::{Access, Admitted, Answer, Decision, Denial, PendingReview, Question,
 use crate::{
     json::field,
     plan::Key,
+    query::ownership,
     state::{
         ApiKind, Catalog, Facts, Health, Model, Observed, Watch, WatchedKind,
         forest::Node,
@@ -166,6 +167,14 @@ impl<'a> AdmissionContext<'a> {
             return Ok(());
         }
         deny(403, format!("namespace {} is not managed by HNC", quoted(namespace)))
+    }
+
+    /// Keeps the namespace of a shared package's controller out of every team's tree.
+    pub fn refuse_controllers_namespace(&self, name: &Name) -> AdmissionResult<()> {
+        ownership::reserved_for(self.model, name).map_or(Ok(()), |package| {
+            let release = &package.release;
+            deny(403, format!("namespace {name:?} is for the shared controller of {release}, so no team may have it"))
+        })
     }
 
     pub fn known(&self, subject: &Subject) -> Option<&'a Known> {

@@ -66,6 +66,7 @@ pub(super) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
                 ),
             );
         }
+        parent.iter().try_for_each(|_| context.refuse_controllers_namespace(namespace))?;
         context.validate_move(node, parent.as_ref())?;
     }
     if old.allow_cascading_deletion && !new.allow_cascading_deletion {

@@ -53,6 +53,10 @@ impl Engine {
         }
         if let RequestPurpose::Write { key, .. } = &purpose {
             self.work.entry(key.stream()).and_modify(Work::answered);
+            if let Key::Applied(_) = key {
+                self.model.packages.answers.doubt_existence();
+                self.model.packages.is_unresolved = true;
+            }
         }
         match purpose {
             RequestPurpose::SyncCheck(check) => {
@@ -120,8 +124,10 @@ impl Engine {
         until: Option<Timestamp>,
     ) {
         let now = self.now;
-        if let (Key::Namespace(_), Outcome::Unknown(_) | Outcome::Refused(500.., _)) =
-            (key, outcome)
+        if let (
+            Key::Namespace(_) | Key::Applied(_),
+            Outcome::Unknown(_) | Outcome::Refused(500.., _),
+        ) = (key, outcome)
         {
             self.in_doubt_at = Some(now);
         }
@@ -149,6 +155,12 @@ impl Engine {
             return false;
         }
         self.schedule.update(key, |job| job.expectation = None);
+        if let Key::Applied(key) = key
+            && let Some(it) =
+                self.model.temporary.get_mut(key.kind).and_then(|it| it.applied.get_mut(&key.id()))
+        {
+            it.is_as_admitted = it.preconditions.revision == expectation.revision;
+        }
         if let (Key::Object(key), Some(sent)) = (key, expectation.content)
             && let Some(kind) = self.model.kinds.get_mut(key.kind)
         {

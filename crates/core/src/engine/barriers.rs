@@ -20,6 +20,7 @@ use super::{
     queue::{Size, Weight},
 };
 use crate::{
+    json::text,
     plan::{Key, SyncCheck, SyncRequirement, Write},
     state::{Facts, Model, Watch, WatchedKind, is_narrowed, objects::Part},
     types::{
@@ -120,6 +121,17 @@ fn load(
     body: Body,
 ) -> Result<ResourceVersion, String> {
     let stale = || "the source has changed".to_owned();
+    if let Some(watch) = model.temporary.get_mut(key.kind) {
+        let (ours, mut json) =
+            (watch.applied.get_mut(&key.id()).ok_or_else(stale)?, body.into_json());
+        let revision = ours.preconditions.revision;
+        if text(&json, "/metadata/resourceVersion") != revision.to_string() {
+            return Err(stale());
+        }
+        json_patch::merge(&mut json, &json!({"metadata": {"managedFields": null}}));
+        (ours.body, model.packages.is_unresolved) = (Some(json.into()), true);
+        return Ok(revision);
+    }
     let kind = model.kinds.get_mut(key.kind).ok_or_else(stale)?;
     let watch = Watch::of_kind(key.kind, &kind.api, kind.mode, &model.settings);
     let read = watch.read_whole(body.into_json()).map_err(|error| error.to_string())?;

@@ -79,8 +79,8 @@ impl Engine {
         if self.discovery.due().is_some_and(|due| due <= now) {
             self.discovery.due = None;
             self.discovery.asked_for = self.entries().to_vec();
-            // Roles and RoleBindings are built in, so only configured entries need discovery.
-            if !self.entries().is_empty() {
+            // Roles and RoleBindings are built in, so only other kinds need discovery.
+            if !self.entries().is_empty() || self.model.packages.resolution.needs_discovery {
                 self.discovery.running = true;
                 self.outbox.push_back(Action::Discover);
             }
@@ -121,7 +121,8 @@ impl Engine {
         }
         let vanished = |id| *self.model.health(Stream::Objects(id)) == Health::Gone;
         let kinds = &self.model.kinds;
-        if failed || kinds.await_a_kind() || kinds.iter().any(|(id, _)| vanished(id)) {
+        let lacks_a_kind = kinds.await_a_kind() || self.model.packages.resolution.lacks_a_kind;
+        if failed || lacks_a_kind || kinds.iter().any(|(id, _)| vanished(id)) {
             self.discovery.fruitless = self.discovery.fruitless.saturating_add(1);
             (self.discovery).schedule(retry_at(now, self.discovery.fruitless));
         }

@@ -34,7 +34,10 @@ impl Engine {
                 if !self.model.is_synced(stream) && !self.model.has_been_listed(stream) => {}
             Event::Listed(stream, objects, revision) => {
                 // Stored conditions about a kind are kept until its first list, so refresh.
-                if !self.warming_up && !self.model.has_been_listed(stream) {
+                if !self.warming_up
+                    && !self.model.has_been_listed(stream)
+                    && self.model.temporary(stream).is_none()
+                {
                     self.mark_reports();
                 }
                 self.replace_all(stream, objects, now);
@@ -73,6 +76,7 @@ impl Engine {
                 | WatchedKind::GeneratedQuota
                 | WatchedKind::TenantOwner
                 | WatchedKind::Package
+                | WatchedKind::PackagePart
                 | WatchedKind::Install
                 | WatchedKind::Definition
                 | WatchedKind::Ingress
@@ -103,7 +107,7 @@ impl Engine {
     }
 
     fn advance(&mut self, stream: Stream, revision: ResourceVersion, now: Timestamp) {
-        if let Some(state) = self.model.streams.get_mut(&stream) {
+        if let Some(state) = self.model.state_mut(stream) {
             state.position = revision;
         }
         if stream == Stream::Definitions {
@@ -112,7 +116,7 @@ impl Engine {
     }
 
     fn set_health(&mut self, stream: Stream, health: Health) {
-        let Some(state) = self.model.streams.get_mut(&stream).filter(|s| s.health != health) else {
+        let Some(state) = self.model.state_mut(stream).filter(|s| s.health != health) else {
             return;
         };
         let old = std::mem::replace(&mut state.health, health);
@@ -120,6 +124,13 @@ impl Engine {
             state.live_until = Some(self.now);
         }
         let came_or_went = old == Health::Gone || state.health == Health::Gone;
+        if stream == WatchedKind::PackagePart.stream() {
+            self.mark_packages(&Flow::Cluster);
+        }
+        if self.model.temporary(stream).is_some() {
+            self.model.packages.is_unresolved = true;
+            return self.schedule.wake_parked();
+        }
         if came_or_went && WatchedKind::of(stream).is_some() {
             self.requeue(Requeue::Everything, &Flow::Resync);
         }
@@ -129,6 +140,7 @@ impl Engine {
     /// Wakes the jobs and statuses that wait for a kind to be resolved or its watch to recover.
     pub(super) fn health_changed(&mut self) {
         self.schedule.wake_parked();
+        self.model.packages.is_unresolved |= self.model.packages.are_in_use();
         self.mark(Key::Config, Cause::Report, &Flow::Cluster);
         self.mark_tenant_reports(false, &Flow::Resync);
         self.mark_access(None, &Flow::Resync);
@@ -160,10 +172,15 @@ impl Engine {
         let (forest, tick) = (&mut self.model.forest, self.tick);
         let (namespace, name) = (id.namespace.clone().unwrap_or_default(), id.name.clone());
         let Some(kind) = WatchedKind::of(stream) else {
-            if let Stream::Objects(kind) = stream {
-                self.set_object(kind, namespace, name, only!(Facts::Object), flow);
-            }
-            return;
+            return match stream {
+                Stream::Objects(kind) if self.model.temporary(stream).is_some() => {
+                    self.set_watched(kind, id, facts)
+                }
+                Stream::Objects(kind) => {
+                    self.set_object(kind, namespace, name, only!(Facts::Object), flow)
+                }
+                _ => {}
+            };
         };
         match kind {
             WatchedKind::Namespace => {
@@ -241,6 +258,7 @@ impl Engine {
                 self.set_tenant_owner(name, only!(Facts::TenantOwner), flow);
             }
             WatchedKind::Package => self.set_package(name, only!(Facts::Package), flow),
+            WatchedKind::PackagePart => self.set_part(&id, only!(Facts::Referent), flow),
             WatchedKind::Install => {
                 self.set_install(InstallId { namespace, name }, only!(Facts::Install), flow);
             }
@@ -268,6 +286,9 @@ impl Engine {
 
     fn spread(&mut self, name: &Name, impact: Impact, flow: &Flow) {
         self.mark_deadlines_above(name, flow);
+        let store = &mut self.model.packages;
+        store.is_unresolved |=
+            store.concern(name) || impact.parents.iter().any(|it| store.concern(it));
         match impact.reach {
             Reach::Nothing => {}
             Reach::Namespace => self.requeue(Requeue::Namespace(name.clone()), flow),

@@ -136,7 +136,8 @@ pub struct Engine {
     counted_at: Option<Timestamp>,
     /// The keys to plan again at a given time.
     timers: BTreeSet<(Timestamp, Key)>,
-    /// When this replica took over, or last had no sure answer to its write of a Namespace.
+    /// When this replica took over, or last had no sure answer to its write of a Namespace or an
+    /// applied object.
     in_doubt_at: Option<Timestamp>,
     outbox: VecDeque<Action>,
     in_flight: HashMap<Ticket, InFlight>,
@@ -268,6 +269,9 @@ impl Engine {
             if self.expand_a_requeue() || self.resolve_packages() {
                 continue;
             }
+            if let Some(action) = self.outbox.pop_front() {
+                return Next::Act(action);
+            }
             let is_planning = self.schedule.is_planning();
             if !is_planning {
                 self.plans_in_a_row = 0;
@@ -360,9 +364,9 @@ impl Engine {
     fn report(&mut self, key: &Key, origin: Origin, findings: Vec<Finding>) {
         for namespace in self.findings.set(key, origin, findings) {
             let flow = Flow::from(&namespace);
-            if let Key::Definition(name) = key {
+            if let Key::Definition(_) | Key::Applied(_) = key {
                 self.mark_installs(None, &flow);
-                self.mark_packages_defining(name);
+                self.mark_packages(&flow);
             }
             self.mark_claims(&namespace, Cause::Report, &flow);
             self.mark(Key::Hierarchy(namespace), Cause::Report, &flow);
@@ -437,6 +441,15 @@ impl Progress for Engine {
 
     fn late_creates_until(&self) -> Timestamp {
         after(self.in_doubt_at.max(self.started_at).unwrap_or(self.now), CREATE_TIMEOUT)
+    }
+
+    fn late_applies_until(&self) -> Timestamp {
+        let applies = |it: &&InFlight| {
+            matches!(it.purpose, RequestPurpose::Write { key: Key::Applied(_), .. })
+        };
+        let in_flight =
+            self.in_flight.values().filter(applies).map(|it| after(it.sent_at, CREATE_TIMEOUT));
+        in_flight.fold(self.late_creates_until(), Timestamp::max)
     }
 
     fn marker_failure(&self) -> Option<&str> {

@@ -58,8 +58,9 @@ impl Engine {
     /// check, so nothing from before a rollback can be kept.
     pub(super) fn start_over(&mut self) {
         let new = Self::new(Arc::clone(&self.model.settings), self.role);
-        let old = std::mem::replace(self, new.with_options(self.model.options));
-        for &stream in old.model.streams.keys() {
+        let mut old = std::mem::replace(self, new.with_options(self.model.options));
+        let temporary = old.model.temporary.retain(|_| false).into_iter().map(Stream::Objects);
+        for stream in old.model.streams.keys().copied().chain(temporary) {
             self.outbox.push_front(Action::Unwatch(stream));
         }
         // Kind ids and tickets are not reused, so late events and responses match nothing new.

@@ -1,29 +1,62 @@
 //! Applies the events of Packages, installs and CRDs, and marks what a new resolution changes.
 
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
+
 use coppice_api::Name;
 use jiff::Timestamp;
 
-use super::{Engine, pacing::retry_at, requeues::Requeue, schedule::Cause, share::Flow};
+use super::{
+    Engine, pacing::retry_at, protocol::Action, requeues::Requeue, schedule::Cause, share::Flow,
+};
 use crate::{
     features::packages,
     plan::Key,
     state::{
-        Definition, is_own_definition,
+        Definition, Facts, StreamState, Watch, WatchedKind, is_own_definition,
         objects::{KnownKind, Level},
-        packages::{Install, InstallId, PackageObject, Question, Resolution},
+        packages::{Install, InstallId, PackageObject, Question, Resolution, Topic},
+        referents::Referent,
     },
-    types::{KindId, ObjectKey, Outcome, Stream},
+    types::{KindId, ObjectId, ObjectKey, Outcome, Stream},
 };
 
 impl Engine {
     pub(super) fn set_package(&mut self, name: Name, to: Option<Box<PackageObject>>, flow: &Flow) {
+        if to.as_ref().is_some_and(|it| it.spec.as_ref().is_ok_and(|it| !it.parts().is_empty())) {
+            self.demand(WatchedKind::PackagePart);
+        }
         if self.model.packages.set_package(&name, to) {
-            let holds = |install: &Install| install.record().is_some_and(|r| r.package == name);
-            for namespace in self.namespaces_with(holds) {
-                self.requeue(Requeue::Namespace(namespace), flow);
-            }
+            self.requeue_holders(&name, flow);
         }
         self.mark(Key::Package(name), Cause::Drift, flow);
+    }
+
+    fn requeue_holders(&mut self, package: &Name, flow: &Flow) {
+        let holds = |install: &Install| install.record().is_some_and(|r| r.package == *package);
+        for namespace in self.namespaces_with(holds) {
+            self.requeue(Requeue::Namespace(namespace), flow);
+        }
+    }
+
+    pub(super) fn set_part(&mut self, id: &ObjectId, to: Option<Referent>, flow: &Flow) {
+        self.model.referents.set(WatchedKind::PackagePart, id, to);
+        self.model.packages.is_unresolved = true;
+        if let Some((package, _)) = id.name.rsplit_once('.') {
+            self.mark(Key::Package(package.into()), Cause::Report, flow);
+        }
+    }
+
+    /// Applies an event of a temporary watch.
+    pub(super) fn set_watched(&mut self, kind: KindId, id: ObjectId, facts: Option<Facts>) {
+        let key = ObjectKey::new(kind, id.clone());
+        let Some(watch) = self.model.temporary.get_mut(kind) else { return };
+        self.model.packages.is_unresolved |= watch.set(id, facts);
+        if self.model.packages.resolution.intents.contains_key(&key) {
+            self.mark(Key::Applied(key), Cause::Drift, &Flow::Cluster);
+        }
     }
 
     pub(super) fn set_install(&mut self, id: InstallId, to: Option<Box<Install>>, flow: &Flow) {
@@ -45,8 +78,29 @@ impl Engine {
 
     pub(super) fn learn(&mut self, question: Question, outcome: Outcome, now: Timestamp) {
         self.schedule.update(&question.key(), |job| job.land(None));
-        self.model.packages.answers.learn(question, outcome, now, retry_at);
-        self.model.packages.is_unresolved = true;
+        let Question { subject, topic } = &question;
+        let store = &mut self.model.packages;
+        store.is_unresolved = true;
+        let outcome = match (topic, outcome) {
+            (Topic::Content { uid, index }, Outcome::Read(body)) => {
+                match store.add_content(subject, uid, *index, &body.into_json()) {
+                    Ok(()) if store.bundle(subject).is_none() => return,
+                    Ok(()) => return self.requeue_holders(subject, &Flow::Cluster),
+                    Err(cause) => Outcome::Unknown(cause),
+                }
+            }
+            // A write that changes nothing causes no event.
+            (Topic::Rewrite { watch, object, .. }, Outcome::Written(_)) => {
+                self.model
+                    .temporary
+                    .get_mut(*watch)
+                    .into_iter()
+                    .for_each(|it| _ = it.to_rewrite.remove(object));
+                return;
+            }
+            (_, outcome) => outcome,
+        };
+        store.answers.learn(question, outcome, now, retry_at);
     }
 
     /// Resolves the installs again if an input has changed, and returns whether it did.
@@ -54,32 +108,66 @@ impl Engine {
         if !std::mem::take(&mut self.model.packages.is_unresolved) {
             return false;
         }
-        let (new, store) = (packages::resolve(&self.model), &mut self.model.packages);
-        store.answers.retain(|question| new.questions.contains_key(question));
-        let old = &store.resolution;
-        let installs = new.verdicts.iter().filter(|&(id, now)| old.verdicts.get(id) != Some(now));
-        let open = new.questions.keys().filter(|question| store.answers.get(question).is_none());
-        let definitions: Vec<Name> = (new.targets.keys().chain(old.targets.keys()))
-            .filter(|name| old.targets.get(*name) != new.targets.get(*name))
-            .cloned()
-            .collect();
-        let keys: Vec<Key> = (installs.map(|(id, _)| id.key()))
+        let new = packages::resolve(&self.model);
+        let old = self.model.packages.set_resolution(new);
+        self.run_temporary_watches();
+        let (new, answers) = (&self.model.packages.resolution, &self.model.packages.answers);
+        if new.needs_discovery && !old.needs_discovery || new.lacks_a_kind && !old.lacks_a_kind {
+            self.discovery.suspect_change(self.now);
+        }
+        let (definitions, packages) =
+            (changed(&old.targets, &new.targets), changed(&old.standings, &new.standings));
+        let open = new.questions.keys().filter(|question| answers.get(question).is_none());
+        let keys: Vec<Key> = (changed(&old.verdicts, &new.verdicts).into_iter().map(Key::Install))
             .chain(open.map(Question::key))
             .chain(definitions.iter().cloned().map(Key::Definition))
+            .chain(packages.iter().cloned().map(Key::Package))
+            .chain(changed(&old.intents, &new.intents).into_iter().map(Key::Applied))
             .collect();
-        store.resolution = new;
+        let has_new_controller =
+            packages.iter().any(|it| new.serving.values().any(|serving| serving == it));
         // These jobs are never part of a resync: a check for a CRD's objects can repeat for ever,
         // and the warm-up must end.
         keys.into_iter().for_each(|key| self.mark(key, Cause::Input, &Flow::Cluster));
         definitions.iter().for_each(|name| self.mark_packages_defining(name));
+        if has_new_controller {
+            self.mark_installs(None, &Flow::Cluster);
+        }
         true
+    }
+
+    /// Starts and stops watches, so that they are those which the resolution needs.
+    fn run_temporary_watches(&mut self) {
+        let (model, now) = (&mut self.model, self.now);
+        let wanted = &model.packages.resolution.watches;
+        for kind in model.temporary.retain(|id| wanted.contains(id)) {
+            self.work.remove(&Stream::Objects(kind));
+            self.outbox.push_back(Action::Unwatch(Stream::Objects(kind)));
+        }
+        for id in wanted {
+            if model.temporary.find(id).is_none() {
+                let kind = model.kinds.issue_id();
+                model.temporary.add(
+                    id.clone(),
+                    kind,
+                    StreamState::new(Arc::clone(&id.resource), Some(now)),
+                );
+                self.outbox.push_back(Action::Watch(Watch::temporary(kind, id, &model.settings)));
+            }
+        }
     }
 
     /// Marks every Package, and clears the resolution so that the next marks every install and CRD.
     pub(super) fn mark_all_packages(&mut self, flow: &Flow) {
         let store = &mut self.model.packages;
         (store.resolution, store.is_unresolved) = (Resolution::default(), true);
-        for name in store.packages().map(|(name, _)| name.clone()).collect::<Vec<Name>>() {
+        self.mark_packages(flow);
+    }
+
+    pub(super) fn mark_packages(&mut self, flow: &Flow) {
+        for name in
+            self.model.packages.packages().map(|(name, _)| name.clone()).collect::<Vec<Name>>()
+        {
             self.mark(Key::Package(name), Cause::Input, flow);
         }
     }
@@ -107,6 +195,9 @@ impl Engine {
         let is_unknown = !self.model.has_been_listed(Stream::Installs);
         let may_exist = is_unknown || self.model.packages.has_installs();
         let Some(kind) = bindings.filter(|_| may_exist) else { return };
+        // A binding also shows that a shared controller's namespace is a team's.
+        let store = &mut self.model.packages;
+        store.is_unresolved |= namespace.is_some_and(|it| store.concern(it));
         match namespace {
             None if is_unknown => self.requeue(Requeue::Everything, flow),
             Some(namespace) => access_keys(kind, namespace)
@@ -122,6 +213,14 @@ impl Engine {
         let installs = self.model.packages.installs().filter(|(_, install)| matters(install));
         installs.map(|(id, _)| id.namespace.clone()).collect()
     }
+}
+
+/// Returns the keys that only one of two maps has, or whose values differ.
+fn changed<K: Clone + Ord, V: PartialEq>(
+    old: &BTreeMap<K, V>,
+    new: &BTreeMap<K, V>,
+) -> BTreeSet<K> {
+    old.keys().chain(new.keys()).filter(|key| old.get(key) != new.get(key)).cloned().collect()
 }
 
 fn access_keys(kind: KindId, namespace: &Name) -> [ObjectKey; 2] {

@@ -134,6 +134,7 @@ impl Engine {
     /// Marks every object whose status shows findings or readiness.
     pub(super) fn mark_reports(&mut self) {
         self.mark_tenant_reports(true, &Flow::Resync);
+        self.mark_packages(&Flow::Resync);
         for name in self.model.forest.names() {
             self.mark_claims(&name, Cause::Report, &Flow::Resync);
             self.mark(Key::Hierarchy(name), Cause::Report, &Flow::Resync);

@@ -220,7 +220,7 @@ impl Case<'_> {
             Bar::Excluded(exclusion) => {
                 let (why, remedy) = match exclusion {
                     Exclusion::BelongsToItsNamespace => (
-                        "Kubernetes, Helm, Istio or OpenShift makes it for that namespace alone"
+                        "Kubernetes, Helm, Istio, OpenShift or a shared package makes it for that namespace alone"
                             .into(),
                         create(),
                     ),

@@ -36,7 +36,8 @@ impl Key {
             Self::Package(name) => packages::plan_package(view, name),
             Self::Install(id) => packages::plan_install(view, id),
             Self::Definition(name) => packages::plan_definition(view.model, name),
-            Self::Question(question) => packages::plan_question(view.model, question),
+            Self::Question(question) => packages::plan_question(view, question),
+            Self::Applied(key) => packages::plan_applied(view.model, key),
             Self::Quota { namespace, name } => {
                 return quotas::plan_status(view.model, namespace, name);
             }
@@ -68,12 +69,17 @@ impl Key {
             }
             Self::Namespace(name) => (name, Reason::CannotUpdateNamespace, "namespace"),
             Self::Hierarchy(name) => (name, Reason::CannotUpdateHierarchy, "the hierarchy of"),
-            // A CRD belongs to no team, so its finding is filed under the controller's namespace.
-            // Installs quote it from there.
-            Self::Definition(_) => {
+            // These belong to no team, so their findings are filed under the controller's
+            // namespace. Installs quote them from there.
+            Self::Definition(_) | Self::Applied(_) => {
                 let (namespace, reason) =
                     (model.settings.namespace.clone(), Reason::CannotUpdateObject);
-                let message = format!("it cannot be written: {cause}");
+                let message = match self {
+                    Self::Applied(_) if cause.ends_with("already exists") => {
+                        "it exists, and Coppice did not make it; delete or rename it".to_owned()
+                    }
+                    _ => format!("it cannot be written: {cause}"),
+                };
                 return vec![Finding { namespace, reason, subject: None, message }];
             }
             // A finding would have to go in the status of the very object that cannot be written.

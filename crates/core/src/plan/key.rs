@@ -37,9 +37,11 @@ pub(crate) enum Key {
     Install(InstallId),
     /// A CRD that a Package defines.
     Definition(Name),
-    /// A read or a dry run about a CRD, which is paced and retried like a write.
+    /// A request that packages need the answer to, which is paced and retried like a write.
     Question(Box<Question>),
     Object(ObjectKey),
+    /// An object of a shared package's controller.
+    Applied(ObjectKey),
 }
 
 impl Key {
@@ -61,7 +63,7 @@ impl Key {
             Self::Package(_) => Stream::Packages,
             Self::Install(_) => Stream::Installs,
             Self::Definition(_) | Self::Question(_) => Stream::Definitions,
-            Self::Object(key) => Stream::Objects(key.kind),
+            Self::Object(key) | Self::Applied(key) => Stream::Objects(key.kind),
         }
     }
 
@@ -73,14 +75,16 @@ impl Key {
             | Self::Volume(name)
             | Self::Package(name)
             | Self::Definition(name) => (None, name.clone()),
-            Self::Question(question) => (None, question.definition.clone()),
+            Self::Question(question) => (None, question.subject.clone()),
             Self::Hierarchy(namespace) => (Some(namespace.clone()), keys::HIERARCHY_NAME.into()),
             Self::Anchor { parent: namespace, name }
             | Self::Quota { namespace, name }
             | Self::Install(InstallId { namespace, name })
             | Self::GeneratedQuota { namespace, name } => (Some(namespace.clone()), name.clone()),
             Self::Config => (None, keys::CONFIG_NAME.into()),
-            Self::Object(key) => (Name::non_empty(&key.namespace), key.name.clone()),
+            Self::Object(key) | Self::Applied(key) => {
+                (Name::non_empty(&key.namespace), key.name.clone())
+            }
         };
         ObjectId { namespace, name }
     }
@@ -100,7 +104,8 @@ impl Key {
             | Self::Anchor { .. }
             | Self::Config
             | Self::Volume(_)
-            | Self::Object(_) => &[],
+            | Self::Object(_)
+            | Self::Applied(_) => &[],
         }
     }
 
@@ -120,7 +125,8 @@ impl Key {
             | Self::Package(_)
             | Self::Install(_)
             | Self::Definition(_)
-            | Self::Question(_) => None,
+            | Self::Question(_)
+            | Self::Applied(_) => None,
         }
     }
 }

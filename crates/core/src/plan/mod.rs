@@ -1,5 +1,6 @@
 //! What all planners share. A key names one object, and its plan is the one write that it needs.
 
+pub(crate) mod apply;
 pub(crate) mod evidence;
 pub(crate) mod findings;
 mod key;

@@ -35,6 +35,8 @@ pub(crate) trait Progress {
     fn is_warming_up(&self) -> bool;
     /// Returns until when a Namespace may still appear from a create that was never answered.
     fn late_creates_until(&self) -> Timestamp;
+    /// Returns until when an applied object may still appear from a create that is unanswered.
+    fn late_applies_until(&self) -> Timestamp;
     /// Returns why a marker cannot be written, which blocks nearly every other write.
     fn marker_failure(&self) -> Option<&str>;
 }

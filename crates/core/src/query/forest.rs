@@ -79,6 +79,7 @@ impl Query {
             | WatchedKind::GeneratedQuota
             | WatchedKind::TenantOwner
             | WatchedKind::Package
+            | WatchedKind::PackagePart
             | WatchedKind::Definition
             | WatchedKind::Ingress
             | WatchedKind::Volume

@@ -4,6 +4,7 @@ pub(crate) mod deletion;
 pub(crate) mod expiry;
 pub(crate) mod forest;
 pub(crate) mod membership;
+pub(crate) mod ownership;
 pub(crate) mod quota;
 pub(crate) mod sources;
 pub(crate) mod team;

@@ -1,5 +1,6 @@
 //! The cache of watched objects, decoded and indexed. Nothing here makes a decision.
 
+pub(crate) mod applied;
 pub(crate) mod deletion;
 mod facts;
 pub(crate) mod forest;
@@ -11,6 +12,7 @@ mod observe;
 pub(crate) mod packages;
 pub(crate) mod quotas;
 pub(crate) mod referents;
+pub(crate) mod temporary;
 pub(crate) mod tenants;
 pub(crate) mod volumes;
 mod watched;

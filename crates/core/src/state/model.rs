@@ -17,6 +17,7 @@ use super::{
     packages::Packages,
     quotas::Quotas,
     referents::Referents,
+    temporary::{TemporaryWatch, TemporaryWatches},
     tenants::Tenants,
     volumes::Volumes,
     watched::WatchedKind,
@@ -82,6 +83,7 @@ pub(crate) struct Model {
     pub quotas: Quotas,
     pub tenants: Tenants,
     pub packages: Packages,
+    pub temporary: TemporaryWatches,
     pub ingresses: Ingresses,
     pub volumes: Volumes,
     pub referents: Referents,
@@ -104,6 +106,7 @@ impl Model {
             quotas: Quotas::default(),
             tenants: Tenants::default(),
             packages: Packages::default(),
+            temporary: TemporaryWatches::default(),
             ingresses: Ingresses::default(),
             volumes: Volumes::default(),
             referents: Referents::default(),
@@ -112,8 +115,24 @@ impl Model {
         }
     }
 
+    pub fn temporary(&self, stream: Stream) -> Option<&TemporaryWatch> {
+        let Stream::Objects(kind) = stream else { return None };
+        self.temporary.get(kind)
+    }
+
+    fn state(&self, stream: Stream) -> Option<&StreamState> {
+        self.streams.get(&stream).or_else(|| Some(&self.temporary(stream)?.state))
+    }
+
+    pub fn state_mut(&mut self, stream: Stream) -> Option<&mut StreamState> {
+        match (self.streams.get_mut(&stream), stream) {
+            (None, Stream::Objects(kind)) => Some(&mut self.temporary.get_mut(kind)?.state),
+            (state, _) => state,
+        }
+    }
+
     pub fn resource(&self, stream: Stream) -> Option<&Arc<Resource>> {
-        Some(&self.streams.get(&stream)?.resource)
+        Some(&self.state(stream)?.resource)
     }
 
     /// Whether a kind that is watched on demand has been asked for.
@@ -122,11 +141,11 @@ impl Model {
     }
 
     pub fn health(&self, stream: Stream) -> &Health {
-        (self.streams.get(&stream)).map_or(&Health::Gone, |state| &state.health)
+        self.state(stream).map_or(&Health::Gone, |state| &state.health)
     }
 
     pub fn has_reached(&self, stream: Stream, revision: ResourceVersion) -> bool {
-        (self.streams.get(&stream)).is_some_and(|state| state.position >= revision)
+        self.state(stream).is_some_and(|state| state.position >= revision)
     }
 
     /// Whether the stream has synced at least once. A kind that is not served counts as synced.
@@ -180,7 +199,10 @@ impl Model {
     /// Returns an object's cached resourceVersion.
     pub fn revision_of(&self, stream: Stream, id: &ObjectId) -> Option<ResourceVersion> {
         let Some(objects) = self.objects(stream) else {
-            return (WatchedKind::of(stream)?.spec().version_of)(self, id);
+            return match self.temporary(stream) {
+                Some(watch) => watch.revision_of(id),
+                None => (WatchedKind::of(stream)?.spec().version_of)(self, id),
+            };
         };
         Some(
             objects
@@ -193,7 +215,8 @@ impl Model {
     /// Returns the ids of all the stream's cached objects.
     pub fn ids(&self, stream: Stream) -> Vec<ObjectId> {
         let Some(objects) = self.objects(stream) else {
-            return WatchedKind::of(stream).map_or_else(Vec::new, |kind| (kind.spec().ids)(self));
+            let fixed = WatchedKind::of(stream).map(|kind| (kind.spec().ids)(self));
+            return fixed.or_else(|| Some(self.temporary(stream)?.ids())).unwrap_or_default();
         };
         let id = |(namespace, name): (&Name, &Name)| ObjectId {
             namespace: Name::non_empty(namespace),

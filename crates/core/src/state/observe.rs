@@ -8,6 +8,7 @@ use serde_json::Value;
 use super::{
     kinds::ApiKind,
     objects::{self, KnownKind},
+    temporary::{Decoder, WatchId},
     watched::{Facts, KindSpec, Raw, WatchedKind},
 };
 use crate::{
@@ -24,6 +25,7 @@ pub struct Watch {
     pub resource: Arc<Resource>,
     settings: Arc<Settings>,
     kind: Option<(Arc<ApiKind>, Mode)>,
+    temporary: Option<Decoder>,
 }
 
 /// One version of one object, reduced to what the engine needs.
@@ -60,7 +62,14 @@ pub enum DecodeError {
 impl Watch {
     pub(crate) fn new(kind: WatchedKind, settings: &Arc<Settings>) -> Self {
         let KindSpec { stream, resource, .. } = *kind.spec();
-        Self { stream, resource: resource().into(), settings: Arc::clone(settings), kind: None }
+        let (resource, settings) = (resource().into(), Arc::clone(settings));
+        Self { stream, resource, settings, kind: None, temporary: None }
+    }
+
+    pub(crate) fn temporary(kind: KindId, id: &WatchId, settings: &Arc<Settings>) -> Self {
+        let (resource, settings) = (Arc::clone(&id.resource), Arc::clone(settings));
+        let (stream, temporary) = (Stream::Objects(kind), Some(id.decoder()));
+        Self { stream, resource, settings, kind: None, temporary }
     }
 
     pub(crate) fn of_kind(
@@ -75,11 +84,15 @@ impl Watch {
             resource,
             settings,
             kind: Some((Arc::clone(api), mode)),
+            temporary: None,
         }
     }
 
     /// Returns the label key to use as the watch's selector, or `None` to watch all objects.
     pub fn required_label(&self) -> Option<&'static str> {
+        if let Some(Decoder::Applied(label)) = self.temporary {
+            return Some(label);
+        }
         let (api, mode) = self.kind.as_ref()?;
         is_narrowed(api, *mode).then_some(keys::PROVIDER)
     }
@@ -87,6 +100,7 @@ impl Watch {
     /// Whether a metadata-only watch is enough.
     pub fn metadata_only(&self) -> bool {
         WatchedKind::of(self.stream).is_some_and(|kind| kind.spec().metadata_only)
+            || matches!(self.temporary, Some(Decoder::Applied(_) | Decoder::Migration))
     }
 
     /// Decodes an object, and fails only if its metadata or resourceVersion is unusable. Any other
@@ -115,6 +129,9 @@ impl Watch {
         metadata: Metadata,
         preconditions: Preconditions,
     ) -> Option<Facts> {
+        if let Some(decoder) = &self.temporary {
+            return decoder.facts(&json, &metadata, preconditions);
+        }
         let Some((kind, _)) = &self.kind else {
             let decode = WatchedKind::of(self.stream)?.spec().decode;
             return decode(Raw { settings: &self.settings, json: &json, metadata, preconditions });

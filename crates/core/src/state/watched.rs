@@ -8,14 +8,16 @@ use serde_json::Value;
 use strum::VariantArray;
 
 use super::{
+    applied::Applied,
     deletion::Deletion,
     facts::{Anchor, Config, Custom, Definition, Hierarchy, Namespace},
     ingresses::{Host, Ingress, hosts_of},
     model::Model,
     objects::Object,
-    packages::{Bundle, Install, InstallId, PackageObject},
+    packages::{Install, InstallId, Outline, PackageObject},
     quotas::{Generated, Limit, Plain},
     referents::Referent,
+    temporary::Scanned,
     tenants::{self, OwnerObject, TenantObject},
     volumes::Volume,
 };
@@ -41,7 +43,7 @@ pub(crate) enum WatchedKind {
     Package,
     Install,
     Definition,
-    // These are watched on demand: from when a tenant first needs them, until the next restart.
+    // These are watched on demand: from when they are first needed, until the next restart.
     Ingress,
     Volume,
     ClusterRole,
@@ -51,6 +53,7 @@ pub(crate) enum WatchedKind {
     PriorityClass,
     RuntimeClass,
     IngressClass,
+    PackagePart,
 }
 
 /// A pattern for the kinds that are watched only because Tenants refer to them.
@@ -67,12 +70,15 @@ macro_rules! referent_kinds {
 }
 pub(crate) use referent_kinds;
 
-/// The spec of one of [`referent_kinds`].
+/// The spec of a kind of which it only matters which objects exist.
 macro_rules! referent {
     ($kind:ident, $group:literal, $plural:literal) => {
+        referent!($kind, || Resource::new($group, "v1", $plural, stringify!($kind)))
+    };
+    ($kind:ident, $resource:expr) => {
         &KindSpec {
             stream: Stream::Objects(KindId(u32::MAX - WatchedKind::$kind as u32)),
-            resource: || Resource::new($group, "v1", $plural, stringify!($kind)),
+            resource: $resource,
             metadata_only: true,
             decode: |Raw { metadata, preconditions, .. }| {
                 let is_selected = matches!(WatchedKind::$kind, WatchedKind::Node);
@@ -136,6 +142,8 @@ pub(crate) enum Facts {
     Volume(Box<Volume>),
     Referent(Referent),
     Object(Object),
+    Applied(Applied),
+    Scanned(Scanned),
 }
 
 /// The resources that the controller watches whatever its configuration.
@@ -332,7 +340,9 @@ impl WatchedKind {
                     Some(model.packages.package(&id.name)?.preconditions.revision)
                 },
                 ids: |model| model.packages.packages().map(|(name, _)| in_cluster(name)).collect(),
-                fingerprint: None,
+                fingerprint: Some(|model, _| {
+                    model.packages.packages().map(|(_, it)| it.preconditions.revision).collect()
+                }),
                 while_broken: Some(NO_PACKAGE_CHANGES),
             },
             Self::Install => &KindSpec {
@@ -402,6 +412,7 @@ impl WatchedKind {
             Self::PriorityClass => referent!(PriorityClass, "scheduling.k8s.io", "priorityclasses"),
             Self::RuntimeClass => referent!(RuntimeClass, "node.k8s.io", "runtimeclasses"),
             Self::IngressClass => referent!(IngressClass, "networking.k8s.io", "ingressclasses"),
+            Self::PackagePart => referent!(PackagePart, Resource::package_parts),
         }
     }
 }
@@ -457,13 +468,13 @@ fn namespace(Raw { settings, metadata, preconditions, .. }: Raw<'_>) -> Box<Name
 }
 
 fn package(raw: Raw<'_>) -> Box<PackageObject> {
-    let name = raw.metadata.name.clone();
+    let (name, annotations) = (raw.metadata.name.clone(), raw.metadata.annotations.clone());
     let Custom {
         preconditions, generation, created_at, deleted_at, finalizers, spec, status, ..
     } = *raw.custom::<PackageSpec, _>();
-    let spec = spec.and_then(|spec| match Bundle::read(spec) {
-        Ok(bundle) if bundle.record.package == name => Ok(bundle),
-        Ok(bundle) => Err(format!("it must be named {}", bundle.record.package)),
+    let spec = spec.and_then(|spec| match Outline::read(spec, &annotations) {
+        Ok(outline) if outline.release.name() == name => Ok(outline),
+        Ok(outline) => Err(format!("it must be named {}", outline.release.name())),
         Err(error) => Err(error.to_string()),
     });
     Box::new(Custom {

@@ -166,13 +166,15 @@ pub(crate) fn not_ready(reason: &str, message: &str) -> Condition {
 }
 
 /// The reasons for `Ready=False` that time, or another manifest of the same apply, will resolve.
-const PASSING: [&str; 10] = [
+const PASSING: [&str; 12] = [
     "Creating",
     "Reparenting",
     "Propagating",
     "Provisioning",
     "WaitingForDefinition",
     "PackageNotFound",
+    "PackageIncomplete",
+    "Incomplete",
     "ParentMissing",
     "AncestorHaltActivities",
     "RootTerminating",
@@ -193,9 +195,18 @@ pub(crate) fn observed(
 ) -> Vec<Condition> {
     let r#type = if PASSING.contains(&&*ready.reason) { "Reconciling" } else { "Stalled" };
     let abnormal = (ready.status != "True").then(|| holds(r#type, &ready.reason, &ready.message));
-    let mut conditions: Vec<Condition> = [ready].into_iter().chain(abnormal).collect();
-    conditions.iter_mut().for_each(|c| c.observed_generation = Some(generation));
-    dated(conditions, stored, now)
+    current([ready].into_iter().chain(abnormal), generation, stored, now)
+}
+
+/// Sets each condition's `observedGeneration` and `lastTransitionTime`.
+pub(crate) fn current(
+    conditions: impl IntoIterator<Item = Condition>,
+    generation: i64,
+    stored: &[Condition],
+    now: Timestamp,
+) -> Vec<Condition> {
+    let observe = |it: Condition| Condition { observed_generation: Some(generation), ..it };
+    dated(conditions.into_iter().map(observe).collect(), stored, now)
 }
 
 /// Sets each `lastTransitionTime`. A condition with the same status and reason as before keeps its

@@ -1,5 +1,7 @@
 //! The identifiers of watches, and of the objects in them.
 
+use std::fmt;
+
 use coppice_api::Name;
 
 /// One cluster-wide watch. Events are ordered within a stream, but not between streams.
@@ -48,4 +50,21 @@ pub(crate) struct ObjectKey {
 pub(crate) struct ObjectId {
     pub namespace: Option<Name>,
     pub name: Name,
+}
+
+impl fmt::Display for ObjectId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.namespace.iter().try_for_each(|namespace| write!(f, "{namespace}/"))?;
+        f.write_str(&self.name)
+    }
+}
+
+impl ObjectKey {
+    pub fn new(kind: KindId, ObjectId { namespace, name }: ObjectId) -> Self {
+        Self { kind, namespace: namespace.unwrap_or_default(), name }
+    }
+
+    pub fn id(&self) -> ObjectId {
+        ObjectId { namespace: Name::non_empty(&self.namespace), name: self.name.clone() }
+    }
 }

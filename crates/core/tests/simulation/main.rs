@@ -12,6 +12,7 @@ mod referee;
 mod safeguards;
 mod scenarios;
 mod server;
+mod shared_packages;
 mod tenants;
 mod watches;
 mod world;

@@ -166,7 +166,7 @@ fn assert_converged(server: &Server) {
 }
 
 /// The engine lists objects again for as long as they keep a CRD, so it may never come to rest.
-fn run_out(world: &mut World) {
+pub fn run_out(world: &mut World) {
     world.stalled.clear();
     world.broken.clear();
     world.run_for(Duration::from_secs(900));

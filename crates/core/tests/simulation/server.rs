@@ -22,6 +22,19 @@ pub const PACKAGES: &str = "packages";
 pub const INSTALLS: &str = "packageinstalls";
 /// The kind that the packages define.
 pub const WIDGETS: &str = "widgets";
+/// The kinds of a shared controller, in the order of their creation, and whether they are namespaced.
+pub const SHIPPED: [(&str, &str, &str, bool); 5] = [
+    ("", NAMESPACES, "Namespace", false),
+    ("", "serviceaccounts", "ServiceAccount", true),
+    ("rbac.authorization.k8s.io", "clusterrolebindings", "ClusterRoleBinding", false),
+    ("apps", "deployments", "Deployment", true),
+    (
+        "admissionregistration.k8s.io",
+        "validatingwebhookconfigurations",
+        "ValidatingWebhookConfiguration",
+        false,
+    ),
+];
 pub const OWN_KINDS: [&str; 4] = [HIERARCHIES, ANCHORS, CONFIGS, QUOTAS];
 pub const PROPAGATED: [&str; 3] = [BINDINGS, SECRETS, POLICIES];
 
@@ -110,13 +123,30 @@ impl Server {
 
     /// The packages' CRDs that Kubernetes has yet to serve.
     pub fn unestablished(&self) -> Vec<Id> {
-        let new = self.all(CRDS).filter(|(_, it)| it["spec"].is_object() && it["status"].is_null());
+        let new = self
+            .all(CRDS)
+            .filter(|(_, it)| it["spec"].is_object() && it["status"]["conditions"].is_null());
         new.map(|(id, _)| id.clone()).collect()
     }
 
     pub fn establish(&mut self, id: &Id) {
         let conditions = json!([{"type": "Established", "status": "True"}]);
         self.patch(id, &json!({"status": {"conditions": conditions}})).unwrap();
+    }
+
+    /// Notes in which version a widget is stored, and a CRD's objects may be.
+    fn note_storage(&self, at: &Id, object: &mut Value) {
+        let storage = |crd: &Value| {
+            Some(crd["spec"]["versions"].as_array()?.iter().find(|it| it["storage"] == true)?["name"].clone())
+        };
+        if at.plural == WIDGETS {
+            object["storedAs"] = storage(&self.objects[&definition_of(WIDGETS).unwrap()]).unwrap();
+        } else if let Some(version) = storage(object) {
+            let mut all =
+                object["status"]["storedVersions"].as_array().cloned().unwrap_or_default();
+            all.extend((!all.contains(&version)).then_some(version));
+            object["status"]["storedVersions"] = all.into();
+        }
     }
 
     pub fn catalog() -> Catalog {
@@ -129,7 +159,15 @@ impl Server {
                 has_status_subresource: false,
             })
         };
-        let kinds = vec![kind("", SECRETS), kind("networking.k8s.io", POLICIES)];
+        let mut kinds = vec![kind("", SECRETS), kind("networking.k8s.io", POLICIES)];
+        for (group, plural, name, namespaced) in SHIPPED {
+            let resource = Arc::new(Resource::new(group, "v1", plural, name));
+            kinds.push(Arc::new(ApiKind {
+                resource,
+                namespaced,
+                ..ApiKind::clone(&kind(group, plural))
+            }));
+        }
         Catalog { kinds, unavailable: Vec::new() }
     }
 
@@ -181,6 +219,7 @@ impl Server {
             "creationTimestamp": self.timestamp(),
         }});
         json_patch::merge(&mut object, &identity);
+        self.note_storage(at, &mut object);
         Ok(self.commit(at, Some(object)))
     }
 
@@ -198,6 +237,7 @@ impl Server {
         for field in ["namespace", "generation", "creationTimestamp"] {
             new["metadata"][field] = old["metadata"][field].clone();
         }
+        self.note_storage(id, &mut new);
         if new == *old {
             return Ok(revision(old));
         }

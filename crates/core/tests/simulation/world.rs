@@ -31,6 +31,9 @@ pub struct Faults {
     pub crash_one_in: Option<u32>,
 }
 
+/// With a restart after each write, a loop of writes would take hours to use up the steps.
+const MAX_WRITES: usize = 3_000;
+
 enum Progress {
     Unlisted,
     Listing,
@@ -100,7 +103,7 @@ fn is_real_write(request: &Request) -> bool {
 }
 
 fn shows(watch: &Watch, object: &Value) -> bool {
-    watch.required_label().is_none() || is_provided(object)
+    watch.required_label().is_none_or(|label| object["metadata"]["labels"][label].is_string())
 }
 
 impl World {
@@ -222,6 +225,9 @@ impl World {
     pub fn run_for(&mut self, span: Duration) -> bool {
         let end = self.now + span;
         for _ in 0..1_000_000 {
+            if self.faults.crash_one_in.is_some() && self.writes.len() > MAX_WRITES {
+                break;
+            }
             if !self.step() {
                 match self.wake_at {
                     Some(time) if time <= end => self.now = self.now.max(time),

@@ -23,6 +23,7 @@ impl Plan {
         }
         self.blockers.extend(blockers);
         self.decide_claims();
+        self.ask_for_serving_versions();
         self.release_uid_ranges();
         let notes = self.remarks();
         self.notes.extend(notes);
@@ -46,6 +47,9 @@ impl Plan {
                     .because(format!("{at} is being deleted; wait until it is gone")),
                 NAMESPACE if fate == Disposition::Moved && SYSTEM.contains(&&**object.name()) => {
                     Obstacle::Selection.because(format!("{at} belongs to the cluster itself"))
+                }
+                _ if fate == Disposition::Moved && let Some(package) = object.label(keys::SHARED_PACKAGE) => {
+                    Obstacle::Selection.because(format!("{at} belongs to the shared controller of {package}, which serves every team"))
                 }
                 INSTALL if fate == Disposition::Moved && !has_package(id) => {
                     Obstacle::MissingDependency.because(format!(
@@ -113,11 +117,41 @@ impl Plan {
                 [first, _, ..] => format!("{first} and {} more have", objects.len() - 1),
                 one => format!("{} has", one.first()?),
             };
+            let mut claims = self.graph.objects().filter(|(_, it)| it.served_by().is_some());
+            let holds_it = |it: &Object| {
+                it.elements("/status/installed/definitions")
+                    .iter()
+                    .any(|it| text(it, "/name") == kind)
+            };
+            let advice = match claims.any(|(_, it)| holds_it(it)) {
+                true => {
+                    "a shared controller, which no move pauses; have it ignore these objects in both clusters, as with its own pause annotation"
+                }
+                false => "no known pause; stop its controller in both clusters",
+            };
             Some(Obstacle::Finalizer.because(format!(
-                "{subject} a finalizer and no known pause; stop its controller in both clusters, then add --controller-stopped {kind}"
+                "{subject} a finalizer and {advice}, then add --controller-stopped {kind}"
             )))
         };
         by_kind.into_iter().filter_map(blocker).collect()
+    }
+
+    /// A claim's objects fit the version that serves it, which may not be the one that it names.
+    fn ask_for_serving_versions(&mut self) {
+        let outdated = |(id, it): (NodeId, &Object)| {
+            let version = it
+                .served_by()
+                .filter(|&version| version != it.text("/spec/version").trim_start_matches('v'))?;
+            Some((
+                id,
+                format!("{} asks the target for {version}, which serves it now", it.address),
+                version.to_owned(),
+            ))
+        };
+        for (id, note, version) in Vec::from_iter(self.carried().filter_map(outdated)) {
+            self.notes.push(note);
+            self.edit(id, json!({"spec": {"version": version}}));
+        }
     }
 
     fn decide_claims(&mut self) {

@@ -162,9 +162,15 @@ impl Plan {
     }
 
     fn missing_kinds(&self, target: &Target) -> Vec<Blocker> {
-        let packages = self.carried().filter(|(_, object)| object.id() == PACKAGE);
+        let packages = || self.carried().filter(|(_, object)| object.id() == PACKAGE);
         let mut provided = BTreeSet::new();
-        for crd in packages.flat_map(|(_, package)| package.elements("/spec/objects")) {
+        for crd in packages().flat_map(|(_, package)| package.elements("/spec/content/definitions"))
+        {
+            provided.extend(
+                elements(crd, "/versions").iter().map(|it| (text(crd, "/name"), text(it, ""))),
+            );
+        }
+        for crd in packages().flat_map(|(_, package)| package.elements("/spec/objects")) {
             let served = elements(crd, "/spec/versions")
                 .iter()
                 .filter(|it| it.get("served") == Some(&json!(true)));

@@ -88,7 +88,7 @@ pub(super) fn missing_hierarchy(
 
 pub(super) fn select(mut plan: Plan, tree: &Tree, top: &Name, tenant: Option<&Name>) -> Plan {
     let members = tree.below(top);
-    let directory = plan.graph.directory(&[NAMESPACE, PACKAGE, VOLUME, ANCHOR]);
+    let directory = plan.graph.directory(&[NAMESPACE, PACKAGE, PART, VOLUME, ANCHOR]);
     let find = |kind: KindId, name: &str| directory.get(&Address::new(kind, "", name)).copied();
     let Some(root) = find(NAMESPACE, top) else {
         plan.block(Obstacle::Selection, format!("namespace {top:?} does not exist"));
@@ -133,10 +133,14 @@ pub(super) fn select(mut plan: Plan, tree: &Tree, top: &Name, tenant: Option<&Na
         };
         match object.id() {
             INSTALL if verdict.fate == Disposition::Moved => {
-                let release =
-                    Release::new(object.text("/spec/package"), object.text("/spec/version"));
+                let version = object.served_by().unwrap_or(object.text("/spec/version"));
+                let release = Release::new(object.text("/spec/package"), version);
                 let package = release.ok().and_then(|release| find(PACKAGE, &release.name()));
-                needs.extend(package.map(|package| (id, package, "an install needs it")));
+                let parts = package.and_then(|it| plan.graph[it].object()).into_iter();
+                let parts = parts.flat_map(|it| it.elements("/spec/content/parts"));
+                let all =
+                    package.into_iter().chain(parts.filter_map(|it| find(PART, it.as_str()?)));
+                needs.extend(all.map(|needed| (id, needed, "an install needs it")));
             }
             CLAIM if verdict.fate == Disposition::Moved => {
                 let is_carried = consent.volumes == Some(Volumes::Rebind)

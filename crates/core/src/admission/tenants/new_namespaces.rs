@@ -95,6 +95,7 @@ impl<'a> AdmissionContext<'a> {
     ) -> AdmissionResult<()> {
         let NewNamespace { name, tenancies, keys } = *new_namespace;
         self.refuse_claimed_name(name, tenancies)?;
+        self.refuse_controllers_namespace(name)?;
         // Read the Tenants live: a limit set a moment ago must hold, and the ledger write is
         // conditional on their resourceVersions.
         tenancies

@@ -42,6 +42,7 @@ pub(crate) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     let (store, root) = (&context.model.tenants, new.root(name));
     if context.is_create() {
         context.require_managed(root)?;
+        context.refuse_controllers_namespace(root)?;
         // With `adoptRoot` it waits for the other to go, so that a rename can create it first.
         if let Some(other) = store.by_root.get(root).find(|&other| other != name && !new.adopt_root)
         {

@@ -209,6 +209,7 @@ pub(crate) fn is_settled(view: View<'_>, child: &Node) -> bool {
         None => is_in_a_tenant || matches!(stream, Stream::Objects(id) if propagates(*id)),
         Some(
             WatchedKind::Package
+            | WatchedKind::PackagePart
             | WatchedKind::Install
             | WatchedKind::TenantOwner
             | WatchedKind::Anchor

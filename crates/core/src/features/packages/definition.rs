@@ -7,7 +7,7 @@ use crate::{
     plan::{Key, Patch, Since, SyncCheck, SyncRequirement, Write, map_changes},
     state::{
         Model,
-        packages::{Bundle, CrdState, Offered, Stored, Target, close},
+        packages::{Bundle, CrdState, Fence, Migration, Offered, Stored, Target},
     },
     types::{Stream, Verb},
 };
@@ -23,7 +23,7 @@ pub(super) fn manifest(
         "apiVersion": kind.api_version(),
         "kind": kind.kind,
         "metadata": {"name": name, "labels": labels, "annotations": annotations},
-        "spec": offered.shape.spec,
+        "spec": offered.shape.spec(),
     })
 }
 
@@ -46,12 +46,25 @@ pub(crate) fn plan_definition(model: &Model, name: &Name) -> Option<Write> {
             Write::new(model, &key, Verb::Delete(name.clone(), stored.preconditions.clone()))?
         }
         (_, Some(stored)) => {
-            Write::patch(model, &key, &stored.preconditions, changes(target, stored, successor))?
+            let (seen, mut migrated) = (&stored.preconditions, Patch::default());
+            if target.migration == Migration::Done {
+                migrated.set("status", "storedVersions", json!([stored.shape.storage()]));
+            }
+            Write::patch_status(model, &key, seen, migrated)
+                .or_else(|| Write::patch(model, &key, seen, changes(target, stored, successor)))?
         }
     };
-    let installs =
-        SyncRequirement { check: SyncCheck::Sources(Stream::Installs, None), since: Since::Marked };
-    Some(write.needing([installs]).needing(SyncRequirement::definition(model, Stream::Installs)))
+    Some(write.needing(current_claims(model)))
+}
+
+/// Returns the sync barriers that confirm that every install and every approval is known.
+pub(super) fn current_claims(model: &Model) -> impl Iterator<Item = SyncRequirement> {
+    let all = |stream: Stream| SyncRequirement {
+        check: SyncCheck::Sources(stream, None),
+        since: Since::Marked,
+    };
+    let lists = [Stream::Installs, Stream::Packages].map(all);
+    lists.into_iter().chain(SyncRequirement::definition(model, Stream::Installs))
 }
 
 fn changes(target: &Target, stored: &Stored, successor: Option<(&Bundle, &Offered)>) -> Patch {
@@ -68,17 +81,35 @@ fn changes(target: &Target, stored: &Stored, successor: Option<(&Bundle, &Offere
             }
         }
     }
-    let closes = target.crd_state == CrdState::Closing;
-    if successor.is_some() || closes != stored.is_closed {
-        let mut spec = successor.map_or(&stored.shape, |(_, offered)| &offered.shape).spec.clone();
-        if closes {
-            close(&mut spec);
-        }
+    let fence = match target.crd_state {
+        CrdState::Closing => Some(&Fence::Removal),
+        CrdState::Frozen | CrdState::Foreign => None,
+        _ => target.fence.as_ref(),
+    };
+    let is_outdated = stored.has_needless_leftovers() && target.crd_state != CrdState::Foreign;
+    if successor.is_some() || fence != stored.fence.as_ref() || is_outdated {
+        let mut spec =
+            stored.spec_for(successor.map_or(&stored.shape, |(_, offered)| &offered.shape));
+        fence.into_iter().for_each(|fence| fence.close(&mut spec));
         let part = |pointer: &str| spec.pointer(pointer).cloned().unwrap_or_default();
         let names = ["singular", "listKind", "shortNames", "categories"]
             .map(|name| (name, part(&format!("/names/{name}"))));
         patch.set("spec", "names", names.into_iter().collect());
         patch.set("spec", "versions", part("/versions"));
+        if let Some((_, offered)) = successor {
+            // A merge patch keeps the `caBundle` that another controller has filled in.
+            let mut conversion = json!({"strategy": "None", "webhook": null});
+            if offered.shape.converts() {
+                conversion = part("/conversion");
+                if let Some(Value::Object(client)) = conversion.pointer_mut("/webhook/clientConfig")
+                {
+                    ["url", "service"]
+                        .into_iter()
+                        .for_each(|it| _ = client.entry(it).or_insert(Value::Null));
+                }
+            }
+            patch.set("spec", "conversion", conversion);
+        }
     }
     patch
 }

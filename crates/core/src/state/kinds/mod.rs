@@ -56,6 +56,12 @@ impl Kinds {
         Self { issued: self.issued, ..Self::default() }
     }
 
+    /// Returns an id that no watch has had.
+    pub fn issue_id(&mut self) -> KindId {
+        self.issued += 1;
+        KindId(self.issued)
+    }
+
     pub fn get(&self, id: KindId) -> Option<&Kind> {
         self.watched.get(&id)
     }
@@ -125,8 +131,7 @@ impl Kinds {
             true
         });
         for (api, mode) in wanted {
-            self.issued += 1;
-            let id = KindId(self.issued);
+            let id = self.issue_id();
             changes.added.push((id, Arc::clone(&api), mode));
             let (class, known) = (Class::of(&api.resource), KnownKind::of(&api.resource));
             // Provided objects have no source whose event would requeue them, so force a requeue.

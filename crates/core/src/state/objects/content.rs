@@ -83,6 +83,7 @@ pub(crate) fn read(
     let foreign = per_kind::take_foreign_fields(kind, &mut json);
     let provider = Provider::of(resource, &metadata).filter(|_| inherited_from.is_none());
     let as_provided = provider.map(|provider| (provider, provided::digest(settings, &json)));
+    let is_available = provider.is_some() && per_kind::is_available(&json);
     let holders = Holders::read(resource, &json);
     let grantees = inherited_from.is_none().then(|| Grantees::read(resource, &json)).flatten();
 
@@ -137,7 +138,8 @@ pub(crate) fn read(
                 && metadata.deletion_timestamp.is_none()
                 && KnownKind::of(resource).is_some_and(KnownKind::descends);
             let offer = descends.then(|| Box::new(Offer::provided(content(&mut json))));
-            Provenance::Provided { provider, digest, stands_for: sent.unwrap_or(digest), offer }
+            let stands_for = sent.unwrap_or(digest);
+            Provenance::Provided { provider, digest, stands_for, offer, is_available }
         }
         (None, None) => Provenance::Source(match exclusion {
             Some(exclusion) => Err(exclusion),

@@ -86,7 +86,10 @@ pub(super) fn exclusion(
     };
     let has_label = |(key, value): &(String, String)| metadata.labels.get(key) == Some(value);
     let all = [
-        (belongs_to_its_namespace, Exclusion::BelongsToItsNamespace),
+        (
+            belongs_to_its_namespace || metadata.labels.contains_key(keys::SHARED_PACKAGE),
+            Exclusion::BelongsToItsNamespace,
+        ),
         (metadata.deletion_timestamp.is_some(), Exclusion::Terminating),
         (metadata.annotations.contains_key("openshift.io/description"), Exclusion::OpenShift),
         (settings.no_propagation_labels.iter().any(has_label), Exclusion::Label),

@@ -1,6 +1,11 @@
 //! The special cases that propagation has for particular kinds.
 
-use coppice_api::{Resource, json::text, keys, platforms, rbac::GROUP as RBAC};
+use coppice_api::{
+    Resource,
+    json::{elements, text},
+    keys, platforms,
+    rbac::GROUP as RBAC,
+};
 use serde_json::{Map, Value, json};
 
 use crate::{state::kinds::ApiKind, types::Digest};
@@ -118,6 +123,13 @@ impl Seal {
     pub fn forbids(&self, wanted: &Self) -> bool {
         self.fixed != wanted.fixed || self.data.is_some() && self.data != wanted.data
     }
+}
+
+/// Whether a Deployment has its minimum of available Pods, and that is more than none.
+pub(crate) fn is_available(deployment: &Value) -> bool {
+    let mut conditions = elements(deployment, "/status/conditions").iter();
+    conditions.any(|it| (text(it, "/type"), text(it, "/status")) == ("Available", "True"))
+        && deployment.pointer("/spec/replicas").is_none_or(|count| *count != 0)
 }
 
 /// Whether the API server would reject the update because it changes an immutable field.

@@ -56,7 +56,14 @@ pub(crate) enum Provenance {
         stands_for: Digest,
     },
     /// An object created for a tenant or a package. With an offer, it is a source for descendants.
-    Provided { provider: Provider, digest: Digest, stands_for: Digest, offer: Option<Box<Offer>> },
+    Provided {
+        provider: Provider,
+        digest: Digest,
+        stands_for: Digest,
+        offer: Option<Box<Offer>>,
+        /// This matters only on a Deployment.
+        is_available: bool,
+    },
 }
 
 impl Object {
@@ -72,6 +79,10 @@ impl Object {
             Provenance::Provided { provider, .. } => Some(provider),
             Provenance::Source(_) | Provenance::Copy { .. } => None,
         }
+    }
+
+    pub fn is_available(&self) -> bool {
+        matches!(self.provenance, Provenance::Provided { is_available: true, .. })
     }
 
     pub fn is_copy(&self) -> bool {

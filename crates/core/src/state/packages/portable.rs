@@ -72,7 +72,7 @@ pub fn make_portable(objects: &mut [Value]) {
     }
 }
 
-fn reduce_metadata(object: &mut Value) {
+pub(super) fn reduce_metadata(object: &mut Value) {
     let mut metadata = json!({"name": text(object, "/metadata/name")});
     for field in ["labels", "annotations"] {
         let entries = object.pointer(&format!("/metadata/{field}")).and_then(Value::as_object);
@@ -89,7 +89,7 @@ fn reduce_metadata(object: &mut Value) {
 }
 
 /// Normalizes an RBAC object as the API server stores it, because grants are compared exactly.
-fn spell_out_rbac(object: &mut Value) {
+pub(super) fn spell_out_rbac(object: &mut Value) {
     let is_set = |value: &Value| !value.is_null() && *value != json!([]) && value != "";
     for list in ["rules", "subjects"] {
         let entries = object.get_mut(list).and_then(Value::as_array_mut);

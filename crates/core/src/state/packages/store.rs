@@ -7,13 +7,21 @@ use coppice_api::{
     package::{InstallSpec, InstallStatus, Installed, PackageStatus},
 };
 
-use super::{bundle::Bundle, questions::Answers, resolution::Resolution};
+use super::{
+    bundle::Bundle,
+    contents::{Content, Contents},
+    outline::Outline,
+    questions::Answers,
+    resolution::Resolution,
+};
+use serde_json::Value;
+
 use crate::{
     state::facts::Custom,
     types::{Fingerprint, ObjectId},
 };
 
-pub(crate) type PackageObject = Custom<Bundle, PackageStatus>;
+pub(crate) type PackageObject = Custom<Outline, PackageStatus>;
 pub(crate) type Install = Custom<InstallSpec, InstallStatus>;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -29,6 +37,12 @@ impl Install {
         self.status.installed.as_ref().filter(|_| !is_over)
     }
 
+    /// Returns the shared package that the install holds a claim on.
+    pub fn claimed(&self) -> Option<&Name> {
+        let is_claim = self.record().is_some() && self.status.served_by.is_some();
+        Some(&self.spec.as_ref().ok().filter(|_| is_claim)?.package)
+    }
+
     pub fn is_paused(&self) -> bool {
         self.spec.as_ref().is_ok_and(|spec| spec.paused)
     }
@@ -38,6 +52,7 @@ impl Install {
 pub(crate) struct Packages {
     published: BTreeMap<Name, Box<PackageObject>>,
     installs: BTreeMap<InstallId, Box<Install>>,
+    contents: Contents,
     pub answers: Answers,
     pub resolution: Resolution,
     /// Whether an input of the resolution has changed, so that it must run again.
@@ -49,24 +64,74 @@ impl Packages {
         Some(self.published.get(name)?)
     }
 
+    pub fn named(&self, name: &str) -> Option<(&Name, &PackageObject)> {
+        self.published.get_key_value(name).map(|(name, package)| (name, &**package))
+    }
+
     pub fn packages(&self) -> impl Iterator<Item = (&Name, &PackageObject)> {
         self.published.iter().map(|(name, package)| (name, &**package))
     }
 
-    pub fn bundle(&self, name: &str) -> Option<&Bundle> {
+    pub fn outline(&self, name: &str) -> Option<&Outline> {
         self.package(name)?.spec.as_ref().ok()
     }
 
-    /// Returns the installed Package's bundle, unless the Package is gone or has other content now.
+    /// Returns the valid Packages whose one controller serves everyone.
+    pub fn shared(&self) -> impl Iterator<Item = (&Name, &PackageObject, &Outline)> {
+        let valid =
+            self.packages().filter_map(|(name, it)| Some((name, it, it.spec.as_ref().ok()?)));
+        valid.filter(|(.., outline)| outline.home().is_some())
+    }
+
+    /// Whether a shared Package in use has objects in this namespace, or is that namespace's maker.
+    pub fn concern(&self, namespace: &Name) -> bool {
+        let bundles = self.resolution.in_use.iter().filter_map(|name| self.bundle(name));
+        bundles
+            .flat_map(|it| &it.manifests)
+            .any(|it| it.namespace == *namespace || it.name == *namespace)
+    }
+
+    pub fn content(&self, name: &str) -> Option<&Content> {
+        self.contents.get(name)
+    }
+
+    /// Returns a Package's manifests, if they have been read and are valid.
+    pub fn bundle(&self, name: &str) -> Option<&Bundle> {
+        match self.contents.get(name)? {
+            Content::Whole(bundle) => bundle.as_deref().ok(),
+            Content::Partial(_) => None,
+        }
+    }
+
+    /// Takes in a read of a Package, or of its part with this index.
+    pub fn add_content(
+        &mut self,
+        name: &str,
+        uid: &str,
+        index: usize,
+        json: &Value,
+    ) -> Result<(), String> {
+        match self.published.get(name).filter(|it| *it.preconditions.uid == *uid) {
+            Some(package) => self.contents.add(package, index, json),
+            None => Ok(()),
+        }
+    }
+
+    /// Replaces the resolution, forgets what the new one does not need, and returns the old one.
+    pub fn set_resolution(&mut self, new: Resolution) -> Resolution {
+        self.answers.retain(|question| new.questions.contains_key(question));
+        self.contents.retain(|name| new.in_use.contains(name));
+        std::mem::replace(&mut self.resolution, new)
+    }
+
+    /// Returns the installed Package's bundle, unless it is unread, gone or has other content now.
     pub fn bundle_of(&self, record: &Installed) -> Option<&Bundle> {
         self.bundle(&record.package).filter(|bundle| bundle.record.digest == record.digest)
     }
 
     /// The Packages that have a CRD of this name.
     pub fn defining(&self, definition: &str) -> Vec<Name> {
-        let defines = |name: &&Name| {
-            self.bundle(name).is_some_and(|bundle| bundle.definitions.contains_key(definition))
-        };
+        let defines = |name: &&Name| self.outline(name).is_some_and(|it| it.defines(definition));
         self.published.keys().filter(defines).cloned().collect()
     }
 
@@ -110,14 +175,14 @@ impl Packages {
         }
     }
 
-    /// Stores or removes a Package, and returns whether more than its status has changed.
+    /// Stores or removes a Package, and returns whether its spec has changed.
     pub fn set_package(&mut self, name: &Name, to: Option<Box<PackageObject>>) -> bool {
-        let identity =
-            |package: &PackageObject| (package.preconditions.uid.clone(), package.generation);
+        let identity = |package: &PackageObject| package.preconditions.uid.clone();
         let old = self.published.remove(name);
         let has_changed = old.as_deref().map(identity) != to.as_deref().map(identity);
         self.published.extend(to.map(|package| (name.clone(), package)));
-        self.is_unresolved |= has_changed;
+        self.contents.retain(|other| !has_changed || other != name);
+        self.is_unresolved = true;
         has_changed
     }
 

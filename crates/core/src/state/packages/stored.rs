@@ -1,4 +1,4 @@
-//! A CRD as the cluster stores it, and the validation rule that closes it to new objects.
+//! A CRD as the cluster stores it.
 
 use coppice_api::{
     Metadata, keys,
@@ -6,21 +6,24 @@ use coppice_api::{
 };
 use serde_json::{Value, json};
 
-use super::schema::{RULES, Shape};
+use super::{fence::Fence, schema::Shape};
 use crate::{
     json::{elements, field, text},
-    types::Preconditions,
+    types::{Digest, Preconditions},
 };
 
-const CLOSED: &str = "this kind is being removed, since no PackageInstall claims it any longer";
+/// The `deprecationWarning` that marks a version which the package no longer has.
+const AWAITS_MIGRATION: &str = "Coppice keeps this version until no object is stored in it";
 
 #[derive(Debug)]
 pub(crate) struct Stored {
     pub preconditions: Preconditions,
     pub metadata: Metadata,
-    /// The CRD's spec, without the rule that closes it.
+    /// The CRD's spec, without the fence, the leftovers and a conversion webhook's `caBundle`.
     pub shape: Shape,
-    pub is_closed: bool,
+    pub fence: Option<Fence>,
+    /// The versions that an upgrade has dropped while objects were still stored in them.
+    leftovers: Vec<Value>,
     /// Why the CRD is not Established yet. A CRD never loses that condition once it has it.
     pub unserved: Option<String>,
     pub stored_versions: Vec<String>,
@@ -43,9 +46,19 @@ impl Stored {
         let stored_versions = versions.map(|version| text(version, "").to_owned()).collect();
         let claims = metadata.annotations.get(keys::CLAIMS);
         let mut spec = json.get_mut("spec").map(Value::take).unwrap_or_default();
+        let fence = Fence::open(&mut spec);
+        let is_left =
+            |version: &mut Value| text(version, "/deprecationWarning") == AWAITS_MIGRATION;
+        let versions = spec.get_mut("versions").and_then(Value::as_array_mut);
+        let leftovers =
+            versions.map(|all| all.extract_if(.., is_left).collect()).unwrap_or_default();
+        if let Some(Value::Object(client)) = spec.pointer_mut("/conversion/webhook/clientConfig") {
+            client.remove("caBundle");
+        }
         Ok(Self {
             preconditions: Preconditions { uid: metadata.uid.as_str().into(), revision },
-            is_closed: open(&mut spec),
+            fence,
+            leftovers,
             shape: Shape::new(spec),
             unserved,
             stored_versions,
@@ -78,39 +91,73 @@ impl Stored {
     pub fn is_restored(&self) -> bool {
         self.annotation(keys::CLAIMED_UID).is_some_and(|uid| *uid != *self.preconditions.uid)
     }
-}
 
-fn schemas(spec: &mut Value) -> impl Iterator<Item = &mut serde_json::Map<String, Value>> {
-    let versions = spec.get_mut("versions").and_then(Value::as_array_mut).into_iter().flatten();
-    versions.filter_map(|version| version.pointer_mut("/schema/openAPIV3Schema")?.as_object_mut())
-}
+    pub fn is_closed_for_removal(&self) -> bool {
+        self.fence == Some(Fence::Removal)
+    }
 
-/// Adds a validation rule that rejects new objects. The rule is part of the CRD, so a delete's
-/// resourceVersion precondition also guarantees that the CRD is still closed.
-pub(crate) fn close(spec: &mut Value) {
-    let rule = json!({"rule": "oldSelf.hasValue()", "optionalOldSelf": true, "message": CLOSED});
-    for schema in schemas(spec) {
-        if let Some(rules) = schema.entry(RULES).or_insert(json!([])).as_array_mut() {
-            rules.push(rule.clone());
+    /// Returns the digest by which an approval names this very CRD with this very spec.
+    pub fn identity(&self) -> Digest {
+        Digest::of(&(&self.preconditions.uid, self.shape.digest.in_full()))
+    }
+
+    /// Whether objects may be stored in another version than the storage version.
+    pub fn needs_migration(&self) -> bool {
+        self.stored_versions.iter().any(|version| Some(version.as_str()) != self.shape.storage())
+    }
+
+    fn is_stored_in(&self, version: &Value) -> bool {
+        self.stored_versions.iter().any(|name| name == text(version, "/name"))
+    }
+
+    pub fn has_needless_leftovers(&self) -> bool {
+        !self.leftovers.iter().all(|version| self.is_stored_in(version))
+    }
+
+    /// Returns the spec that gives the CRD this shape. The API server does not let it drop a version
+    /// in which objects may be stored, so such a version stays, unserved.
+    pub fn spec_for(&self, shape: &Shape) -> Value {
+        let (mut spec, current) = (shape.spec(), self.shape.spec());
+        let dropped = (elements(&current, "/versions").iter().chain(&self.leftovers))
+            .filter(|it| self.is_stored_in(it) && !shape.has_version(text(it, "/name")));
+        let marks = json!({"served": false, "storage": false, "deprecated": true, "deprecationWarning": AWAITS_MIGRATION});
+        if let Some(versions) = spec.get_mut("versions").and_then(Value::as_array_mut) {
+            for mut version in dropped.cloned() {
+                json_patch::merge(&mut version, &marks);
+                versions.push(version);
+            }
         }
+        spec
     }
 }
 
-/// Removes the rule that `close` adds, and returns whether every version had it.
-fn open(spec: &mut Value) -> bool {
-    let mut closed = Vec::new();
-    for schema in schemas(spec) {
-        let rules = schema.get_mut(RULES).and_then(Value::as_array_mut);
-        let is_ours = |rule: &mut Value| text(rule, "/message") == CLOSED;
-        closed.push(rules.is_some_and(|rules| rules.extract_if(.., is_ours).count() > 0));
-        schema.retain(|keyword, value| keyword != RULES || *value != json!([]));
-    }
-    !closed.is_empty() && !closed.contains(&false)
-}
-
-/// Returns the merge patch that lets a CRD accept new objects again, if it was closed for removal.
+/// Returns the merge patch that lets a CRD accept new objects again, if it was closed for its
+/// removal or an upgrade.
 pub fn reopening(definition: &Value) -> Option<Value> {
-    let stored = Stored::read(definition.clone()).ok().filter(|stored| stored.is_closed)?;
-    let versions = stored.shape.spec.get("versions");
-    Some(json!({"metadata": stored.preconditions.to_json(), "spec": {"versions": versions}}))
+    let stored = Stored::read(definition.clone()).ok().filter(|stored| stored.fence.is_some())?;
+    let spec = stored.spec_for(&stored.shape);
+    Some(
+        json!({"metadata": stored.preconditions.to_json(), "spec": {"versions": spec.get("versions")}}),
+    )
+}
+
+/// A CRD that Coppice has created for a package.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct PackagedDefinition {
+    /// The CRD's spec, without what Coppice has added to it for the time being.
+    pub spec: Value,
+    /// The release that the spec came from.
+    pub release: Option<Release>,
+    /// The entry for `coppice.dev/approved-over` that lets a Package replace it.
+    pub identity: String,
+}
+
+impl PackagedDefinition {
+    /// Reads a stored CRD. Returns `None` if Coppice did not create it.
+    pub fn read(definition: Value) -> Option<Self> {
+        let stored = Stored::read(definition).ok().filter(Stored::is_ours)?;
+        let identity = stored.identity().in_full();
+        Some(Self { spec: stored.shape.spec(), release: stored.release(), identity })
+    }
 }

@@ -14,7 +14,7 @@ use coppice_api::{Name, keys};
 
 use super::{Lookup, Resolver};
 use crate::{
-    state::packages::CrdState,
+    state::packages::{CrdState, Hold, Stored},
     types::{Stream, after},
 };
 
@@ -40,24 +40,39 @@ impl Resolver<'_> {
                 "The install {namespace}/{name} is still being deleted"
             ));
         }
-        if stored.annotation(keys::RETAIN).is_some() {
-            let advice = format!("remove its annotation {} to let it go", keys::RETAIN);
-            return CrdState::Kept(format!("A package that claimed it says retain; {advice}"));
+        if let Some(why) = lasting_reason(stored) {
+            return CrdState::Kept(why);
         }
-        if stored.is_restored() {
-            return CrdState::Kept(
-                "It was restored or copied, and has not been claimed since".into(),
-            );
+        match &target.hold {
+            _ if target.fence.is_some() || target.successor.is_some() => {
+                return CrdState::Kept("It is being upgraded".into());
+            }
+            Some(Hold::Open(why)) => return CrdState::Kept(why.clone()),
+            Some(Hold::Closed) => return CrdState::Closing,
+            None => {}
         }
-        let grace = stored.is_closed.then(|| after(read_at, model.settings.crd_removal_grace));
-        match self.find_object(stored, None, grace) {
+        let is_closed = stored.is_closed_for_removal();
+        let grace = is_closed.then(|| after(read_at, model.settings.crd_removal_grace));
+        match self.find_object(stored, None, Vec::new(), grace) {
+            Some(Ok(Some(namespace))) if namespace.is_empty() => {
+                CrdState::Kept("It still has objects".into())
+            }
             Some(Ok(Some(namespace))) => {
                 CrdState::Kept(format!("It still has objects, such as in namespace {namespace:?}"))
             }
             Some(Err(cause)) => CrdState::Kept(format!("Its objects cannot be listed: {cause}")),
-            Some(Ok(None)) if stored.is_closed => CrdState::Deletable,
-            None if !stored.is_closed => CrdState::Counting,
+            Some(Ok(None)) if is_closed => CrdState::Deletable,
+            None if !is_closed => CrdState::Counting,
             Some(Ok(None)) | None => CrdState::Closing,
         }
     }
+}
+
+/// Returns why a CRD stays even with no claim and no object.
+pub(super) fn lasting_reason(stored: &Stored) -> Option<String> {
+    if stored.annotation(keys::RETAIN).is_some() {
+        let advice = format!("remove its annotation {} to let it go", keys::RETAIN);
+        return Some(format!("A package that claimed it says retain; {advice}"));
+    }
+    stored.is_restored().then(|| "It was restored or copied, and has not been claimed since".into())
 }

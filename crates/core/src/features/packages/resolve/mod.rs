@@ -2,22 +2,49 @@
 //!
 //! Installs are evaluated in order: those with a record first, then the oldest. Each is checked
 //! against the CRDs as the earlier ones will leave them, so the newcomer always loses a conflict.
+//!
+//! | Module | Decides |
+//! |---|---|
+//! | `request` | Which Package an install asks for, and whether it may |
+//! | `verdict` | What an install gets |
+//! | `definitions` | Whether the cluster can have a Package's CRDs |
+//! | `objects` | Whether stored objects stand in the way, and when they are rewritten |
+//! | `conflict` | How the obstacles are put in words |
+//! | `shared` | Which version of a shared package serves, and whether it stays |
+//! | `rollout` | In which order a shared controller's objects come and go |
+//! | `crd_state` | Whether a CRD is kept or deleted |
 
+mod conflict;
 mod crd_state;
+mod definitions;
+mod objects;
+mod request;
+mod rollout;
+mod shared;
 mod verdict;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    rc::Rc,
+    sync::Arc,
+};
 
 use coppice_api::{Name, package::Claim};
 use jiff::Timestamp;
 
-use crate::state::{
-    Model,
-    packages::{
-        Answer, Bundle, Install, InstallId, Question, Reply, Resolution, Shape, Stored, Target,
-        Topic, check_succession,
+use crate::{
+    state::{
+        Health, Model,
+        packages::{
+            Answer, Bundle, Install, InstallId, InstallState, Outline, Question, Reply, Resolution,
+            Shape, Standing, Stored, Target, Topic, Upgrade,
+        },
+        temporary::{TemporaryWatch, WatchId},
     },
+    types::{KindId, ResourceVersion},
 };
+use conflict::Conflict;
+pub(super) use request::missing_parts;
 
 /// What is known of a CRD in the cluster.
 #[derive(Clone, Copy)]
@@ -29,78 +56,99 @@ enum Lookup<'a> {
     Unreadable(&'a str),
 }
 
+/// An install, and the Package that it asks for.
+struct Entry<'a> {
+    id: &'a InstallId,
+    install: &'a Install,
+    asked: Result<(&'a Name, &'a Outline), InstallState>,
+}
+
 /// An install's dependency on some versions of a CRD.
 struct Use<'a> {
     install: &'a InstallId,
     versions: &'a [String],
 }
 
+/// Why a Package's CRDs cannot be claimed now.
+#[derive(Clone)]
+enum Setback<'a> {
+    State(InstallState),
+    /// Each reader gets a message of their own.
+    Conflict(Rc<Conflict<'a>>),
+}
+
 struct Resolver<'a> {
     model: &'a Model,
     resolution: Resolution,
     uses: BTreeMap<&'a Name, Vec<Use<'a>>>,
-    /// The Package that each install will move to, if its CRDs allow.
-    bound_for: BTreeMap<&'a InstallId, &'a Name>,
-    /// The Packages whose controllers each namespace has, or is about to.
-    controllers: BTreeMap<&'a Name, Vec<(&'a InstallId, &'a Bundle)>>,
+    /// The Package that each install will move to, if its CRDs allow. `None` while that is unknown.
+    bound_for: BTreeMap<&'a InstallId, Option<&'a Bundle>>,
+    /// The Packages whose controllers each namespace has, or is about to. `None` while unread.
+    controllers: BTreeMap<&'a Name, Vec<(&'a InstallId, Option<&'a Bundle>)>>,
+    /// The Packages whose CRDs have been judged in this pass.
+    prepared: BTreeMap<&'a Name, Result<(), Setback<'a>>>,
 }
 
 pub(crate) fn resolve(model: &Model) -> Resolution {
-    let mut resolver = Resolver {
-        model,
-        resolution: Resolution::default(),
-        uses: BTreeMap::new(),
-        bound_for: BTreeMap::new(),
-        controllers: BTreeMap::new(),
-    };
-    let with_package =
-        |(id, install)| (id, install, verdict::requested_package(model, id, install));
-    let mut installs: Vec<_> = model.packages.installs().map(with_package).collect();
-    installs.sort_by_key(|&(_, install, _)| (install.record().is_none(), &install.created_at));
-    for (id, install, requested) in &installs {
-        resolver.keep_holdings(id, install, requested.as_ref().ok().copied());
-    }
-    for (id, install, requested) in installs.iter().filter(|(_, install, _)| !install.terminating())
-    {
-        if let Ok(bundle) = requested
-            && resolver.own_obstacle(id, install, bundle).is_none()
-        {
-            resolver.bound_for.insert(id, &bundle.record.package);
+    let (uses, bound_for, controllers, prepared) = Default::default();
+    let resolution = Resolution::default();
+    let mut resolver = Resolver { model, resolution, uses, bound_for, controllers, prepared };
+    let entry = |(id, install)| Entry { id, install, asked: request::asked(model, id, install) };
+    let mut entries: Vec<Entry<'_>> = model.packages.installs().map(entry).collect();
+    entries.sort_by_key(|it| (it.install.record().is_none(), &it.install.created_at));
+    entries.iter().for_each(|entry| resolver.keep_holdings(entry));
+    entries.iter().for_each(|entry| resolver.find_destination(entry));
+
+    let mut shared = shared::gather(model, &entries);
+    for entry in &entries {
+        if let Some(package) = entry.shared_package() {
+            shared.remove(package).into_iter().for_each(|it| resolver.serve(&it));
+        }
+        if !resolver.resolution.verdicts.contains_key(entry.id) {
+            let verdict = resolver.evaluate(entry);
+            resolver.resolution.verdicts.insert(entry.id.clone(), verdict);
         }
     }
-    for (id, install, requested) in installs {
-        let verdict = match requested {
-            _ if install.terminating() => resolver.evaluate_deletion(id, install),
-            Ok(bundle) => resolver.evaluate(id, install, bundle),
-            Err(refusal) => refusal,
-        };
-        resolver.resolution.verdicts.insert(id.clone(), verdict);
-    }
+    shared.values().for_each(|unclaimed| resolver.serve(unclaimed));
+
     let ours = model.definitions.iter().filter(|(_, definition)| definition.is_packaged);
     let named = resolver.resolution.targets.keys();
     for name in ours.map(|(name, _)| name).chain(named).cloned().collect::<BTreeSet<Name>>() {
         resolver.target(&name).crd_state = resolver.crd_state(&name);
+        resolver.target(&name).migration = resolver.migration(&name);
     }
     resolver.resolution
 }
 
-fn claim(id: &InstallId, install: &Install) -> Claim {
-    let InstallId { namespace, name } = id.clone();
-    Claim { namespace, name, uid: Name::from(&*install.preconditions.uid) }
+impl<'a> Entry<'a> {
+    fn claim(&self) -> Claim {
+        let InstallId { namespace, name } = self.id.clone();
+        Claim { namespace, name, uid: Name::from(&*self.install.preconditions.uid) }
+    }
+
+    /// Returns the shared package that the install asks for or, failing that, holds.
+    fn shared_package(&self) -> Option<&'a Name> {
+        match &self.asked {
+            Ok((_, outline)) if outline.home().is_some() => Some(outline.release.package()),
+            _ => self.install.claimed(),
+        }
+    }
+}
+
+impl From<InstallState> for Setback<'_> {
+    fn from(state: InstallState) -> Self {
+        Self::State(state)
+    }
 }
 
 impl<'a> Resolver<'a> {
     /// Registers what an install already holds, which it keeps even if its request is refused.
-    fn keep_holdings(
-        &mut self,
-        id: &'a InstallId,
-        install: &'a Install,
-        requested: Option<&'a Bundle>,
-    ) {
+    fn keep_holdings(&mut self, entry: &Entry<'a>) {
+        let Entry { id, install, .. } = *entry;
         let Some(record) = install.record() else {
             // An install's claim on a CRD is written before its record, and counts from then on.
-            for used in requested.into_iter().flat_map(|bundle| &bundle.record.definitions) {
-                if matches!(self.look_up(&used.name), Lookup::Found(stored, _) if stored.claims.contains(&claim(id, install)))
+            for used in entry.asked.iter().flat_map(|(_, outline)| &outline.definitions) {
+                if matches!(self.look_up(&used.name), Lookup::Found(it, _) if it.claims.contains(&entry.claim()))
                 {
                     self.rely(&used.name, Use { install: id, versions: &used.versions });
                 }
@@ -113,14 +161,16 @@ impl<'a> Resolver<'a> {
             if install.terminating() {
                 target.draining.get_or_insert_with(|| id.clone());
             } else {
-                target.claims.insert(claim(id, install));
+                target.claims.insert(entry.claim());
             }
         }
-        let bundle = self.model.packages.bundle_of(record);
-        self.controllers
-            .entry(&id.namespace)
-            .or_default()
-            .extend(bundle.map(|bundle| (id, bundle)));
+        if !record.objects.is_empty() {
+            let held = match self.load(&record.package) {
+                Err(InstallState::Unknown) => Some(None),
+                _ => self.model.packages.bundle_of(record).map(Some),
+            };
+            self.controllers.entry(&id.namespace).or_default().extend(held.map(|it| (id, it)));
+        }
     }
 
     fn rely(&mut self, definition: &'a Name, reliance: Use<'a>) {
@@ -131,18 +181,41 @@ impl<'a> Resolver<'a> {
         self.resolution.targets.entry(name.clone()).or_default()
     }
 
-    fn ask(&mut self, question: Question, not_before: Option<Timestamp>) -> Option<&'a Answer> {
+    fn standing(&mut self, package: &Name) -> &mut Standing {
+        self.resolution.standings.entry(package.clone()).or_default()
+    }
+
+    fn ask(
+        &mut self,
+        subject: &Name,
+        topic: Topic,
+        not_before: Option<Timestamp>,
+    ) -> Option<&'a Answer> {
+        let question = Question { subject: subject.clone(), topic };
         let answer = self.model.packages.answers.get(&question);
-        self.resolution.questions.insert(question, not_before);
+        let earliest = self.resolution.questions.entry(question).or_default();
+        *earliest = not_before.max(*earliest);
         answer
+    }
+
+    /// Asks for a watch, and returns it or why it is broken. `None` means that it has yet to list.
+    fn watch(&mut self, id: WatchId) -> Option<Result<(KindId, &'a TemporaryWatch), &'a str>> {
+        let found = self.model.temporary.find(&id);
+        self.resolution.watches.insert(id);
+        let (kind, watch) = found?;
+        match &watch.state.health {
+            Health::Syncing => None,
+            Health::Live => Some(Ok((kind, watch))),
+            Health::Stale(cause) => Some(Err(cause)),
+            Health::Gone => Some(Err("the API server does not serve that version")),
+        }
     }
 
     fn look_up(&mut self, name: &Name) -> Lookup<'a> {
         let Some(definition) = self.model.definitions.get(name) else { return Lookup::Absent };
-        let question =
-            Question { definition: name.clone(), topic: Topic::Body(definition.revision) };
-        self.target(name).basis = Some(question.clone());
-        match self.ask(question, None) {
+        let topic = Topic::Body(definition.revision);
+        self.target(name).basis = Some(Question { subject: name.clone(), topic: topic.clone() });
+        match self.ask(name, topic, None) {
             Some(Answer { reply: Reply::Body(stored), at, .. }) => Lookup::Found(stored, *at),
             Some(Answer { reply: Reply::Failed(cause), .. }) => Lookup::Unreadable(cause),
             _ => Lookup::Unread,
@@ -155,8 +228,9 @@ impl<'a> Resolver<'a> {
         &mut self,
         stored: &Stored,
         namespace: Option<&Name>,
+        except: Vec<ResourceVersion>,
         not_before: Option<Timestamp>,
-    ) -> Option<Result<Option<&'a Name>, &'a str>> {
+    ) -> Found<'a> {
         if stored.unserved.is_some() {
             return Some(Ok(None));
         }
@@ -164,20 +238,26 @@ impl<'a> Resolver<'a> {
             return Some(Err("it serves no version"));
         };
         let (revision, namespace) = (stored.preconditions.revision, namespace.cloned());
-        let topic = Topic::FindObject { revision, resource: resource.into(), namespace };
-        let question = Question { definition: stored.metadata.name.clone(), topic };
-        match &self.ask(question, not_before)?.reply {
-            Reply::Clear => Some(Ok(None)),
-            Reply::Occupied(namespace) => Some(Ok(Some(namespace))),
-            Reply::Failed(cause) => Some(Err(cause)),
-            Reply::Body(_) => None,
-        }
+        let topic = Topic::FindObject { revision, resource: resource.into(), namespace, except };
+        found(self.ask(&stored.metadata.name, topic, not_before))
     }
 
-    fn compare(&mut self, old: &Shape, new: &Shape) -> Result<(), String> {
+    fn compare(&mut self, old: &Shape, new: &Shape) -> Arc<Upgrade> {
         let pair = [old.digest, new.digest];
         let earlier = self.model.packages.resolution.comparisons.get(&pair);
-        let compare = || earlier.cloned().unwrap_or_else(|| check_succession(old, new));
-        self.resolution.comparisons.entry(pair).or_insert_with(compare).clone()
+        let compare = || earlier.cloned().unwrap_or_else(|| Upgrade::of(old, new).into());
+        Arc::clone(self.resolution.comparisons.entry(pair).or_insert_with(compare))
+    }
+}
+
+/// The namespace of an object that a list has found, or why it failed. `None` until it is answered.
+type Found<'a> = Option<Result<Option<&'a Name>, &'a str>>;
+
+fn found(answer: Option<&Answer>) -> Found<'_> {
+    match &answer?.reply {
+        Reply::Clear => Some(Ok(None)),
+        Reply::Occupied(namespace) => Some(Ok(Some(namespace))),
+        Reply::Failed(cause) => Some(Err(cause)),
+        Reply::Body(_) | Reply::Names(_) | Reply::Exists(..) => None,
     }
 }

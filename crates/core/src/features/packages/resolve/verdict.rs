@@ -1,169 +1,107 @@
 //! Decides what one install may have. All of its CRDs are checked before any is claimed.
 
-use coppice_api::{Name, package::Release};
+use coppice_api::{Name, keys};
 
-use super::{Lookup, Resolver, Use, claim};
+use super::{Entry, Lookup, Resolver, Use};
 use crate::{
-    query::tree,
-    state::{
-        Model,
-        packages::{
-            Bundle, Install, InstallId, InstallState, Offered, Question, Reply, Shape, Stored,
-            Topic, title,
-        },
-    },
-    types::{Stream, conditions::examples},
+    state::packages::{Bundle, Fence, InstallState, title},
+    types::Stream,
 };
 
 /// With 63-character names, this many claims fit in a CRD's annotations.
 const MAX_CLAIMS: usize = 1000;
 
-/// Returns the Package that the install requests, if its namespace may install it.
-pub(super) fn requested_package<'a>(
-    model: &'a Model,
-    id: &InstallId,
-    install: &Install,
-) -> Result<&'a Bundle, InstallState> {
-    let refuse = |reason: &'static str, message: String| InstallState::Refused(reason, message);
-    let spec = (install.spec.as_ref())
-        .map_err(|cause| refuse("Unreadable", format!("The spec cannot be read: {cause}")))?;
-    if !model.settings.manages(&id.namespace) {
-        let message = "Coppice does not manage this namespace; install it in another".to_owned();
-        return Err(refuse("NamespaceUnmanaged", message));
-    }
-    let node = model.forest.node(&id.namespace).filter(|node| node.is_active());
-    let node = node
-        .filter(|_| model.definition(Stream::Installs).is_some())
-        .ok_or(InstallState::Unknown)?;
-    let release = Release::new(&spec.package, &spec.version)
-        .map_err(|error| refuse("PackageNotFound", error.to_string()))?;
-    let may_install = |bundle: &&Bundle| {
-        bundle.selector.selects_everything()
-            || bundle.selector.matches(&tree::metadata(model, &model.forest.lineage(node)).labels)
-    };
-    let Some(package) = model.packages.package(&release.name()) else {
-        let bundles =
-            model.packages.packages().filter_map(|(_, package)| package.spec.as_ref().ok());
-        let siblings = bundles.filter(|bundle| bundle.release.package() == release.package());
-        let mut others: Vec<&Release> = siblings.filter(may_install).map(|b| &b.release).collect();
-        others.sort();
-        let advice = match examples(others.iter().rev().map(|r| r.version()), others.len(), ", ") {
-            none if none.is_empty() => "ask an administrator to publish it".to_owned(),
-            versions => format!("this namespace may install {versions}"),
-        };
-        return Err(refuse("PackageNotFound", format!("{release} is not published; {advice}")));
-    };
-    let bundle = (package.spec.as_ref()).map_err(|cause| {
-        refuse("PackageInvalid", format!("{release} cannot be installed: {cause}"))
-    })?;
-    Some(bundle).filter(may_install).ok_or_else(|| {
-        let message = format!(
-            "The namespace selector of {release} leaves this namespace out; ask an administrator"
-        );
-        refuse("NotSelected", message)
-    })
-}
-
-/// A CRD as the installs that were evaluated earlier will leave it.
-struct Incumbent<'a> {
-    shape: &'a Shape,
-    release: Option<Release>,
-}
-
 impl<'a> Resolver<'a> {
-    pub fn evaluate(
-        &mut self,
-        id: &'a InstallId,
-        install: &Install,
-        bundle: &'a Bundle,
-    ) -> InstallState {
-        let claim = claim(id, install);
-        let mut obstacles = Vec::from_iter(self.own_obstacle(id, install, bundle));
-        let (mut successions, mut waits) = (Vec::new(), Vec::new());
-        for (name, offered) in &bundle.definitions {
-            let stored = match self.usable(name) {
-                Ok(stored) => stored,
-                Err(obstacle) => {
-                    obstacles.push(obstacle);
-                    continue;
+    /// Notes which Package an install of a team's own controller is about to move to.
+    pub fn find_destination(&mut self, entry: &Entry<'a>) {
+        if !entry.install.terminating() && matches!(entry.asked, Ok((_, it)) if it.home().is_none())
+        {
+            match self.destination(entry) {
+                Ok(bundle) => _ = self.bound_for.insert(entry.id, Some(bundle)),
+                Err(InstallState::Unknown) => _ = self.bound_for.insert(entry.id, None),
+                Err(_) => {}
+            }
+        }
+    }
+
+    /// Returns the requested Package, unless something that is specific to this install is in the way.
+    fn destination(&mut self, entry: &Entry<'a>) -> Result<&'a Bundle, InstallState> {
+        let (name, _) = entry.asked.clone()?;
+        let bundle = self.load(name)?;
+        let obstacle = (self.rival_controller(entry, bundle))
+            .or_else(|| self.shared_controller(bundle))
+            .or_else(|| self.crowded_definition(entry, bundle))
+            .or_else(|| self.stranded_objects(entry, bundle));
+        obstacle.map_or(Ok(bundle), Err)
+    }
+
+    /// Evaluates an install that `serve` has not.
+    pub fn evaluate(&mut self, entry: &Entry<'a>) -> InstallState {
+        if entry.install.terminating() {
+            return self.evaluate_deletion(entry);
+        }
+        let bundle = match self.destination(entry) {
+            Ok(bundle) => bundle,
+            Err(state) => {
+                if let (InstallState::Unknown, Ok((name, _))) = (&state, &entry.asked) {
+                    self.doubt(name);
                 }
-            };
-            let is_ours = stored.is_none_or(Stored::is_ours);
-            let takes_over = self.fit(id, bundle, name, offered, stored);
-            successions.extend((takes_over == Ok(true)).then_some(name));
-            let why = match stored {
-                None => Some("it is being created"),
-                Some(_) if takes_over == Ok(true) => Some("it is being upgraded"),
-                Some(stored)
-                    if is_ours && (stored.is_closed || !stored.claims.contains(&claim)) =>
+                return state;
+            }
+        };
+        if let Err(setback) = self.prepare(bundle) {
+            return setback.seen_from(self.model, Some(&entry.id.namespace));
+        }
+        self.controllers.entry(&entry.id.namespace).or_default().push((entry.id, Some(bundle)));
+        self.claim(entry, bundle)
+    }
+
+    /// Claims the CRDs of a Package that has been prepared, and returns what is still to wait for.
+    pub fn claim(&mut self, entry: &Entry<'a>, bundle: &'a Bundle) -> InstallState {
+        let (claim, package) = (entry.claim(), &bundle.record.package);
+        let is_new = entry.install.record() != Some(&bundle.record);
+        let (mut verdict, mut fenced) = (InstallState::InPlace(package.clone()), None);
+        for used in &bundle.record.definitions {
+            self.rely(&used.name, Use { install: entry.id, versions: &used.versions });
+        }
+        for name in bundle.definitions.keys().rev() {
+            let (lookup, target) = (self.look_up(name), self.target(name));
+            target.claims.insert(claim.clone());
+            target.retain |= bundle.retain;
+            if is_new
+                && target.successor.is_some()
+                && matches!(lookup, Lookup::Found(it, _) if matches!(it.fence, Some(Fence::Upgrade(_))))
+            {
+                fenced = Some(name);
+            }
+            let why = match lookup {
+                Lookup::Found(..) if is_new && target.successor.is_some() => {
+                    Some("it is being upgraded")
+                }
+                Lookup::Found(it, _)
+                    if it.is_ours()
+                        && (it.is_closed_for_removal() || !it.claims.contains(&claim)) =>
                 {
                     Some("it is being claimed")
                 }
-                Some(stored) => stored.unserved.as_deref(),
+                Lookup::Found(stored, _) => stored.unserved.as_deref(),
+                Lookup::Absent => Some("it is being created"),
+                Lookup::Unread | Lookup::Unreadable(_) => Some("it is being read"),
             };
-            waits.extend(why.map(|why| InstallState::Waiting(name.clone(), why.into())));
-            obstacles.extend(takes_over.err());
+            verdict = why.map_or(verdict, |why| InstallState::Waiting(name.clone(), why.into()));
         }
-
-        // Refusals go first: they need no further answers, and do not block other installs.
-        obstacles.sort_by_key(|obstacle| !matches!(obstacle, InstallState::Refused(..)));
-        if let Some(obstacle) = obstacles.into_iter().next() {
-            for name in bundle.definitions.keys() {
-                self.target(name).is_in_doubt |= obstacle == InstallState::Unknown;
-            }
-            return obstacle;
-        }
-        let package = &bundle.record.package;
-        for used in &bundle.record.definitions {
-            self.rely(&used.name, Use { install: id, versions: &used.versions });
-            let target = self.target(&used.name);
-            target.claims.insert(claim.clone());
-            target.retain |= bundle.retain;
-            if successions.contains(&&used.name) {
-                target.successor = Some(package.clone());
-            }
-        }
-        self.controllers.entry(&id.namespace).or_default().push((id, bundle));
-        waits.into_iter().next().unwrap_or_else(|| InstallState::InPlace(package.clone()))
+        fenced.map_or(verdict, |name| self.behind_a_fence(name))
     }
 
-    /// Returns the stored CRD, `None` if it does not exist, or else the install's waiting state.
-    fn usable(&mut self, name: &Name) -> Result<Option<&'a Stored>, InstallState> {
-        let wait = |why: String| Err(InstallState::Waiting(name.clone(), why));
-        match self.look_up(name) {
-            Lookup::Unreadable(cause) => wait(format!("it cannot be read: {cause}")),
-            Lookup::Found(stored, _) if stored.is_terminating() => {
-                wait("it is being deleted, and will then be created again".into())
-            }
-            _ if self.target(name).is_in_doubt => Err(InstallState::Unknown),
-            Lookup::Unread => Err(InstallState::Unknown),
-            Lookup::Found(stored, _) => Ok(Some(stored)),
-            Lookup::Absent => Ok(None),
-        }
-    }
-
-    /// Returns an obstacle that is specific to this install, and not to its requested Package.
-    pub fn own_obstacle(
+    pub fn crowded_definition(
         &mut self,
-        id: &InstallId,
-        install: &Install,
-        bundle: &Bundle,
-    ) -> Option<InstallState> {
-        (self.rival_controller(id, bundle))
-            .or_else(|| self.crowded_definition(id, install, bundle))
-            .or_else(|| self.stranded_objects(id, install, bundle))
-    }
-
-    fn crowded_definition(
-        &mut self,
-        id: &InstallId,
-        install: &Install,
+        entry: &Entry<'_>,
         bundle: &Bundle,
     ) -> Option<InstallState> {
         let name = bundle.definitions.keys().find(|name| {
             let is_foreign = matches!(self.look_up(name), Lookup::Found(it, _) if !it.is_ours());
             let claims = &self.target(name).claims;
-            !is_foreign && claims.len() >= MAX_CLAIMS && !claims.contains(&claim(id, install))
+            !is_foreign && claims.len() >= MAX_CLAIMS && !claims.contains(&entry.claim())
         })?;
         let message = format!(
             "CRD {name} has {MAX_CLAIMS} claims; install it in an ancestor, for its whole subtree"
@@ -173,17 +111,14 @@ impl<'a> Resolver<'a> {
 
     /// Refuses a version that drops a CRD while the namespace still has objects of it, since moving
     /// to that version uninstalls the CRD.
-    fn stranded_objects(
-        &mut self,
-        id: &InstallId,
-        install: &Install,
-        bundle: &Bundle,
-    ) -> Option<InstallState> {
-        let held = install.record()?.definitions.iter().map(|used| &used.name);
+    pub fn stranded_objects(&mut self, entry: &Entry<'_>, bundle: &Bundle) -> Option<InstallState> {
+        let held = entry.install.record()?.definitions.iter().map(|used| &used.name);
         held.filter(|name| !bundle.definitions.contains_key(*name)).find_map(|name| {
             let found = match self.look_up(name) {
                 Lookup::Absent => return None,
-                Lookup::Found(stored, _) => self.find_object(stored, Some(&id.namespace), None),
+                Lookup::Found(it, _) => {
+                    self.find_object(it, Some(&entry.id.namespace), Vec::new(), None)
+                }
                 Lookup::Unread => None,
                 Lookup::Unreadable(cause) => Some(Err(cause)),
             };
@@ -199,9 +134,11 @@ impl<'a> Resolver<'a> {
     }
 
     /// Two installs in a namespace may share a controller's objects, if those are identical.
-    fn rival_controller(&self, id: &InstallId, bundle: &Bundle) -> Option<InstallState> {
-        let others = self.controllers.get(&id.namespace)?.iter().filter(|(other, _)| *other != id);
-        others.into_iter().find_map(|(other, theirs)| {
+    fn rival_controller(&self, entry: &Entry<'_>, bundle: &Bundle) -> Option<InstallState> {
+        let mut others =
+            self.controllers.get(&entry.id.namespace)?.iter().filter(|(it, _)| *it != entry.id);
+        others.find_map(|(other, theirs)| {
+            let Some(theirs) = theirs else { return Some(InstallState::Unknown) };
             let differs =
                 |(key, ours): &(_, _)| theirs.objects.get(*key).is_some_and(|it| it != *ours);
             let ((kind, name), _) = bundle.objects.iter().find(differs)?;
@@ -213,149 +150,68 @@ impl<'a> Resolver<'a> {
         })
     }
 
-    fn incumbent(&mut self, name: &Name, stored: Option<&'a Stored>) -> Option<Incumbent<'a>> {
-        let store = &self.model.packages;
-        if let Some(bundle) = self.target(name).successor.as_ref().and_then(|p| store.bundle(p)) {
-            let shape = &bundle.definitions.get(name)?.shape;
-            let release = Some(bundle.release.clone());
-            return Some(Incumbent { shape, release });
-        }
-        Some(Incumbent { shape: &stored?.shape, release: stored?.release() })
+    /// Refuses a team's own controller beside a shared one, since both would act on its objects.
+    fn shared_controller(&self, bundle: &Bundle) -> Option<InstallState> {
+        let (.., serving) = self.model.packages.shared().find(|(_, it, outline)| {
+            it.has_finalizer(keys::INSTALL_FINALIZER)
+                && outline.release.package() == bundle.release.package()
+        })?;
+        let message = format!(
+            "{} has a controller for each team, and the shared controller of {} would act on the same objects; ask for that version",
+            bundle.release, serving.release
+        );
+        (!bundle.objects.is_empty()).then_some(InstallState::Refused("Conflict", message))
     }
 
-    /// Returns `true` if the CRD must be written from the Package, or `false` if it is usable.
-    fn fit(
-        &mut self,
-        id: &InstallId,
-        bundle: &Bundle,
-        name: &Name,
-        offered: &Offered,
-        stored: Option<&'a Stored>,
-    ) -> Result<bool, InstallState> {
-        let Some(incumbent) = self.incumbent(name, stored) else {
-            return self.dry_run(bundle, name, offered).map(|()| true);
-        };
-        let is_ours = stored.is_none_or(Stored::is_ours);
-        let is_newer = is_ours && incumbent.release.as_ref() < Some(&bundle.release);
-        let origin = match &incumbent.release {
-            Some(release) if is_ours => format!("as {release} has it"),
-            _ => "which Coppice did not make".to_owned(),
-        };
-        let release = &bundle.release;
-        if is_newer {
-            let upgrade = self.check_upgrade(id, bundle, name, &offered.shape, stored);
-            let upgrade = upgrade.and_then(|()| self.compare(incumbent.shape, &offered.shape));
-            upgrade.map_err(|fault| {
-                let message = format!("{release} cannot upgrade CRD {name}, {origin}: {fault}");
-                InstallState::Refused("Conflict", message)
-            })?;
-            return self.dry_run(bundle, name, offered).map(|()| true);
-        }
-        let cover = match offered.shape.served().find(|version| !incumbent.shape.serves(version)) {
-            Some(version) => Err(format!("{version} is not served")),
-            None => self.compare(&offered.shape, incumbent.shape),
-        };
-        cover.map(|()| false).map_err(|fault| {
-            let message = format!("{release} cannot use CRD {name}, {origin}: {fault}");
-            InstallState::Refused("Conflict", message)
-        })
-    }
-
-    fn check_upgrade(
-        &self,
-        id: &InstallId,
-        bundle: &Bundle,
-        name: &Name,
-        shape: &Shape,
-        stored: Option<&Stored>,
-    ) -> Result<(), String> {
-        // Installs that request this same Package upgrade together, so they do not block it.
-        let stays = |other: &&Use<'_>| {
-            other.install != id
-                && self.bound_for.get(other.install) != Some(&&bundle.record.package)
-        };
-        for other in self.uses.get(name).into_iter().flatten().filter(stays) {
-            if let Some(version) = other.versions.iter().find(|version| !shape.serves(version)) {
-                let InstallId { namespace, name } = other.install;
-                return Err(format!(
-                    "it stops serving {version}, which the install {namespace}/{name} uses; that one must move to this version too"
-                ));
-            }
-        }
-        let mut stored_versions = stored.into_iter().flat_map(|stored| &stored.stored_versions);
-        stored_versions.find(|version| shape.version(version).is_none()).map_or(Ok(()), |version| {
-            Err(format!("it drops {version}, which is in status.storedVersions; migrate the objects, and take it out there"))
-        })
-    }
-
-    fn dry_run(
-        &mut self,
-        bundle: &Bundle,
-        name: &Name,
-        offered: &Offered,
-    ) -> Result<(), InstallState> {
-        let topic =
-            Topic::DryRun { package: bundle.record.package.clone(), digest: offered.shape.digest };
-        match self
-            .ask(Question { definition: name.clone(), topic }, None)
-            .map(|answer| &answer.reply)
-        {
-            Some(Reply::Clear) => Ok(()),
-            Some(Reply::Failed(cause)) => Err(InstallState::Refused(
-                "DefinitionRefused",
-                format!("The server does not take CRD {name}: {cause}"),
-            )),
-            _ => Err(InstallState::Unknown),
-        }
-    }
-
-    /// Evaluates an install that is being deleted. Its controller stays until the namespace's
-    /// custom resources are gone, since they may have finalizers that only it removes.
-    pub fn evaluate_deletion(&mut self, id: &InstallId, install: &Install) -> InstallState {
-        let model = self.model;
+    /// Evaluates an install that is being deleted. Its controller and its access stay until the
+    /// namespace's custom resources are gone, since they may have finalizers to be removed.
+    fn evaluate_deletion(&mut self, entry: &Entry<'_>) -> InstallState {
+        let (model, Entry { id, install, .. }) = (self.model, entry);
         let is_kept_up = model.definition(Stream::Installs).is_some()
             && model.forest.node(&id.namespace).is_some_and(|node| node.is_active());
         let Some(record) = install.record().filter(|_| is_kept_up) else {
             return InstallState::Released;
         };
-        let is_heir =
-            |(_, other): (_, &Install)| !other.terminating() && other.record() == Some(record);
-        let has_controller =
-            !record.objects.is_empty() && !model.packages.installs_in(&id.namespace).any(is_heir);
+        let mut neighbours = model.packages.installs_in(&id.namespace);
+        let has_heir =
+            neighbours.any(|(_, other)| !other.terminating() && other.record() == Some(record));
+        let what_stays = match install.claimed() {
+            _ if has_heir => None,
+            Some(_) => Some("claim"),
+            None => (!record.objects.is_empty()).then_some("controller"),
+        };
 
         let mut verdict = InstallState::Released;
         for name in record.definitions.iter().map(|used| &used.name) {
-            let stored = match self.look_up(name) {
-                Lookup::Absent => continue,
-                Lookup::Found(stored, _) => stored,
-                Lookup::Unread => return InstallState::Unknown,
-                Lookup::Unreadable(cause) => {
-                    return InstallState::Draining(format!("CRD {name} cannot be read: {cause}"));
-                }
-            };
-            if stored.is_ours()
-                && !stored.is_terminating()
-                && stored.claims.contains(&claim(id, install))
-            {
-                return InstallState::Waiting(name.clone(), "its claim is being removed".into());
-            }
-            let found = if has_controller {
-                self.find_object(stored, Some(&id.namespace), None)
-            } else {
-                Some(Ok(None))
-            };
-            verdict = match (found, verdict) {
+            verdict = match (self.drain(entry, name, what_stays), verdict) {
                 (_, draining @ InstallState::Draining(_)) => draining,
-                (Some(Ok(None)), so_far) => so_far,
-                (None, _) => InstallState::Unknown,
-                (Some(Ok(Some(_))), _) => InstallState::Draining(format!(
-                    "The controller stays until this namespace has no {name}; delete them"
-                )),
-                (Some(Err(cause)), _) => {
-                    InstallState::Draining(format!("{name} cannot be listed: {cause}"))
-                }
+                (InstallState::Released, so_far) => so_far,
+                (holdup, _) => holdup,
             };
         }
         verdict
+    }
+
+    fn drain(&mut self, entry: &Entry<'_>, name: &Name, what_stays: Option<&str>) -> InstallState {
+        let stored = match self.look_up(name) {
+            Lookup::Absent => return InstallState::Released,
+            Lookup::Found(stored, _) => stored,
+            Lookup::Unread => return InstallState::Unknown,
+            Lookup::Unreadable(cause) => {
+                return InstallState::Draining(format!("CRD {name} cannot be read: {cause}"));
+            }
+        };
+        if stored.is_ours() && !stored.is_terminating() && stored.claims.contains(&entry.claim()) {
+            return InstallState::Waiting(name.clone(), "its claim is being removed".into());
+        }
+        let Some(what) = what_stays else { return InstallState::Released };
+        match self.find_object(stored, Some(&entry.id.namespace), Vec::new(), None) {
+            None => InstallState::Unknown,
+            Some(Ok(None)) => InstallState::Released,
+            Some(Ok(Some(_))) => InstallState::Draining(format!(
+                "The {what} stays until this namespace has no {name}; delete them"
+            )),
+            Some(Err(cause)) => InstallState::Draining(format!("{name} cannot be listed: {cause}")),
+        }
     }
 }
