@@ -10,6 +10,8 @@ struct Surface {
     offered: BTreeSet<String>,
     /// Each with the path of the object that it is in.
     required: BTreeSet<(String, String)>,
+    /// The fields that have an enum. Any other takes every value.
+    enumerated: BTreeSet<String>,
 }
 
 impl Surface {
@@ -43,6 +45,7 @@ impl Surface {
             self.offered.insert(format!("{path} has the {keyword} {value}"));
         }
         self.offered.extend(elements(&schema["enum"]).map(|value| format!("{path} takes {value}")));
+        self.enumerated.extend(schema.get("enum").map(|_| path.to_owned()));
         self.required.extend(elements(&schema["required"]).map(|it| (path.to_owned(), text(it))));
         for (name, field) in entries(&schema["properties"]) {
             self.add(field, &format!("{path}.{name}"));
@@ -66,5 +69,9 @@ fn every_released_field_is_still_defined_and_none_is_newly_required() {
     let in_old_objects = added.filter(|(path, _)| released.offered.contains(path));
     let required: Vec<String> = in_old_objects.map(|(path, it)| format!("{path}.{it}")).collect();
     assert_none("newly required", &required);
-    assert_none("no longer true", &lost(released.offered, &current.offered));
+    let mut lost = lost(released.offered, &current.offered);
+    lost.retain(|it| {
+        it.split_once(" takes ").is_none_or(|(path, _)| current.enumerated.contains(path))
+    });
+    assert_none("no longer true", &lost);
 }

@@ -148,8 +148,16 @@ fn serving(view: View<'_>, state: &ControllerState) -> Option<Condition> {
 /// rewrites the whole Package, which may be a megabyte.
 fn definition_status(view: View<'_>, name: &Name) -> Option<DefinitionStatus> {
     use DefinitionState::*;
-    let target = view.model.packages.resolution.targets.get(name);
+    let (target, key) =
+        (view.model.packages.resolution.targets.get(name), Key::Definition(name.clone()));
+    let failure = view.findings.about(&key);
     let crd_state = match target {
+        // The CRD is about to be written, and that write decides its state.
+        Some(it)
+            if failure.is_none() && (it.successor.is_some() || it.migration == Migration::Done) =>
+        {
+            return None;
+        }
         Some(target) => &target.crd_state,
         None if view.model.definitions.contains_key(name) => &CrdState::Foreign,
         None => &CrdState::Absent,
@@ -166,7 +174,6 @@ fn definition_status(view: View<'_>, name: &Name) -> Option<DefinitionStatus> {
         }
         CrdState::Terminating => (Removing, "It is being deleted"),
     };
-    let failure = view.findings.about(&Key::Definition(name.clone()));
     let message = match (failure, target.map(|it| &it.migration)) {
         (Some(failure), _) => format!("{message}, but {failure}"),
         (_, Some(Migration::Running(Some(failure)))) => {
