@@ -109,6 +109,9 @@ pub const CLAIMED_UID: &str = "coppice.dev/claimed-uid";
 pub const APPROVED_BY: &str = "coppice.dev/approved-by";
 /// The annotation with the time of that approval.
 pub const APPROVED_AT: &str = "coppice.dev/approved-at";
+/// The annotation that lists, by digest, the CRDs that the Package may replace although they are
+/// from the same or a later version.
+pub const APPROVED_FROM: &str = "coppice.dev/approved-from";
 /// The annotation that lists, by digest, the CRDs that the Package may replace whatever it does to
 /// their objects.
 pub const APPROVED_OVER: &str = "coppice.dev/approved-over";

@@ -7,10 +7,11 @@ use serde_json::{Map, Value, json};
 use crate::{Object, cluster_api, object::*};
 
 const JOB_LABELS: [&str; 2] = ["controller-uid", "batch.kubernetes.io/controller-uid"];
-const LOCAL_ANNOTATIONS: [&str; 15] = [
+const LOCAL_ANNOTATIONS: [&str; 16] = [
     keys::MOVE,
     keys::APPROVED_BY,
     keys::APPROVED_AT,
+    keys::APPROVED_FROM,
     keys::APPROVED_OVER,
     cluster_api::DELETE_FOR_MOVE,
     platforms::PULL_SECRET_REF,

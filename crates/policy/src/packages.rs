@@ -52,7 +52,7 @@ pub(crate) fn records() -> Value {
 pub(crate) fn publishing() -> Value {
     let [new, old] =
         ["object", "oldObject"].map(|it| move |key: &str| key_of(it, "annotations", key));
-    let approval = [keys::APPROVED_BY, keys::APPROVED_AT, keys::APPROVED_OVER];
+    let approval = [keys::APPROVED_BY, keys::APPROVED_AT, keys::APPROVED_FROM, keys::APPROVED_OVER];
     let differences = approval.map(|key| format!("{} != {}", new(key), old(key))).join(" || ");
     json!({
         "matchConstraints": {"resourceRules": [rule_for(&Resource::packages(), &["CREATE", "UPDATE"])]},

@@ -48,7 +48,8 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
     let (release, name, writer) =
         (&package.release, package.release.name(), Writer::new(cluster, args.write));
     let cannot = || format!("cannot approve {release}");
-    let over = accepted(cluster, &package, args.write).await.with_context(cannot)?;
+    let Accepted { from, over } =
+        accepted(cluster, &package, args.write).await.with_context(cannot)?;
     let review = cluster
         .create(Path::raw("/apis/authentication.k8s.io/v1/selfsubjectreviews"), &json!({}))
         .await?;
@@ -57,6 +58,7 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
     let approval = json!({
         keys::APPROVED_BY: user,
         keys::APPROVED_AT: format!("{time:.0}"),
+        keys::APPROVED_FROM: (!from.is_empty()).then(|| from.join(",")),
         keys::APPROVED_OVER: (!over.is_empty()).then(|| over.join(",")),
     });
 
@@ -81,10 +83,18 @@ pub async fn main(cluster: &Cluster, args: Args) -> Result<ExitCode> {
     writer.finish(&approved)
 }
 
-/// Shows what the Package does to the cluster's CRDs, and returns those for which the approval must
-/// stand in for the checks. Any other CRD is still checked, so no harm is accepted unseen.
-async fn accepted(cluster: &Cluster, package: &Published, write: WriteArgs) -> Result<Vec<String>> {
-    let (assessor, mut over) = (Assessor::new(cluster, package).await?, Vec::new());
+/// The identities of the CRDs for which an approval stands in for a check.
+#[derive(Default)]
+struct Accepted {
+    /// Those that the Package is no upgrade of.
+    from: Vec<String>,
+    /// Those whose objects it harms. Any other is still checked, so no harm is accepted unseen.
+    over: Vec<String>,
+}
+
+/// Shows what the Package does to the cluster's CRDs.
+async fn accepted(cluster: &Cluster, package: &Published, write: WriteArgs) -> Result<Accepted> {
+    let (assessor, mut accepted) = (Assessor::new(cluster, package).await?, Accepted::default());
     for (name, spec) in package.definitions() {
         let stored = cluster.get(Path::of(&Resource::definitions(), None).join(name)).await?;
         let Some(stored) = stored.and_then(PackagedDefinition::read) else { continue };
@@ -96,12 +106,13 @@ async fn accepted(cluster: &Cluster, package: &Published, write: WriteArgs) -> R
             write.explain(&found.to_string());
         }
         let is_no_upgrade = stored.release.as_ref() >= Some(&package.release);
-        over.extend((!found.harmed.is_empty() || is_no_upgrade).then_some(stored.identity));
+        accepted.from.extend(is_no_upgrade.then(|| stored.identity.clone()));
+        accepted.over.extend((!found.harmed.is_empty()).then_some(stored.identity));
     }
-    Ok(over)
+    Ok(accepted)
 }
 
-/// The last approval of a shared package decides, so this one must be later whatever the clock says.
+/// The last approval of a package decides, so this one must be later whatever the clock says.
 async fn next_time(cluster: &Cluster, package: &Name) -> Result<Timestamp> {
     let all: Vec<Named> = list(cluster, Resource::packages(), None, Detail::Metadata).await?;
     let versions =

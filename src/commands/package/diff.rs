@@ -9,7 +9,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use super::{
-    assessment::{Assessment, Assessor},
+    assessment::{Assessment, Assessor, Fate},
     parse_package,
     published::Published,
     rights,
@@ -89,6 +89,14 @@ impl Report {
         let verdict: String = match self.blocked {
             true if self.definitions.iter().any(|it| it.impossible.is_some()) => {
                 "This upgrade is not possible".into()
+            }
+            true if self
+                .definitions
+                .iter()
+                .any(|it| it.fate == Fate::Dropped && it.is_blocked()) =>
+            {
+                "This upgrade is blocked until the objects of the kinds that it drops are deleted"
+                    .into()
             }
             true => format!(
                 "This upgrade is blocked. Remove what is in its way, or accept the harm with {approve}"

@@ -1,5 +1,7 @@
 //! Asks the cluster about a Package before it is published, since it cannot be changed afterwards.
 
+use std::collections::BTreeSet;
+
 use anyhow::{Result, bail, ensure};
 use coppice_api::{
     GroupResource, Name, Resource,
@@ -45,12 +47,23 @@ pub(super) async fn check(cluster: &Cluster, draft: &Draft, has_parts: bool) -> 
         "only a cluster administrator may publish a shared package, since Coppice creates its objects{refused}"
     );
     ensure!(refused.is_empty(), "some objects are refused:{refused}");
-    if let Some(home) = home
-        && let Some(sign) = sign_of_a_team(cluster, home).await?
-    {
-        bail!(
-            "namespace {home:?} {sign}, so a team could use the controller's rights; choose another with --namespace"
-        );
+    let accounts = draft
+        .spec
+        .objects
+        .iter()
+        .filter(|it| home.is_some() && text(it, "/kind") == "ServiceAccount");
+    let others = accounts.filter_map(|it| Name::non_empty(text(it, "/metadata/namespace")));
+    for name in BTreeSet::from_iter(others.chain(home.cloned())) {
+        if let Some(sign) = sign_of_a_team(cluster, &name).await? {
+            let advice = if Some(&name) == home {
+                "choose another with --namespace"
+            } else {
+                "render the release for another"
+            };
+            bail!(
+                "namespace {name:?} {sign}, so a team could use the controller's rights; {advice}"
+            );
+        }
     }
     Ok(())
 }

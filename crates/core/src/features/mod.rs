@@ -78,6 +78,13 @@ impl Key {
                     Self::Applied(_) if cause.ends_with("already exists") => {
                         "it exists, and Coppice did not make it; delete or rename it".to_owned()
                     }
+                    Self::Applied(_)
+                        if cause.contains("immutable") || cause.contains("Forbidden: ") =>
+                    {
+                        format!(
+                            "delete it, and Coppice creates it again, since it cannot be updated: {cause}"
+                        )
+                    }
                     _ => format!("it cannot be written: {cause}"),
                 };
                 return vec![Finding { namespace, reason, subject: None, message }];

@@ -45,7 +45,12 @@ pub(crate) fn is_used_by_a_team(model: &Model, name: &Name) -> Option<Option<&'s
 /// to run there.
 pub(crate) fn reserved_for<'a>(model: &'a Model, name: &Name) -> Option<&'a Outline> {
     let is_new = model.forest.namespace(name).is_none();
-    let mut hosted = model.packages.shared().filter(|(.., outline)| outline.home() == Some(name));
+    let runs_there =
+        |package: &Name| model.packages.bundle(package).is_some_and(|it| it.homes().contains(name));
+    let mut hosted = model
+        .packages
+        .shared()
+        .filter(|(package, _, it)| it.home() == Some(name) || runs_there(package));
     hosted
         .find(|(_, it, _)| is_new || it.has_finalizer(keys::INSTALL_FINALIZER))
         .map(|(.., outline)| outline)

@@ -61,6 +61,10 @@ impl Manifest {
         self.group == group && self.kind == kind
     }
 
+    pub fn is_a_workload(&self) -> bool {
+        ["apps", "batch"].contains(&self.group.as_str()) || self.is_a("", "Pod")
+    }
+
     pub fn is_same_object(&self, other: &Self) -> bool {
         other.is_a(&self.group, &self.kind)
             && self.name == other.name

@@ -107,7 +107,9 @@ pub(super) fn breakages(simulator: &Simulator<'_>) -> Vec<Breakage> {
         };
         for condition in conditions {
             let is_bad = match (&*id.name, text(condition, "/type")) {
-                (_, "Ready") => text(condition, "/status") == "False",
+                (_, "Ready" | "Serving") => text(condition, "/status") == "False",
+                // No Pod runs in a plan.
+                (_, "Available") => false,
                 // These condition types only repeat another condition.
                 (_, "Reconciling" | "Stalled") | (keys::CONFIG_NAME, "NamespaceCondition") => false,
                 // The plan lists such a namespace as deleted.

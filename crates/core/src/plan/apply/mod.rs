@@ -76,11 +76,13 @@ fn update(
     Some(Verb::Update(name, merged.into()))
 }
 
-/// Returns the manifest without a Secret's data, which is a first value for others to rotate.
+/// Returns the manifest without its first values, which are for others to rotate or scale.
 fn lasting_fields(manifest: &Manifest) -> Value {
     let mut json = manifest.json.clone();
     if manifest.is_a("", "Secret") {
         json_patch::merge(&mut json, &json!({"data": null}));
+    } else if manifest.group == "apps" {
+        json_patch::merge(&mut json, &json!({"spec": {"replicas": null}}));
     }
     json
 }

@@ -1,6 +1,9 @@
 //! Validates a Package's contents, for both the publishing command and the controller.
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    sync::Arc,
+};
 
 use coppice_api::{
     Metadata, Name, Resource, SelectorError, StringMap, is_dns_subdomain, is_path_segment, keys,
@@ -133,6 +136,15 @@ impl Bundle {
             (true, true) => Err(PackageError::NoDefinition),
             (true, false) => Ok(bundle),
         }
+    }
+
+    /// Returns the namespaces in which a Pod could get the rights of a shared controller.
+    pub fn homes(&self) -> BTreeSet<&Name> {
+        let can_act = |it: &&Arc<Manifest>| it.is_a("", "ServiceAccount") || it.is_a_workload();
+        self.home
+            .iter()
+            .chain(self.manifests.iter().filter(can_act).map(|it| &it.namespace))
+            .collect()
     }
 
     /// Returns every CRD with its served versions. A record has only the namespaced ones.

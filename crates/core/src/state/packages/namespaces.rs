@@ -202,6 +202,17 @@ pub(super) fn narrow_watches(objects: &mut [Value], home: &Name) -> Vec<Remark> 
             let is_limit = name.to_lowercase().contains("watch") || name == "--namespaces";
             places.extend((is_limit && *value == **home).then(|| site.describe()));
         });
+        let variables = elements(object, "/spec/template/spec/containers")
+            .iter()
+            .flat_map(|it| elements(it, "/env"));
+        let own = variables
+            .filter(|it| text(it, "/valueFrom/fieldRef/fieldPath") == "metadata.namespace");
+        let names = own.map(|it| text(it, "/name"));
+        places.extend(
+            names
+                .filter(|it| it.contains("WATCH") || *it == "STRIMZI_NAMESPACE")
+                .map(|it| shorten(it, 200)),
+        );
         let what = |place| {
             format!(
                 "is told by {place} to watch only {home:?}, where no team is; render it for the whole cluster"
@@ -306,6 +317,15 @@ mod tests {
             remarks[5].starts_with("ConfigMap \"c\" may name namespace \"db\" in .data.a"),
             "{remarks:#?}"
         );
+    }
+
+    #[test]
+    fn a_shared_controller_that_watches_its_pods_namespace_draws_a_warning() {
+        let own = |name: &str| json!({"name": name, "valueFrom": {"fieldRef": {"fieldPath": "metadata.namespace"}}});
+        let mut objects =
+            [deployment(json!({"env": [own("POD_NAMESPACE"), own("WATCH_NAMESPACE")]}))];
+        let [remark] = &texts(narrow_watches(&mut objects, &"db".into()))[..] else { panic!() };
+        assert!(remark.contains("told by WATCH_NAMESPACE to watch only"), "{remark}");
     }
 
     #[test]

@@ -26,6 +26,8 @@ pub(crate) struct Outline {
 #[derive(Debug)]
 pub(crate) struct Approval {
     pub at: Timestamp,
+    /// The CRDs that the Package may replace although it is no later than theirs.
+    from: Vec<Digest>,
     /// The CRDs that the Package may replace, whatever that does to their objects.
     over: Vec<Digest>,
 }
@@ -33,9 +35,15 @@ pub(crate) struct Approval {
 impl Approval {
     fn read(annotations: &StringMap) -> Option<Self> {
         annotations.get(keys::APPROVED_BY)?;
-        let over = annotations.get(keys::APPROVED_OVER).into_iter().flat_map(|all| all.split(','));
-        let at = annotations.get(keys::APPROVED_AT)?.parse().ok()?;
-        Some(Self { at, over: over.filter_map(Digest::parse).collect() })
+        let [from, over] = [keys::APPROVED_FROM, keys::APPROVED_OVER].map(|key| {
+            let listed = annotations.get(key).into_iter().flat_map(|all| all.split(','));
+            listed.filter_map(Digest::parse).collect()
+        });
+        Some(Self { at: annotations.get(keys::APPROVED_AT)?.parse().ok()?, from, over })
+    }
+
+    pub fn goes_back_from(&self, stored: &Stored) -> bool {
+        self.from.contains(&stored.identity())
     }
 
     pub fn accepts_harm_to(&self, stored: &Stored) -> bool {

@@ -67,7 +67,8 @@ pub(super) fn normalize(objects: &mut [Value], home: &Name) -> Vec<Remark> {
     remarks
 }
 
-/// Returns the names of the ClusterRoles that give a right on the package's API groups.
+/// Returns the names of the ClusterRoles that give a right on the package's API groups, or may
+/// aggregate one.
 fn roles_for_own_kinds(objects: &[Value]) -> Vec<String> {
     let of_kind = |kind: &'static str| objects.iter().filter(move |it| text(it, "/kind") == kind);
     let groups: Vec<&str> =
@@ -77,7 +78,10 @@ fn roles_for_own_kinds(objects: &[Value]) -> Vec<String> {
             elements(role, "/rules").iter().flat_map(|rule| elements(rule, "/apiGroups"));
         named.any(|group| group == "*" || groups.contains(&text(group, "")))
     };
-    of_kind("ClusterRole").filter(opens).map(|role| text(role, "/metadata/name").into()).collect()
+    let may_inherit = of_kind("ClusterRole").any(|it| opens(&it));
+    let opening = of_kind("ClusterRole")
+        .filter(|it| opens(it) || may_inherit && it.get("aggregationRule").is_some());
+    opening.map(|role| text(role, "/metadata/name").into()).collect()
 }
 
 /// Removes the labels by which a role adds to a common one, and returns whether it had any.
@@ -162,6 +166,8 @@ mod tests {
             json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": "own", "labels": labels}, "rules": [{"apiGroups": ["example.com"]}]}),
             binding("own"),
             binding("other"),
+            json!({"apiVersion": RBAC, "kind": "ClusterRole", "metadata": {"name": "sum"}, "aggregationRule": {}}),
+            binding("sum"),
         ]);
         assert_eq!(
             objects[1]["metadata"]["labels"],
@@ -172,7 +178,8 @@ mod tests {
             json!([{"kind": "ServiceAccount", "name": "a", "namespace": "ops"}])
         );
         assert_eq!(elements(&objects[3], "/subjects").len(), 2);
-        assert_eq!(remarks.len(), 2, "{remarks:?}");
+        assert_eq!(objects[5]["subjects"], objects[2]["subjects"]);
+        assert_eq!(remarks.len(), 3, "{remarks:?}");
     }
 
     #[test]

@@ -171,22 +171,18 @@ impl<'a> Resolver<'a> {
         release: Option<Release>,
         cover: &Upgrade,
     ) -> Step<'a> {
-        let approval: Option<&Approval> = self
-            .model
-            .packages
-            .outline(&offer.bundle.record.package)
-            .and_then(|it| it.approval.as_ref());
+        let approval = self.approval(offer);
         let accepts_harm = approval.is_some_and(|it| it.accepts_harm_to(stored));
         let is_newer = release.as_ref() < Some(&offer.bundle.release);
-        if release.as_ref() == Some(&offer.bundle.release) && !accepts_harm {
+        // An old approval must not let a newcomer take the CRD back from a later version.
+        let is_approved = approval.is_some_and(|it| is_newer || it.goes_back_from(stored));
+        if release.as_ref() == Some(&offer.bundle.release) && !is_approved {
             return blocked(offer, stored, cover, vec![Cause::Edited]);
         }
         let upgrade = self.compare(&stored.shape, offer.shape);
         if let Some(why) = upgrade.impossibility() {
             return blocked(offer, stored, &upgrade, vec![Cause::Impossible(why)]);
         }
-        // An old approval must not let a newcomer take the CRD back from a later version.
-        let is_approved = accepts_harm || is_newer && approval.is_some();
         let is_harmless = is_newer && upgrade.is_compatible();
         let holders =
             if is_approved { Some(Vec::new()) } else { self.dissenters(offer, is_harmless) };
@@ -195,12 +191,12 @@ impl<'a> Resolver<'a> {
 
         let (fence, dry_run) = (Fence::around(upgrade.fields()), self.try_out(offer));
         let scan = match &dry_run {
-            Step::Write(_) if !accepts_harm => {
+            Step::Write(_) if accepts_harm => self.keep_defaults(stored, offer.shape, &upgrade),
+            Step::Write(_) => {
                 let closed_at =
                     (causes.is_empty() && stored.fence.as_ref() == Some(&fence)).then_some(read_at);
                 self.scan(stored, offer.shape, &upgrade, closed_at, causes.is_empty())
             }
-            Step::Write(_) => Scan::Needless,
             _ => return dry_run,
         };
         match scan {
@@ -218,6 +214,19 @@ impl<'a> Resolver<'a> {
             Scan::Confirmed => Step::Write(Some(fence)),
             Scan::Needless => Step::Write(None),
         }
+    }
+
+    /// Returns the Package's approval, unless another Package with this CRD has a later one. If both
+    /// counted, each would undo the other without end.
+    fn approval(&self, offer: Offer<'a>) -> Option<&'a Approval> {
+        let store = &self.model.packages;
+        let outlines = store.packages().filter_map(|(_, it)| it.spec.as_ref().ok());
+        let approved = outlines
+            .filter(|it| it.defines(offer.name))
+            .filter_map(|it| Some((it.approval.as_ref()?, &it.release)));
+        let (approval, release) =
+            approved.max_by_key(|(approval, release)| (approval.at, *release))?;
+        (*release == offer.bundle.release).then_some(approval)
     }
 
     /// Returns the installs that hold the CRD, would be affected, and do not ask for this schema.

@@ -15,6 +15,8 @@ use crate::{
 /// How many of a CRD's objects are rewritten at a time.
 const BATCH: usize = 32;
 
+type Checks<'a> = Vec<(KindId, &'a TemporaryWatch)>;
+
 /// What the check of a CRD's objects has found.
 pub(super) enum Scan<'a> {
     /// No change can affect an object.
@@ -46,26 +48,16 @@ impl<'a> Resolver<'a> {
         closed_at: Option<Timestamp>,
         may_rewrite: bool,
     ) -> Scan<'a> {
-        let resources = upgrade.checked();
-        if resources.is_empty() || stored.unserved.is_some() {
+        if upgrade.checked().is_empty() || stored.unserved.is_some() {
             return Scan::Needless;
         }
         if closed_at.is_some_and(|at| !self.has_waited(stored, at)) {
             return Scan::Harmless;
         }
-        let closed_at = closed_at.map(|_| stored.preconditions.revision);
-        let purpose = Purpose::Check { old: stored.shape.clone(), new: new.clone(), closed_at };
-        let ids = resources
-            .into_iter()
-            .map(|it| WatchId { resource: it.into(), purpose: purpose.clone() });
-        let started: Vec<_> = ids.map(|id| self.watch(id)).collect();
-        let watches: Vec<(KindId, &TemporaryWatch)> = match started.into_iter().collect() {
-            Some(Ok(watches)) => watches,
-            Some(Err(cause)) => {
-                return Scan::Waiting(format!("its objects cannot be listed: {cause}"));
-            }
-            None if closed_at.is_some() => return Scan::Harmless,
-            None => return Scan::Unknown,
+        let watches = match self.checks(stored, new, upgrade, closed_at.is_some()) {
+            Ok(watches) => watches,
+            Err(Scan::Unknown) if closed_at.is_some() => return Scan::Harmless,
+            Err(scan) => return scan,
         };
         let harmed = watches.iter().flat_map(|(_, watch)| &watch.harmed);
         let mut harmed = Vec::from_iter(harmed.map(|(id, object)| (id, object.harms.as_slice())));
@@ -77,22 +69,51 @@ impl<'a> Resolver<'a> {
         if closed_at.is_some() {
             return Scan::Confirmed;
         }
-        // A default is stored with every write, so an object keeps the old one once it is rewritten.
-        match watches.into_iter().find(|(_, watch)| may_rewrite && !watch.to_rewrite.is_empty()) {
-            None => Scan::Harmless,
-            Some((kind, watch)) => {
-                Scan::Waiting(match self.rewrite(&stored.metadata.name, kind, watch) {
-                    None => "its objects are being rewritten, to keep the defaults that they have"
-                        .into(),
-                    // The cause may quote another team's object.
-                    Some(_) => {
-                        "admission refuses to let an object be rewritten, as Coppice's log shows; \
-                            an administrator must mend or delete it"
-                            .into()
-                    }
-                })
-            }
+        let waiting = may_rewrite.then(|| self.store_defaults(stored, watches));
+        waiting.flatten().unwrap_or(Scan::Harmless)
+    }
+
+    /// Prepares an upgrade whose harm has been accepted. The other objects still keep their defaults.
+    pub fn keep_defaults(&mut self, stored: &Stored, new: &Shape, upgrade: &Upgrade) -> Scan<'a> {
+        match stored.unserved.is_none().then(|| self.checks(stored, new, upgrade, false)) {
+            Some(Ok(watches)) => self.store_defaults(stored, watches).unwrap_or(Scan::Needless),
+            Some(Err(scan)) => scan,
+            None => Scan::Needless,
         }
+    }
+
+    /// Returns the watches that check the objects, once all have been listed.
+    fn checks(
+        &mut self,
+        stored: &Stored,
+        new: &Shape,
+        upgrade: &Upgrade,
+        is_closed: bool,
+    ) -> Result<Checks<'a>, Scan<'a>> {
+        let closed_at = is_closed.then_some(stored.preconditions.revision);
+        let purpose = Purpose::Check { old: stored.shape.clone(), new: new.clone(), closed_at };
+        let ids = upgrade
+            .checked()
+            .into_iter()
+            .map(|it| WatchId { resource: it.into(), purpose: purpose.clone() });
+        let started: Vec<_> = ids.map(|id| self.watch(id)).collect();
+        let listed: Option<Result<Checks<'a>, &str>> = started.into_iter().collect();
+        listed
+            .ok_or(Scan::Unknown)?
+            .map_err(|cause| Scan::Waiting(format!("its objects cannot be listed: {cause}")))
+    }
+
+    /// A default is stored with every write, so an object keeps the old one once it is rewritten.
+    fn store_defaults(&mut self, stored: &Stored, watches: Checks<'a>) -> Option<Scan<'a>> {
+        let (kind, watch) = watches.into_iter().find(|(_, watch)| !watch.to_rewrite.is_empty())?;
+        let why = match self.rewrite(&stored.metadata.name, kind, watch) {
+            None => "its objects are being rewritten, to keep the defaults that they have",
+            // The cause may quote another team's object.
+            Some(_) => {
+                "admission refuses to let an object be rewritten, as Coppice's log shows; an administrator must mend or delete it"
+            }
+        };
+        Some(Scan::Waiting(why.into()))
     }
 
     /// Rewrites the next few objects, and returns a failure that has lasted.

@@ -35,7 +35,7 @@ impl Stage {
         match (manifest.group.as_str(), manifest.kind.as_str()) {
             ("", "Namespace") => Self::Namespace,
             (rbac::GROUP, "RoleBinding" | "ClusterRoleBinding") => Self::Bindings,
-            ("apps" | "batch", _) | ("", "Pod") => Self::Workloads,
+            _ if manifest.is_a_workload() => Self::Workloads,
             ("admissionregistration.k8s.io" | "apiregistration.k8s.io", _) => Self::Webhooks,
             _ if own_kind(bundle, manifest).is_some() => Self::OwnKinds,
             _ => Self::Foundation,
@@ -128,9 +128,8 @@ impl<'a> Resolver<'a> {
     /// Applies a controller's objects, as far as the order allows.
     pub fn apply(&mut self, bundle: &'a Bundle) -> ControllerState {
         let stages = self.locate_all(bundle);
-        if let Some(home) = &bundle.home
-            && let Some(sign) = ownership::is_in_a_team(self.model, home)
-        {
+        let owned = |home: &'a Name| Some((home, ownership::is_in_a_team(self.model, home)?));
+        if let Some((home, sign)) = bundle.homes().into_iter().find_map(owned) {
             return self.disarm(stages, home, sign);
         }
         for (stage, manifests) in stages {

@@ -212,21 +212,21 @@ impl<'a> Resolver<'a> {
         bundle: &'a Bundle,
         current: Option<&Name>,
     ) -> Option<InstallState> {
-        let (release, home) = (&bundle.release, bundle.home.as_ref()?);
+        let release = &bundle.release;
         let before = match current.map(|it| self.load(it)) {
             Some(Err(InstallState::Unknown)) => return Some(InstallState::Unknown),
             before => before.and_then(Result::ok),
         };
-        let is_new_home = before.is_none_or(|it| it.home != bundle.home);
-        let sign = match is_new_home.then(|| ownership::is_used_by_a_team(self.model, home)) {
-            Some(None) => return Some(InstallState::Unknown),
-            sign => sign.flatten().flatten(),
-        };
-        if let Some(sign) = sign {
-            let message = format!(
-                "{release} would run its controller in namespace {home:?}, which {sign}; an administrator must publish it with another --namespace"
-            );
-            return Some(InstallState::Refused("NamespaceOwned", message));
+        for home in &bundle.homes() - &before.map(Bundle::homes).unwrap_or_default() {
+            let Some(sign) = ownership::is_used_by_a_team(self.model, home) else {
+                return Some(InstallState::Unknown);
+            };
+            if let Some(sign) = sign {
+                let message = format!(
+                    "{release} would run its controller in namespace {home:?}, which {sign}; an administrator must publish it for another namespace"
+                );
+                return Some(InstallState::Refused("NamespaceOwned", message));
+            }
         }
         if shared.rivals > 0 {
             let message = format!(

@@ -83,6 +83,13 @@ impl Rules {
 
     /// Whether an update that changes nothing would pass the rule, or `None` if that is unknown.
     pub fn holds(&self, rule: &Value, value: &Value, schema: &Value) -> Option<bool> {
+        // This CEL's `matches` takes `\w` and its like for Unicode classes.
+        if source(rule).contains("matches")
+            && source(rule).contains('\\')
+            && !value.to_string().is_ascii()
+        {
+            return None;
+        }
         let (program, own) = (self.program(rule)?, typed(value, schema));
         let old = match sees_creates(rule) {
             true => cel::Value::Opaque(Arc::new(OptionalValue::of(own.clone()))),
@@ -104,8 +111,29 @@ impl Rules {
     }
 
     pub fn matches(&self, pattern: &str, text: &str) -> Option<bool> {
-        Some(cached(&self.patterns, pattern, || Regex::new(pattern).ok())?.is_match(text))
+        Some(
+            cached(&self.patterns, pattern, || Regex::new(&as_in_go(pattern)).ok())?.is_match(text),
+        )
     }
+}
+
+/// Spells out the classes that are ASCII in Go, and Unicode here.
+fn as_in_go(pattern: &str) -> String {
+    let (mut spelled, mut characters) = (String::new(), pattern.chars());
+    while let Some(character) = characters.next() {
+        match (character == '\\').then(|| characters.next()).flatten() {
+            None => spelled.push(character),
+            Some('d') => spelled += "[0-9]",
+            Some('D') => spelled += "[^0-9]",
+            Some('w') => spelled += "[0-9A-Za-z_]",
+            Some('W') => spelled += "[^0-9A-Za-z_]",
+            Some('s') => spelled += r"[\t\n\f\r ]",
+            Some('S') => spelled += r"[^\t\n\f\r ]",
+            Some('b') => spelled += r"(?-u:\b)",
+            Some(other) => spelled.extend([character, other]),
+        }
+    }
+    spelled
 }
 
 fn sees_creates(rule: &Value) -> bool {
@@ -141,12 +169,28 @@ fn escape_field(name: &str) -> String {
 /// Durations and times are held as nanoseconds, which compare and add as they do.
 type Parser = fn(&str) -> Option<i64>;
 
-fn duration(text: &str) -> Option<i64> {
+// jiff takes more spellings than Go does, so each parser checks the form first.
+static GO_DURATION: LazyLock<Option<Regex>> =
+    LazyLock::new(|| Regex::new("^[-+]?([0-9.]+(ns|us|µs|ms|s|m|h))+$").ok());
+static RFC_3339: LazyLock<Option<Regex>> = LazyLock::new(|| {
+    Regex::new(
+        r"^[0-9-]{10}[Tt][0-9]{2}:[0-5][0-9]:[0-5][0-9](\.[0-9]+)?([Zz]|[-+][0-9]{2}:[0-9]{2})$",
+    )
+    .ok()
+});
+
+pub(super) fn duration(text: &str) -> Option<i64> {
+    GO_DURATION.as_ref()?.find(text)?;
     text.parse::<SignedDuration>().ok()?.as_nanos().try_into().ok()
 }
 
+pub(super) fn date_time(text: &str) -> Option<Timestamp> {
+    RFC_3339.as_ref()?.find(text)?;
+    text.parse().ok()
+}
+
 fn timestamp(text: &str) -> Option<i64> {
-    text.parse::<Timestamp>().ok()?.as_nanosecond().try_into().ok()
+    date_time(text)?.as_nanosecond().try_into().ok()
 }
 
 /// Returns a value as a rule sees it, with the schema's types and defaults.
@@ -180,5 +224,35 @@ fn typed(value: &Value, schema: &Value) -> cel::Value {
             };
             defaults.chain(fields).map(entry).collect::<HashMap<_, _>>().into()
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn what_go_refuses_does_not_pass() {
+        let rules = Rules::default();
+        assert_eq!(
+            ["cafe", "café"].map(|it| rules.matches(r"^[\w-]+$", it)),
+            [Some(true), Some(false)]
+        );
+        assert_eq!(rules.matches(r"^\S+\\d$", r"café\d"), Some(true));
+        assert_eq!(
+            rules.holds(&json!({"rule": r"self.matches('^\\w+$')"}), &json!("café"), &json!({})),
+            None
+        );
+        assert_eq!(
+            ["5m", "PT5M", "5 minutes"].map(|it| duration(it).is_some()),
+            [true, false, false]
+        );
+        assert_eq!(
+            ["2024-01-01T10:00:00Z", "2024-01-01 10:00:00Z", "2024-01-01T10:00Z"]
+                .map(|it| date_time(it).is_some()),
+            [true, false, false]
+        );
     }
 }

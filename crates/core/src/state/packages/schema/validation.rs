@@ -6,10 +6,14 @@ use std::{
 };
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use jiff::{SignedDuration, Timestamp, civil::Date};
+use jiff::civil::Date;
 use serde_json::Value;
 
-use super::{changes::agree, keyword, properties, rules::Rules};
+use super::{
+    changes::agree,
+    keyword, properties,
+    rules::{Rules, date_time, duration},
+};
 use crate::json::{elements, text};
 
 /// Whether a value meets one keyword of a schema node. Its fields and items are not looked at.
@@ -92,11 +96,11 @@ fn has_format(value: &Value, format: &str) -> Option<bool> {
         }
         ("byte", Value::String(text)) => BASE64_STANDARD.decode(text).is_ok(),
         ("date", Value::String(text)) => text.len() == 10 && text.parse::<Date>().is_ok(),
-        ("date-time", Value::String(text)) => text.parse::<Timestamp>().is_ok(),
+        ("date-time", Value::String(text)) => date_time(text).is_some(),
         ("ipv4", Value::String(text)) => text.parse::<Ipv4Addr>().is_ok(),
         ("ipv6", Value::String(text)) => text.parse::<Ipv6Addr>().is_ok(),
         // The API server also takes days and weeks.
-        ("duration", Value::String(text)) => text.parse::<SignedDuration>().ok().map(|_| true)?,
+        ("duration", Value::String(text)) => duration(text).map(|_| true)?,
         (_, Value::String(_)) => return None,
         _ => true,
     })
