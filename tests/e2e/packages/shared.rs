@@ -1,5 +1,7 @@
 //! Packages whose one controller serves everyone.
 
+use std::sync::{Arc, Mutex};
+
 use rustix::process::{Pid, kill_process};
 
 use super::*;
@@ -265,7 +267,7 @@ fn only_a_cluster_administrator_publishes_it_and_only_where_no_team_is() {
     );
     cluster.create(PACKAGE, "lent.1.0.0", json!({"spec": spec}));
     cluster.ask_for("pk-lent/x", "lent.1.0.0");
-    assert_contains(&cluster.unready("pk-lent/x", "NamespaceOwned"), "another --namespace");
+    assert_contains(&cluster.unready("pk-lent/x", "NamespaceOwned"), "for another namespace");
     assert!(!cluster.exists(CLUSTER_BINDING, "pk-lent"));
 
     // The shared cluster does not manage a namespace whose name begins with z.
@@ -308,17 +310,21 @@ fn a_shared_package_comes_upgrades_and_goes_with_a_kill_after_every_write() {
     cluster.run_publish("killed --version 1.0.0 --shared", &release(NAME, KIND, "one")).success();
     cluster.run_publish("killed --version 2.0.0 --shared", &second).success();
 
-    let (api, mut kills) = (Api::clone(&cluster), 0);
-    let mut until = |cluster: &mut Cluster, is_done: &dyn Fn() -> bool| loop {
+    let (api, fatal) = (Api::clone(&cluster), Arc::new(Mutex::new(Vec::<String>::new())));
+    let until = |cluster: &mut Cluster, is_done: &dyn Fn() -> bool| loop {
         let pid = Pid::from_raw(cluster.controller.as_ref().unwrap().id().cast_signed()).unwrap();
-        let mut is_alive = true;
+        let (mut is_alive, noted) = (true, Arc::clone(&fatal));
         proxy.meddle(move |call| {
-            if !call.is_write() || !call.mentions("kill") {
+            let (mut fatal, target) = (noted.lock().unwrap(), call.target().to_owned());
+            // A migration keeps no record of its progress, so each start rewrites the object again.
+            let is_repeated = target.contains("/kills/mine") && fatal.last() == Some(&target);
+            if !call.is_write() || !call.mentions("kill") || is_repeated {
                 return Fate::Served;
             }
             if !std::mem::take(&mut is_alive) {
                 return Fate::Lost;
             }
+            fatal.push(target);
             kill_process(pid, Signal::KILL).unwrap();
             Fate::Unanswered
         });
@@ -328,8 +334,8 @@ fn a_shared_package_comes_upgrades_and_goes_with_a_kill_after_every_write() {
         if !is_dead() {
             break;
         }
-        kills += 1;
-        assert!(kills < 200, "it makes no progress");
+        let fatal = fatal.lock().unwrap().clone();
+        assert!(fatal.len() < 120, "it makes no progress: {fatal:#?}");
         cluster.spawn(&flags);
     };
     api.ask_for("killed-team/x", "killed.1.0.0");
@@ -352,5 +358,25 @@ fn a_shared_package_comes_upgrades_and_goes_with_a_kill_after_every_write() {
             && !api.exists(CRD, &crd_name(KIND))
             && api.get(PACKAGE, "killed.2.0.0")["metadata"]["finalizers"].is_null()
     });
+    let kills = fatal.lock().unwrap().len();
     assert!(kills > 30, "only {kills} kills");
+}
+
+#[test]
+fn no_team_may_have_a_second_namespace_in_which_the_release_has_an_account() {
+    const KIND: Kind = Kind(V1, "agents", "Agent");
+    let cluster = shared();
+    let mut objects = release("pk-agent", KIND, "a");
+    let metadata = json!({"name": "agent", "namespace": "pk-agent-second"});
+    objects.push(json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}));
+    cluster.namespace("pk-agent-second");
+    cluster.admin_of("pk-agent-second", "pk-agent");
+    let refusal = failure(cluster.run_publish("agent --version 1.0.0 --shared", &objects));
+    assert_contains(&refusal, "\"pk-agent-second\"");
+    assert_contains(&refusal, "has a RoleBinding to admin or edit");
+
+    cluster.publish("agent.1.0.0", &objects, json!({"shared": {"namespace": "pk-agent"}}));
+    cluster.ask_for("pk-agent-second/x", "agent.1.0.0");
+    assert_contains(&cluster.unready("pk-agent-second/x", "NamespaceOwned"), "\"pk-agent-second\"");
+    assert!(!cluster.exists(CLUSTER_BINDING, "pk-agent"));
 }

@@ -133,6 +133,31 @@ fn an_approval_accepts_only_the_harm_that_it_has_shown() {
 }
 
 #[test]
+fn the_latest_approval_decides_and_accepted_harm_changes_no_default() {
+    const KIND: Kind = Kind(V1, "rivals", "Rival");
+    let cluster = shared();
+    let period = |default: &str| json!({"type": "string", "default": default});
+    let old = json!({"a": {"type": "string"}, "period": period("10m")});
+    cluster.publish("rival.0.9.0", &[with_spec(KIND, json!({"a": {"type": "string"}}))], json!({}));
+    cluster.publish("rival.1.0.0", &[with_spec(KIND, old)], json!({}));
+    cluster.publish("rival.2.0.0", &[with_spec(KIND, json!({"period": period("1h")}))], json!({}));
+    cluster.install_package("pk-rival-a/x", "rival.0.9.0");
+    cluster.create_soon(KIND, "pk-rival-a/mine", json!({"spec": {"a": "x"}}));
+    cluster.install_package("pk-rival-a/x", "rival.1.0.0");
+    cluster.ask_for("pk-rival-b/x", "rival.2.0.0");
+    cluster.unready("pk-rival-b/x", "Conflict");
+
+    cluster.coppice("package approve rival --version 2.0.0").success();
+    eventually(|| release_of(cluster, KIND), "rival.2.0.0");
+    eventually(|| cluster.get(KIND, "pk-rival-a/mine")["spec"].take(), json!({"period": "10m"}));
+
+    cluster.coppice("package approve rival --version 1.0.0").success();
+    eventually(|| cluster.readiness(INSTALL, "pk-rival-a/x"), "True Ready");
+    cluster.unready("pk-rival-b/x", "Conflict");
+    assert_eq!(release_of(cluster, KIND), "rival.1.0.0");
+}
+
+#[test]
 fn an_upgrade_may_skip_the_release_that_had_both_api_versions() {
     const KIND: Kind = Kind(V1, "leaps", "Leap");
     let cluster = shared();

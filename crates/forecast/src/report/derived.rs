@@ -43,8 +43,8 @@ pub(super) fn object(pair: &Pair<'_>) -> Option<(bool, Derived)> {
     let after = after.filter(|it| is_copy(it) || !before.is_some_and(is_copy));
     let object = after.or(before)?;
     let origin = label(object, keys::INHERITED_FROM);
-    let is_packaged =
-        pair.id.is(DEFINITION) && label(object, keys::MANAGED_BY) == Some(keys::COPPICE);
+    let is_packaged = label(object, keys::SHARED_PACKAGE).is_some()
+        || pair.id.is(DEFINITION) && label(object, keys::MANAGED_BY) == Some(keys::COPPICE);
     let from = (origin.or_else(|| label(object, keys::PROVIDER)))
         .or_else(|| label(object, keys::GENERATED_QUOTA).map(|_| "quota"))
         .or(is_packaged.then_some("package"))?;
