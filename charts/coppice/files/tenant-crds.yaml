@@ -149,7 +149,7 @@
                             matchExpressions:
                               description: Label requirements that an object must all meet, in addition to matchLabels.
                               type: array
-                              items:
+                              items: &requirement
                                 type: object
                                 required: [key, operator]
                                 properties:
@@ -168,7 +168,7 @@
                       Roles for subjects who are not owners. Coppice creates a RoleBinding for each subject and role in
                       every namespace of the tenant.
                     type: array
-                    items:
+                    items: &binding
                       type: object
                       required: [clusterRoleName, subjects]
                       properties:
@@ -352,11 +352,11 @@
                       label. If the field is absent every registry is allowed, and if it is empty none is.
                     type: object
                     properties: &allowed
-                      allowed:
+                      allowed: &names
                         description: The values that are allowed.
                         type: array
                         items: {type: string}
-                      allowedRegex:
+                      allowedRegex: &expression
                         description: >-
                           An RE2 expression that allows every value it matches, in addition to those in allowed. It is
                           not anchored, so use ^ and $ to match a whole value.
@@ -370,14 +370,15 @@
                     items: {type: string, enum: [Always, Never, IfNotPresent]}
                   nodeSelector:
                     description: >-
-                      Labels that every Pod must have in its own nodeSelector; Coppice does not add them. If any are
-                      given, a Pod may not set nodeName.
+                      Labels that every Pod must have in its own nodeSelector. Coppice adds them if
+                      podOptions.addNodeSelector is true. If any are given, a Pod may not set nodeName.
                     type: object
                     additionalProperties: {type: string}
                   tolerations:
                     description: >-
                       The keys of the taints that Pods may tolerate, besides those that begin with node.kubernetes.io/.
-                      An asterisk allows every toleration. If the field is absent, the isolation level decides.
+                      An entry KEY=VALUE allows one value of a key, and an asterisk allows every toleration. If the
+                      field is absent, the isolation level decides.
                     type: object
                     properties: *allowed
                   storageClasses:
@@ -385,22 +386,91 @@
                       The StorageClasses that PersistentVolumeClaims may use. If the field is present, every claim must
                       name an allowed class.
                     type: object
-                    properties: *allowed
+                    properties: &classes
+                      allowed: *names
+                      allowedRegex: *expression
+                      matchLabels:
+                        description: Also allows the classes that have these labels and meet matchExpressions.
+                        type: object
+                        additionalProperties: {type: string}
+                      matchExpressions:
+                        description: Also allows the classes that meet these requirements and have matchLabels.
+                        type: array
+                        items: *requirement
+                      default:
+                        description: The class that Coppice fills in where a new object names none. It is allowed too.
+                        type: string
+                        maxLength: 253
+                        pattern: '^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$'
                   priorityClasses:
                     description: >-
-                      The PriorityClasses that Pods may use. A Pod that names no class is allowed. If the field is
-                      absent so is every class, except that isolation denies the system classes.
+                      The PriorityClasses that Pods may use. A Pod that names no class is allowed, unless there is a
+                      default. If the field is absent so is every class, except that isolation denies the system classes.
                     type: object
-                    properties: *allowed
+                    properties: *classes
                   runtimeClasses:
                     description: >-
-                      The RuntimeClasses that Pods may use. A Pod that names no class is allowed, and so is every class
-                      if the field is absent.
+                      The RuntimeClasses that Pods may use. A Pod that names no class is allowed, unless there is a
+                      default. If the field is absent, every class is allowed.
                     type: object
-                    properties: *allowed
+                    properties: *classes
+                  podOptions:
+                    description: What Coppice adds to each new Pod of the tenant, at admission.
+                    type: object
+                    properties:
+                      additionalMetadata:
+                        description: Labels and annotations to set on each Pod, in place of any with the same key.
+                        type: object
+                        properties: &added
+                          labels:
+                            description: >-
+                              The labels. In a value, Coppice replaces tenant.name or namespace in double braces with
+                              that name.
+                            type: object
+                            maxProperties: 64
+                            additionalProperties: {type: string}
+                          annotations:
+                            description: The annotations. Their values are filled in as those of the labels are.
+                            type: object
+                            maxProperties: 64
+                            additionalProperties: {type: string}
+                      addNodeSelector:
+                        description: If true, each Pod gets the entries of spec.nodeSelector that it lacks.
+                        type: boolean
+                      additionalTolerations:
+                        description: Tolerations to add to each Pod. They are allowed too.
+                        type: array
+                        maxItems: 32
+                        items:
+                          type: object
+                          required: [key]
+                          properties:
+                            key: {type: string, description: The key of the taint.}
+                            operator:
+                              description: Whether the taint must have the value, which is the default, or only exist.
+                              type: string
+                              enum: [Equal, Exists]
+                            value: {type: string, description: The value of the taint.}
+                            effect:
+                              description: The effect of the taint. Without it, every effect is tolerated.
+                              type: string
+                              enum: [NoSchedule, PreferNoSchedule, NoExecute]
+                            tolerationSeconds:
+                              description: How long a Pod stays on a node after the node gets a NoExecute taint.
+                              type: integer
+                              format: int64
+                  gatewayOptions:
+                    description: Limits the classes of the tenant's Gateways.
+                    type: object
+                    properties:
+                      allowedClasses:
+                        description: The GatewayClasses that Gateways may use. If the field is absent, all are allowed.
+                        type: object
+                        properties: *classes
                   ingressOptions:
                     description: >-
-                      Limits the classes and hostnames of the tenant's Ingresses. Gateway API routes are not checked.
+                      Limits the classes of the tenant's Ingresses, and the hostnames of its Ingresses, Gateways and
+                      routes.
                     type: object
                     properties:
                       allowedClasses:
@@ -408,7 +478,13 @@
                           The IngressClasses that Ingresses may use. If the field is present, every Ingress must name an
                           allowed class.
                         type: object
-                        properties: *allowed
+                        properties: *classes
+                      hostnameCollisionScope:
+                        description: >-
+                          Where a second object may not serve a host and path that one serves already. The default is
+                          Disabled.
+                        type: string
+                        enum: [Disabled, Namespace, Tenant, Cluster]
                       allowedHostnames:
                         description: >-
                           The hosts that an Ingress may have in its rules and tls entries. An entry may begin with an
@@ -466,6 +542,310 @@
                         description: Annotation keys that the team may not add to a Service or change there.
                         type: object
                         properties: *denied
+                      additionalMetadata:
+                        description: Labels and annotations to set on each Service, in place of any with the same key.
+                        type: object
+                        properties: *added
+                  rules:
+                    description: >-
+                      What holds in selected namespaces, or for some callers. For each value, the last rule that allows
+                      or denies it decides. If none does and some rule allows other values, it is refused. Each
+                      enclosing tenant's rules are judged separately, and all must admit the request.
+                    type: array
+                    maxItems: 64
+                    items:
+                      type: object
+                      properties:
+                        namespaceSelector:
+                          description: >-
+                            Selects among the tenant's namespaces by label, and selects all of them if it is empty. The
+                            team cannot change a label that a rule selects by.
+                          type: object
+                          x-kubernetes-map-type: atomic
+                          properties: *selector
+                        audience:
+                          description: The callers that enforce applies to. An empty list is everyone.
+                          type: array
+                          maxItems: 32
+                          items:
+                            type: object
+                            required: [kind, name]
+                            properties:
+                              kind:
+                                description: How to read the name.
+                                type: string
+                                enum: [User, Group, ServiceAccount, Custom]
+                              name:
+                                description: >-
+                                  The user or group, system:serviceaccount:NAMESPACE:NAME, or for Custom one of Team,
+                                  TenantOwner, Administrator and Controller. CapsuleUser is another name for Team.
+                                type: string
+                                minLength: 1
+                        permissions:
+                          description: Roles in the selected namespaces.
+                          type: object
+                          properties:
+                            bindings:
+                              description: The roles, written as in additionalRoleBindings.
+                              type: array
+                              maxItems: 32
+                              items: *binding
+                        quota:
+                          description: >-
+                            Resource quotas. Without a namespaceSelector the tenant's namespaces share each limit, and
+                            with one each selected namespace gets the full limit.
+                          type: array
+                          maxItems: 16
+                          items:
+                            type: object
+                            required: [name, hard]
+                            properties:
+                              name:
+                                description: A name that no other quota of these rules has.
+                                type: string
+                                maxLength: 63
+                                pattern: *label
+                              hard:
+                                description: The limits, as in a ResourceQuota.
+                                type: object
+                                minProperties: 1
+                                additionalProperties:
+                                  x-kubernetes-int-or-string: true
+                                  pattern: &amount '^\+?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][-+]?[0-9]{1,4})?$'
+                              scopes:
+                                description: The scopes, as in a ResourceQuota.
+                                type: array
+                                items: {type: string}
+                              scopeSelector:
+                                description: Selects Pods by scope, as in a ResourceQuota.
+                                type: object
+                                properties:
+                                  matchExpressions:
+                                    description: The requirements, all of which must hold.
+                                    type: array
+                                    items:
+                                      type: object
+                                      required: [scopeName, operator]
+                                      properties:
+                                        scopeName: {type: string, description: The name of the scope.}
+                                        operator:
+                                          description: How the scope is compared with the values.
+                                          type: string
+                                          enum: [In, NotIn, Exists, DoesNotExist]
+                                        values:
+                                          description: The values for In and NotIn.
+                                          type: array
+                                          items: {type: string}
+                        enforce:
+                          description: What admission allows, denies, audits and fills in.
+                          type: object
+                          properties:
+                            action:
+                              description: >-
+                                What becomes of a value that this block matches. The default is deny. With audit the
+                                caller gets a warning, and nothing is refused or filled in.
+                              type: string
+                              enum: [allow, deny, audit]
+                            workloads:
+                              description: The part for Pods.
+                              type: object
+                              properties:
+                                targets:
+                                  description: >-
+                                    The parts of a Pod that registries and resources apply to, where pod is the Pod's
+                                    own resources. An empty list is all of them.
+                                  type: array
+                                  items:
+                                    type: string
+                                    enum: [pod, pod/containers, pod/initcontainers, pod/ephemeralcontainers, pod/volumes]
+                                registries:
+                                  description: >-
+                                    Matches whole image references, both as written and in full, as in
+                                    docker.io/library/nginx:latest.
+                                  type: array
+                                  maxItems: 32
+                                  items:
+                                    type: object
+                                    properties:
+                                      exact: &exact
+                                        description: Values that match as they are.
+                                        type: array
+                                        maxItems: 128
+                                        items: {type: string, maxLength: 1024}
+                                      exp: &exp
+                                        description: An RE2 expression for further values. It is not anchored.
+                                        type: string
+                                        maxLength: 1024
+                                      negate: &negate
+                                        description: If true, matches what neither exact nor exp does.
+                                        type: boolean
+                                      policy:
+                                        description: >-
+                                          The pull policies that an image may have if this entry allows it. An empty
+                                          list is all of them.
+                                        type: array
+                                        items: {type: string, enum: [Always, Never, IfNotPresent]}
+                                qosClasses:
+                                  description: Matches Pods of these QoS classes.
+                                  type: array
+                                  items: {type: string, enum: [Guaranteed, Burstable, BestEffort]}
+                                schedulers:
+                                  description: Matches schedulerName, which is default-scheduler if a Pod sets none.
+                                  type: array
+                                  maxItems: 32
+                                  items: &matcher
+                                    type: object
+                                    properties: {exact: *exact, exp: *exp, negate: *negate}
+                                resources:
+                                  description: Sets requests and limits when a Pod is created, and then checks them.
+                                  type: object
+                                  properties:
+                                    requests:
+                                      description: The policy for each request, by the resource's name.
+                                      type: object
+                                      maxProperties: 16
+                                      additionalProperties:
+                                        type: object
+                                        required: [policy]
+                                        properties:
+                                          policy:
+                                            description: >-
+                                              Default fills in the value, Remove removes the request, and Preserve
+                                              cancels what earlier rules say.
+                                            type: string
+                                            enum: [Preserve, Default, Remove]
+                                          value:
+                                            description: The amount for Default.
+                                            x-kubernetes-int-or-string: true
+                                            pattern: *amount
+                                    limits:
+                                      description: The policy for each limit, by the resource's name.
+                                      type: object
+                                      maxProperties: 16
+                                      additionalProperties:
+                                        type: object
+                                        required: [policy]
+                                        properties:
+                                          policy:
+                                            description: >-
+                                              As for requests. MatchRequest sets the limit to the request. Ratio fills
+                                              in the request times the value, which is also the most that it may be.
+                                            type: string
+                                            enum: [Preserve, Default, Remove, MatchRequest, Ratio]
+                                          value:
+                                            description: The amount for Default, or the factor for Ratio, such as "1.5".
+                                            x-kubernetes-int-or-string: true
+                                            pattern: *amount
+                            services:
+                              description: The part for Services.
+                              type: object
+                              properties:
+                                types:
+                                  description: Matches Services of these types.
+                                  type: array
+                                  items: {type: string, enum: [ClusterIP, NodePort, LoadBalancer, ExternalName]}
+                                loadBalancers:
+                                  description: Matches loadBalancerIP and loadBalancerSourceRanges.
+                                  type: object
+                                  properties:
+                                    cidrs:
+                                      description: >-
+                                        IP addresses and CIDR ranges. An allow matches what lies inside one, and a deny
+                                        or an audit whatever overlaps one.
+                                      type: array
+                                      maxItems: 64
+                                      items: {type: string, maxLength: 64}
+                                nodePorts:
+                                  description: Matches node ports, also those of a LoadBalancer.
+                                  type: object
+                                  properties:
+                                    ports:
+                                      description: Ranges of ports.
+                                      type: array
+                                      maxItems: 64
+                                      items:
+                                        type: object
+                                        required: [from, to]
+                                        properties:
+                                          from: {type: integer, minimum: 1, maximum: 65535, description: The first port.}
+                                          to: {type: integer, minimum: 1, maximum: 65535, description: The last port.}
+                                externalNames:
+                                  description: Matches Services of type ExternalName.
+                                  type: object
+                                  properties:
+                                    hostnames:
+                                      description: Matches spec.externalName, without a final dot.
+                                      type: array
+                                      maxItems: 32
+                                      items: *matcher
+                            ingress:
+                              description: The part for the hosts that the tenant serves.
+                              type: object
+                              properties:
+                                types:
+                                  description: The kinds that hostnames applies to. An empty list is all of them.
+                                  type: array
+                                  items:
+                                    type: string
+                                    enum: [Ingress, Route, Gateway, ListenerSet, HTTPRoute, GRPCRoute, TLSRoute]
+                                hostnames:
+                                  description: >-
+                                    Matches each host. Under allow or deny, an object that would serve any host is
+                                    refused.
+                                  type: array
+                                  maxItems: 32
+                                  items: *matcher
+                            metadata:
+                              description: The parts for the labels and annotations of any kind.
+                              type: array
+                              maxItems: 32
+                              items:
+                                type: object
+                                required: [kinds]
+                                properties:
+                                  apiGroups:
+                                    description: >-
+                                      The API groups, where an asterisk is all and v1 is the core group, which is the
+                                      default. A version is ignored, so apps/v1 covers every version of apps.
+                                    type: array
+                                    maxItems: 16
+                                    items: {type: string}
+                                  kinds:
+                                    description: The kinds. An asterisk is every namespaced kind but Event.
+                                    type: array
+                                    minItems: 1
+                                    maxItems: 32
+                                    items: {type: string}
+                                  labels:
+                                    description: >-
+                                      The rules for labels. A key that is no label key is an RE2 expression for whole
+                                      keys, in which an asterisk after a letter, a digit or a slash is any text.
+                                    type: object
+                                    maxProperties: 32
+                                    additionalProperties: &key
+                                      type: object
+                                      properties:
+                                        required:
+                                          description: If true, under allow, an object must have the key.
+                                          type: boolean
+                                        values:
+                                          description: Matches the value. An empty list matches every value.
+                                          type: array
+                                          maxItems: 32
+                                          items: *matcher
+                                        default:
+                                          description: >-
+                                            The value to fill in if a new object lacks the key. Coppice replaces
+                                            tenant.name or namespace in double braces with that name.
+                                          type: string
+                                        managed:
+                                          description: The value that the key always has, filled in as default is.
+                                          type: string
+                                  annotations:
+                                    description: The rules for annotations, written as those for labels.
+                                    type: object
+                                    maxProperties: 32
+                                    additionalProperties: *key
               status:
                 description: The tenant's state, namespaces and owners, as Coppice last observed them.
                 type: object

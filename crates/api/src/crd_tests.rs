@@ -15,7 +15,8 @@ use crate::{
 const INTRODUCTION: &str = "# API reference
 
 This page lists every field of Coppice's kinds. It is generated from the descriptions in the CRDs, which
-`kubectl explain tenant.spec` shows too. In a path, `[]` stands for each item of a list.
+`kubectl explain tenant.spec` shows too. In a path, `[]` stands for each item of a list, and `KEY` for each
+entry of a map.
 ";
 
 impl JsonSchema for Quantity {
@@ -52,7 +53,11 @@ fn of_types(kind: &str) -> [Value; 2] {
         "SubnamespaceAnchor" => both::<AnchorSpec, AnchorStatus>(),
         "HNCConfiguration" => both::<ConfigSpec, ConfigStatus>(),
         "HierarchicalResourceQuota" => both::<QuotaSpec, QuotaStatus>(),
-        "Tenant" => both::<TenantSpec, TenantStatus>(),
+        "Tenant" => {
+            let [mut spec, status] = both::<TenantSpec, TenantStatus>();
+            json_patch::merge(&mut spec, &both::<options::Additions, ()>()[0]);
+            [spec, status]
+        }
         "TenantOwner" => both::<Owner, TenantOwnerStatus>(),
         "Package" => both::<PackageSpec, PackageStatus>(),
         "PackagePart" => [both::<PartSpec, ()>().into_iter().next().unwrap(), Value::Null],
@@ -83,7 +88,9 @@ fn type_of(schema: &Value) -> String {
 
 /// The schema at `path` and every field within it, parents first.
 fn fields<'a>(path: &str, schema: &'a Value) -> Vec<(String, &'a Value)> {
-    let (inner, suffix) = schema.get("items").map_or((schema, ""), |items| (items, "[]"));
+    let within = [("items", "[]"), ("additionalProperties", ".KEY")];
+    let within = within.iter().find_map(|(field, suffix)| Some((schema.get(field)?, *suffix)));
+    let (inner, suffix) = within.unwrap_or((schema, ""));
     let properties = inner["properties"].as_object().into_iter().flatten();
     let nested = properties.flat_map(|(name, it)| fields(&format!("{path}{suffix}.{name}"), it));
     [(path.to_owned(), schema)].into_iter().chain(nested).collect()
@@ -119,6 +126,7 @@ fn each_crd_has_the_fields_of_its_rust_types() {
     let on_purpose = [
         // A subject can be pasted from a RoleBinding, and its kind already implies the group.
         "only in the CRD: Tenant spec.additionalRoleBindings[].subjects[].apiGroup: string",
+        "only in the CRD: Tenant spec.rules[].permissions.bindings[].subjects[].apiGroup: string",
         // The objects are untyped in Rust, and the CRD only requires a kind.
         "only in the CRD: Package spec.objects[].kind: string",
     ];

@@ -11,6 +11,7 @@ mod isolation;
 pub mod json;
 pub mod keys;
 mod names;
+pub mod options;
 pub mod package;
 #[doc(hidden)]
 pub mod platforms;
@@ -19,6 +20,7 @@ mod quota;
 pub mod rbac;
 mod resource;
 pub mod review;
+pub mod rules;
 mod selector;
 pub mod tenant;
 mod types;

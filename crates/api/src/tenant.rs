@@ -2,12 +2,14 @@
 
 use std::fmt;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, de};
 use serde_json::Value;
 
 pub use crate::isolation::{Isolation, IsolationError, PodSecurity};
 use crate::{
     Condition, LabelSelector, Metadata, Name, StringMap, is_dns_label, is_dns_subdomain, keys,
+    options::{Additions, GatewayOptions, PodOptions},
+    rules::Rule,
 };
 
 /// A team: the subtree under one root namespace, with its owners and its limits.
@@ -26,7 +28,7 @@ pub struct Tenant {
 /// The spec of a [`Tenant`]. The guardrails of every enclosing tenant apply as well.
 #[derive(Clone, Debug, Default, PartialEq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
-#[serde(default, rename_all = "camelCase")]
+#[serde(default, rename_all = "camelCase", remote = "Self")]
 #[non_exhaustive]
 pub struct TenantSpec {
     /// See [`TenantSpec::root`].
@@ -70,7 +72,7 @@ pub struct TenantSpec {
     pub container_registries: Option<AllowList>,
     /// The pull policies that containers and image volumes may use. An empty list allows all.
     pub image_pull_policies: Vec<String>,
-    /// Labels that every Pod must have in its own `nodeSelector`. Coppice does not add them.
+    /// Labels that every Pod must have in its own `nodeSelector`.
     pub node_selector: StringMap,
     /// The keys of the taints that Pods may tolerate, where `*` is all. `None` leaves it to the
     /// isolation level.
@@ -85,6 +87,23 @@ pub struct TenantSpec {
     pub ingress_options: IngressOptions,
     /// Limits the types, external IPs, labels and annotations of Services.
     pub service_options: ServiceOptions,
+    /// Limits the classes of Gateways.
+    pub gateway_options: GatewayOptions,
+    /// What admission adds to each Pod.
+    pub pod_options: PodOptions,
+    /// What holds in selected namespaces, or for some callers.
+    pub rules: Vec<Rule>,
+
+    #[serde(skip)]
+    pub(crate) additions: Additions,
+}
+
+impl<'de> Deserialize<'de> for TenantSpec {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let spec = Value::deserialize(deserializer)?;
+        let additions = Additions::deserialize(&spec).map_err(de::Error::custom)?;
+        Ok(Self { additions, ..Self::deserialize(&spec).map_err(de::Error::custom)? })
+    }
 }
 
 impl TenantSpec {
@@ -109,6 +128,8 @@ impl TenantSpec {
             owners: _,
             additional_role_bindings: _,
             namespace_options: _,
+            rules: _,
+            additions: _,
             resource_quotas: _,
             limit_ranges: _,
             network_policies: _,
@@ -129,6 +150,8 @@ impl TenantSpec {
             runtime_classes: _,
             ingress_options: _,
             service_options: _,
+            gateway_options: _,
+            pod_options: _,
         } = self;
         if *adopt_root && !old.adopt_root {
             return Some("spec.adoptRoot");
