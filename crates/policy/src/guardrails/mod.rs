@@ -6,6 +6,7 @@
 
 mod check;
 mod cordon;
+pub(crate) mod hosts;
 mod metadata;
 mod network;
 mod workloads;

@@ -10,6 +10,7 @@ use serde_json::{Value, json};
 use super::{
     CREATE_OR_UPDATE, IS_NEW,
     check::{Check, Policy, classes, matches_a_wildcard, quoted},
+    hosts,
     metadata::{exempt_the_platform, forbidden},
 };
 use crate::{
@@ -34,22 +35,10 @@ pub fn ingresses() -> Value {
             "ingress class",
             classes("ingressClassName", "kubernetes.io/ingress.class"),
         )
-        .track("hosts", hosts)
+        .track("hosts", hosts::of_ingress)
         .check(wildcards.sparing("hosts"))
         .check(hostnames.sparing("hosts"))
         .finish()
-}
-
-/// CEL for an Ingress's hosts. A rule without a host and a default backend both serve any name, and
-/// are listed as an empty host.
-fn hosts(ingress: &str) -> String {
-    // CEL cannot flatten lists before Kubernetes 1.33, so join and split. No host contains a space.
-    format!(
-        "{ingress}.spec.?rules.orValue([]).map(r, r.?host.orValue('')) \
-         + (has({ingress}.spec.defaultBackend) ? [''] : []) \
-         + {ingress}.spec.?tls.orValue([]).map(tls, tls.?hosts.orValue([]).join(' '))\
-         .join(' ').split(' ').filter(host, host != '')"
-    )
 }
 
 pub fn services(inputs: &Inputs) -> Value {
