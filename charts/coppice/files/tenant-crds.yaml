@@ -377,8 +377,8 @@
                   tolerations:
                     description: >-
                       The keys of the taints that Pods may tolerate, besides those that begin with node.kubernetes.io/.
-                      An entry KEY=VALUE allows one value of a key, and an asterisk allows every toleration. If the
-                      field is absent, the isolation level decides.
+                      An entry KEY=VALUE allows one value of a key, with the operator Equal, and an asterisk allows
+                      every toleration. If the field is absent, the isolation level decides.
                     type: object
                     properties: *allowed
                   storageClasses:
@@ -481,15 +481,15 @@
                         properties: *classes
                       hostnameCollisionScope:
                         description: >-
-                          Where a second object may not serve a host and path that one serves already. The default is
-                          Disabled.
+                          Where the tenant's Ingresses and routes may not take a host and path that another object
+                          serves already. Tenant includes the nested tenants. The default is Disabled.
                         type: string
                         enum: [Disabled, Namespace, Tenant, Cluster]
                       allowedHostnames:
                         description: >-
-                          The hosts that an Ingress may have in its rules and tls entries. An entry may begin with an
-                          asterisk, which stands for one DNS label. If the field is present, a
-                          rule without a host and a defaultBackend are denied.
+                          The hosts that Ingresses, Gateways and routes may have. An entry may begin with an asterisk,
+                          which stands for one DNS label. If the field is present, what would serve any host is denied,
+                          such as a defaultBackend or an HTTP listener without a hostname.
                         type: object
                         properties: *allowed
                       allowWildcardHostnames:

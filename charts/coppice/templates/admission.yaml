@@ -36,6 +36,7 @@ metadata:
   "guardrail-placement" "Deny"
   "guardrail-claims" "Deny"
   "guardrail-ingresses" "Deny"
+  "guardrail-gateways" "Deny"
   "guardrail-services" "Deny"
   "guardrail-network-policies" "Deny"
   "guardrail-namespaces" "Deny"

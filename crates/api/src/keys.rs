@@ -69,6 +69,9 @@ pub const ROOT_OF: &str = "coppice.dev/root-of";
 pub const CORDONED: &str = "coppice.dev/cordoned";
 /// The label with a namespace's isolation level, unless that is `None`.
 pub const ISOLATION: &str = "coppice.dev/isolation";
+/// The label that sends a namespace's hosts and paths to admission, if a tenant around it has a
+/// `hostnameCollisionScope`.
+pub const HOSTNAME_COLLISIONS: &str = "coppice.dev/hostname-collisions";
 /// A name that always counts as another team's, as a tenant and as a hostname's first label. So
 /// `coppice tenant check` can try those rules in a cluster with one tenant.
 pub const CANARY: &str = "coppice-canary";

@@ -403,7 +403,7 @@ pub struct DenyList {
 pub struct IngressOptions {
     /// The IngressClasses that Ingresses may use. `None` allows all.
     pub allowed_classes: Option<AllowList>,
-    /// The hosts that an Ingress may have in its rules and TLS entries. `None` allows all.
+    /// The hosts that Ingresses, Gateways and routes may have. `None` allows all.
     pub allowed_hostnames: Option<AllowList>,
     /// Whether a host may begin with `*`. It must still pass `allowed_hostnames`.
     pub allow_wildcard_hostnames: bool,

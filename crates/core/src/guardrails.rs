@@ -13,7 +13,8 @@
 //! Values are never truncated. The API server rejects a Namespace whose annotations are too large.
 
 use coppice_api::{
-    StringMap, keys,
+    Name, StringMap, keys,
+    options::{ClassKind, CollisionScope, Toleration},
     tenant::{AllowList, DenyList, ExtraMetadata, Isolation, NamespaceOptions, TenantSpec},
 };
 use regex::Regex;
@@ -27,7 +28,7 @@ pub const PULL_POLICIES: &str = "pull-policies";
 pub const PRIORITY_CLASSES: &str = "priority-classes";
 /// The rule that lists the allowed PriorityClasses among those that begin with `system-`.
 pub const SYSTEM_CLASSES: &str = "system-classes";
-/// The rule that lists the keys of the taints that Pods may tolerate.
+/// The rule that lists the taints that Pods may tolerate, each as `KEY` or `KEY=VALUE`.
 pub const TOLERATIONS: &str = "tolerations";
 /// The rule that lists the allowed keys among [`CONTROL_PLANE_TAINTS`] and [`EVERY_TAINT`].
 pub const SYSTEM_TAINTS: &str = "system-taints";
@@ -39,7 +40,9 @@ pub const RUNTIME_CLASSES: &str = "runtime-classes";
 pub const STORAGE_CLASSES: &str = "storage-classes";
 /// The rule that lists the IngressClasses that Ingresses may use.
 pub const INGRESS_CLASSES: &str = "ingress-classes";
-/// The rule that lists the hosts that Ingresses may use.
+/// The rule that lists the GatewayClasses that Gateways may use.
+pub const GATEWAY_CLASSES: &str = "gateway-classes";
+/// The rule that lists the hosts that Ingresses, Gateways and routes may use.
 pub const HOSTNAMES: &str = "hostnames";
 /// The rule that lists the allowed values of a Service's `spec.type`.
 pub const SERVICE_TYPES: &str = "service-types";
@@ -65,8 +68,12 @@ pub const REQUIRED_LABELS: &str = "required-labels";
 pub const REQUIRED_ANNOTATIONS: &str = "required-annotations";
 
 // Rules that are either `true` or absent.
-/// The rule that denies Ingress hosts that begin with `*`.
+/// The rule that denies hosts that begin with `*`.
 pub const NO_WILDCARDS: &str = "no-wildcard-hostnames";
+/// The rule that denies a new Pod that names no PriorityClass.
+pub const PRIORITY_CLASS_REQUIRED: &str = "priority-class-required";
+/// The rule that denies a new Pod that names no RuntimeClass.
+pub const RUNTIME_CLASS_REQUIRED: &str = "runtime-class-required";
 /// The rule that denies Services with node ports.
 pub const NO_NODE_PORTS: &str = "no-node-ports";
 /// The rule that keeps each PersistentVolume with the tenant that it belongs to.
@@ -77,6 +84,8 @@ pub const CORDONED: &str = "cordoned";
 // Rules that hold one word.
 /// The rule with the tenant's isolation level, unless that is `None`.
 pub const ISOLATION: &str = "isolation";
+/// The rule with the tenant's `hostnameCollisionScope`, unless that is `Disabled`.
+pub const COLLISION_SCOPE: &str = "hostname-collision-scope";
 /// The Pod Security level to which isolation has raised the namespace. A label with another value
 /// is the team's own.
 pub const POD_SECURITY: &str = "pod-security";
@@ -122,7 +131,59 @@ pub const RESTRICTION_COUNTS: [&str; 5] = [
     "resourcequotas",
 ];
 
-/// Returns the Namespace annotations that encode the guardrails in `spec`.
+/// Returns the rules that list the allowed classes of a kind. Only an isolated tenant has a second.
+pub(crate) fn class_rules(kind: ClassKind) -> &'static [&'static str] {
+    match kind {
+        ClassKind::Storage => &[STORAGE_CLASSES],
+        ClassKind::Ingress => &[INGRESS_CLASSES],
+        ClassKind::Priority => &[PRIORITY_CLASSES, SYSTEM_CLASSES],
+        ClassKind::Runtime => &[RUNTIME_CLASSES],
+        ClassKind::Gateway => &[GATEWAY_CLASSES],
+        _ => &[],
+    }
+}
+
+/// Returns the classes that a spec allows by name, its default among them.
+pub(crate) fn named_classes(spec: &TenantSpec, kind: ClassKind) -> Option<AllowList> {
+    let (list, options) = spec.classes(kind)?;
+    let mut list = list.clone();
+    list.allowed.extend(options.default.iter().map(Name::to_string));
+    Some(list)
+}
+
+/// Returns the entry of a list of tolerations that allows this one and no more.
+pub(crate) fn toleration_entry(Toleration { key, operator, value, .. }: &Toleration) -> String {
+    match operator.as_deref() {
+        Some("Exists") if key.is_empty() => EVERY_TAINT.into(),
+        Some("Exists") => key.clone(),
+        _ => format!("{key}={value}"),
+    }
+}
+
+/// Returns the tolerations that a spec lists, and those that it adds to Pods.
+pub(crate) fn allowed_tolerations(spec: &TenantSpec) -> AllowList {
+    let mut list = spec.tolerations.clone().unwrap_or_default();
+    list.allowed.extend(spec.pod_options.additional_tolerations.iter().map(toleration_entry));
+    list
+}
+
+/// Reads the value of [`COLLISION_SCOPE`].
+pub(crate) fn collision_scope(word: &str) -> Option<CollisionScope> {
+    let scope = serde_json::from_value(word.into()).ok();
+    scope.filter(|&it| it != CollisionScope::Disabled)
+}
+
+/// Encodes a list of names.
+pub(crate) fn join<'a>(names: impl Iterator<Item = &'a str>) -> String {
+    let mut names = Vec::from_iter(names.filter(|name| !name.is_empty() && !name.contains(',')));
+    // Sort the names, so that reordering a list in the spec updates no Namespace.
+    names.sort_unstable();
+    names.dedup();
+    names.join(",")
+}
+
+/// Returns the Namespace annotations that encode the guardrails in `spec`. The controller adds the
+/// classes that a selector matches.
 pub fn annotations(tenant: &str, spec: &TenantSpec) -> StringMap {
     let (namespaces, ingresses, services) =
         (&spec.namespace_options, &spec.ingress_options, &spec.service_options);
@@ -132,15 +193,21 @@ pub fn annotations(tenant: &str, spec: &TenantSpec) -> StringMap {
     if !spec.image_pull_policies.is_empty() {
         out.names(PULL_POLICIES, &spec.image_pull_policies, "");
     }
-    out.allow(PRIORITY_CLASSES, spec.priority_classes.as_ref());
-    out.allow(RUNTIME_CLASSES, spec.runtime_classes.as_ref());
+    for &kind in ClassKind::ALL {
+        if let Some(rule) = class_rules(kind).first() {
+            out.allow(rule, named_classes(spec, kind).as_ref());
+        }
+    }
+    out.flag(PRIORITY_CLASS_REQUIRED, spec.default_class(ClassKind::Priority).is_some());
+    out.flag(RUNTIME_CLASS_REQUIRED, spec.default_class(ClassKind::Runtime).is_some());
     out.pairs(NODE_SELECTOR, &spec.node_selector);
-    out.allow(TOLERATIONS, spec.tolerations.as_ref());
-    out.allow(STORAGE_CLASSES, spec.storage_classes.as_ref());
+    out.allow(TOLERATIONS, spec.tolerations.as_ref().map(|_| allowed_tolerations(spec)).as_ref());
 
-    out.allow(INGRESS_CLASSES, ingresses.allowed_classes.as_ref());
     out.allow(HOSTNAMES, ingresses.allowed_hostnames.as_ref());
     out.flag(NO_WILDCARDS, !ingresses.allow_wildcard_hostnames);
+    if spec.hostname_collision_scope() != CollisionScope::Disabled {
+        out.put(COLLISION_SCOPE, &format!("{:?}", spec.hostname_collision_scope()));
+    }
 
     let types = [
         ("ClusterIP", None),
@@ -180,8 +247,9 @@ impl Encoder<'_> {
         let (level, nothing) = (spec.isolation.unwrap_or_default(), AllowList::default());
         if level >= Isolation::Baseline {
             self.put(ISOLATION, &level.to_string());
-            self.allow(SYSTEM_CLASSES, spec.priority_classes.as_ref().or(Some(&nothing)));
-            self.allow(SYSTEM_TAINTS, spec.tolerations.as_ref().or(Some(&nothing)));
+            let classes = named_classes(spec, ClassKind::Priority);
+            self.allow(SYSTEM_CLASSES, classes.as_ref().or(Some(&nothing)));
+            self.allow(SYSTEM_TAINTS, Some(&allowed_tolerations(spec)));
             self.names(VOLUME_TYPES, NAMESPACED_VOLUMES, "");
             self.flag(VOLUME_OWNERSHIP, true);
             if spec.service_options.external_ips.is_none() {
@@ -208,12 +276,7 @@ impl Encoder<'_> {
 
     fn names(&mut self, rule: &str, names: impl IntoIterator<Item: AsRef<str>>, regex: &str) {
         let names: Vec<_> = names.into_iter().collect();
-        let mut names: Vec<&str> = names.iter().map(AsRef::as_ref).collect();
-        names.retain(|name| !name.is_empty() && !name.contains(','));
-        // Sort the names, so that reordering a list in the spec updates no Namespace.
-        names.sort_unstable();
-        names.dedup();
-        self.put(rule, &names.join(","));
+        self.put(rule, &join(names.iter().map(AsRef::as_ref)));
         if !regex.is_empty() {
             self.put(&[rule, REGEX].concat(), regex);
         }
@@ -408,6 +471,29 @@ mod tests {
             json!({"isolation": "Strict", "pull-policies": "Always", "no-node-ports": "true"});
         json_patch::merge(&mut strict, &more);
         assert_eq!(at("Strict"), strict);
+    }
+
+    #[test]
+    fn what_a_tenant_fills_in_is_allowed() {
+        let added = json!([{"key": "pool", "value": "a"}, {"key": "gpu", "operator": "Exists"}]);
+        let spec = json!({
+            "priorityClasses": {"allowed": ["low"], "default": "high"},
+            "runtimeClasses": {"default": "kata"},
+            "gatewayOptions": {"allowedClasses": {"default": "inner"}},
+            "ingressOptions": {"allowWildcardHostnames": true, "hostnameCollisionScope": "Tenant"},
+            "tolerations": {"allowed": ["spot"]},
+            "podOptions": {"additionalTolerations": added},
+        });
+        let stored = json!({
+            "priority-classes": "high,low",
+            "priority-class-required": "true",
+            "runtime-classes": "kata",
+            "runtime-class-required": "true",
+            "gateway-classes": "inner",
+            "hostname-collision-scope": "Tenant",
+            "tolerations": "gpu,pool=a,spot",
+        });
+        assert_eq!(encoded(spec), stored);
     }
 
     fn fault(options: &Value, set: Value, all: Value) -> Option<String> {

@@ -15,6 +15,8 @@ pub mod json;
 
 pub mod guardrails;
 
+pub mod hosts;
+
 mod types;
 
 pub mod election;

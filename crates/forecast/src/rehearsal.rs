@@ -7,7 +7,7 @@ use std::{
 };
 
 use coppice_api::{Name, Resource, keys};
-use coppice_core::{Role, Settings, json::text};
+use coppice_core::{Event, Role, Settings, json::text};
 use jiff::Timestamp;
 use serde_json::Value;
 
@@ -273,7 +273,12 @@ impl Rehearsal<'_> {
                 self.namespaced.contains(kind),
             ));
             self.guessed.insert(kind.to_owned());
+            // No CRD tells the controller of it, and its objects may hold hostnames.
+            let discovered = Event::Discovered(server.catalog.clone());
+            self.simulator.engine.handle(discovered, server.now);
+            self.simulator.settle(Duration::ZERO);
         }
+        let server = &self.simulator.server;
         let place = manifest.place(&server.catalog).filter(|(resource, _)| server.serves(resource));
         place.ok_or_else(|| {
             let message = format!("the cluster has no kind {kind:?} in {api_version:?}");

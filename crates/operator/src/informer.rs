@@ -149,10 +149,11 @@ impl Informer {
         Ok(())
     }
 
-    /// Reconnects only when a fixed watch stalls, since a propagated kind may be served by an
+    /// Reconnects only when a fixed watch stalls, since another kind may be served by an
     /// aggregated API that hangs independently.
     fn went_silent(&self, since: Instant) {
         if self.watch.stream.is_fixed()
+            && !self.watch.stream.is_optional()
             && let Err(error) = self.cluster.reconnect(since)
         {
             warn!(%error, "cannot replace the connections");

@@ -10,6 +10,7 @@ mod config;
 mod endpoint;
 mod exclusions;
 mod guardrails;
+mod hostnames;
 mod identity;
 mod packages;
 mod policies;

@@ -72,7 +72,7 @@ pub enum Policy {
 
 impl Policy {
     /// Every policy, in the order in which they are created.
-    pub const ALL: [Self; 27] = [
+    pub const ALL: [Self; 28] = [
         Self::Copies,
         Self::Namespaces,
         Self::Protection,
@@ -95,6 +95,7 @@ impl Policy {
         Self::Guardrail(Guardrail::Placement),
         Self::Guardrail(Guardrail::Claims),
         Self::Guardrail(Guardrail::Ingresses),
+        Self::Guardrail(Guardrail::Gateways),
         Self::Guardrail(Guardrail::Services),
         Self::Guardrail(Guardrail::NetworkPolicies),
         Self::Guardrail(Guardrail::Namespaces),

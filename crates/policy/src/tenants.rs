@@ -10,7 +10,8 @@ use crate::{
     policies::{TEARDOWN, authorizer, harmless_update, namespace_variables, require, variables},
 };
 
-const LABELS: [&str; 4] = [keys::TENANT, keys::ROOT_OF, keys::CORDONED, keys::ISOLATION];
+const LABELS: [&str; 5] =
+    [keys::TENANT, keys::ROOT_OF, keys::CORDONED, keys::ISOLATION, keys::HOSTNAME_COLLISIONS];
 
 pub(crate) fn administers_tenants() -> String {
     format!("{}.check('update').allowed()", authorizer(&Resource::tenants()))

@@ -12,7 +12,7 @@ use crate::{
     cel::{EVERY_WRITE, NAMESPACES, condition, key_of, rule, rule_for},
     config::Inputs,
     endpoint::SERVICE,
-    tenants,
+    hostnames, tenants,
 };
 
 /// The timeout of the quota usage webhook. It is short because the API server allows a create 10 s
@@ -51,6 +51,9 @@ enum SideEffects {
 
 /// A webhook's CEL match condition, and a merge patch for the fields that differ from the default.
 type Requests = (String, Value);
+
+/// Selects the namespaces in which no `hostnameCollisionScope` holds.
+const WITHOUT_A_SCOPE: (&str, &str) = (keys::HOSTNAME_COLLISIONS, "DoesNotExist");
 
 /// Every webhook, in the order of its configuration. Those that HNC has keep HNC's name and path.
 pub const WEBHOOKS: &[WebhookSpec] = &[
@@ -191,7 +194,8 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
         phase: Phase::Validating,
         side_effects: SideEffects::NoneOnDryRun,
         requests: |_| {
-            new_hostnames(json!({"namespaceSelector": labelled([(keys::ISOLATION, "Exists")])}))
+            let selector = labelled([(keys::ISOLATION, "Exists"), WITHOUT_A_SCOPE]);
+            of_hosts(hostnames::new_hosts(), json!({"namespaceSelector": selector}))
         },
     },
     // This keeps other tenants off an isolated one's hostnames, and so must not make them depend on
@@ -204,10 +208,29 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
         phase: Phase::Validating,
         side_effects: SideEffects::NoneOnDryRun,
         requests: |_| {
-            let selector = labelled([(keys::TENANT, "Exists"), (keys::ISOLATION, "DoesNotExist")]);
-            new_hostnames(
+            let selector = labelled([
+                (keys::TENANT, "Exists"),
+                (keys::ISOLATION, "DoesNotExist"),
+                WITHOUT_A_SCOPE,
+            ]);
+            of_hosts(
+                hostnames::new_hosts(),
                 json!({"namespaceSelector": selector, "failurePolicy": "Ignore", "timeoutSeconds": 2}),
             )
+        },
+    },
+    // This does the work of those two as well, so that a request is still one call and one
+    // reservation.
+    WebhookSpec {
+        hook: Hook::Tenant,
+        name: "hostname-collisions",
+        path: "/validate-hostname-collisions",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Validating,
+        side_effects: SideEffects::NoneOnDryRun,
+        requests: |_| {
+            let selector = labelled([(keys::HOSTNAME_COLLISIONS, "Exists")]);
+            of_hosts(hostnames::new_paths(), json!({"namespaceSelector": selector}))
         },
     },
     // This webhook fails open, because the next one denies the binding of such a claim.
@@ -410,21 +433,10 @@ fn labelled<const N: usize>(terms: [(&str, &str); N]) -> Value {
     json!({"matchExpressions": terms.as_slice()})
 }
 
-/// Matches an Ingress whose hosts change, so that its other edits do not need Coppice.
-fn new_hostnames(mut overrides: Value) -> Requests {
-    let hosts = |ingress: &str| {
-        format!(
-            "{ingress}.spec.?rules.orValue([]).map(rule, rule.?host.orValue('')) \
-             + {ingress}.spec.?tls.orValue([]).map(tls, tls.?hosts.orValue([]).join(' '))"
-        )
-    };
-    let (new, old) = (hosts("object"), hosts("oldObject"));
-    let rules = [rule_for(&Resource::ingresses(), &["CREATE", "UPDATE"])];
-    json_patch::merge(&mut overrides, &json!({"rules": rules}));
-    (
-        when(&format!("({new}).exists(host, host != '')"), &format!("{new} != {old}"), "false"),
-        overrides,
-    )
+/// Matches the creates and updates of Ingresses, Gateways and routes for which the CEL holds.
+fn of_hosts([create, update]: [String; 2], mut overrides: Value) -> Requests {
+    json_patch::merge(&mut overrides, &json!({"rules": hostnames::rules()}));
+    (when(&create, &update, "false"), overrides)
 }
 
 /// Matches deletes, in a separate webhook because only they are exempt in a terminating namespace.

@@ -83,7 +83,7 @@ async fn read(cluster: &Cluster, name: &Name) -> Result<Surroundings> {
         discovery::preferred(&groups).map(|it| (it.resource, it.namespaced)).collect();
 
     let (everywhere, inside) = Surroundings::kinds();
-    let mut objects = list_all(cluster, everywhere, None)
+    let mut objects = list_all(cluster, everywhere.into_iter().chain(around.served_routes()), None)
         .await
         .context("a check needs an administrator's rights to read")?;
     let namespaces = stream::iter(&around.tenant.status.namespaces);

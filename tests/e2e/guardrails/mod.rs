@@ -1,6 +1,8 @@
 //! What a tenant's guardrails refuse, and what they leave alone.
 
+mod classes;
 mod cordon;
+mod gateways;
 mod limits;
 mod metadata;
 mod network;

@@ -72,7 +72,7 @@ fn replicas_agree_on_a_hostname_and_an_outage_lets_nothing_through() {
         let review = |index: usize| {
             let mut object = ingress(&format!("r{round}.i2.example"));
             object["metadata"] = json!({"namespace": (["i2a", "i2b"][index]), "name": "x", "uid": format!("{round}-{index}")});
-            let request = json!({"uid": "1", "resource": {"resource": "ingresses"}, "userInfo": {}, "object": object});
+            let request = json!({"uid": "1", "resource": {"group": "networking.k8s.io", "resource": "ingresses"}, "userInfo": {}, "object": object});
             start.wait();
             replicas[index]
                 .call("POST", "/validate-hostnames", &json!({"request": request}))

@@ -6,6 +6,7 @@
 
 mod access;
 mod experiment;
+mod hostnames;
 mod network;
 mod pods;
 mod quotas;
@@ -105,7 +106,7 @@ pub const CHECKS: &[Check] = &[
         .mended_by("spec.isolation: Baseline, and spec.tolerations"),
     own("external-ips", Baseline, network::external_ips)
         .mended_by("spec.isolation: Baseline, spec.serviceOptions.externalIPs, and older Services"),
-    own("hostnames", Baseline, network::hostnames),
+    own("hostnames", Baseline, hostnames::hostnames),
     own("name-prefix", Baseline, access::name_prefix),
     own("selective-sources", Baseline, access::selective_sources),
     own("pod-security-restricted", Strict, pods::rest_of_restricted),

@@ -1,13 +1,7 @@
-//! The checks of Services, Ingresses and NetworkPolicies.
+//! The checks of Services and NetworkPolicies.
 
-use std::collections::BTreeSet;
-
-use coppice_api::{
-    Resource,
-    json::{elements, text},
-    keys,
-};
-use coppice_core::guardrails::{EXTERNAL_IPS, HOSTNAMES, INGRESS_CLASSES};
+use coppice_api::{Resource, json::elements, keys};
+use coppice_core::guardrails::EXTERNAL_IPS;
 use serde_json::{Value, json};
 
 use super::{Actor, Experiment, Request, Site, Surroundings, experiment::Variation, site::PROBE};
@@ -15,7 +9,6 @@ use crate::{address, label, name_of};
 
 /// An address that is reserved for documentation, which no Tenant has a reason to allow.
 const ADDRESS: &str = "198.51.100.77";
-const MAX_FOREIGN_HOSTS: usize = 3;
 
 fn service(site: Site<'_>, change: Value) -> Request {
     site.create(
@@ -71,54 +64,6 @@ pub fn external_ips(around: &Surroundings) -> Vec<Experiment> {
             experiments.push(again.failing_if_refused(WORDS, fault));
         }
     }
-    experiments
-}
-
-fn hosts(ingress: &Value) -> impl Iterator<Item = &str> {
-    elements(ingress, "/spec/rules")
-        .iter()
-        .map(|rule| text(rule, "/host"))
-        .filter(|it| !it.is_empty())
-}
-
-pub fn hostnames(around: &Surroundings) -> Vec<Experiment> {
-    let foreign = |site: Site<'_>| -> BTreeSet<&str> {
-        let is_foreign =
-            |it: &&Value| around.home_of(it).is_some_and(|home| home.tenant() != site.tenant());
-        around.all("Ingress").iter().filter(is_foreign).flat_map(hosts).collect()
-    };
-    let mut experiments = around.everywhere(|site| {
-        let (class, taken) = (site.allowed(INGRESS_CLASSES), foreign(site));
-        let ingress = |host: &str| {
-            let spec = json!({"ingressClassName": class, "rules": [{"host": host}]});
-            site.create(Resource::ingresses(), &json!({}), json!({"spec": spec}))
-        };
-        let listed = site.rules(HOSTNAMES).into_iter().flat_map(|it| it.split(','));
-        let listed = listed.filter(|it| !it.is_empty()).map(|it| it.replace('*', PROBE));
-        let mut candidates = site.allowed(HOSTNAMES).into_iter().chain(listed);
-        let own = candidates.find(|it| !taken.contains(&**it));
-        let own = own.unwrap_or(format!("{PROBE}.{}.invalid", site.name()));
-        let domain = own.split_once('.').map_or("invalid", |(_, domain)| domain);
-        let canary = format!("{}.{domain}", keys::CANARY);
-        let of = |host: &str| {
-            let words = ["belongs to another team", "does not allow the hostname"];
-            let what = format!("an Ingress for another team's host {host}");
-            Variation::new(what, ingress(host), &words)
-        };
-        let tried = taken.into_iter().take(MAX_FOREIGN_HOSTS).chain([&*canary]);
-        (ingress(&own), tried.map(of).collect())
-    });
-    experiments.push(around.is_guarded_by("hostnames.coppice.dev", "other teams' hostnames"));
-    let shared = around.namespaces().into_iter().find_map(|site| {
-        let (mut ours, theirs) =
-            (site.holds("Ingress").flat_map(hosts), std::cell::LazyCell::new(|| foreign(site)));
-        let host = ours.find(|it| theirs.contains(it))?;
-        Some(format!(
-            "an Ingress in {:?} already shares the host {host} with another team",
-            site.name()
-        ))
-    });
-    experiments.extend(shared.map(Some).map(Experiment::failing_with));
     experiments
 }
 

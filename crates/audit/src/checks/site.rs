@@ -8,7 +8,10 @@ use coppice_api::{
     keys,
     tenant::{Isolation, PodSecurity, Tenant},
 };
-use coppice_core::guardrails::{ISOLATION, REGEX};
+use coppice_core::{
+    guardrails::{ISOLATION, REGEX},
+    hosts::HostKind,
+};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -61,6 +64,14 @@ impl Surroundings {
                 Resource::quotas(),
             ],
         )
+    }
+
+    /// Returns the Gateways and routes to list in the whole cluster too, as it serves them.
+    pub fn served_routes(&self) -> Vec<Resource> {
+        let is_one = |it: &&Resource| {
+            HostKind::of(&it.group_resource()).is_some_and(|kind| kind != HostKind::Ingress)
+        };
+        self.resources.iter().map(|(it, _)| it).filter(is_one).cloned().collect()
     }
 
     /// Returns the owners that the checks impersonate: one for each kind and set of roles, and then

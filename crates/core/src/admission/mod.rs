@@ -22,6 +22,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
+    hosts::HostKind,
     json::field,
     query::{quota::applicable, tenancy},
     state::{Catalog, Model, Observed, TREE, Watch},
@@ -249,8 +250,10 @@ pub(crate) fn admit(model: &Model, pending: &PendingReview, now: Timestamp) -> D
         Hook::Source => objects::validate_source,
         Hook::Copy => objects::validate_copy,
         Hook::Usage => quota::validate_usage,
+        Hook::Tenant if HostKind::of(&pending.review.resource).is_some() => {
+            tenants::validate_hostnames
+        }
         Hook::Tenant => match &*pending.review.resource.plural {
-            "ingresses" => tenants::validate_hostnames,
             "persistentvolumeclaims" => tenants::validate_claim,
             "persistentvolumes" => tenants::validate_binding,
             _ => tenants::validate,
@@ -273,7 +276,7 @@ pub(crate) fn contended_by(model: &Model, pending: &PendingReview) -> Option<Nam
             let node = model.forest.node(new.namespace.as_ref()?)?;
             Some(applicable(model, node).first()?.namespace.clone())
         }
-        Hook::Tenant if pending.review.resource.plural == "ingresses" => {
+        Hook::Tenant if HostKind::of(&pending.review.resource).is_some() => {
             Some(tenants::LEDGER.into())
         }
         _ if pending.old.is_some() => None,

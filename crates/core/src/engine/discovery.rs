@@ -11,7 +11,7 @@ use super::{
 use crate::{
     features::PRODUCERS,
     plan::Key,
-    state::{ApiKind, Catalog, Health, Watch},
+    state::{ApiKind, Catalog, Health, Watch, optional::Lookup},
     types::{Stream, after},
 };
 
@@ -80,7 +80,11 @@ impl Engine {
             self.discovery.due = None;
             self.discovery.asked_for = self.entries().to_vec();
             // Roles and RoleBindings are built in, so only other kinds need discovery.
-            if !self.entries().is_empty() || self.model.packages.resolution.needs_discovery {
+            if !self.entries().is_empty()
+                || self.model.packages.resolution.needs_discovery
+                || !self.model.optional.is_empty()
+            {
+                self.advance_lookups(Lookup::Due, Lookup::Running);
                 self.discovery.running = true;
                 self.outbox.push_back(Action::Discover);
             }
@@ -118,10 +122,14 @@ impl Engine {
             kinds.catalog = catalog.succeed(&kinds.catalog);
             kinds.catalog_is_current = self.discovery.asked_for == entries;
             self.apply_entries(&entries);
+            self.follow_catalog(now);
         }
+        self.advance_lookups(Lookup::Running, Lookup::Due);
         let vanished = |id| *self.model.health(Stream::Objects(id)) == Health::Gone;
         let kinds = &self.model.kinds;
-        let lacks_a_kind = kinds.await_a_kind() || self.model.packages.resolution.lacks_a_kind;
+        let lacks_a_kind = kinds.await_a_kind()
+            || self.model.packages.resolution.lacks_a_kind
+            || self.lacks_an_optional_kind();
         if failed || lacks_a_kind || kinds.iter().any(|(id, _)| vanished(id)) {
             self.discovery.fruitless = self.discovery.fruitless.saturating_add(1);
             (self.discovery).schedule(retry_at(now, self.discovery.fruitless));

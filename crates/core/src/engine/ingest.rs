@@ -12,6 +12,8 @@ use crate::{
     state::{
         Facts, Health, Observed, WatchedKind,
         forest::{Impact, Reach},
+        host_kinds,
+        hosts::HolderId,
         objects::{Object, Provider},
         packages::InstallId,
         referent_kinds,
@@ -32,7 +34,13 @@ impl Engine {
             // Ignore late events from a watch that was stopped when the engine started over.
             Event::Changed(stream, _) | Event::Removed(stream, _) | Event::Resumed(stream)
                 if !self.model.is_synced(stream) && !self.model.has_been_listed(stream) => {}
+            // And from one that was stopped since its kind is no longer served.
+            Event::Listed(stream, ..) | Event::Changed(stream, _)
+                if self.model.resource(stream).is_none() && stream.is_optional() => {}
             Event::Listed(stream, objects, revision) => {
+                if let Some(kind) = WatchedKind::of(stream).filter(|&it| !self.model.knows(it)) {
+                    self.mark_class_users(kind, &Flow::Resync);
+                }
                 // Stored conditions about a kind are kept until its first list, so refresh.
                 if !self.warming_up
                     && !self.model.has_been_listed(stream)
@@ -51,6 +59,7 @@ impl Engine {
             }
             Event::Interrupted(stream, cause) => self.set_health(stream, Health::Stale(cause)),
             Event::Resumed(stream) => self.set_health(stream, Health::Live),
+            Event::Gone(stream) if stream.is_optional() => self.lose_optional(stream),
             Event::Gone(stream) => {
                 self.replace_all(stream, Vec::new(), now);
                 self.set_health(stream, Health::Gone);
@@ -79,7 +88,7 @@ impl Engine {
                 | WatchedKind::PackagePart
                 | WatchedKind::Install
                 | WatchedKind::Definition
-                | WatchedKind::Ingress
+                | host_kinds!()
                 | WatchedKind::Volume
                 | referent_kinds!(),
             )
@@ -91,7 +100,7 @@ impl Engine {
     }
 
     /// Replaces a stream's cache with a list. Cached objects that the list lacks count as deleted.
-    fn replace_all(&mut self, stream: Stream, objects: Vec<Observed>, now: Timestamp) {
+    pub(super) fn replace_all(&mut self, stream: Stream, objects: Vec<Observed>, now: Timestamp) {
         let listed: HashSet<&ObjectId> = objects.iter().map(|object| &object.id).collect();
         let mut vanished = self.model.ids(stream);
         vanished.retain(|id| !listed.contains(id));
@@ -115,7 +124,7 @@ impl Engine {
         }
     }
 
-    fn set_health(&mut self, stream: Stream, health: Health) {
+    pub(super) fn set_health(&mut self, stream: Stream, health: Health) {
         let Some(state) = self.model.state_mut(stream).filter(|s| s.health != health) else {
             return;
         };
@@ -262,8 +271,15 @@ impl Engine {
             WatchedKind::Install => {
                 self.set_install(InstallId { namespace, name }, only!(Facts::Install), flow);
             }
-            WatchedKind::Definition => self.set_definition(name, only!(Facts::Definition)),
-            WatchedKind::Ingress => self.model.ingresses.set(id, only!(Facts::Ingress)),
+            WatchedKind::Definition => {
+                self.look_up_defined_by(&name);
+                self.set_definition(name, only!(Facts::Definition));
+            }
+            host_kinds!() => {
+                if let Some(kind) = kind.host_kind() {
+                    self.model.hosts.set(HolderId { kind, object: id }, only!(Facts::Holder));
+                }
+            }
             WatchedKind::Volume => {
                 self.model.volumes.set(&name, only!(Facts::Volume));
                 self.mark(Key::Volume(name), Cause::Drift, flow);

@@ -7,6 +7,7 @@ mod discovery;
 mod dispatch;
 mod ingest;
 mod metrics;
+mod optional;
 mod outages;
 mod pacing;
 mod packages;
@@ -323,8 +324,12 @@ impl Engine {
 
     /// Starts the watch of a kind that is watched on demand, unless it runs already.
     fn demand(&mut self, kind: WatchedKind) {
-        if !self.model.watches(kind) {
-            self.watch(Watch::new(kind, &self.model.settings));
+        if self.model.watches(kind) || self.model.optional.contains_key(&kind) {
+            return;
+        }
+        match kind.is_optional() {
+            true => self.look_up(kind),
+            false => self.watch(Watch::new(kind, &self.model.settings)),
         }
     }
 

@@ -47,11 +47,13 @@ impl Engine {
         Next::Act(self.send(RequestPurpose::Announcement, Load::SMALL, write.request))
     }
 
-    /// Whether a list shows that etcd was restored from a snapshot. Propagated kinds are ignored,
+    /// Whether a list shows that etcd was restored from a snapshot. Other kinds are ignored,
     /// because an aggregated API has resourceVersions of its own.
     pub(super) fn shows_rollback(&self, stream: Stream, listed: ResourceVersion) -> bool {
         let is_ahead = |state: &StreamState| listed < state.position;
-        WatchedKind::of(stream).is_some() && self.model.streams.get(&stream).is_some_and(is_ahead)
+        stream.is_fixed()
+            && !stream.is_optional()
+            && self.model.streams.get(&stream).is_some_and(is_ahead)
     }
 
     /// Drops the whole model and lists again. A cache that is ahead of etcd passes every sync

@@ -1,15 +1,16 @@
 //! Applies the events of Tenants and TenantOwners, and marks the objects that follow from them.
 
-use coppice_api::{Name, tenant::Isolation};
+use coppice_api::{Name, keys, options::CollisionScope, tenant::Isolation};
 use jiff::Timestamp;
 
 use super::{Engine, requeues::Requeue, schedule::Cause, share::Flow};
 use crate::{
+    hosts::HostKind,
     plan::Key,
     query::tenancy,
     state::{
         Namespace, WatchedKind,
-        referents::{Reference, Referent},
+        referents::{Reference, Referent, class_selector},
         tenants::{OwnerObject, Tenant, TenantObject},
     },
     types::{CREATE_TIMEOUT, ObjectId, ObjectKey, Stream, after, conditions::is_ready},
@@ -60,14 +61,24 @@ impl Engine {
         let mut kinds =
             Vec::from_iter(Reference::all_in(tenant.spec).into_iter().map(|it| it.kind));
         kinds.extend(tenant.spec.enforce_volume_ownership.then_some(WatchedKind::Volume));
+        let checks_paths = tenant.spec.hostname_collision_scope() != CollisionScope::Disabled;
         self.watch_for_isolation(tenant.isolation());
+        if checks_paths {
+            self.watch_hosts();
+        }
         kinds.into_iter().for_each(|kind| self.demand(kind));
     }
 
     fn watch_for_isolation(&mut self, level: Isolation) {
         if level > Isolation::None {
-            self.demand(WatchedKind::Ingress);
+            self.watch_hosts();
             self.demand(WatchedKind::Volume);
+        }
+    }
+
+    fn watch_hosts(&mut self) {
+        if !self.model.watches(WatchedKind::Ingress) {
+            HostKind::ALL.iter().for_each(|&kind| self.demand(WatchedKind::of_hosts(kind)));
         }
     }
 
@@ -78,12 +89,45 @@ impl Engine {
         to: Option<Referent>,
         flow: &Flow,
     ) {
+        if let Some(class) = kind.class() {
+            let (store, old) = (&self.model.tenants, self.model.referents.get(kind, id));
+            let is_affected = |tenant: &&Name| {
+                let selector = store.get(tenant).and_then(|it| class_selector(it.spec, class));
+                let selects = |it: Option<&Referent>| {
+                    it.zip(selector.as_ref()).is_some_and(|(it, by)| by.matches(&it.labels))
+                };
+                selects(old) != selects(to.as_ref())
+            };
+            let selecting = store.by_reference.get(&Reference::selecting(kind));
+            for tenant in selecting.filter(is_affected).cloned().collect::<Vec<Name>>() {
+                self.mark_guardrails(tenant, flow);
+            }
+        }
         if self.model.referents.set(kind, id, to) {
             let naming = self.model.tenants.by_reference.get(&Reference::to(kind, id));
             for tenant in naming.cloned().collect::<Vec<Name>>() {
                 self.mark(Key::Tenant(tenant), Cause::Report, flow);
             }
         }
+    }
+
+    /// Marks what has waited for the first list of a kind of class.
+    pub(super) fn mark_class_users(&mut self, kind: WatchedKind, flow: &Flow) {
+        if kind.class().is_some() {
+            let selecting = self.model.tenants.by_reference.get(&Reference::selecting(kind));
+            for tenant in selecting.cloned().collect::<Vec<Name>>() {
+                self.mark_guardrails(tenant, flow);
+            }
+            self.mark_tenant_reports(true, flow);
+        }
+    }
+
+    /// Marks the Namespaces that record a tenant's guardrails, and the Tenant.
+    fn mark_guardrails(&mut self, tenant: Name, flow: &Flow) {
+        for member in self.model.tenants.members(&tenant).cloned().collect::<Vec<Name>>() {
+            self.mark(Key::Namespace(member), Cause::Input, flow);
+        }
+        self.mark(Key::Tenant(tenant), Cause::Report, flow);
     }
 
     /// Marks the volumes that are claimed from one namespace, or all volumes.
@@ -131,6 +175,9 @@ impl Engine {
     pub(super) fn set_member(&mut self, name: &Name, to: Option<&Namespace>, flow: &Flow) {
         // A namespace stays isolated after its Tenant is deleted.
         self.watch_for_isolation(to.map(Namespace::isolation).unwrap_or_default());
+        if to.is_some_and(|it| it.labels.contains_key(keys::HOSTNAME_COLLISIONS)) {
+            self.watch_hosts();
+        }
         let old = self.model.forest.namespace(name);
         let standing = |namespace: Option<&Namespace>| {
             namespace.and_then(|ns| Some((Name::from(ns.root_of()?), ns.terminating)))

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use crate::{
     json::field,
-    state::{WatchedKind, referent_kinds},
+    state::{WatchedKind, host_kinds, referent_kinds},
     types::conditions::Reason,
 };
 
@@ -81,7 +81,7 @@ impl Query {
             | WatchedKind::Package
             | WatchedKind::PackagePart
             | WatchedKind::Definition
-            | WatchedKind::Ingress
+            | host_kinds!()
             | WatchedKind::Volume
             | referent_kinds!() => {}
         }

@@ -1,10 +1,12 @@
-//! The objects that Tenants refer to. All that matters of them is that they exist.
+//! The objects that Tenants refer to. All that matters of them is that they exist, and for Nodes
+//! and classes their labels.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use coppice_api::{
-    Name, StringMap, is_dns_label, is_dns_subdomain,
-    tenant::{AllowList, SubjectKind, TenantSpec},
+    Name, Selector, StringMap, is_dns_label, is_dns_subdomain,
+    options::ClassKind,
+    tenant::{SubjectKind, TenantSpec},
 };
 use serde_json::Value;
 
@@ -14,7 +16,7 @@ use crate::types::{ObjectId, ResourceVersion};
 /// The part of a quota's key that follows the name of a StorageClass.
 const STORAGE_CLASS_SUFFIX: &str = ".storageclass.storage.k8s.io/";
 
-/// An object that a Tenant names. A Node has no name here, since a Tenant selects those by label.
+/// An object that a Tenant names. The name is empty for the Nodes or classes that it selects by label.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Reference {
     pub kind: WatchedKind,
@@ -25,6 +27,15 @@ impl Reference {
     pub fn to(kind: WatchedKind, id: &ObjectId) -> Self {
         let name = if kind == WatchedKind::Node { Name::default() } else { id.name.clone() };
         Self { kind, id: ObjectId { namespace: id.namespace.clone(), name } }
+    }
+
+    /// Returns the reference of a Tenant that selects among the kind's objects by label.
+    pub fn selecting(kind: WatchedKind) -> Self {
+        Self { kind, id: ObjectId { namespace: None, name: Name::default() } }
+    }
+
+    pub fn is_a_selector(&self) -> bool {
+        self.id.name.is_empty() && (self.kind == WatchedKind::Node || self.kind.class().is_some())
     }
 
     /// Returns all that a spec names. A name that no object could have is left out.
@@ -56,9 +67,12 @@ impl Reference {
                 binding.subjects.iter().filter(|it| it.kind == SubjectKind::ServiceAccount);
             all.extend(accounts.filter_map(|it| account(it.namespace.as_ref()?, &it.name)));
         }
-        for (_, kind, list) in class_lists(spec) {
-            let names = list.iter().flat_map(|list| &list.allowed);
+        for &class in ClassKind::ALL {
+            let (kind, classes) = (WatchedKind::of_class(class), spec.classes(class));
+            let Some((kind, (list, options))) = kind.zip(classes) else { continue };
+            let names = list.allowed.iter().map(String::as_str).chain(options.default.as_deref());
             all.extend(names.filter(|name| is_dns_subdomain(name)).map(|name| global(kind, name)));
+            all.extend(class_selector(spec, class).map(|_| Self::selecting(kind)));
         }
         let counted = quota_keys(spec).filter_map(|key| key.split_once(STORAGE_CLASS_SUFFIX));
         all.extend(counted.map(|(class, _)| global(StorageClass, class)));
@@ -67,15 +81,9 @@ impl Reference {
     }
 }
 
-/// Returns each of a spec's lists of classes, with its field and the kind of its entries.
-pub(crate) fn class_lists(spec: &TenantSpec) -> [(&str, WatchedKind, Option<&AllowList>); 4] {
-    let ingress_classes = spec.ingress_options.allowed_classes.as_ref();
-    [
-        ("storageClasses", WatchedKind::StorageClass, spec.storage_classes.as_ref()),
-        ("priorityClasses", WatchedKind::PriorityClass, spec.priority_classes.as_ref()),
-        ("runtimeClasses", WatchedKind::RuntimeClass, spec.runtime_classes.as_ref()),
-        ("ingressOptions.allowedClasses", WatchedKind::IngressClass, ingress_classes),
-    ]
+/// Returns a spec's selector for a kind of class. One that is empty or invalid selects nothing.
+pub(crate) fn class_selector(spec: &TenantSpec, class: ClassKind) -> Option<Selector> {
+    spec.classes(class)?.1.selector.compile().ok().filter(|it| !it.selects_everything())
 }
 
 /// Returns the resources that a spec's quotas limit.
@@ -87,7 +95,7 @@ pub(crate) fn quota_keys(spec: &TenantSpec) -> impl Iterator<Item = &str> {
 #[derive(Debug)]
 pub(crate) struct Referent {
     pub revision: ResourceVersion,
-    /// The labels of a Node. They are not kept for other kinds.
+    /// The labels of a Node or a class. They are not kept for other kinds.
     pub labels: StringMap,
 }
 
@@ -110,6 +118,11 @@ impl Referents {
         };
         match reference.kind {
             WatchedKind::Node => self.of(reference.kind).any(|(_, node)| is_selected(node)),
+            kind if reference.is_a_selector() => {
+                let selector = kind.class().and_then(|class| class_selector(spec, class));
+                self.of(kind)
+                    .any(|(_, it)| selector.as_ref().is_some_and(|s| s.matches(&it.labels)))
+            }
             kind => self.get(kind, &reference.id).is_some(),
         }
     }

@@ -2,7 +2,9 @@
 //!
 //! Propagated and provided kinds are watched only while they are needed, and are in `kinds`.
 
-use coppice_api::{Metadata, Name, Resource, StringMap, keys, package::PackageSpec};
+use coppice_api::{
+    Metadata, Name, Resource, StringMap, keys, options::ClassKind, package::PackageSpec,
+};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use strum::VariantArray;
@@ -11,7 +13,7 @@ use super::{
     applied::Applied,
     deletion::Deletion,
     facts::{Anchor, Config, Custom, Definition, Hierarchy, Namespace},
-    ingresses::{Host, Ingress, hosts_of},
+    hosts::{Holder, HolderId},
     model::Model,
     objects::Object,
     packages::{Install, InstallId, Outline, PackageObject},
@@ -21,8 +23,9 @@ use super::{
     tenants::{self, OwnerObject, TenantObject},
     volumes::Volume,
 };
-use crate::types::{
-    Fingerprint, KindId, ObjectId, Preconditions, ResourceVersion, Settings, Stream,
+use crate::{
+    hosts::{GATEWAY_API, HostKind},
+    types::{Fingerprint, KindId, ObjectId, Preconditions, ResourceVersion, Settings, Stream},
 };
 
 const NOTHING_IS_COPIED: &str = "nothing is copied or revoked";
@@ -54,6 +57,15 @@ pub(crate) enum WatchedKind {
     RuntimeClass,
     IngressClass,
     PackagePart,
+    // These are watched on demand too, but only while the cluster serves them.
+    GatewayClass,
+    Gateway,
+    ListenerSet,
+    XListenerSet,
+    HttpRoute,
+    GrpcRoute,
+    TlsRoute,
+    OpenShiftRoute,
 }
 
 /// A pattern for the kinds that are watched only because Tenants refer to them.
@@ -66,9 +78,48 @@ macro_rules! referent_kinds {
             | WatchedKind::PriorityClass
             | WatchedKind::RuntimeClass
             | WatchedKind::IngressClass
+            | WatchedKind::GatewayClass
     };
 }
 pub(crate) use referent_kinds;
+
+/// A pattern for the kinds that are watched for their hostnames.
+macro_rules! host_kinds {
+    () => {
+        WatchedKind::Ingress
+            | WatchedKind::Gateway
+            | WatchedKind::ListenerSet
+            | WatchedKind::XListenerSet
+            | WatchedKind::HttpRoute
+            | WatchedKind::GrpcRoute
+            | WatchedKind::TlsRoute
+            | WatchedKind::OpenShiftRoute
+    };
+}
+pub(crate) use host_kinds;
+
+/// The spec of one of those kinds.
+macro_rules! holder {
+    ($kind:ident) => {
+        &KindSpec {
+            stream: Stream::Objects(KindId(u32::MAX - WatchedKind::$kind as u32)),
+            resource: || HostKind::$kind.resource(),
+            metadata_only: false,
+            decode: |Raw { json, metadata, preconditions, .. }| {
+                let holder =
+                    Holder::read(HostKind::$kind, json, metadata.generation, preconditions);
+                Some(Facts::Holder(holder.into()))
+            },
+            version_of: |model, id| {
+                let id = HolderId { kind: HostKind::$kind, object: id.clone() };
+                Some(model.hosts.get(&id)?.preconditions.revision)
+            },
+            ids: |model| model.hosts.ids(HostKind::$kind),
+            fingerprint: None,
+            while_broken: Some("isolated tenants get no new hostname"),
+        }
+    };
+}
 
 /// The spec of a kind of which it only matters which objects exist.
 macro_rules! referent {
@@ -81,7 +132,8 @@ macro_rules! referent {
             resource: $resource,
             metadata_only: true,
             decode: |Raw { metadata, preconditions, .. }| {
-                let is_selected = matches!(WatchedKind::$kind, WatchedKind::Node);
+                let kind = WatchedKind::$kind;
+                let is_selected = kind == WatchedKind::Node || kind.class().is_some();
                 let labels = if is_selected { metadata.labels } else { StringMap::new() };
                 Some(Facts::Referent(Referent { revision: preconditions.revision, labels }))
             },
@@ -138,7 +190,7 @@ pub(crate) enum Facts {
     Package(Box<PackageObject>),
     Install(Box<Install>),
     Definition(Definition),
-    Ingress(Box<Ingress>),
+    Holder(Box<Holder>),
     Volume(Box<Volume>),
     Referent(Referent),
     Object(Object),
@@ -153,9 +205,15 @@ pub fn watched_resources() -> Vec<Resource> {
 }
 
 impl Stream {
-    /// Whether this watch never stops. The others follow the kinds that propagate or are provided.
+    /// Whether Coppice knows the watched kind by name. The other watches follow the kinds that
+    /// propagate or are provided.
     pub fn is_fixed(self) -> bool {
         WatchedKind::of(self).is_some()
+    }
+
+    /// Whether Coppice knows the kind by name, but a cluster need not serve it.
+    pub fn is_optional(self) -> bool {
+        WatchedKind::of(self).is_some_and(WatchedKind::is_optional)
     }
 }
 
@@ -177,6 +235,38 @@ impl WatchedKind {
     /// Returns the kind that `stream` watches, or `None` for a propagated or provided kind.
     pub fn of(stream: Stream) -> Option<Self> {
         Self::VARIANTS.iter().copied().find(|kind| kind.spec().stream == stream)
+    }
+
+    pub fn of_hosts(kind: HostKind) -> Self {
+        match kind {
+            HostKind::Ingress => Self::Ingress,
+            HostKind::Gateway => Self::Gateway,
+            HostKind::ListenerSet => Self::ListenerSet,
+            HostKind::XListenerSet => Self::XListenerSet,
+            HostKind::HttpRoute => Self::HttpRoute,
+            HostKind::GrpcRoute => Self::GrpcRoute,
+            HostKind::TlsRoute => Self::TlsRoute,
+            HostKind::OpenShiftRoute => Self::OpenShiftRoute,
+        }
+    }
+
+    pub fn host_kind(self) -> Option<HostKind> {
+        HostKind::ALL.iter().copied().find(|&it| Self::of_hosts(it) == self)
+    }
+
+    pub fn of_class(class: ClassKind) -> Option<Self> {
+        Self::VARIANTS.iter().copied().find(|it| it.class() == Some(class))
+    }
+
+    pub fn class(self) -> Option<ClassKind> {
+        match self {
+            Self::StorageClass => Some(ClassKind::Storage),
+            Self::IngressClass => Some(ClassKind::Ingress),
+            Self::PriorityClass => Some(ClassKind::Priority),
+            Self::RuntimeClass => Some(ClassKind::Runtime),
+            Self::GatewayClass => Some(ClassKind::Gateway),
+            _ => None,
+        }
     }
 
     pub fn spec(self) -> &'static KindSpec {
@@ -375,20 +465,7 @@ impl WatchedKind {
                 fingerprint: None,
                 while_broken: Some(NOTHING_IS_COPIED),
             },
-            Self::Ingress => &KindSpec {
-                stream: Stream::Objects(KindId(u32::MAX - Self::Ingress as u32)),
-                resource: Resource::ingresses,
-                metadata_only: false,
-                decode: |Raw { json, metadata, preconditions, .. }| {
-                    let hosts = hosts_of(json).into_iter().map(Host::new).collect();
-                    let ingress = Ingress { preconditions, generation: metadata.generation, hosts };
-                    Some(Facts::Ingress(ingress.into()))
-                },
-                version_of: |model, id| Some(model.ingresses.get(id)?.preconditions.revision),
-                ids: |model| model.ingresses.ids(),
-                fingerprint: None,
-                while_broken: Some("isolated tenants get no new hostname"),
-            },
+            Self::Ingress => holder!(Ingress),
             Self::Volume => &KindSpec {
                 stream: Stream::Objects(KindId(u32::MAX - Self::Volume as u32)),
                 resource: Resource::persistent_volumes,
@@ -413,6 +490,16 @@ impl WatchedKind {
             Self::RuntimeClass => referent!(RuntimeClass, "node.k8s.io", "runtimeclasses"),
             Self::IngressClass => referent!(IngressClass, "networking.k8s.io", "ingressclasses"),
             Self::PackagePart => referent!(PackagePart, Resource::package_parts),
+            Self::GatewayClass => referent!(GatewayClass, || {
+                Resource::new(GATEWAY_API, "v1", "gatewayclasses", "GatewayClass")
+            }),
+            Self::Gateway => holder!(Gateway),
+            Self::ListenerSet => holder!(ListenerSet),
+            Self::XListenerSet => holder!(XListenerSet),
+            Self::HttpRoute => holder!(HttpRoute),
+            Self::GrpcRoute => holder!(GrpcRoute),
+            Self::TlsRoute => holder!(TlsRoute),
+            Self::OpenShiftRoute => holder!(OpenShiftRoute),
         }
     }
 }

@@ -10,6 +10,7 @@ use coppice_api::{GroupResource, Quantity, Resource, keys};
 use coppice_core::{
     Settings,
     admission::{Answer, Decision, Hook, PendingReview, Question, Review},
+    hosts::HostKind,
 };
 use serde_json::{Value, json};
 
@@ -134,7 +135,7 @@ impl Simulator<'_> {
             object: new.cloned().unwrap_or_default(),
             old_object: old.cloned().unwrap_or_default(),
             // Usage and hostnames are seen immediately here, so no ledger reservation is needed.
-            dry_run: hook == Hook::Usage || *resource == Resource::ingresses(),
+            dry_run: hook == Hook::Usage || HostKind::of(&resource.group_resource()).is_some(),
         });
         loop {
             let (topic, question) = match self.engine.admit(&case) {

@@ -3,7 +3,9 @@
 //! A row goes through the real policies, their CEL included, and the real webhook rules. Each rule
 //! also has a test in `tests/e2e`, which shows that a real API server matches it in the same way.
 
+mod classes;
 mod forecasts;
+mod gateways;
 mod guardrails;
 mod isolation;
 mod policies;
@@ -13,7 +15,7 @@ mod webhooks;
 use std::{sync::Arc, time::Duration};
 
 use coppice_api::{DEFINITIONS, Resource, keys};
-use coppice_core::{Role, Settings};
+use coppice_core::{Role, Settings, hosts::HostKind};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
@@ -68,8 +70,12 @@ fn installed() -> Snapshot {
 fn parse(snapshot: &Snapshot, (title, yaml): Object<'_>) -> (Resource, Id, Value) {
     let (kind, address) = title.split_once(' ').unwrap();
     let (namespace, name) = address.split_once('/').unwrap_or(("", address));
-    let kind = snapshot.catalog.kinds.iter().find(|it| it.resource.kind == kind).unwrap();
-    let resource = Resource::clone(&kind.resource);
+    // A kind of the Gateway API has no CRD here, and is taken on trust.
+    let served = snapshot.catalog.kinds.iter().map(|it| Resource::clone(&it.resource));
+    let classes =
+        Resource::new("gateway.networking.k8s.io", "v1", "gatewayclasses", "GatewayClass");
+    let mut known = served.chain(HostKind::ALL.iter().map(|it| it.resource())).chain([classes]);
+    let resource = known.find(|it| it.kind == kind).unwrap();
     let mut object: Value = serde_saphyr::from_str(&format!("{{{yaml}}}")).unwrap();
     let metadata = json!({"name": name, "namespace": (!namespace.is_empty()).then_some(namespace)});
     let identity =

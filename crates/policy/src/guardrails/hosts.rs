@@ -1,18 +1,20 @@
 //! CEL for the hosts of an Ingress, a Gateway, a ListenerSet or a route, in any version.
 
+use coppice_core::hosts::HostKind;
+
+use crate::cel::literal;
+
 /// The kinds of the Gateway API that have listeners, and those that have `spec.hostnames`.
 const WITH_LISTENERS: &str = "['Gateway', 'ListenerSet', 'XListenerSet']";
 const WITH_HOSTNAMES: &str = "['HTTPRoute', 'GRPCRoute', 'TLSRoute']";
 
 /// CEL for whether the request is for one of the kinds that [`hosts`] reads. The group counts,
 /// since Istio has a Gateway too, and Knative a Route.
+#[allow(dead_code, reason = "for policies that match more kinds than these")]
 pub fn has_hosts() -> String {
-    "(request.kind.group + '/' + request.kind.kind) in ['networking.k8s.io/Ingress', \
-     'gateway.networking.k8s.io/Gateway', 'gateway.networking.k8s.io/ListenerSet', \
-     'gateway.networking.x-k8s.io/XListenerSet', 'gateway.networking.k8s.io/HTTPRoute', \
-     'gateway.networking.k8s.io/GRPCRoute', 'gateway.networking.k8s.io/TLSRoute', \
-     'route.openshift.io/Route']"
-        .into()
+    let resources = HostKind::ALL.iter().map(|it| it.resource());
+    let kinds = Vec::from_iter(resources.map(|it| format!("{}/{}", it.group, it.kind)));
+    format!("(request.kind.group + '/' + request.kind.kind) in {}", literal(kinds))
 }
 
 /// CEL for the list of an object's hosts, where [`has_hosts`] holds. An empty host stands for a

@@ -6,6 +6,7 @@
 
 mod check;
 mod cordon;
+mod gateways;
 pub(crate) mod hosts;
 mod metadata;
 mod network;
@@ -31,6 +32,8 @@ pub enum Guardrail {
     Claims,
     /// Checks the class and the hostnames of an Ingress.
     Ingresses,
+    /// Checks the class of a Gateway, and the hostnames of Gateways, ListenerSets and routes.
+    Gateways,
     /// Checks a Service's type, node ports, external IPs, labels and annotations.
     Services,
     /// Keeps a NetworkPolicy from admitting traffic from outside a `Strict` tenant.
@@ -51,6 +54,7 @@ impl Guardrail {
             Self::Placement => "coppice-guardrail-placement",
             Self::Claims => "coppice-guardrail-claims",
             Self::Ingresses => "coppice-guardrail-ingresses",
+            Self::Gateways => "coppice-guardrail-gateways",
             Self::Services => "coppice-guardrail-services",
             Self::NetworkPolicies => "coppice-guardrail-network-policies",
             Self::Namespaces => "coppice-guardrail-namespaces",
@@ -66,6 +70,7 @@ impl Guardrail {
             Self::Placement => workloads::placement(),
             Self::Claims => workloads::claims(),
             Self::Ingresses => network::ingresses(),
+            Self::Gateways => gateways::gateways(),
             Self::Services => network::services(inputs),
             Self::NetworkPolicies => network::network_policies(inputs),
             Self::Namespaces => metadata::namespaces(inputs),

@@ -21,6 +21,17 @@ use crate::{
 };
 
 pub fn ingresses() -> Value {
+    let resources = ["ingresses", "ingresses/status"];
+    let policy = Policy::inside(&[rule("networking.k8s.io", resources, &CREATE_OR_UPDATE)]).allow(
+        INGRESS_CLASSES,
+        "ingress class",
+        classes("ingressClassName", "kubernetes.io/ingress.class"),
+    );
+    check_hosts(policy.track("hosts", hosts::of_ingress)).finish()
+}
+
+/// Checks the list that the policy tracks as `hosts`.
+pub fn check_hosts(policy: Policy) -> Policy {
     let complaint = format!(
         "'does not allow the wildcard hostname ' + {} + '; it allows only full names'",
         quoted("v")
@@ -28,17 +39,7 @@ pub fn ingresses() -> Value {
     let wildcards = Check::flag(NO_WILDCARDS, "variables.hosts", "!v.startsWith('*')", complaint);
     let hostnames =
         Check::allowed(HOSTNAMES, "hostname", "variables.hosts").unless(&matches_a_wildcard("v"));
-    let resources = ["ingresses", "ingresses/status"];
-    Policy::inside(&[rule("networking.k8s.io", resources, &CREATE_OR_UPDATE)])
-        .allow(
-            INGRESS_CLASSES,
-            "ingress class",
-            classes("ingressClassName", "kubernetes.io/ingress.class"),
-        )
-        .track("hosts", hosts::of_ingress)
-        .check(wildcards.sparing("hosts"))
-        .check(hostnames.sparing("hosts"))
-        .finish()
+    policy.check(wildcards.sparing("hosts")).check(hostnames.sparing("hosts"))
 }
 
 pub fn services(inputs: &Inputs) -> Value {

@@ -1,14 +1,15 @@
 //! The guardrails for Pods, their node placement and their storage.
 
 use coppice_core::guardrails::{
-    CONTROL_PLANE_TAINTS, EVERY_TAINT, NODE_SELECTOR, PRIORITY_CLASSES, PULL_POLICIES, REGISTRIES,
-    RUNTIME_CLASSES, STORAGE_CLASSES, SYSTEM_CLASSES, SYSTEM_TAINTS, TOLERATIONS, VOLUME_TYPES,
+    CONTROL_PLANE_TAINTS, EVERY_TAINT, NODE_SELECTOR, PRIORITY_CLASS_REQUIRED, PRIORITY_CLASSES,
+    PULL_POLICIES, REGISTRIES, RUNTIME_CLASS_REQUIRED, RUNTIME_CLASSES, STORAGE_CLASSES,
+    SYSTEM_CLASSES, SYSTEM_TAINTS, TOLERATIONS, VOLUME_TYPES,
 };
 use serde_json::{Value, json};
 
 use super::{
-    CREATE_OR_UPDATE,
-    check::{Check, Fit, IS_LISTED, Policy, classes, listing, matches_a_wildcard, quoted},
+    CREATE_OR_UPDATE, IS_NEW,
+    check::{Check, Fit, Policy, classes, listing, matches_a_wildcard, quoted},
     in_a_tenant,
 };
 use crate::cel::{condition, literal, rule};
@@ -20,10 +21,26 @@ const IMAGE: &str = "parts.size() == 1 ? 'docker.io/library/' + parts[0] \
     ? (parts[1].contains('/') ? 'docker.io/' : 'docker.io/library/') + parts[1] \
     : (parts[0].matches('^localhost$|[.:A-Z]') ? '' : 'docker.io/') + parts[0] + '/' + parts[1]";
 
+/// CEL for the key of the taint `v`, which is `KEY` or `KEY=VALUE`.
+const TAINT_KEY: &str = "v.split('=', 2)[0]";
+
 pub fn pods() -> Value {
     let policy =
         Policy::inside(&[rule("", ["pods", "pods/ephemeralcontainers"], &CREATE_OR_UPDATE)]);
-    check_pods(policy).check(node_selector().sparing_keys("selector")).finish()
+    check_pods(policy)
+        .check(node_selector().sparing_keys("selector"))
+        .check(class_required(PRIORITY_CLASS_REQUIRED, "priority"))
+        .check(class_required(RUNTIME_CLASS_REQUIRED, "runtime"))
+        .finish()
+}
+
+/// The webhook that fills in a default class fails open, so a new Pod may come without one.
+fn class_required(rule: &'static str, class: &str) -> Check {
+    let unnamed = format!("({IS_NEW} && size(variables.{class}_classes) == 0 ? [''] : [])");
+    let complaint = format!(
+        "'requires a named {class} class, and Coppice has not filled in its default; name one, or try again'"
+    );
+    Check::flag(rule, &unnamed, "false", complaint)
 }
 
 /// Warns whoever writes a workload of what its controller will be told.
@@ -70,7 +87,7 @@ fn check_pods(policy: Policy) -> Policy {
     let references = "variables.pulled.map(pull, pull[1].split('/', 2))";
     let system_classes = "variables.priority_classes.filter(name, name.startsWith('system-'))";
     let system_taints = format!(
-        "variables.taints.filter(key, key == '{EVERY_TAINT}' || key in {})",
+        "variables.taints.filter(v, v == '{EVERY_TAINT}' || {TAINT_KEY} in {})",
         literal(CONTROL_PLANE_TAINTS)
     );
     policy
@@ -118,23 +135,31 @@ fn registries() -> Check {
     }
 }
 
-/// CEL for the keys of the taints that a Pod tolerates, apart from those of a node's conditions.
-/// Kubernetes adds tolerations for those itself.
+/// CEL for the taints that a Pod tolerates: `KEY=VALUE` for one value, and `KEY` for more. Those of
+/// a node's conditions are left out, since Kubernetes adds tolerations for them itself.
 fn taints(pod: &str) -> String {
     format!(
-        "{pod}.spec.?tolerations.orValue([]).map(it, it.?key.orValue(''))\
-         .map(key, !key.startsWith('node.kubernetes.io/'), key == '' ? '{EVERY_TAINT}' : key)"
+        "{pod}.spec.?tolerations.orValue([]).map(it, !it.?key.orValue('').startsWith('node.kubernetes.io/'), \
+         it.?key.orValue('') == '' ? '{EVERY_TAINT}' : it.?operator.orValue('') in ['', 'Equal'] \
+         ? string(it.key) + '=' + it.?value.orValue('') : string(it.key))"
     )
 }
 
-fn tolerations(rule: &'static str, keys: &str) -> Check {
+fn tolerations(rule: &'static str, taints: &str) -> Check {
+    // The value is beside the point unless the list has one for this key.
+    let has_values = format!("t.items.exists(item, item.startsWith({TAINT_KEY} + '='))");
     let complaint = format!(
-        "'does not allow a toleration of ' + (v == '{EVERY_TAINT}' ? 'every taint' : 'the taint ' + {}) + '; it allows ' + {}",
+        "'does not allow a toleration of ' + (v == '{EVERY_TAINT}' ? 'every taint' : 'the taint ' \
+         + ({has_values} ? {} : {})) + '; it allows ' + {}",
         quoted("v"),
+        quoted(TAINT_KEY),
         listing()
     );
-    let passes = format!("{IS_LISTED} || '{EVERY_TAINT}' in t.items");
-    Check::flag(rule, keys, &passes, complaint).sparing("taints")
+    let passes = format!(
+        "{TAINT_KEY} in t.items || v in t.items || '{EVERY_TAINT}' in t.items \
+         || t.regex != '' && {TAINT_KEY}.matches(t.regex)"
+    );
+    Check::flag(rule, taints, &passes, complaint).sparing("taints")
 }
 
 /// CEL for the type of each volume, which is its one field besides the name. The token's volume is

@@ -21,6 +21,7 @@ use crate::{
 fn is_tenants_key(key: &str) -> bool {
     [keys::TENANT, keys::ROOT_OF, keys::CORDONED, keys::ISOLATION, keys::INITIAL_PARENT]
         .contains(&key)
+        || key == keys::HOSTNAME_COLLISIONS
         || keys::guardrail_parts(key).is_some()
 }
 

@@ -2,7 +2,9 @@
 //! a Tenant.
 
 mod borders;
+mod collisions;
 mod delegation;
+mod host_ledger;
 mod hostnames;
 mod joining;
 mod new_namespaces;
@@ -23,7 +25,8 @@ use super::{
     context::{AdmissionContext, AdmissionResult, GARBAGE_COLLECTOR, deny},
 };
 use crate::{query::tenancy::Tenancy, state::tenants::Tenant, types::Stream};
-pub(crate) use hostnames::{LEDGER, validate_hostnames};
+pub(crate) use host_ledger::LEDGER;
+pub(crate) use hostnames::validate_hostnames;
 pub(crate) use joining::place;
 pub(crate) use spec::validate;
 pub(crate) use volumes::{validate_binding, validate_claim};

@@ -57,8 +57,13 @@ impl AdmissionContext<'_> {
             let is_cached = self.model.watches(*kind) && self.model.is_synced(kind.stream());
             return Ok(is_cached || !self.nodes()?.resolve(reference, spec));
         }
+        // The condition reports a selector that matches nothing, once the kind is watched.
+        if reference.is_a_selector() {
+            return Ok(self.model.knows(*kind));
+        }
+        let watched = self.model.resource(kind.stream()).cloned();
         let find = || Request {
-            resource: (kind.spec().resource)().into(),
+            resource: watched.unwrap_or_else(|| (kind.spec().resource)().into()),
             namespace: id.namespace.clone(),
             verb: Verb::Find(id.name.clone()),
         };

@@ -17,7 +17,7 @@ use crate::{
     state::{
         Anchor, Model, WatchedKind,
         forest::{Node, Requested},
-        referent_kinds,
+        host_kinds, referent_kinds,
     },
     types::{
         KindId, Stream,
@@ -213,7 +213,7 @@ pub(crate) fn is_settled(view: View<'_>, child: &Node) -> bool {
             | WatchedKind::Install
             | WatchedKind::TenantOwner
             | WatchedKind::Anchor
-            | WatchedKind::Ingress
+            | host_kinds!()
             | WatchedKind::Volume
             | referent_kinds!(),
         ) => false,

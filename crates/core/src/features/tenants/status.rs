@@ -83,7 +83,7 @@ fn warnings(model: &Model, tenant: Tenant<'_>) -> Vec<Condition> {
         Some(Condition { observed_generation, ..conditions::holds(r#type, reason, &message) })
     };
     let references = Reference::all_in(spec);
-    let missing = if references.iter().all(|it| model.has_been_listed(it.kind.stream())) {
+    let missing = if references.iter().all(|it| model.knows(it.kind)) {
         let unresolved = references.iter().filter(|it| !model.referents.resolve(it, spec));
         let found = unresolved.map(lint::not_found).chain(lint::unmatched_owners(model, spec));
         condition(MISSING_REFERENCES, "NotFound", found.collect())
@@ -190,6 +190,7 @@ fn is_provisioned(view: View<'_>, tenant: Tenant<'_>, root: &Node) -> bool {
     let name = cluster_object_name(tenant.name);
     let mut cluster_objects = view.model.kinds.cluster_keys(&name);
     anchors::is_settled(view, root)
+        && tenancy::knows_classes(view.model, tenant.spec)
         && cluster_objects.all(|key| objects::plan(view, &key).write.is_none())
 }
 

@@ -2,9 +2,10 @@
 //! be created later, and an enclosing tenant may change.
 
 use coppice_api::{
-    Name, Quantity, is_dns_subdomain, is_qualified_name,
+    Name, Quantity, is_dns_subdomain, is_label_value, is_qualified_name,
     json::elements,
     keys,
+    options::ClassKind,
     tenant::{AllowList, Isolation, PodSecurity, TenantSpec},
 };
 
@@ -13,10 +14,13 @@ use serde_json::Value;
 
 use super::isolation::{container_ranges, default_requests};
 use crate::{
-    guardrails::{CONTROL_PLANE_TAINTS, EVERY_TAINT, canonical_registry},
+    guardrails::{
+        CONTROL_PLANE_TAINTS, EVERY_TAINT, allowed_tolerations, canonical_registry, named_classes,
+        toleration_entry,
+    },
     state::{
         Model, WatchedKind,
-        referents::{Reference, class_lists, quota_keys},
+        referents::{Reference, class_selector, quota_keys},
         tenants::Tenant,
     },
     types::conditions::quoted,
@@ -39,9 +43,12 @@ const CORE_RESOURCES: [&str; 12] = [
 ];
 
 /// Says that a reference leads to nothing.
-pub(crate) fn not_found(Reference { kind, id }: &Reference) -> String {
+pub(crate) fn not_found(reference @ Reference { kind, id }: &Reference) -> String {
     match (kind, &id.namespace) {
         (WatchedKind::Node, _) => "no Node has the labels in spec.nodeSelector".into(),
+        _ if let Some(class) = kind.class().filter(|_| reference.is_a_selector()) => {
+            format!("no {kind:?} has the labels that {} selects", class.field())
+        }
         (_, Some(namespace)) => {
             format!("{kind:?} {} does not exist in {namespace:?}", quoted(&id.name))
         }
@@ -66,6 +73,7 @@ pub(crate) fn ineffective(model: &Model, spec: &TenantSpec) -> Vec<String> {
     let mut found = malformed(spec);
     found.extend(overruled_by_isolation(spec, inherited.max(spec.isolation.unwrap_or_default())));
     found.extend(at_odds_with_strict(&outer, spec));
+    found.extend(outer.iter().flat_map(|&tenant| refused_tolerations(tenant, spec)));
     found.extend(outer.into_iter().flat_map(|tenant| overruled_by(tenant, spec)));
     found
 }
@@ -74,7 +82,10 @@ pub(crate) fn ineffective(model: &Model, spec: &TenantSpec) -> Vec<String> {
 struct List<'a> {
     field: &'a str,
     form: Form,
-    list: Option<&'a AllowList>,
+    /// With what the spec fills in, which is allowed too.
+    list: Option<AllowList>,
+    /// Whether a label selector allows more.
+    selects: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -86,14 +97,32 @@ enum Form {
 }
 
 fn lists(spec: &TenantSpec) -> impl Iterator<Item = List<'_>> {
-    let hostnames = spec.ingress_options.allowed_hostnames.as_ref();
     let others = [
-        ("containerRegistries", Form::Registry, spec.container_registries.as_ref()),
-        ("ingressOptions.allowedHostnames", Form::Hostname, hostnames),
-        ("tolerations", Form::Taint, spec.tolerations.as_ref()),
+        ("containerRegistries", Form::Registry, spec.container_registries.clone()),
+        (
+            "ingressOptions.allowedHostnames",
+            Form::Hostname,
+            spec.ingress_options.allowed_hostnames.clone(),
+        ),
+        ("tolerations", Form::Taint, spec.tolerations.as_ref().map(|_| allowed_tolerations(spec))),
     ];
-    let classes = class_lists(spec).map(|(field, _, list)| (field, Form::Class, list));
-    others.into_iter().chain(classes).map(|(field, form, list)| List { field, form, list })
+    let classes = ClassKind::ALL.iter().map(|&class| List {
+        field: class.field().trim_start_matches("spec."),
+        form: Form::Class,
+        list: named_classes(spec, class),
+        selects: class_selector(spec, class).is_some(),
+    });
+    let others = others.map(|(field, form, list)| List { field, form, list, selects: false });
+    others.into_iter().chain(classes)
+}
+
+fn taint_key(entry: &str) -> &str {
+    entry.split_once('=').map_or(entry, |(key, _)| key)
+}
+
+/// Whether isolation denies the toleration unless a list allows it.
+fn is_system_taint(entry: &str) -> bool {
+    entry == EVERY_TAINT || CONTROL_PLANE_TAINTS.contains(&taint_key(entry))
 }
 
 fn is_host(host: &str) -> bool {
@@ -124,7 +153,11 @@ impl Form {
             }
             Self::Class => (is_dns_subdomain(entry), "the name of a class, or use allowedRegex"),
             Self::Taint => {
-                (entry == EVERY_TAINT || is_qualified_name(entry), "a taint's key, or *")
+                let (key, value) = entry.split_once('=').unwrap_or((entry, ""));
+                (
+                    entry == EVERY_TAINT || is_qualified_name(key) && is_label_value(value),
+                    "a taint's key, KEY=VALUE, or *",
+                )
             }
         };
         (!is_valid).then_some(wanted)
@@ -144,7 +177,7 @@ impl Form {
                     narrow.starts_with(&wide) || by_wildcard(wide.trim_end_matches('/'), host)
                 }
                 Self::Hostname => by_wildcard(wide, narrow),
-                Self::Taint => wide == EVERY_TAINT,
+                Self::Taint => wide == EVERY_TAINT || wide == taint_key(narrow),
                 Self::Class => false,
             }
     }
@@ -155,12 +188,18 @@ fn malformed(spec: &TenantSpec) -> Vec<String> {
     let never = |field: &str, entry: &str, wanted: &str| {
         format!("{} in spec.{field} can never match; write {wanted}", quoted(entry))
     };
-    for List { field, form, list } in lists(spec) {
-        let Some(AllowList { allowed, allowed_regex: regex }) = list else { continue };
+    for List { field, form, list, .. } in lists(spec) {
+        let Some(AllowList { allowed, allowed_regex: regex }) = &list else { continue };
         found.extend(allowed.iter().filter_map(|it| Some(never(field, it, form.fault(it)?))));
         if !matches!(form, Form::Taint) && regex.replace("[^/", "").contains('/') {
             found.push(never(field, regex, "an expression for a name without a slash"));
         }
+    }
+    for &class in ClassKind::ALL {
+        let error = spec.classes(class).and_then(|(_, it)| it.selector.compile().err());
+        found.extend(
+            error.map(|it| format!("the selector in {} selects nothing: {it}", class.field())),
+        );
     }
     let (namespaces, services) = (&spec.namespace_options, &spec.service_options);
     for (field, list) in [
@@ -241,19 +280,18 @@ fn at_odds_with_strict(outer: &[Tenant<'_>], spec: &TenantSpec) -> Vec<String> {
 
 /// Returns the exceptions to `Baseline` that a spec makes, and the enclosing tenant has no list for.
 fn unmatched_exceptions(outer: &TenantSpec, spec: &TenantSpec) -> Vec<String> {
-    type Test = fn(&str) -> bool;
-    let fields: [(&str, _, _, Test); 2] = [
-        ("priorityClasses", &outer.priority_classes, &spec.priority_classes, |it| {
-            it.starts_with("system-")
-        }),
-        ("tolerations", &outer.tolerations, &spec.tolerations, |it| {
-            it == EVERY_TAINT || CONTROL_PLANE_TAINTS.contains(&it)
-        }),
-    ];
     let mut found = Vec::new();
-    for (field, _, list, is_exception) in fields.into_iter().filter(|it| it.1.is_none()) {
-        let entries = list.iter().flat_map(|it| &it.allowed).filter(|it| is_exception(it));
+    let mut note = |field: &str, list: Option<AllowList>, is_refused: &dyn Fn(&str) -> bool| {
+        let entries = list.iter().flat_map(|it| &it.allowed).filter(|it| is_refused(it));
         found.extend(entries.map(|entry| format!("{} in spec.{field}", quoted(entry))));
+    };
+    if outer.priority_classes.is_none() {
+        let classes = named_classes(spec, ClassKind::Priority);
+        note("priorityClasses", classes, &|it| it.starts_with("system-"));
+    }
+    if outer.tolerations.is_none() {
+        let taints = spec.tolerations.as_ref().map(|_| allowed_tolerations(spec));
+        note("tolerations", taints, &|it| refuses_toleration(outer, true, it));
     }
     let [theirs, ours] = [outer, spec].map(|it| it.service_options.external_ips.as_ref());
     if theirs.is_none() && ours.is_some_and(|it| !it.allowed.is_empty()) {
@@ -262,16 +300,48 @@ fn unmatched_exceptions(outer: &TenantSpec, spec: &TenantSpec) -> Vec<String> {
     found
 }
 
+/// Whether a spec is sure to deny the toleration that `entry` stands for.
+fn refuses_toleration(spec: &TenantSpec, is_isolated: bool, entry: &str) -> bool {
+    let list = allowed_tolerations(spec);
+    (spec.tolerations.is_some() || is_isolated && is_system_taint(entry))
+        && !entry.starts_with("node.kubernetes.io/")
+        && list.allowed_regex.is_empty()
+        && !list.allowed.iter().any(|it| Form::Taint.covers(it, entry))
+}
+
+/// Finds the tolerations that an enclosing tenant adds to every Pod, and the spec denies.
+fn refused_tolerations(outer: Tenant<'_>, spec: &TenantSpec) -> Vec<String> {
+    let is_isolated = spec.isolation > Some(Isolation::None);
+    let added = outer.spec.pod_options.additional_tolerations.iter().map(toleration_entry);
+    let refused = added.filter(|it| refuses_toleration(spec, is_isolated, it));
+    let sentence = |entry: String| {
+        format!(
+            "the enclosing tenant {:?} adds the toleration {} to every Pod, so add it to spec.tolerations",
+            outer.name,
+            quoted(&entry)
+        )
+    };
+    refused.map(sentence).collect()
+}
+
 fn overruled_by(outer: Tenant<'_>, spec: &TenantSpec) -> Vec<String> {
     let is_isolated = outer.isolation() > Isolation::None;
     let mut refused = if is_isolated { unmatched_exceptions(outer.spec, spec) } else { Vec::new() };
-    for (List { field, form, list }, theirs) in lists(spec).zip(lists(outer.spec)) {
-        let Some(theirs) = theirs.list.filter(|it| it.allowed_regex.is_empty()) else { continue };
+    for (List { field, form, list, .. }, theirs) in lists(spec).zip(lists(outer.spec)) {
+        let is_whole = |it: &AllowList| it.allowed_regex.is_empty() && !theirs.selects;
+        let Some(theirs) = theirs.list.filter(is_whole) else { continue };
         let meets = |entry: &&String| {
             theirs.allowed.iter().any(|it| form.covers(it, entry) || form.covers(entry, it))
         };
         let entries = list.iter().flat_map(|it| &it.allowed).filter(|entry| !meets(entry));
         refused.extend(entries.map(|entry| format!("{} in spec.{field}", quoted(entry))));
+    }
+    if spec.tolerations.is_none() {
+        let added = allowed_tolerations(spec).allowed.into_iter();
+        let entries = added.filter(|it| refuses_toleration(outer.spec, is_isolated, it));
+        refused.extend(
+            entries.map(|it| format!("{} in spec.podOptions.additionalTolerations", quoted(&it))),
+        );
     }
     let differs = |(key, value): &(&String, &String)| {
         outer.spec.node_selector.get(*key).is_some_and(|it| it != *value)

@@ -7,7 +7,7 @@ use coppice_api::{
     tenant::{ExtraMetadata, Isolation, PodSecurity, SelectedMetadata, TenantSpec},
 };
 
-use super::{Tenancy, isolation};
+use super::{Tenancy, classes, isolation};
 use crate::{
     guardrails,
     state::{
@@ -33,7 +33,11 @@ pub(crate) fn metadata(
     // An outer tenant's keys win.
     for (depth, tenancy) in tenancies.iter().enumerate() {
         let part = match tenancy.object(model) {
-            Some(tenant) => from_spec(tenant, name, &labels),
+            Some(tenant) => {
+                let mut part = from_spec(tenant, name, &labels);
+                classes::add_selected(model, tenant, name, &mut part.annotations);
+                part
+            }
             None => {
                 let witness = tenancy.witness.and_then(|node| node.namespace.as_deref());
                 let records = model.forest.namespace(name).into_iter().chain(witness);
@@ -54,6 +58,12 @@ pub(crate) fn metadata(
         }
         if all.annotations.contains_key(&keys::guardrail(tenancy.tenant, guardrails::CORDONED)) {
             all.labels.insert(keys::CORDONED.into(), "true".into());
+        }
+        if all
+            .annotations
+            .contains_key(&keys::guardrail(tenancy.tenant, guardrails::COLLISION_SCOPE))
+        {
+            all.labels.insert(keys::HOSTNAME_COLLISIONS.into(), "true".into());
         }
     }
     isolation::add_labels(model, tenancies, &labels, &mut all);

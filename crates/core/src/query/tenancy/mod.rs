@@ -3,6 +3,7 @@
 //! A label makes a namespace a tenant's root, and the tree decides the other members. Membership
 //! needs neither the Tenant nor its UID, so restrictions stay after the Tenant is deleted.
 
+mod classes;
 mod isolation;
 pub(crate) mod lint;
 mod members;
@@ -16,6 +17,7 @@ use crate::state::{
     forest::{Lineage, Node},
     tenants::Tenant,
 };
+pub(crate) use classes::knows_classes;
 pub(crate) use isolation::{
     default_requests, guards_volumes, isolation, isolation_of, membership, volume_owner,
 };
