@@ -37,6 +37,7 @@ mod quota;
 mod release;
 mod replicas;
 mod restarts;
+mod rules;
 mod safeguards;
 mod sandbox;
 mod takeover;

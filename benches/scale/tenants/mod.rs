@@ -3,6 +3,7 @@
 mod isolation;
 mod ownership;
 mod pods;
+mod rules;
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -37,6 +38,7 @@ pub fn measure(count: usize, effort: Effort) -> Result<Sheet> {
     let (few, _) = populate(pods::FEW, effort)?;
     pods::measure(&stage, &few, &mut sheet)?;
     isolation::measure(&few, &mut sheet)?;
+    rules::measure(&few, &mut sheet)?;
     Ok(sheet)
 }
 

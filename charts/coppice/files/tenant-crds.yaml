@@ -829,7 +829,7 @@
                                           description: If true, under allow, an object must have the key.
                                           type: boolean
                                         values:
-                                          description: Matches the value. An empty list matches every value.
+                                          description: Matches the value. A key with no field at all matches every value.
                                           type: array
                                           maxItems: 32
                                           items: *matcher

@@ -42,6 +42,8 @@ metadata:
   "guardrail-namespaces" "Deny"
   "guardrail-cordon" "Deny"
   "guardrail-workloads" "Warn"
+  "guardrail-rules" "Deny"
+  "guardrail-audits" "Warn"
 }}
 ---
 apiVersion: admissionregistration.k8s.io/v1

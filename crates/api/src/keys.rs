@@ -72,6 +72,30 @@ pub const ISOLATION: &str = "coppice.dev/isolation";
 /// The label that sends a namespace's hosts and paths to admission, if a tenant around it has a
 /// `hostnameCollisionScope`.
 pub const HOSTNAME_COLLISIONS: &str = "coppice.dev/hostname-collisions";
+/// The label, with the value `true`, on a namespace in which rules allow or deny something.
+pub const HAS_RULES: &str = "coppice.dev/rules";
+/// The label, with the value `true`, on a namespace in which rules audit something.
+pub const HAS_AUDITS: &str = "coppice.dev/audits";
+/// The label, with the value `true`, on a namespace in which admission fills in Pods.
+pub const POD_DEFAULTS: &str = "coppice.dev/pod-defaults";
+/// The label on a namespace in which admission fills in other kinds: [`COMMON_KINDS`] or
+/// [`ALL_KINDS`].
+pub const DEFAULTS: &str = "coppice.dev/defaults";
+/// Stands for PersistentVolumeClaims, Services, Ingresses and Gateways.
+pub const COMMON_KINDS: &str = "common";
+/// Stands for every namespaced kind.
+pub const ALL_KINDS: &str = "all";
+/// The labels that follow from a namespace's tenants, and by which admission selects it.
+pub const FROM_TENANTS: &[&str] = &[
+    TENANT,
+    CORDONED,
+    ISOLATION,
+    HOSTNAME_COLLISIONS,
+    HAS_RULES,
+    HAS_AUDITS,
+    POD_DEFAULTS,
+    DEFAULTS,
+];
 /// A name that always counts as another team's, as a tenant and as a hostname's first label. So
 /// `coppice tenant check` can try those rules in a cluster with one tenant.
 pub const CANARY: &str = "coppice-canary";

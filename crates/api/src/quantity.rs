@@ -57,6 +57,21 @@ impl Quantity {
         Self { nanos: self.nanos.saturating_mul(factor.into()), ..self }
     }
 
+    /// Returns the product, rounded down to thousandths, or to a whole number from a thousand up.
+    #[must_use]
+    pub fn scaled_by(self, factor: Self) -> Self {
+        const THOUSANDTH: i128 = NANOS_PER_UNIT / 1000;
+        let nanos = (self.nanos / THOUSANDTH).saturating_mul(factor.nanos) / 1000;
+        // Amounts of that size are bytes, of which the API server wants no fraction.
+        let step = if nanos >= 1000 * NANOS_PER_UNIT { NANOS_PER_UNIT } else { THOUSANDTH };
+        Self { nanos: nanos - nanos % step, ..self }
+    }
+
+    /// Returns the amount approximately.
+    pub fn as_f64(self) -> f64 {
+        self.share_of(Self::ONE)
+    }
+
     /// Returns `self / whole` approximately. The result is infinite or NaN if `whole` is zero.
     pub fn share_of(self, whole: Self) -> f64 {
         self.nanos as f64 / whole.nanos as f64

@@ -190,6 +190,19 @@ pub enum Target {
     Volumes,
 }
 
+impl Target {
+    /// Returns the target as a Tenant spells it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pod => "pod",
+            Self::Containers => "pod/containers",
+            Self::InitContainers => "pod/initcontainers",
+            Self::EphemeralContainers => "pod/ephemeralcontainers",
+            Self::Volumes => "pod/volumes",
+        }
+    }
+}
+
 /// Matches image references.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -329,6 +342,13 @@ pub struct MetadataRule {
     pub annotations: BTreeMap<String, KeyRule>,
 }
 
+impl MetadataRule {
+    /// Whether any key has a default or a managed value.
+    pub fn fills_in(&self) -> bool {
+        self.labels.values().chain(self.annotations.values()).any(KeyRule::fills_in)
+    }
+}
+
 /// What holds for one label or annotation.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
 #[cfg_attr(test, derive(schemars::JsonSchema))]
@@ -337,10 +357,17 @@ pub struct MetadataRule {
 pub struct KeyRule {
     /// Whether the key must be there. It counts under `Allow`, and is audited under `Audit`.
     pub required: bool,
-    /// Matches the value. An empty list matches every value.
+    /// Matches the value. A rule with no field at all matches every value.
     pub values: Vec<Matcher>,
     /// The value to fill in if the key is absent.
     pub default: Option<String>,
     /// The value that the key always has.
     pub managed: Option<String>,
+}
+
+impl KeyRule {
+    /// Whether the key has a default or a managed value.
+    pub fn fills_in(&self) -> bool {
+        self.default.is_some() || self.managed.is_some()
+    }
 }

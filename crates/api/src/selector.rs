@@ -44,6 +44,12 @@ struct Expression {
 }
 
 impl LabelSelector {
+    /// Returns the label keys that the selector tests.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        let expressions = self.match_expressions.iter().map(|it| &it.key);
+        self.match_labels.keys().chain(expressions).map(String::as_str)
+    }
+
     /// Converts to a [`Selector`], or fails if Kubernetes would reject this selector.
     pub fn compile(&self) -> Result<Selector, SelectorError> {
         let labels = (self.match_labels.iter())

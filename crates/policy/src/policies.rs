@@ -72,7 +72,7 @@ pub enum Policy {
 
 impl Policy {
     /// Every policy, in the order in which they are created.
-    pub const ALL: [Self; 28] = [
+    pub const ALL: [Self; 30] = [
         Self::Copies,
         Self::Namespaces,
         Self::Protection,
@@ -101,6 +101,8 @@ impl Policy {
         Self::Guardrail(Guardrail::Namespaces),
         Self::Guardrail(Guardrail::Cordon),
         Self::Guardrail(Guardrail::Workloads),
+        Self::Guardrail(Guardrail::Rules),
+        Self::Guardrail(Guardrail::Audits),
     ];
 
     /// Returns the name of the policy and of its binding.
@@ -129,7 +131,10 @@ impl Policy {
     }
 
     pub(super) fn binding(self) -> Value {
-        let warns = matches!(self, Self::FutileEdits | Self::Guardrail(Guardrail::Workloads));
+        let warns = matches!(
+            self,
+            Self::FutileEdits | Self::Guardrail(Guardrail::Workloads | Guardrail::Audits)
+        );
         let action = if warns { "Warn" } else { "Deny" };
         json!({"policyName": self.name(), "validationActions": [action]})
     }

@@ -10,8 +10,10 @@ use crate::{
     policies::{TEARDOWN, authorizer, harmless_update, namespace_variables, require, variables},
 };
 
-const LABELS: [&str; 5] =
-    [keys::TENANT, keys::ROOT_OF, keys::CORDONED, keys::ISOLATION, keys::HOSTNAME_COLLISIONS];
+/// CEL for the list of the labels that only Coppice sets on a tenant's namespaces.
+fn own_labels() -> String {
+    literal([keys::FROM_TENANTS, &[keys::ROOT_OF]].concat())
+}
 
 pub(crate) fn administers_tenants() -> String {
     format!("{}.check('update').allowed()", authorizer(&Resource::tenants()))
@@ -33,7 +35,7 @@ pub(crate) fn claims_a_tenant(object: &str) -> String {
     format!(
         "({object}.metadata.?labels.orValue({{}}).exists(k, k in {}) || \
          {object}.metadata.?annotations.orValue({{}}).exists(k, k == '{}' || k.contains('{}')))",
-        literal(LABELS),
+        own_labels(),
         keys::INITIAL_PARENT,
         keys::GUARDRAILS
     )
@@ -65,7 +67,7 @@ pub(crate) fn membership(inputs: &Inputs) -> Value {
     let labels = changed(
         "labels",
         "oldLabels",
-        format!("k in {} || {}", literal(LABELS), is_fixed("fixed-labels")),
+        format!("k in {} || {}", own_labels(), is_fixed("fixed-labels")),
     );
     let is_ours = format!("k == '{}' || k.contains('{}')", keys::INITIAL_PARENT, keys::GUARDRAILS);
     let annotations = changed(

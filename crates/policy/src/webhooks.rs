@@ -39,7 +39,16 @@ pub struct WebhookSpec {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Phase {
     Mutating,
+    /// Mutating, and never denying.
+    Defaulting,
     Validating,
+}
+
+impl WebhookSpec {
+    /// Whether the request must be admitted even if the handler fails.
+    pub fn never_denies(&self) -> bool {
+        self.phase == Phase::Defaulting
+    }
 }
 
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -323,6 +332,46 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
             ("true".to_owned(), json!({"rules": rules, "reinvocationPolicy": "Never"}))
         },
     },
+    WebhookSpec {
+        hook: Hook::Joining,
+        name: "pod-defaults",
+        path: "/mutate-pod-defaults",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Defaulting,
+        side_effects: SideEffects::None,
+        requests: |_| defaults((keys::POD_DEFAULTS, "true"), &[("", "pods")], "true"),
+    },
+    WebhookSpec {
+        hook: Hook::Joining,
+        name: "common-defaults",
+        path: "/mutate-common-defaults",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Defaulting,
+        side_effects: SideEffects::None,
+        requests: |_| {
+            let kinds = [
+                ("", "persistentvolumeclaims"),
+                ("", "services"),
+                ("gateway.networking.k8s.io", "gateways"),
+                ("networking.k8s.io", "ingresses"),
+            ];
+            defaults((keys::DEFAULTS, keys::COMMON_KINDS), &kinds, "true")
+        },
+    },
+    WebhookSpec {
+        hook: Hook::Joining,
+        name: "all-defaults",
+        path: "/mutate-all-defaults",
+        domain: keys::OWN_GROUP,
+        phase: Phase::Defaulting,
+        side_effects: SideEffects::None,
+        requests: |_| {
+            let is_wanted = "request.resource.group != 'authorization.k8s.io' \
+                && !((request.resource.group + '/' + request.resource.resource) \
+                in ['/pods', '/bindings', '/events', 'events.k8s.io/events'])";
+            defaults((keys::DEFAULTS, keys::ALL_KINDS), &[("*", "*")], is_wanted)
+        },
+    },
     // This must run after `namespacelabel`. That webhook can mistake a namespace for a restored
     // one, and this one removes the `expected-parent` annotation that it then adds.
     WebhookSpec {
@@ -356,7 +405,7 @@ pub(super) fn validating(inputs: &Inputs) -> Value {
 }
 
 pub(super) fn mutating(inputs: &Inputs) -> Value {
-    in_phase(inputs, Phase::Mutating).collect()
+    in_phase(inputs, Phase::Mutating).chain(in_phase(inputs, Phase::Defaulting)).collect()
 }
 
 fn in_phase(inputs: &Inputs, phase: Phase) -> impl Iterator<Item = Value> {
@@ -421,6 +470,32 @@ fn may_multiply_further() -> String {
 fn new_specs(resource: &Resource) -> Requests {
     let rules = [rule_for(resource, &["CREATE", "UPDATE"])];
     (when("true", &changed(&["?spec"]), "false"), json!({"rules": rules}))
+}
+
+/// Matches the writes that a tenant's defaults could change, in the namespaces with this label. It
+/// fails open, since the policies refuse what is forbidden anyway.
+fn defaults((key, value): (&str, &str), kinds: &[(&str, &str)], is_wanted: &str) -> Requests {
+    let rules = kinds.iter().map(|&(group, resource)| {
+        let mut rule = rule(group, [resource], &["CREATE", "UPDATE"]);
+        json_patch::merge(&mut rule, &json!({"scope": "Namespaced"}));
+        rule
+    });
+    let class =
+        |field: &str| format!("dyn(object).?spec.?{field} != dyn(oldObject).?spec.?{field}");
+    let update = [
+        changed(&["metadata.?labels", "metadata.?annotations"]),
+        class("ingressClassName"),
+        class("gatewayClassName"),
+    ];
+    let overrides = json!({
+        "rules": Value::from_iter(rules),
+        "namespaceSelector": {"matchLabels": {key: value}},
+        "failurePolicy": "Ignore",
+        // A later webhook may add a container.
+        "reinvocationPolicy": "IfNeeded",
+        "timeoutSeconds": 3,
+    });
+    (format!("{is_wanted} && ({})", when("true", &update.join(" || "), "false")), overrides)
 }
 
 /// Selects copies with `Exists`, and sources with `DoesNotExist`.

@@ -11,6 +11,7 @@ use anyhow::{Context, Result};
 use coppice_api::{Name, is_path_segment, json};
 use coppice_client::Cluster;
 use coppice_core::explain::{Cause, Explanation};
+use coppice_core::guardrails::rules;
 use coppice_forecast::observe;
 use jiff::Timestamp;
 use serde::Serialize;
@@ -55,6 +56,9 @@ struct Answer {
     /// What becomes of the object's Pods, if it is a workload.
     #[serde(skip_serializing_if = "Option::is_none")]
     pods: Option<Pods>,
+    /// The entries of `spec.rules` that could refuse an object of this kind, or its Pods.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    rules: Vec<String>,
     /// The objects that the caller may not read, and that the answer could depend on.
     unseen: Vec<String>,
 }
@@ -88,11 +92,17 @@ pub async fn main(args: Args) -> Result<ExitCode> {
         Some(object) => Pods::of(&cluster, &resource, object, &home).await?,
         None => None,
     };
-    let answer = Answer { kind: resource.kind, namespace, name, explanation, copies, pods, unseen };
+    let kinds =
+        [(&*resource.group, &*resource.kind)].into_iter().chain(pods.as_ref().map(|_| ("", "Pod")));
+    let rules = kinds.flat_map(|kind| rules::describe(&home.annotations, kind)).collect();
+    let answer =
+        Answer { kind: resource.kind, namespace, name, explanation, copies, pods, rules, unseen };
     args.output.show(&answer, || text(&answer))
 }
 
-fn text(Answer { kind, namespace, name, explanation, copies, pods, unseen }: &Answer) -> String {
+fn text(
+    Answer { kind, namespace, name, explanation, copies, pods, rules, unseen }: &Answer,
+) -> String {
     let Explanation { present, path, reasons, remedies, .. } = explanation;
     let mut lines = vec![match present {
         Some(true) => format!("{kind} {name:?} is in namespace {namespace:?}."),
@@ -122,5 +132,7 @@ fn text(Answer { kind, namespace, name, explanation, copies, pods, unseen }: &An
     ] {
         lines.extend((!items.is_empty()).then(|| format!("{label}: {}", items.join(joiner))));
     }
+    lines.extend((!rules.is_empty()).then(|| "Rules that apply to it here:".into()));
+    lines.extend(rules.iter().map(|rule| format!("  {rule}")));
     lines.iter().map(|line| printable(line) + "\n").collect()
 }

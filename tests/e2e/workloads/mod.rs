@@ -6,6 +6,7 @@ mod isolation;
 mod moves;
 mod nodes;
 mod quota;
+mod rules;
 mod why;
 
 use std::sync::LazyLock;

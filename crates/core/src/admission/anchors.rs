@@ -104,12 +104,16 @@ fn expiry_above(context: &AdmissionContext<'_>) -> Option<String> {
         .then(|| format!("namespace {name:?} expires at {deadline}, and takes this one along"))
 }
 
+/// Whether the request is for a new anchor that [`add_finalizer`] has yet to see.
+pub(super) fn lacks_finalizer(context: &AdmissionContext<'_>) -> bool {
+    context.pending.review.resource == Resource::anchors().group_resource()
+        && context.is_create()
+        && context.metadata.finalizers.iter().all(|it| it != keys::ANCHOR_FINALIZER)
+}
+
 /// Gives a new anchor the finalizer that makes its deletion wait for its namespace.
 pub(super) fn add_finalizer(context: &AdmissionContext<'_>) -> AdmissionResult {
     let mut finalizers = elements(&context.pending.review.object, "/metadata/finalizers").to_vec();
-    if finalizers.iter().any(|it| it == keys::ANCHOR_FINALIZER) {
-        return Ok(Admitted::default());
-    }
     finalizers.push(keys::ANCHOR_FINALIZER.into());
     let patch = vec![json!({"op": "add", "path": "/metadata/finalizers", "value": finalizers})];
     Ok(Admitted { patch, ..Admitted::default() })

@@ -58,8 +58,8 @@ pub enum Hook {
     Usage,
     /// Validates changes to a Tenant, and the use of hostnames and volumes that belong to one.
     Tenant,
-    /// Mutates a new Namespace to put it in a tenant, a new anchor to give it its finalizer, or a
-    /// SelfSubjectNamespaceReview to answer it.
+    /// Mutates a new Namespace to put it in a tenant, a new anchor to give it its finalizer, a
+    /// SelfSubjectNamespaceReview to answer it, or a tenant's object to fill in its defaults.
     Joining,
 }
 
@@ -230,9 +230,7 @@ pub(crate) fn admit(model: &Model, pending: &PendingReview, now: Timestamp) -> D
     let context = AdmissionContext::new(model, pending, metadata, now);
     let rule = match pending.review.hook {
         Hook::NamespaceLabels => namespaces::mutate,
-        Hook::Joining if pending.review.resource == Resource::anchors().group_resource() => {
-            anchors::add_finalizer
-        }
+        Hook::Joining if anchors::lacks_finalizer(&context) => anchors::add_finalizer,
         Hook::Joining
             if pending.review.resource == Resource::namespace_reviews().group_resource() =>
         {
@@ -258,6 +256,7 @@ pub(crate) fn admit(model: &Model, pending: &PendingReview, now: Timestamp) -> D
             "persistentvolumes" => tenants::validate_binding,
             _ => tenants::validate,
         },
+        Hook::Joining if metadata.namespace.is_some() => tenants::fill_in,
         Hook::Joining => tenants::place,
     };
     rule(&context).map_or_else(|stop| *stop, Decision::Allow)

@@ -150,6 +150,7 @@ impl Inherited {
         tenancies: &[Tenancy<'_>],
     ) -> Option<Write> {
         self.labels.insert(keys::NAMESPACE_NAME.into(), name.to_string());
+        self.add_defaults(model, name, tenancies);
         self.add_tenants(model, name, tenancies);
         let metadata = json!({"labels": self.labels, "annotations": self.annotations});
         Write::create(model, &Key::Namespace(name.clone()), json!({"metadata": metadata}))

@@ -52,7 +52,7 @@ impl Namespace {
 
     pub fn labels_apart_from_tenants(&self) -> impl Iterator<Item = (&String, &String)> {
         let [mut theirs, _] = tenants::fixed_keys(&self.tenant_annotations);
-        theirs.extend([keys::TENANT, keys::CORDONED, keys::ISOLATION, keys::HOSTNAME_COLLISIONS]);
+        theirs.extend(keys::FROM_TENANTS);
         if self.labels.contains_key(keys::ISOLATION) {
             let raised = tenants::raised_pod_security(&self.tenant_annotations);
             theirs.extend(

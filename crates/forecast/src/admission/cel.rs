@@ -3,6 +3,7 @@
 use std::{cell::RefCell, collections::HashMap, net::IpAddr, rc::Rc, sync::Arc};
 
 use cel::{Context, Env, ExecutionError, Program, extensions, extractors::This};
+use coppice_api::Quantity;
 use ipnet::IpNet;
 use serde_json::Value;
 
@@ -12,8 +13,10 @@ pub(crate) struct Cel {
     pub caller: Caller,
     env: Arc<Env>,
     root: Context<'static, 'static>,
-    programs: RefCell<HashMap<String, Result<Rc<Program>, String>>>,
+    programs: Rc<Programs>,
 }
+
+type Programs = RefCell<HashMap<String, Result<Rc<Program>, String>>>;
 
 pub(crate) struct Scope<'a> {
     cel: &'a Cel,
@@ -32,7 +35,15 @@ impl Cel {
         let mut env = Env::stdlib();
         // Registering fails only on a duplicate name, and a rule would report a missing function.
         let _ = env.add_extension(extensions::strings);
-        let env = Arc::new(env);
+        Self::with(caller, Arc::new(env), Rc::default())
+    }
+
+    /// Returns an environment for another caller, which shares the compiled programs.
+    pub fn for_caller(&self, caller: Caller) -> Self {
+        Self::with(caller, Arc::clone(&self.env), Rc::clone(&self.programs))
+    }
+
+    fn with(caller: Caller, env: Arc<Env>, programs: Rc<Programs>) -> Self {
         let mut root = Context::with_env(Arc::clone(&env));
         type Text = Arc<String>;
         // An authorizer is represented by its namespace, which is all that a check needs to know.
@@ -55,10 +66,17 @@ impl Cel {
                 .zip(address.parse::<IpAddr>().ok())
                 .is_some_and(|(range, it)| range.contains(&it))
         });
+        let _ = root.add_function("containsCIDR", |This(range): This<Text>, inner: Text| {
+            let ranges = range.parse::<IpNet>().ok().zip(inner.parse::<IpNet>().ok());
+            ranges.is_some_and(|(range, inner)| range.contains(&inner))
+        });
+        let _ = root
+            .add_function("quantity", |text: Text| text.parse().map_or(f64::NAN, Quantity::as_f64));
+        let _ = root.add_function("asApproximateFloat", |This(amount): This<f64>| amount);
         let _ = root.add_function("sum", |This(items): This<Arc<Vec<cel::Value>>>| -> i64 {
             items.iter().map(|it| if let cel::Value::Int(number) = it { *number } else { 0 }).sum()
         });
-        Self { caller, env, root, programs: RefCell::default() }
+        Self { caller, env, root, programs }
     }
 
     pub fn scope(&self) -> Scope<'_> {

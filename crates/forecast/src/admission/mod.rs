@@ -1,6 +1,7 @@
 //! The simulated admission chain: mutation, validation, policies, webhooks and then quota.
 
 mod cel;
+mod probes;
 mod rules;
 
 use std::{rc::Rc, sync::Arc};
@@ -21,6 +22,7 @@ use crate::{
     server::{Refusal, label, pod_security},
     simulator::Simulator,
 };
+pub(crate) use probes::Probe;
 pub use rules::Rulebook;
 use rules::{Attempt, Effect, Rule};
 pub(crate) use rules::{Author, Caller};
@@ -30,13 +32,30 @@ pub(crate) struct Gate {
     book: Rulebook,
     settings: Arc<Settings>,
     pub cel: Rc<Cel>,
+    /// For the other callers that a [`Probe`] can have.
+    stand_ins: [Cel; 2],
     kinds: Option<Vec<GroupResource>>,
     rules: Rc<[Rule]>,
 }
 
 impl Gate {
     pub fn new(book: Rulebook, settings: Arc<Settings>, caller: Caller) -> Self {
-        Self { book, settings, cel: Cel::new(caller).into(), kinds: None, rules: Rc::new([]) }
+        Self::with(book, settings, Cel::new(caller))
+    }
+
+    #[cfg(test)]
+    pub fn for_caller(&self, caller: Caller) -> Self {
+        Self::with(self.book, Arc::clone(&self.settings), self.cel.for_caller(caller))
+    }
+
+    fn with(book: Rulebook, settings: Arc<Settings>, cel: Cel) -> Self {
+        let cel = Rc::new(cel);
+        let stand_ins = [Caller::OWNER, Caller::KUBERNETES].map(|it| cel.for_caller(it));
+        Self { book, settings, cel, stand_ins, kinds: None, rules: Rc::new([]) }
+    }
+
+    fn cel_for(&self, caller: Caller) -> &Cel {
+        self.stand_ins.iter().find(|it| it.caller.name == caller.name).unwrap_or(&self.cel)
     }
 
     pub fn protect(&mut self, kinds: Vec<GroupResource>) {
@@ -71,6 +90,9 @@ impl Simulator<'_> {
                     .map_err(|_| Refusal::new(422, "its metadata cannot be read"))?;
             }
         }
+        if let Some(pod) = new.as_deref_mut().filter(|_| id.is(POD) && old.is_none()) {
+            self.server.finish_pod(&id.namespace, pod);
+        }
         let new = new.as_deref();
         if let Some(new) = new.filter(|_| author == Author::Administrator) {
             self.server.validate(&cel, id, new, old)?;
@@ -79,7 +101,9 @@ impl Simulator<'_> {
         if let Some(why) = pod.and_then(|pod| pod_security::refusal(home.as_ref()?, pod)) {
             return Err(Refusal::new(403, why));
         }
-        for rule in rules.iter().filter(|rule| !matches!(rule.effect, Effect::Mutate(_))) {
+        for rule in
+            rules.iter().filter(|rule| !matches!(rule.effect, Effect::Mutate(_) | Effect::Audits))
+        {
             match (rule.effect, rule.scope_for(&cel, Attempt { new, ..attempt })) {
                 (_, None) => {}
                 (Effect::Validate(hook), _) => _ = self.call_webhook(hook, resource, new, old)?,
@@ -89,34 +113,6 @@ impl Simulator<'_> {
             }
         }
         new.map_or(Ok(()), |new| self.charge(id, resource, new, old))
-    }
-
-    /// Returns why Pod Security or a policy would deny a workload's Pod, or a quota would for a
-    /// missing amount.
-    pub fn refusal_of_pod(&self, namespace: &str, pod: &Value) -> Option<String> {
-        let (resource, home) = (&self.server.kind(POD)?.resource, self.server.namespace(namespace));
-        let mut quotas = self.server.objects.of(RESOURCE_QUOTA, Some(namespace));
-        (home.and_then(|home| pod_security::refusal(home, pod)))
-            .or_else(|| self.refusal_by_policy(POD, namespace, pod))
-            .or_else(|| quotas.find_map(|(at, quota)| unstated(resource, pod, at, quota)))
-    }
-
-    /// Returns why a policy would deny an administrator's create of the object.
-    pub fn refusal_by_policy(
-        &self,
-        kind: (&str, &str),
-        namespace: &str,
-        object: &Value,
-    ) -> Option<String> {
-        let attempt = Attempt {
-            author: Author::Administrator,
-            resource: &self.server.kind(kind)?.resource,
-            new: Some(object),
-            old: None,
-            home: self.server.namespace(namespace).map(|it| &**it),
-        };
-        let mut policies = self.gate.rules.iter().filter(|rule| rule.effect == Effect::Policy);
-        policies.find_map(|rule| rule.denial(rule.scope_for(&self.gate.cel, attempt)?))
     }
 
     /// Calls a webhook's handler, and returns the JSON patch operations in its response.

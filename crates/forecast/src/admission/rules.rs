@@ -1,6 +1,6 @@
 //! Coppice's policies and webhook configurations, matched and evaluated as the API server would.
 
-use coppice_api::{GroupResource, LabelSelector, Resource, Selector, StringMap};
+use coppice_api::{GroupResource, LabelSelector, Resource, Selector, StringMap, keys};
 use coppice_core::{
     Settings,
     admission::Hook,
@@ -48,12 +48,17 @@ pub(super) struct Rule {
     objects: Selector,
     namespaces: Selector,
     exempts_controller: bool,
+    controller: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Effect {
     Mutate(Hook),
     Policy,
+    /// A policy that has `spec.rules`, whose verdict may depend on who the caller is.
+    Rules,
+    /// The policy that warns of what `spec.rules` audits.
+    Audits,
     Validate(Hook),
 }
 
@@ -67,20 +72,23 @@ pub(crate) struct Caller {
 
 impl Caller {
     pub const ADMINISTRATOR: Self = Self { name: "administrator", may: |_, _| true };
+    /// Stands in for whoever has created a tenant's stored objects.
+    pub const OWNER: Self =
+        Self { name: "owner", may: |verb, _| [keys::OWNER_VERB, "get"].contains(&verb) };
+    /// Creates the Pods of workloads.
+    pub const KUBERNETES: Self = Self { name: "system:kube-controller-manager", may: |_, _| false };
 }
 
-/// Builds the rules that can deny or mutate a write. Policies that only warn are left out.
+/// Builds the rules that can deny or mutate a write. Of the policies that only warn, this
+/// keeps the one for audits.
 pub(super) fn compile(
     book: Rulebook,
     cel: &Cel,
     settings: &Settings,
     kinds: Vec<GroupResource>,
 ) -> Vec<Rule> {
-    let mut scope = cel.scope();
-    scope.bind(
-        "request",
-        &json!({"userInfo": {"username": (book.controller)(&settings.namespace)}}),
-    );
+    let (mut scope, controller) = (cel.scope(), (book.controller)(&settings.namespace));
+    scope.bind("request", &json!({"userInfo": {"username": controller}}));
     let rule = |effect: Effect, body: &Value, matching: &Value, list: &str| {
         let selector = |field: &str| {
             matching.get(field).and_then(|it| LabelSelector::deserialize(it).ok()?.compile().ok())
@@ -94,6 +102,7 @@ pub(super) fn compile(
             objects: selector("objectSelector").unwrap_or_default(),
             namespaces: selector("namespaceSelector").unwrap_or_default(),
             exempts_controller: first.is_some_and(|it| matches!(scope.holds(it), Ok(false))),
+            controller: controller.clone(),
         }
     };
     let (objects, mut rules) = ((book.objects)(settings, kinds), Vec::new());
@@ -113,9 +122,14 @@ pub(super) fn compile(
         };
         if let (Some(spec), Some(matching)) =
             (object.get("spec"), object.pointer("/spec/matchConstraints"))
-            && objects.iter().any(denies)
         {
-            rules.push(rule(Effect::Policy, spec, matching, "/resourceRules"));
+            let has_rules =
+                elements(spec, "/variables").iter().any(|it| text(it, "/name") == "faults");
+            let effect = match objects.iter().any(denies) {
+                true => Some(if has_rules { Effect::Rules } else { Effect::Policy }),
+                false => has_rules.then_some(Effect::Audits),
+            };
+            rules.extend(effect.map(|effect| rule(effect, spec, matching, "/resourceRules")));
         }
     }
     rules.sort_by_key(|rule| matches!(rule.effect, Effect::Validate(_)));
@@ -163,7 +177,7 @@ impl Rule {
         let request = json!({
             "operation": attempt.operation(),
             "namespace": home.map_or("", |it| text(it, "/metadata/name")),
-            "userInfo": {"username": cel.caller.name},
+            "userInfo": {"username": if author == Author::Controller { &self.controller } else { cel.caller.name }},
             "kind": {"group": resource.group, "kind": resource.kind},
             "resource": {"group": resource.group, "resource": resource.plural},
         });

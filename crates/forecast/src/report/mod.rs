@@ -3,6 +3,7 @@
 mod access;
 mod derived;
 mod quotas;
+mod stored;
 mod trouble;
 
 use std::{collections::BTreeSet, sync::Arc};
@@ -240,7 +241,7 @@ pub(crate) fn compare(
     let pairs = written(&before.objects, &after.objects);
     notes.extend(derived::remarks(&pairs));
     notes.extend(trouble::warnings(&pairs, &simulator.server));
-    notes.extend(trouble::under_new_rules(&pairs, simulator));
+    notes.extend(stored::notes(&pairs, simulator));
     let own: BTreeSet<&Id> =
         round.applied.iter().filter(|it| it.action != Action::Keep).map(|it| &it.id).collect();
     let derived = pairs

@@ -4,24 +4,22 @@ use std::collections::BTreeSet;
 
 use coppice_api::{
     json::{elements, text},
-    keys,
-    tenant::PodSecurity,
-    usage,
+    keys, usage,
 };
 use serde_json::{Value, json};
 
 use super::{Breakage, Pair};
 use crate::{
     Id,
-    kinds::{KindId, NAMESPACE, POD, TENANT},
-    server::{Server, label},
+    admission::{Caller, Probe},
+    kinds::{KindId, POD, TENANT},
+    server::{Server, set_metadata},
     simulator::Simulator,
 };
 
 const MISSING_REFERENCES: &str = "MissingReferences";
 const INEFFECTIVE_SETTINGS: &str = "IneffectiveSettings";
-const ENTRANCES: [KindId; 2] = [("", "Service"), ("networking.k8s.io", "NetworkPolicy")];
-const WORKLOADS: [KindId; 8] = [
+pub(super) const WORKLOADS: [KindId; 8] = [
     POD,
     ("", "ReplicationController"),
     ("apps", "DaemonSet"),
@@ -32,8 +30,20 @@ const WORKLOADS: [KindId; 8] = [
     ("batch", "Job"),
 ];
 
-/// Returns the Pod that a workload would create next, or that would replace a Pod of no workload.
-fn next_pod(id: &Id, object: &Value) -> Option<Value> {
+/// Returns the Pod that a workload would create next, or that would replace a Pod of no workload,
+/// as admission would judge it. It comes with its creator.
+pub(super) fn next_pod(
+    simulator: &Simulator<'_>,
+    id: &Id,
+    object: &Value,
+) -> Option<(Value, Caller)> {
+    let (mut pod, creator) =
+        (template(id, object)?, if id.is(POD) { Caller::OWNER } else { Caller::KUBERNETES });
+    simulator.prepare_pod(&id.namespace, &mut pod, creator);
+    Some((pod, creator))
+}
+
+fn template(id: &Id, object: &Value) -> Option<Value> {
     WORKLOADS.iter().find(|&&kind| id.is(kind))?;
     let mut owners = elements(object, "/metadata/ownerReferences").iter();
     let is_a_part = owners.any(|it| WORKLOADS.iter().any(|(_, kind)| *kind == text(it, "/kind")));
@@ -43,42 +53,14 @@ fn next_pod(id: &Id, object: &Value) -> Option<Value> {
         return None;
     }
     if !id.is(POD) {
-        return usage::pod_of(id.kind_id(), object).map(|(pod, _)| pod);
+        let (mut pod, _) = usage::pod_of(id.kind_id(), object)?;
+        let owner = json!({"kind": id.kind, "name": id.name, "controller": true});
+        set_metadata(&mut pod, json!({"namespace": id.namespace, "ownerReferences": [owner]}));
+        return Some(pod);
     }
     let mut pod = object.clone();
     json_patch::merge(&mut pod, &json!({"spec": {"nodeName": null, "ephemeralContainers": null}}));
     Some(pod)
-}
-
-/// Looks into each namespace whose rules change. Asks for its workloads, so that they are checked
-/// too, and returns a note for each way into it that stays open though the rules forbid it.
-pub(super) fn under_new_rules(pairs: &[Pair<'_>], simulator: &Simulator<'_>) -> Vec<String> {
-    let (server, mut notes) = (&simulator.server, Vec::new());
-    let rules = |namespace: &Value| -> Vec<(String, Value)> {
-        let maps = ["/metadata/labels", "/metadata/annotations"]
-            .map(|it| namespace.pointer(it)?.as_object());
-        let is_a_rule = |key: &str| {
-            key.starts_with(PodSecurity::ENFORCE) || keys::guardrail_parts(key).is_some()
-        };
-        let entries = maps.into_iter().flatten().flatten().filter(|(key, _)| is_a_rule(key));
-        entries.map(|(key, value)| (key.clone(), value.clone())).collect()
-    };
-    for Pair { id, before, after } in pairs.iter().filter(|it| it.id.is(NAMESPACE)) {
-        if before.zip(*after).is_some_and(|(before, after)| rules(before) != rules(after)) {
-            WORKLOADS.into_iter().for_each(|kind| _ = server.list(kind, Some(&id.name)));
-            let stored = ENTRANCES.into_iter().flat_map(|kind| server.list(kind, Some(&id.name)));
-            notes.extend(
-                stored.filter(|(_, it)| label(it, keys::INHERITED_FROM).is_none()).filter_map(
-                    |(id, it)| {
-                        let refusal =
-                            simulator.refusal_by_policy(id.kind_id(), &id.namespace, it)?;
-                        Some(format!("{id} stays, but could not be created again: {refusal}"))
-                    },
-                ),
-            );
-        }
-    }
-    notes
 }
 
 /// Returns a note for each warning that a written Tenant has. Files need not define all that a
@@ -124,9 +106,13 @@ pub(super) fn breakages(simulator: &Simulator<'_>) -> Vec<Breakage> {
                 ["/reason", "/message"].map(|at| text(condition, at).to_owned());
             all.extend(is_bad.then(|| Breakage { id: id.clone(), reason, message }));
         }
-        if let Some(mut pod) = next_pod(id, object) {
-            server.complete_pod(&id.namespace, &mut pod, true);
-            let refusal = simulator.refusal_of_pod(&id.namespace, &pod);
+        if let Some((pod, creator)) = next_pod(simulator, id, object) {
+            let refusal = simulator.refusal_of_pod(Probe {
+                kind: POD,
+                namespace: &id.namespace,
+                object: &pod,
+                creator,
+            });
             all.extend(refusal.map(|message| Breakage {
                 id: id.clone(),
                 reason: "PodsRefused".into(),

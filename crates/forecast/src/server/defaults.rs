@@ -2,7 +2,8 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use coppice_api::json::{elements, text};
-use coppice_api::keys;
+use coppice_api::{Quantity, keys};
+use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::{Server, schema, set_metadata};
@@ -72,6 +73,13 @@ impl Server<'_> {
         }
     }
 
+    /// Does what the API server does to a new Pod after the mutating webhooks.
+    pub fn finish_pod(&self, namespace: &str, pod: &mut Value) {
+        self.complete_pod(namespace, pod, true);
+        let class = qos_class(pod);
+        json_patch::merge(pod, &json!({"status": {"qosClass": class}}));
+    }
+
     pub fn complete_pod(&self, namespace: &str, pod: &mut Value, is_new: bool) {
         let ranges = self
             .list(("", "LimitRange"), Some(namespace))
@@ -108,6 +116,28 @@ impl Server<'_> {
             let policy = pull_policy(text(image, "/reference"));
             assume(image, &json!({"pullPolicy": policy}));
         }
+    }
+}
+
+fn qos_class(pod: &Value) -> &'static str {
+    let containers =
+        ["/spec/containers", "/spec/initContainers"].into_iter().flat_map(|at| elements(pod, at));
+    let own = pod.get("spec").filter(|it| it.get("resources").is_some());
+    let holders: Vec<&Value> = own.map_or_else(|| containers.collect(), |spec| vec![spec]);
+    let pairs = Vec::from_iter(holders.into_iter().flat_map(|holder| {
+        ["cpu", "memory"].map(|name| {
+            ["requests", "limits"].map(|side| {
+                let amount = holder.pointer(&format!("/resources/{side}/{name}"))?;
+                Quantity::deserialize(amount).ok().filter(|it| *it > Quantity::ZERO)
+            })
+        })
+    }));
+    if pairs.iter().all(|pair| *pair == [None, None]) {
+        "BestEffort"
+    } else if pairs.iter().all(|[request, limit]| limit.is_some() && request.or(*limit) == *limit) {
+        "Guaranteed"
+    } else {
+        "Burstable"
     }
 }
 

@@ -9,6 +9,7 @@ mod gateways;
 mod guardrails;
 mod isolation;
 mod policies;
+mod rules;
 mod safeguards;
 mod webhooks;
 
@@ -21,7 +22,7 @@ use serde_json::{Value, json};
 
 use crate::{
     Forecast, Id, Manifest, Rulebook, Scenario, Snapshot,
-    admission::{Author, Caller, Gate},
+    admission::{Author, Caller},
     simulator::Simulator,
 };
 use Expected::{Allowed, Denied};
@@ -38,7 +39,7 @@ const ANN: Caller = Caller { name: "ann", may: |_, namespace| namespace.starts_w
 /// Ann once she is named as an owner in a Tenant.
 const OWNER: Caller = Caller {
     name: "ann",
-    may: |verb, namespace| verb == keys::OWNER_VERB || (ANN.may)(verb, namespace),
+    may: |verb, namespace| [keys::OWNER_VERB, "get"].contains(&verb) || (ANN.may)(verb, namespace),
 };
 
 #[derive(Clone, Copy, Debug)]
@@ -108,7 +109,7 @@ fn check(cluster: &[Object<'_>], rows: &[Row<'_>]) {
         Simulator::new(&snapshot, settings(), RULEBOOK, Timestamp::UNIX_EPOCH, Role::Writer(None));
     let mut wrong = Vec::new();
     for &(caller, request, yaml, expected) in rows {
-        simulator.gate = Gate::new(RULEBOOK, settings(), caller);
+        simulator.gate = simulator.gate.for_caller(caller);
         simulator.settle(Duration::from_secs(60));
         let answer = dry_run(&mut simulator, request, yaml);
         match (expected, &answer) {

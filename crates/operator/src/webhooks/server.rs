@@ -172,9 +172,10 @@ impl WebhookHandler {
             timeout(time_limit, self.decide(pending, &user, &mut if_late, &mut waits)).await;
         // Under `failurePolicy: Ignore`, a broken watch fails open, as an outage would. A review
         // that only times out is still denied.
-        let fails_open = hook == Hook::Usage
-            && self.quota_failure_policy == QuotaFailurePolicy::Ignore
-            && matches!(decision, Ok(Err(Denial { code: 503, .. })));
+        let fails_open = spec.never_denies()
+            || hook == Hook::Usage
+                && self.quota_failure_policy == QuotaFailurePolicy::Ignore
+                && matches!(decision, Ok(Err(Denial { code: 503, .. })));
         let decision = decision.unwrap_or(Err(if_late));
         let verdict = match &decision {
             Ok(_) => "allowed",

@@ -34,6 +34,8 @@ pub struct Check {
 #[derive(Clone, Copy)]
 pub enum Items {
     Names,
+    /// Names that are also the values to check.
+    Keys,
     /// Each item is a list that holds a key and a value.
     Pairs,
 }
@@ -102,6 +104,12 @@ impl Check {
         Self { passes: format!("{} || {excuse}", self.passes), ..self }
     }
 
+    /// Also lets a value pass if the tenant lists it in another rule.
+    pub fn unless_in(self, rule: &str) -> Self {
+        let suffix = keys::guardrail("", rule);
+        self.unless(&format!("v in variables.carrier[?t.name + '{suffix}'].orValue('').split(',')"))
+    }
+
     /// Allows the values that the old object already had in `list`, from [`Policy::track`].
     pub fn sparing(self, list: &str) -> Self {
         // Skip an unchanged list, so that the check's CEL cost cannot get the update denied.
@@ -117,7 +125,7 @@ impl Check {
     fn tenants(&self) -> String {
         let suffix = keys::guardrail("", self.rule);
         let items = match self.items {
-            Items::Names => "split(',')",
+            Items::Names | Items::Keys => "split(',')",
             Items::Pairs => "split('\\n').map(line, line.split('=', 2))",
         };
         format!(
@@ -175,14 +183,14 @@ pub fn listing() -> String {
 /// A builder for a policy's spec. CEL variables are lazy, so an unused one costs nothing.
 pub struct Policy {
     spec: Value,
-    subject: Subject,
+    pub subject: Subject,
     variables: Vec<Value>,
     validations: Vec<Value>,
 }
 
 /// What a policy's checks read.
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Subject {
+pub enum Subject {
     /// The object of the request. What it had before an update is not checked again.
     Object,
     /// The template in the variable `template`. Each Pod that is made from it is new.

@@ -1,20 +1,27 @@
 //! The cordon policy, which makes a tenant read-only for its team while its workloads keep running.
 
 use coppice_api::keys;
-use coppice_core::guardrails::CORDONED;
+use coppice_core::guardrails::{
+    CORDONED,
+    rules::{KUBERNETES_ACCOUNTS, KUBERNETES_USERS, NODES},
+};
 use serde_json::{Value, json};
 
 use super::is_tenant_administrator;
 use crate::{
-    cel::{EVERY_WRITE, NAMESPACES, condition, rule},
+    cel::{EVERY_WRITE, NAMESPACES, condition, literal, rule},
     config::Inputs,
     policies::{MAY_EVERYWHERE, equal_maps, require, unchanged, variables},
 };
 
-const IS_KUBERNETES: &str = "request.userInfo.username in \
-    ['system:apiserver', 'system:kube-controller-manager', 'system:kube-scheduler'] \
-    || request.userInfo.username.startsWith('system:serviceaccount:kube-system:') \
-    || 'system:nodes' in request.userInfo.?groups.orValue([])";
+/// CEL for whether the caller is one of Kubernetes' own components.
+pub fn is_kubernetes() -> String {
+    format!(
+        "request.userInfo.username in {} || request.userInfo.username.startsWith('{KUBERNETES_ACCOUNTS}') \
+         || '{NODES}' in request.userInfo.?groups.orValue([])",
+        literal(KUBERNETES_USERS)
+    )
+}
 
 pub fn cordon(inputs: &Inputs) -> Value {
     // Limit the scope, because a `namespaceSelector` matches every cluster-scoped object.
@@ -55,7 +62,7 @@ pub fn cordon(inputs: &Inputs) -> Value {
         },
         "matchConditions": [
             inputs.not_the_controller(),
-            condition("not-kubernetes", &format!("!({IS_KUBERNETES})")),
+            condition("not-kubernetes", &format!("!({})", is_kubernetes())),
         ],
         "variables": variables(&[
             ("isNamespace", "request.resource.group == '' && request.resource.resource == 'namespaces'"),

@@ -10,7 +10,6 @@ const WITH_HOSTNAMES: &str = "['HTTPRoute', 'GRPCRoute', 'TLSRoute']";
 
 /// CEL for whether the request is for one of the kinds that [`hosts`] reads. The group counts,
 /// since Istio has a Gateway too, and Knative a Route.
-#[allow(dead_code, reason = "for policies that match more kinds than these")]
 pub fn has_hosts() -> String {
     let resources = HostKind::ALL.iter().map(|it| it.resource());
     let kinds = Vec::from_iter(resources.map(|it| format!("{}/{}", it.group, it.kind)));

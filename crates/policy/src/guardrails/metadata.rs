@@ -2,7 +2,8 @@
 
 use coppice_api::{keys, tenant::PodSecurity};
 use coppice_core::guardrails::{
-    FORBIDDEN_ANNOTATIONS, FORBIDDEN_LABELS, REQUIRED_ANNOTATIONS, REQUIRED_LABELS, TEAMS_ROOM,
+    FORBIDDEN_ANNOTATIONS, FORBIDDEN_LABELS, REQUIRED_ANNOTATIONS, REQUIRED_LABELS,
+    SELECTED_LABELS, TEAMS_ROOM,
 };
 use serde_json::{Value, json};
 
@@ -37,25 +38,52 @@ pub fn namespaces(inputs: &Inputs) -> Value {
         ("labels", "namespace label", FORBIDDEN_LABELS, REQUIRED_LABELS),
         ("annotations", "namespace annotation", FORBIDDEN_ANNOTATIONS, REQUIRED_ANNOTATIONS),
     ] {
-        let suffix = keys::guardrail("", &format!("fixed-{field}"));
-        let lists = format!(
-            "variables.guardrails.map(k, k.endsWith('{suffix}'), variables.carrier[k].split(','))"
-        );
-        let is_fixed = |key: &str| format!("variables.{field}Fixed.exists(fixed, {key} in fixed)");
         let required = Check::required(requires, noun, field, Fit::Match).sparing_keys(field);
-        policy = policy
-            .track_map(field, &format!("metadata.?{field}"))
-            .define(&format!("{field}Fixed"), &lists)
+        policy = track_keys(policy, field)
             .check(
-                forbidden(forbids, noun, field).unless(&is_fixed("v")).unless(&is_from_isolation()),
+                forbidden(forbids, noun, field)
+                    .unless(&is_fixed(field))
+                    .unless(&is_from_isolation()),
             )
             .check(required.unless(&is_reserved("v[0]")));
     }
-    leave_room(policy).finish()
+    leave_room(policy.check(selected_labels())).finish()
+}
+
+/// Tracks an object's `labels` or `annotations`, and the keys among them that [`is_fixed`] needs.
+pub fn track_keys(policy: Policy, field: &str) -> Policy {
+    let suffix = keys::guardrail("", &format!("fixed-{field}"));
+    let lists = format!(
+        "variables.guardrails.map(k, k.endsWith('{suffix}'), variables.carrier[k].split(','))"
+    );
+    policy.track_map(field, &format!("metadata.?{field}")).define(&format!("{field}Fixed"), &lists)
+}
+
+/// CEL for whether a tenant sets the key `v` on the Namespace.
+pub fn is_fixed(field: &str) -> String {
+    format!("variables.{field}Fixed.exists(fixed, v in fixed)")
+}
+
+/// Keeps a team from choosing its rules. The webhook that places a new namespace checks that one.
+fn selected_labels() -> Check {
+    let complaint = format!(
+        "'does not allow changing the label ' + {} + '; its rules select namespaces by it, so only a tenant administrator may'",
+        quoted("v")
+    );
+    Check {
+        items: Items::Keys,
+        exemption: Some("variables.isPlatform"),
+        ..Check::flag(
+            SELECTED_LABELS,
+            "t.items",
+            &format!("{IS_NEW} || variables.labels[?v] == variables.labelsBefore[?v]"),
+            complaint,
+        )
+    }
 }
 
 /// CEL for whether the key `v` is a Pod Security label as the isolation level sets it.
-fn is_from_isolation() -> String {
+pub fn is_from_isolation() -> String {
     format!(
         "'{}' in variables.labels && (v == '{}' || v == '{}' && variables.labels[?v].orValue('') == {})",
         keys::ISOLATION,
@@ -113,7 +141,7 @@ pub fn forbidden(rule: &'static str, noun: &str, map: &str) -> Check {
 }
 
 /// CEL for [`keys::is_reserved`].
-fn is_reserved(key: &str) -> String {
+pub fn is_reserved(key: &str) -> String {
     let [hnc, own, name] =
         [keys::GROUP, keys::OWN_GROUP, keys::NAMESPACE_NAME].map(|text| text.replace('.', "[.]"));
     format!("{key}.matches({})", literal(format!("^([^/]*{hnc}/|([^/]*[.])?{own}/|{name}$)")))

@@ -10,9 +10,11 @@ mod gateways;
 pub(crate) mod hosts;
 mod metadata;
 mod network;
+mod rules;
 mod workloads;
 
 use coppice_api::keys;
+use coppice_core::guardrails::rules::Effect;
 use serde_json::{Value, json};
 
 use crate::config::Inputs;
@@ -44,6 +46,10 @@ pub enum Guardrail {
     Cordon,
     /// Warns of a workload whose Pods the other guardrails will deny. It denies nothing.
     Workloads,
+    /// Enforces the rules of `spec.rules` that allow or deny. For Pods, [`Self::Pods`] does.
+    Rules,
+    /// Warns of what the rules of `spec.rules` audit. It denies nothing.
+    Audits,
 }
 
 impl Guardrail {
@@ -60,13 +66,15 @@ impl Guardrail {
             Self::Namespaces => "coppice-guardrail-namespaces",
             Self::Cordon => "coppice-guardrail-cordon",
             Self::Workloads => "coppice-guardrail-workloads",
+            Self::Rules => "coppice-guardrail-rules",
+            Self::Audits => "coppice-guardrail-audits",
         }
     }
 
     /// Returns this policy's spec, as a merge patch on the defaults that all policies share.
     pub(super) fn overrides(self, inputs: &Inputs) -> Value {
         match self {
-            Self::Pods => workloads::pods(),
+            Self::Pods => workloads::pods(inputs),
             Self::Placement => workloads::placement(),
             Self::Claims => workloads::claims(),
             Self::Ingresses => network::ingresses(),
@@ -76,6 +84,8 @@ impl Guardrail {
             Self::Namespaces => metadata::namespaces(inputs),
             Self::Cordon => cordon::cordon(inputs),
             Self::Workloads => workloads::templates(),
+            Self::Rules => rules::policy(inputs, Effect::Refuse),
+            Self::Audits => rules::policy(inputs, Effect::Warn),
         }
     }
 }

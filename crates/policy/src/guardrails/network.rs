@@ -2,8 +2,9 @@
 
 use coppice_api::{Resource, keys, tenant::Isolation};
 use coppice_core::guardrails::{
-    EXTERNAL_IPS, FORBIDDEN_SERVICE_ANNOTATIONS, FORBIDDEN_SERVICE_LABELS, HOSTNAMES,
-    INGRESS_CLASSES, ISOLATION, NO_NODE_PORTS, NO_WILDCARDS, SERVICE_TYPES,
+    ADDED_SERVICE_ANNOTATIONS, ADDED_SERVICE_LABELS, EXTERNAL_IPS, FORBIDDEN_SERVICE_ANNOTATIONS,
+    FORBIDDEN_SERVICE_LABELS, HOSTNAMES, INGRESS_CLASSES, ISOLATION, NO_NODE_PORTS, NO_WILDCARDS,
+    SERVICE_TYPES,
 };
 use serde_json::{Value, json};
 
@@ -65,8 +66,15 @@ pub fn services(inputs: &Inputs) -> Value {
         .check(external_ips.sparing("ips"))
         .track_map("labels", "metadata.?labels")
         .track_map("annotations", "metadata.?annotations")
-        .check(forbidden(FORBIDDEN_SERVICE_LABELS, "Service label", "labels").unless(&marks_a_copy))
-        .check(forbidden(FORBIDDEN_SERVICE_ANNOTATIONS, "Service annotation", "annotations"))
+        .check(
+            forbidden(FORBIDDEN_SERVICE_LABELS, "Service label", "labels")
+                .unless(&marks_a_copy)
+                .unless_in(ADDED_SERVICE_LABELS),
+        )
+        .check(
+            forbidden(FORBIDDEN_SERVICE_ANNOTATIONS, "Service annotation", "annotations")
+                .unless_in(ADDED_SERVICE_ANNOTATIONS),
+        )
         .finish()
 }
 

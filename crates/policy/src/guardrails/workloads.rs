@@ -1,22 +1,26 @@
 //! The guardrails for Pods, their node placement and their storage.
 
+use coppice_api::keys;
 use coppice_core::guardrails::{
-    CONTROL_PLANE_TAINTS, EVERY_TAINT, NODE_SELECTOR, PRIORITY_CLASS_REQUIRED, PRIORITY_CLASSES,
-    PULL_POLICIES, REGISTRIES, RUNTIME_CLASS_REQUIRED, RUNTIME_CLASSES, STORAGE_CLASSES,
-    SYSTEM_CLASSES, SYSTEM_TAINTS, TOLERATIONS, VOLUME_TYPES,
+    ADDS_NODE_SELECTOR, CONTROL_PLANE_TAINTS, EVERY_TAINT, NODE_SELECTOR, PRIORITY_CLASS_REQUIRED,
+    PRIORITY_CLASSES, PULL_POLICIES, REGISTRIES, RUNTIME_CLASS_REQUIRED, RUNTIME_CLASSES,
+    STORAGE_CLASSES, SYSTEM_CLASSES, SYSTEM_TAINTS, TOLERATIONS, VOLUME_TYPES,
 };
 use serde_json::{Value, json};
 
 use super::{
     CREATE_OR_UPDATE, IS_NEW,
     check::{Check, Fit, Policy, classes, listing, matches_a_wildcard, quoted},
-    in_a_tenant,
+    in_a_tenant, rules,
 };
-use crate::cel::{condition, literal, rule};
+use crate::{
+    cel::{condition, literal, rule},
+    config::Inputs,
+};
 
 /// CEL for an image's full reference, where `parts` is the reference split at the first slash. As in
 /// the reference grammar, the first part is a host only if it cannot be part of a repository name.
-const IMAGE: &str = "parts.size() == 1 ? 'docker.io/library/' + parts[0] \
+pub const IMAGE: &str = "parts.size() == 1 ? 'docker.io/library/' + parts[0] \
     : parts[0] in ['docker.io', 'index.docker.io'] \
     ? (parts[1].contains('/') ? 'docker.io/' : 'docker.io/library/') + parts[1] \
     : (parts[0].matches('^localhost$|[.:A-Z]') ? '' : 'docker.io/') + parts[0] + '/' + parts[1]";
@@ -24,14 +28,12 @@ const IMAGE: &str = "parts.size() == 1 ? 'docker.io/library/' + parts[0] \
 /// CEL for the key of the taint `v`, which is `KEY` or `KEY=VALUE`.
 const TAINT_KEY: &str = "v.split('=', 2)[0]";
 
-pub fn pods() -> Value {
-    let policy =
-        Policy::inside(&[rule("", ["pods", "pods/ephemeralcontainers"], &CREATE_OR_UPDATE)]);
-    check_pods(policy)
+pub fn pods(inputs: &Inputs) -> Value {
+    let policy = check_pods(Policy::inside(&[rule("", rules::POD_WRITES, &CREATE_OR_UPDATE)]))
         .check(node_selector().sparing_keys("selector"))
         .check(class_required(PRIORITY_CLASS_REQUIRED, "priority"))
-        .check(class_required(RUNTIME_CLASS_REQUIRED, "runtime"))
-        .finish()
+        .check(class_required(RUNTIME_CLASS_REQUIRED, "runtime"));
+    rules::check_pods(policy, inputs).finish()
 }
 
 /// The webhook that fills in a default class fails open, so a new Pod may come without one.
@@ -72,7 +74,12 @@ pub fn templates() -> Value {
     };
     let nodes = "[variables.template.spec.?nodeName.orValue('')].filter(name, name != '')";
     let policy = check_pods(Policy::new(spec, "namespaceObject").of_template(template));
-    let policy = policy.check(node_selector()).allow(STORAGE_CLASSES, "storage class", claimed);
+    let is_added = format!(
+        "!(v[0] in variables.selector) && (t.name + '{}') in variables.carrier",
+        keys::guardrail("", ADDS_NODE_SELECTOR)
+    );
+    let policy = policy.check(node_selector().unless(&is_added));
+    let policy = rules::warn_of_template(policy.allow(STORAGE_CLASSES, "storage class", claimed));
     named_nodes(nodes).into_iter().fold(policy, Policy::check).finish()
 }
 

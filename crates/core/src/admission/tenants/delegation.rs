@@ -9,7 +9,7 @@ use coppice_api::{
 };
 use serde_json::Value;
 
-use super::{OWNERSHIP, joining::is_named_after, new_namespaces::NewNamespace};
+use super::{OWNERSHIP, joining::is_named_after, new_namespaces::NewNamespace, rules::rule_bytes};
 use crate::{
     admission::context::{AdmissionContext, AdmissionResult, deny},
     guardrails::{self, RESTRICTION_COUNTS},
@@ -40,7 +40,7 @@ struct Host<'a> {
     tenants: Vec<Tenant<'a>>,
 }
 
-fn reserved<T>(what: &str) -> AdmissionResult<T> {
+pub(super) fn reserved<T>(what: &str) -> AdmissionResult<T> {
     deny(403, format!("{what} needs the right to update every Tenant"))
 }
 
@@ -167,6 +167,7 @@ impl<'a> AdmissionContext<'a> {
             self.require_in(host.root, "delete", &Resource::namespaces(), "spec.deletionPolicy")?;
         }
         self.validate_grants(&host, old, new)?;
+        self.validate_delegated_rules(&host.tenants, old, new)?;
 
         let set = chosen_keys(new);
         let [before, after] = [old, new].map(|spec| {
@@ -281,6 +282,7 @@ impl<'a> AdmissionContext<'a> {
         let own = tenancy::own_metadata(spec, name, root, &born.labels);
         born.labels.extend(own.labels);
         born.annotations.extend(own.annotations);
+        born.add_defaults(model, root, &host.tenancies);
         born.add_tenants(model, root, &host.tenancies);
         let all = ExtraMetadata { labels: born.labels, annotations: born.annotations };
         self.validate_new_namespace(&NewNamespace {
@@ -302,7 +304,7 @@ fn annotation_bytes(tenant: &str, spec: &TenantSpec) -> usize {
     let bytes = |(key, value): (&String, &String)| {
         2 * key.len() + tenancy::expand(value, tenant, &longest_name).len()
     };
-    maps.chain([&guardrails]).flatten().map(bytes).sum()
+    maps.chain([&guardrails]).flatten().map(bytes).sum::<usize>() + rule_bytes(tenant, spec)
 }
 
 /// Returns how a change of a nested tenant's metadata would violate what `outer` requires. Coppice
@@ -337,7 +339,7 @@ fn required_fault(outer: &TenantSpec, old: &TenantSpec, new: &TenantSpec) -> Opt
 }
 
 /// Returns every label and annotation that the spec may put on a namespace.
-fn chosen_keys(spec: &TenantSpec) -> ExtraMetadata {
+pub(super) fn chosen_keys(spec: &TenantSpec) -> ExtraMetadata {
     let options = &spec.namespace_options;
     let mut all = options.additional_metadata.clone();
     for entry in &options.additional_metadata_list {

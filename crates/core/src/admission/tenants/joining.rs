@@ -1,6 +1,9 @@
 //! Self-service: which tenant a new namespace joins, and whether its creator may put it there.
 
-use coppice_api::{Metadata, Name, Resource, keys, tenant::PodSecurity};
+use coppice_api::{
+    Metadata, Name, Resource, keys,
+    tenant::{ExtraMetadata, PodSecurity},
+};
 
 use super::{OWNERSHIP, new_namespaces::NewNamespace};
 use crate::{
@@ -10,8 +13,11 @@ use crate::{
         namespaces::{replace_metadata, subnamespace_of},
     },
     plan::Key,
-    query::tenancy,
-    state::{Model, forest::Node},
+    query::{tenancy, tree::Inherited},
+    state::{
+        Model,
+        forest::{Node, Requested},
+    },
     types::{
         Stream,
         conditions::{examples, quoted},
@@ -19,9 +25,8 @@ use crate::{
 };
 
 fn is_tenants_key(key: &str) -> bool {
-    [keys::TENANT, keys::ROOT_OF, keys::CORDONED, keys::ISOLATION, keys::INITIAL_PARENT]
-        .contains(&key)
-        || key == keys::HOSTNAME_COLLISIONS
+    [keys::ROOT_OF, keys::INITIAL_PARENT].contains(&key)
+        || keys::FROM_TENANTS.contains(&key)
         || keys::guardrail_parts(key).is_some()
 }
 
@@ -61,7 +66,18 @@ pub(crate) fn place(context: &AdmissionContext<'_>) -> AdmissionResult {
     annotations.insert(keys::INITIAL_PARENT.into(), parent.name.to_string());
     // A label's value cannot end in a hyphen, as a `generateName` prefix usually does.
     let name = context.requested_name().trim_end_matches('-');
-    let theirs = tenancy::metadata(model, &tenancies, name, &labels);
+    let mut own = ExtraMetadata { labels, annotations };
+    // Rules may select by the tree's labels, which the controller adds only later.
+    let mut tree = Inherited::default();
+    tree.add(&model.settings, name, Requested::default());
+    tree.add_lineage(model, &model.forest.lineage(parent));
+    tree.labels.retain(|key, _| !own.labels.contains_key(key));
+    own.labels.extend(tree.labels.clone());
+    context.refuse_looser_rules(&tenancies, name, &own)?;
+    tenancy::rules::fill_in_namespace(model, &tenancies, name, &mut own);
+    let theirs = tenancy::metadata(model, &tenancies, name, &own.labels);
+    let ExtraMetadata { mut labels, mut annotations } = own;
+    labels.retain(|key, _| !tree.labels.contains_key(key));
     let overruled = [PodSecurity::ENFORCE, PodSecurity::VERSION].into_iter().filter_map(|key| {
         let value =
             theirs.labels.get(key).filter(|&it| labels.get(key).is_some_and(|own| own != it))?;

@@ -3,12 +3,14 @@
 
 mod borders;
 mod collisions;
+mod defaults;
 mod delegation;
 mod host_ledger;
 mod hostnames;
 mod joining;
 mod new_namespaces;
 mod roles;
+mod rules;
 mod spec;
 mod volumes;
 mod warnings;
@@ -25,6 +27,7 @@ use super::{
     context::{AdmissionContext, AdmissionResult, GARBAGE_COLLECTOR, deny},
 };
 use crate::{query::tenancy::Tenancy, state::tenants::Tenant, types::Stream};
+pub(crate) use defaults::fill_in;
 pub(crate) use host_ledger::LEDGER;
 pub(crate) use hostnames::validate_hostnames;
 pub(crate) use joining::place;

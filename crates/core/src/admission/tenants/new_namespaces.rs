@@ -50,6 +50,7 @@ impl<'a> AdmissionContext<'a> {
         let tenancies = tenancy::around(&lineage);
         born.add(&model.settings, name, requested);
         born.add_lineage(model, &lineage);
+        born.add_defaults(model, name, &tenancies);
         born.add_tenants(model, name, &tenancies);
         let all = ExtraMetadata { labels: born.labels, annotations: born.annotations };
         let keys = Some([&chosen(Requested::default(), requested), &all]);
@@ -64,11 +65,14 @@ impl<'a> AdmissionContext<'a> {
         new: Requested<'_>,
     ) -> AdmissionResult<()> {
         let (node, set) = (self.model.forest.node(self.namespace), chosen(old, new));
-        let Some(node) = node.filter(|_| set != ExtraMetadata::default()) else { return Ok(()) };
+        let dropped = chosen(new, old).labels;
+        let has_changed = set != ExtraMetadata::default() || !dropped.is_empty();
+        let Some(node) = node.filter(|_| has_changed) else { return Ok(()) };
         let tenancies = tenancy::around_node(self.model, node);
-        self.live_tenants(&tenancies)?
-            .into_iter()
-            .try_for_each(|tenant| self.refuse_banned_keys(tenant, &set))
+        self.live_tenants(&tenancies)?.into_iter().try_for_each(|tenant| {
+            self.refuse_selected_labels(tenant, set.labels.keys().chain(dropped.keys()))?;
+            self.refuse_banned_keys(tenant, &set)
+        })
     }
 
     pub(super) fn refuse_banned_keys(
@@ -78,7 +82,8 @@ impl<'a> AdmissionContext<'a> {
     ) -> AdmissionResult<()> {
         let mut options = tenant.spec.namespace_options.clone();
         options.required_metadata = ExtraMetadata::default();
-        match guardrails::metadata_fault(&options, set, set) {
+        let by_a_rule = || self.fault_anywhere(tenant, tenancy::rules::NAMESPACE, set);
+        match guardrails::metadata_fault(&options, set, set).or_else(by_a_rule) {
             Some(fault) if !self.administers_tenants()? => self.refuse_for(tenant, &fault),
             _ => Ok(()),
         }
@@ -126,8 +131,11 @@ impl<'a> AdmissionContext<'a> {
                 );
             }
             let options = &tenant.spec.namespace_options;
-            if let Some(fault) =
-                keys.and_then(|[set, all]| guardrails::metadata_fault(options, set, all))
+            let fault = |[set, all]: [&ExtraMetadata; 2]| {
+                guardrails::metadata_fault(options, set, all)
+                    .or_else(|| self.fault_of_new_namespace(tenant, name, set, all))
+            };
+            if let Some(fault) = keys.and_then(fault)
                 && !self.administers_tenants()?
             {
                 return self.refuse_for(tenant, &fault);

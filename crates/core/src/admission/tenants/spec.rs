@@ -110,6 +110,13 @@ fn mistakes(name: &Name, spec: &TenantSpec) -> Causes {
         );
     }
     note("spec.nodeSelector".into(), label_fault(&spec.node_selector, str::to_owned));
+    let added =
+        [("pod", &spec.pod_options.additional_metadata), ("service", spec.service_metadata())];
+    for (kind, metadata) in added {
+        let fault = fault_in(metadata, &[], |value| tenancy::expand(value, name, spec.root(name)));
+        note(format!("spec.{kind}Options.additionalMetadata"), fault);
+    }
+    causes.extend(super::rules::mistakes(name, spec));
     causes
 }
 

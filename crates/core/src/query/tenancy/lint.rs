@@ -74,6 +74,7 @@ pub(crate) fn ineffective(model: &Model, spec: &TenantSpec) -> Vec<String> {
     found.extend(overruled_by_isolation(spec, inherited.max(spec.isolation.unwrap_or_default())));
     found.extend(at_odds_with_strict(&outer, spec));
     found.extend(outer.iter().flat_map(|&tenant| refused_tolerations(tenant, spec)));
+    found.extend(super::rules::lint(model, spec));
     found.extend(outer.into_iter().flat_map(|tenant| overruled_by(tenant, spec)));
     found
 }

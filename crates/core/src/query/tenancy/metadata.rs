@@ -7,9 +7,9 @@ use coppice_api::{
     tenant::{ExtraMetadata, Isolation, PodSecurity, SelectedMetadata, TenantSpec},
 };
 
-use super::{Tenancy, classes, isolation};
+use super::{Tenancy, classes, isolation, rules};
 use crate::{
-    guardrails,
+    guardrails::{self, expand},
     state::{
         Model, Namespace,
         tenants::{FIXED, Tenant, fixed_keys},
@@ -66,7 +66,9 @@ pub(crate) fn metadata(
             all.labels.insert(keys::HOSTNAME_COLLISIONS.into(), "true".into());
         }
     }
+    rules::pin_managed_keys(model, tenancies, name, &labels, &mut all);
     isolation::add_labels(model, tenancies, &labels, &mut all);
+    rules::add(model, tenancies, name, &labels, &mut all);
     all
 }
 
@@ -127,29 +129,4 @@ fn as_last_written(namespace: &Namespace, tenant: &str) -> Option<ExtraMetadata>
     let labels = stored(&namespace.labels, label_keys);
     annotations.extend(stored(&namespace.tenant_annotations, annotation_keys));
     (!annotations.is_empty()).then_some(ExtraMetadata { labels, annotations })
-}
-
-/// Fills in `{{ tenant.name }}` and `{{ namespace }}`. Anything else in braces is text.
-pub(crate) fn expand(template: &str, tenant: &str, namespace: &str) -> String {
-    let mut parts = template.split("{{");
-    let mut text = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        match part.split_once("}}").map(|(variable, rest)| (variable.trim(), rest)) {
-            Some(("tenant.name", rest)) => text.extend([tenant, rest]),
-            Some(("namespace", rest)) => text.extend([namespace, rest]),
-            _ => text.extend(["{{", part]),
-        }
-    }
-    text
-}
-
-#[cfg(test)]
-mod tests {
-    use super::expand;
-
-    #[test]
-    fn only_the_two_variables_are_filled_in() {
-        let expanded = expand("{{ tenant.name }}/{{namespace}} {{ other }} {{ namespace", "t", "n");
-        assert_eq!(expanded, "t/n {{ other }} {{ namespace");
-    }
 }

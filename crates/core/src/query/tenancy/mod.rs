@@ -9,9 +9,11 @@ pub(crate) mod lint;
 mod members;
 mod metadata;
 mod root;
+pub(crate) mod rules;
 
 use coppice_api::{Name, keys};
 
+pub(crate) use crate::guardrails::expand;
 use crate::state::{
     Model,
     forest::{Lineage, Node},
@@ -22,7 +24,7 @@ pub(crate) use isolation::{
     default_requests, guards_volumes, isolation, isolation_of, membership, volume_owner,
 };
 pub(crate) use members::{awaited, committed, members};
-pub(crate) use metadata::{expand, metadata, own_metadata};
+pub(crate) use metadata::{metadata, own_metadata};
 pub(crate) use root::{
     Standing, deleted_with, grace_end, is_being_deleted, is_in_place, missing_parent, root_of,
     standing, takes_namespaces_along,

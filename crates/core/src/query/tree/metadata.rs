@@ -1,6 +1,10 @@
 //! The labels and annotations that a namespace gets from its place in the tree.
 
-use coppice_api::{KeyValue, StringMap, is_label_value, is_qualified_name, keys, platforms};
+use std::mem::take;
+
+use coppice_api::{
+    KeyValue, StringMap, is_label_value, is_qualified_name, keys, platforms, tenant::ExtraMetadata,
+};
 
 use crate::{
     query::tenancy::{self, Tenancy},
@@ -42,6 +46,14 @@ impl Inherited {
         }
         self.add_external(&model.settings, lineage.top());
         (self.labels).insert(keys::INCLUDED_NAMESPACE.into(), "true".into());
+    }
+
+    /// Adds the metadata that tenants give a new namespace by default.
+    pub fn add_defaults(&mut self, model: &Model, name: &str, tenancies: &[Tenancy<'_>]) {
+        let (labels, annotations) = (take(&mut self.labels), take(&mut self.annotations));
+        let mut all = ExtraMetadata { labels, annotations };
+        tenancy::rules::fill_in_namespace(model, tenancies, name, &mut all);
+        (self.labels, self.annotations) = (all.labels, all.annotations);
     }
 
     /// Adds the metadata that tenants set, which overrides all other values.

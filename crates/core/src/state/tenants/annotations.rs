@@ -38,7 +38,7 @@ pub(crate) fn is_guardrail(key: &str, value: Option<&str>) -> bool {
     match key {
         PodSecurity::ENFORCE => value.is_none_or(|it| PodSecurity::from_label(it).is_some()),
         PodSecurity::VERSION => value.is_none_or(|it| it == PodSecurity::LATEST),
-        keys::TENANT | keys::CORDONED | keys::ISOLATION | keys::HOSTNAME_COLLISIONS => true,
+        _ if keys::FROM_TENANTS.contains(&key) => true,
         _ => keys::guardrail_parts(key).is_some_and(|(_, rule)| !FIXED.contains(&rule)),
     }
 }

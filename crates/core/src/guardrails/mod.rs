@@ -12,12 +12,18 @@
 //!
 //! Values are never truncated. The API server rejects a Namespace whose annotations are too large.
 
+mod placeholders;
+#[doc(hidden)]
+pub mod rules;
+
 use coppice_api::{
     Name, StringMap, keys,
     options::{ClassKind, CollisionScope, Toleration},
     tenant::{AllowList, DenyList, ExtraMetadata, Isolation, NamespaceOptions, TenantSpec},
 };
 use regex::Regex;
+
+pub(crate) use placeholders::expand;
 
 // Rules that list the allowed names.
 /// The rule that lists the registries, or paths in them, that container images may come from.
@@ -59,6 +65,13 @@ pub const FORBIDDEN_SERVICE_LABELS: &str = "forbidden-service-labels";
 /// The rule that lists the annotation keys that are forbidden on Services.
 pub const FORBIDDEN_SERVICE_ANNOTATIONS: &str = "forbidden-service-annotations";
 
+/// The rule that lists the Namespace labels which `spec.rules` selects by.
+pub const SELECTED_LABELS: &str = "selected-labels";
+/// The rule that lists the label keys that admission adds to Services.
+pub const ADDED_SERVICE_LABELS: &str = "added-service-labels";
+/// The rule that lists the annotation keys that admission adds to Services.
+pub const ADDED_SERVICE_ANNOTATIONS: &str = "added-service-annotations";
+
 // Rules that hold `key=value` pairs.
 /// The rule with the pairs that each Pod's `nodeSelector` must contain.
 pub const NODE_SELECTOR: &str = "node-selector";
@@ -78,6 +91,8 @@ pub const RUNTIME_CLASS_REQUIRED: &str = "runtime-class-required";
 pub const NO_NODE_PORTS: &str = "no-node-ports";
 /// The rule that keeps each PersistentVolume with the tenant that it belongs to.
 pub const VOLUME_OWNERSHIP: &str = "volume-ownership";
+/// The rule that says that admission adds the [`NODE_SELECTOR`] to Pods.
+pub const ADDS_NODE_SELECTOR: &str = "adds-node-selector";
 /// The rule that makes a tenant read-only for its team.
 pub const CORDONED: &str = "cordoned";
 
@@ -230,6 +245,12 @@ pub fn annotations(tenant: &str, spec: &TenantSpec) -> StringMap {
     out.pairs(REQUIRED_LABELS, &namespaces.required_metadata.labels);
     out.pairs(REQUIRED_ANNOTATIONS, &namespaces.required_metadata.annotations);
 
+    let added = spec.service_metadata();
+    out.any(ADDED_SERVICE_LABELS, added.labels.keys().collect());
+    out.any(ADDED_SERVICE_ANNOTATIONS, added.annotations.keys().collect());
+    out.any(SELECTED_LABELS, rules::selected_labels(spec).into_iter().collect());
+    out.flag(ADDS_NODE_SELECTOR, spec.pod_options.add_node_selector);
+
     out.flag(CORDONED, spec.cordoned);
     out.flag(VOLUME_OWNERSHIP, spec.enforce_volume_ownership);
     out.isolate(spec);
@@ -285,6 +306,13 @@ impl Encoder<'_> {
     fn allow(&mut self, rule: &str, list: Option<&AllowList>) {
         if let Some(list) = list {
             self.names(rule, &list.allowed, &list.allowed_regex);
+        }
+    }
+
+    /// Like [`Self::names`], for a rule whose empty list would mean nothing.
+    fn any(&mut self, rule: &str, names: Vec<impl AsRef<str>>) {
+        if !names.is_empty() {
+            self.names(rule, names, "");
         }
     }
 
