@@ -113,6 +113,8 @@ pub const PROVIDER: &str = "coppice.dev/provider";
 pub const DIGEST: &str = "coppice.dev/digest";
 /// The name prefix of the objects that Coppice creates for a tenant.
 pub const TENANT_OBJECT_PREFIX: &str = "coppice.tenant.";
+/// What follows the tenant's name and a dot, in the name of an object of a rule with a selector.
+pub const SELECTED_OBJECT_INFIX: &str = "selected.";
 
 // On the CRDs that come from packages.
 /// The value of [`MANAGED_BY`] on a package's CRDs and on its controller's objects.
@@ -259,6 +261,12 @@ pub fn is_reserved(key: &str) -> bool {
         prefix.strip_suffix(OWN_GROUP).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'))
     };
     is_hnc_key(key) || prefix(key).is_some_and(is_ours) || key == NAMESPACE_NAME
+}
+
+/// Whether the name is that of an object which a tenant's rule puts in selected namespaces only.
+pub fn is_selected_object(name: &str) -> bool {
+    let parts = name.strip_prefix(TENANT_OBJECT_PREFIX).and_then(|it| it.split_once('.'));
+    parts.is_some_and(|(_, rest)| rest.starts_with(SELECTED_OBJECT_INFIX))
 }
 
 /// The part of a key before its slash.

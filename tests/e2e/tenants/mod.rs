@@ -7,6 +7,7 @@ mod objects;
 mod outage;
 mod owners;
 mod roots;
+mod rule_grants;
 mod self_service;
 
 use crate::harness::*;

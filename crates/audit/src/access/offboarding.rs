@@ -92,16 +92,27 @@ fn from_tenant(tenant: &Value, subject: &Subject) -> Option<Removal> {
         gives.push("ownership".to_owned());
         json_patch::merge(&mut spec, &json!({"owners": owners}));
     }
-    let mut bindings = elements(tenant, "/spec/additionalRoleBindings").to_vec();
-    let had = gives.len();
-    bindings.retain_mut(|binding| {
-        let Some(others) = without(binding, subject, "") else { return true };
-        gives.push(format!("ClusterRole {}", text(binding, "/clusterRoleName")));
-        json_patch::merge(binding, &json!({"subjects": others}));
-        !others.is_empty()
-    });
-    if gives.len() > had {
+    let mut revoke = |holder: &Value, pointer: &str| {
+        let (mut bindings, had) = (elements(holder, pointer).to_vec(), gives.len());
+        bindings.retain_mut(|binding| {
+            let Some(others) = without(binding, subject, "") else { return true };
+            gives.push(format!("ClusterRole {}", text(binding, "/clusterRoleName")));
+            json_patch::merge(binding, &json!({"subjects": others}));
+            !others.is_empty()
+        });
+        (gives.len() > had).then_some(bindings)
+    };
+    if let Some(bindings) = revoke(tenant, "/spec/additionalRoleBindings") {
         json_patch::merge(&mut spec, &json!({"additionalRoleBindings": bindings}));
+    }
+    let mut rules = elements(tenant, "/spec/rules").to_vec();
+    for rule in &mut rules {
+        if let Some(bindings) = revoke(rule, "/permissions/bindings") {
+            json_patch::merge(rule, &json!({"permissions": {"bindings": bindings}}));
+        }
+    }
+    if rules != elements(tenant, "/spec/rules") {
+        json_patch::merge(&mut spec, &json!({"rules": rules}));
     }
     (!gives.is_empty()).then(|| {
         Removal::new(Resource::tenants(), tenant, gives.join(", "), Some(json!({"spec": spec})))

@@ -9,7 +9,7 @@ use coppice_api::{
 use super::context::{AdmissionContext, AdmissionResult, deny};
 use crate::{
     query::{sources, team, tenancy},
-    state::{Kind, forest::Node, objects::Object},
+    state::{Kind, forest::Node, objects::Object, tenants::rules},
     types::serialise,
 };
 
@@ -114,7 +114,7 @@ impl Demand {
             subjects += 1 + cluster_roles.len().saturating_sub(DEFAULT_ROLES);
             bytes += cluster_roles.len() * (BINDING_BYTES + name.len());
         }
-        for binding in &spec.additional_role_bindings {
+        for (_, binding) in rules::bindings(spec) {
             let metadata = binding.metadata.labels.iter().chain(&binding.metadata.annotations);
             let each =
                 metadata.fold(BINDING_BYTES, |sum, (key, value)| sum + key.len() + value.len());
@@ -122,6 +122,8 @@ impl Demand {
             bytes +=
                 binding.subjects.iter().map(|subject| each + subject.name.len()).sum::<usize>();
         }
+        let quotas = rules::quotas(spec).map(|(_, it)| serialise(&rules::quota_spec(it)).0.len());
+        bytes += quotas.sum::<usize>();
         let items =
             [&spec.limit_ranges.items, &spec.network_policies.items, &spec.resource_quotas.items];
         bytes += items.into_iter().flatten().map(|item| serialise(item).0.len()).sum::<usize>();

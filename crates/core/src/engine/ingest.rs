@@ -14,7 +14,7 @@ use crate::{
         forest::{Impact, Reach},
         host_kinds,
         hosts::HolderId,
-        objects::{Object, Provider},
+        objects::{Class, Object, Provider},
         packages::InstallId,
         referent_kinds,
     },
@@ -373,6 +373,14 @@ impl Engine {
         }
         if let Some(tenant) = tenancy::tenant_named_in(&name).filter(|_| namespace.is_empty()) {
             self.mark(Key::Tenant(tenant.into()), Cause::Report, flow);
+        }
+        // The grants of a tenant's rules wait for its restrictions to reach their namespace.
+        if tenancy::tenant_named_in(&name).is_some()
+            && self.model.kinds.get(kind).is_some_and(|it| it.class == Class::Restriction)
+        {
+            for key in Vec::from_iter(self.schedule.parked_in(&namespace).cloned()) {
+                self.mark(key, Cause::Input, flow);
+            }
         }
         if regrants {
             self.mark_access(Name::non_empty(&namespace).as_ref(), flow);

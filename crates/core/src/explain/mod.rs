@@ -3,6 +3,7 @@
 
 mod inherited;
 mod provided;
+mod selected;
 
 use std::{collections::BTreeSet, sync::Arc};
 

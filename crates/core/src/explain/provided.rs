@@ -81,10 +81,10 @@ impl Case<'_> {
                 producer.provider()?
             }
             None if kind.is_some_and(|kind| self.is_installed(kind)) => Provider::Package,
-            None => return None,
+            None => return self.rule_behind(),
         };
         let found = match provider {
-            Provider::Tenant => self.tenant_behind(&node.name)?,
+            Provider::Tenant => self.rule_behind().or_else(|| self.tenant_behind(&node.name))?,
             Provider::Package => self.package_behind(kind?),
         };
         Some(match self.present {

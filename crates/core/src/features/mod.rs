@@ -15,7 +15,8 @@ use crate::{
 };
 
 /// Every producer. Where two have an object of the same name, the earlier one wins.
-pub(crate) const PRODUCERS: [&dyn Producer; 4] = [
+pub(crate) const PRODUCERS: [&dyn Producer; 5] = [
+    &tenants::SelectedObjects,
     &tenants::TenantObjects,
     &packages::PackageAccess,
     &packages::PackageControllers,

@@ -81,6 +81,11 @@ pub(super) fn of_labels(
     if !selectors.any(|it| !it.tests_only_the_tree() || is_nested()) {
         return Vec::new();
     }
+    of_namespace_labels(model, lineage)
+}
+
+/// Returns the sync barriers for the labels that a namespace gets from anchors and Tenants.
+pub(crate) fn of_namespace_labels(model: &Model, lineage: &Lineage<'_>) -> Vec<SyncRequirement> {
     (lineage.chain().filter(|_| !model.settings.managed_labels.is_empty()))
         .filter_map(|node| Some(Key::anchor(node.subnamespace_of()?, &node.name)))
         .map(|anchor| SyncRequirement::object(&anchor, Since::Marked))

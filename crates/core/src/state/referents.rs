@@ -10,7 +10,7 @@ use coppice_api::{
 };
 use serde_json::Value;
 
-use super::watched::WatchedKind;
+use super::{tenants::rules, watched::WatchedKind};
 use crate::types::{ObjectId, ResourceVersion};
 
 /// The part of a quota's key that follows the name of a StorageClass.
@@ -61,7 +61,7 @@ impl Reference {
                     .filter_map(|(ns, name)| account(ns, name)),
             );
         }
-        for binding in &spec.additional_role_bindings {
+        for (_, binding) in rules::bindings(spec) {
             all.insert(global(ClusterRole, &binding.cluster_role_name));
             let accounts =
                 binding.subjects.iter().filter(|it| it.kind == SubjectKind::ServiceAccount);
@@ -89,7 +89,12 @@ pub(crate) fn class_selector(spec: &TenantSpec, class: ClassKind) -> Option<Sele
 /// Returns the resources that a spec's quotas limit.
 pub(crate) fn quota_keys(spec: &TenantSpec) -> impl Iterator<Item = &str> {
     let limits = spec.resource_quotas.items.iter().filter_map(|it| it.get("hard"));
-    limits.filter_map(Value::as_object).flat_map(|hard| hard.keys().map(String::as_str))
+    let of_rules = rules::quotas(spec).flat_map(|(_, quota)| quota.spec.hard.keys());
+    limits
+        .filter_map(Value::as_object)
+        .flat_map(|hard| hard.keys())
+        .chain(of_rules)
+        .map(String::as_str)
 }
 
 #[derive(Debug)]

@@ -15,6 +15,8 @@ use crate::{
 
 const TENANT_NAMES: [&str; 2] = ["t", "u"];
 const USERS: [&str; 2] = ["ann", "bob"];
+/// The user whom the rules give a role.
+const GUEST: &str = "gus";
 const CLUSTER_BINDINGS: &str = "clusterrolebindings";
 type Text = &'static str;
 
@@ -28,6 +30,8 @@ enum Change {
     Owner(Text, Text),
     DeleteOwner(Text),
     Tree(Edit),
+    /// The label by which the rules select a namespace.
+    Label(Text, Option<Text>),
 }
 
 fn change() -> impl Strategy<Value = Change> {
@@ -47,11 +51,42 @@ fn change() -> impl Strategy<Value = Change> {
         5 => (user(), team()).prop_map(|(u, team)| Change::Owner(u, team)),
         2 => user().prop_map(Change::DeleteOwner),
         6 => tree.prop_map(Change::Tree),
+        6 => (select(&["t", "u", "a", "b", "c"][..]), option::of(team())).prop_map(|(at, team)| Change::Label(at, team)),
     ]
 }
 
 fn owner(user: &str) -> Value {
     json!({"kind": "User", "name": user, "clusterRoles": ["admin"]})
+}
+
+fn rule(key: &str, value: &str) -> Value {
+    let subjects = [json!({"kind": "User", "name": GUEST})];
+    json!({
+        "namespaceSelector": {"matchLabels": {key: value}},
+        "permissions": {"bindings": [{"clusterRoleName": "view", "subjects": subjects}]},
+        "quota": Vec::from_iter((key == "team").then(|| json!({"name": "q", "hard": {"secrets": "1"}}))),
+    })
+}
+
+/// Exactly the selected namespaces hold the rules' objects.
+fn assert_rules_hold(server: &Server, namespace: &str, labels: &Value, around: &[Text]) {
+    for t in TENANT_NAMES {
+        let tenant = server.objects.get(&id(TENANTS, "", t)).filter(|_| around.contains(&t));
+        let team = tenant.map(|it| &it["spec"]["rules"][0]["namespaceSelector"]["matchLabels"]);
+        let is_labelled = team.is_some_and(|it| it["team"] == labels["team"]);
+        let stem = format!("coppice.tenant.{t}.selected.");
+        let holds = |plural| {
+            server
+                .all(plural)
+                .any(|(at, _)| at.namespace == namespace && at.name.starts_with(&stem))
+        };
+        let is_named = tenant.is_some() && namespace == "c";
+        assert_eq!(holds(BINDINGS), is_labelled || is_named, "{t}'s binding in {namespace}");
+        // A quota outlasts its Tenant.
+        if tenant.is_some() || !around.contains(&t) {
+            assert_eq!(holds(RESOURCE_QUOTAS), is_labelled, "{t}'s quota in {namespace}");
+        }
+    }
 }
 
 impl Change {
@@ -63,6 +98,8 @@ impl Change {
                     "permissions": {"matchOwners": [{"matchLabels": {"team": team}}]},
                     "networkPolicies": {"items": [{"podSelector": {}}]},
                     "resourceQuotas": {"items": [{"hard": {"pods": "3"}}]},
+                    // The second selector matches a namespace as soon as it exists.
+                    "rules": [rule("team", team), rule(keys::NAMESPACE_NAME, "c")],
                 });
                 put(server, &id(TENANTS, "", name), json!({"spec": spec}));
             }
@@ -78,6 +115,10 @@ impl Change {
                 put(server, &id(TENANT_OWNERS, "", user), object);
             }
             Self::DeleteOwner(user) => _ = server.delete(&id(TENANT_OWNERS, "", user), None),
+            Self::Label(at, team) => {
+                let labels = json!({"metadata": {"labels": {"team": team}}});
+                _ = server.patch(&id(NAMESPACES, "", at), &labels);
+            }
             // An orphan stays in its tenant, which this oracle does not follow.
             Self::Tree(Edit::SetParent(_, Some(parent)))
                 if !server.objects.contains_key(&id(NAMESPACES, "", parent)) => {}
@@ -127,6 +168,13 @@ fn assert_history_is_safe(server: &Server, moves: bool) {
                 "{change:#?} came too early"
             );
         }
+        if made.is_some_and(|it| it["subjects"][0]["name"] == GUEST) && !moves {
+            let tenant = change.id.name.split('.').nth(2).unwrap();
+            assert!(
+                is_confined(&objects, &change.id.namespace, tenant),
+                "{change:#?} came too early"
+            );
+        }
         match &change.after {
             Some(object) => objects.insert(change.id.clone(), object.clone()),
             None => objects.remove(&change.id),
@@ -163,6 +211,7 @@ fn assert_converged(server: &Server) {
             owned.iter().copied().filter(|(t, _)| around.contains(t)).collect(),
             "{at:?}"
         );
+        assert_rules_hold(server, &at.name, labels, &around);
         members.extend(around.into_iter().map(|tenant| (tenant, &at.name)));
     }
     let listed = |names: Vec<&str>| json!((!names.is_empty()).then_some(names));
@@ -227,6 +276,23 @@ proptest! {
         let faults = Faults { lag: true, relists: true, lost_replies: true, crash_one_in: Some(15) };
         simulate(&changes, seed, faults);
     }
+}
+
+#[test]
+fn a_rules_grant_waits_for_the_restrictions_that_the_root_has_yet_to_get() {
+    let mut world = world(1);
+    put(&mut world.server, &id(TENANTS, "", "t"), json!({"spec": {}}));
+    world.settle();
+    world.edit(&Edit::PutAnchor("t", "a", None));
+    world.settle();
+    world.stalled.insert(POLICIES.into());
+    for change in [Change::Label("a", Some("x")), Change::Tenant("t", None, "x")] {
+        change.apply(&mut world.server);
+    }
+    world.run_for(Duration::from_secs(30));
+    world.settle();
+    assert_history_is_safe(&world.server, false);
+    assert_converged(&world.server);
 }
 
 #[test]

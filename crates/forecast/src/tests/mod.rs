@@ -9,6 +9,7 @@ mod gateways;
 mod guardrails;
 mod isolation;
 mod policies;
+mod rule_grants;
 mod rules;
 mod safeguards;
 mod webhooks;

@@ -25,7 +25,11 @@ impl Target {
             .iter()
             .any(|key| object.annotation(key).is_some());
         match (object.label(keys::PROVIDER), self.mode(&object.kind.resource)) {
-            (Some(provider), _) => provider == "tenant" && !object.kind.is_coppices(),
+            (Some(provider), _) => {
+                provider == "tenant"
+                    && !object.kind.is_coppices()
+                    && !keys::is_selected_object(object.text("/metadata/name"))
+            }
             (None, mode) => !is_unsent && (mode == Mode::Propagate || mode.propagates() && opts_in),
         }
     }

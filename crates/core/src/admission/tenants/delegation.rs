@@ -9,7 +9,10 @@ use coppice_api::{
 };
 use serde_json::Value;
 
-use super::{OWNERSHIP, joining::is_named_after, new_namespaces::NewNamespace, rules::rule_bytes};
+use super::{
+    OWNERSHIP, joining::is_named_after, new_namespaces::NewNamespace,
+    rule_grants::new_restriction_count, rules::rule_bytes,
+};
 use crate::{
     admission::context::{AdmissionContext, AdmissionResult, deny},
     guardrails::{self, RESTRICTION_COUNTS},
@@ -20,7 +23,7 @@ use crate::{
     },
     state::{
         forest::Node,
-        tenants::{Grants, Tenant},
+        tenants::{Grants, Selected, Tenant},
     },
     types::{conditions::quoted, serialise},
 };
@@ -146,7 +149,7 @@ impl<'a> AdmissionContext<'a> {
                 .into_iter()
                 .find(|key| quota.get("hard").and_then(|h| h.get(key)).is_some())
         };
-        if let Some(key) = quotas.find_map(counted) {
+        if let Some(key) = quotas.find_map(counted).or_else(|| new_restriction_count(old, new)) {
             return reserved(&format!("a limit on {key}"));
         }
         for (field, kind, has_changed) in [
@@ -216,7 +219,9 @@ impl<'a> AdmissionContext<'a> {
             }
         }
         let added = after.bindings.iter().filter(|(name, _)| !before.bindings.contains_key(*name));
-        let roles: BTreeSet<&Name> = added.map(|(_, grant)| &grant.role).collect();
+        let mut roles: BTreeSet<&Name> = added.map(|(_, grant)| &grant.role).collect();
+        let [were_selected, selected] = [old, new].map(|spec| Selected::of(name, spec));
+        roles.extend(selected.roles_beyond(&were_selected));
         if !roles.is_empty() {
             self.require_in(host.root, "create", &Resource::role_bindings(), "granting a role")?;
         }

@@ -10,6 +10,7 @@ mod hostnames;
 mod joining;
 mod new_namespaces;
 mod roles;
+mod rule_grants;
 mod rules;
 mod spec;
 mod volumes;

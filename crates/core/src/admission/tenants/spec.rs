@@ -3,10 +3,11 @@
 use coppice_api::{
     Name, Resource, StringMap, is_dns_label, is_dns_subdomain, is_label_value, is_qualified_name,
     keys, platforms,
-    tenant::{ExtraMetadata, SubjectKind, TenantSpec},
+    tenant::{Binding, ExtraMetadata, SubjectKind, TenantSpec},
 };
 use serde_json::Value;
 
+use super::rule_grants;
 use crate::{
     admission::{
         Admitted,
@@ -80,22 +81,6 @@ fn mistakes(name: &Name, spec: &TenantSpec) -> Causes {
         let field = format!("spec.permissions.matchOwners[{index}]");
         note(field, selector.compile().err().map(|e| e.to_string()));
     }
-    for (index, binding) in spec.additional_role_bindings.iter().enumerate() {
-        let field = format!("spec.additionalRoleBindings[{index}]");
-        note(field.clone(), fault_in(&binding.metadata, &[], str::to_owned));
-        let mut accounts =
-            binding.subjects.iter().filter(|s| s.kind == SubjectKind::ServiceAccount);
-        let incomplete = accounts.find(|account| {
-            !is_dns_subdomain(&account.name)
-                || !account.namespace.as_deref().is_some_and(is_dns_label)
-        });
-        let why = "needs a valid name, and its namespace in the field `namespace`";
-        note(
-            field,
-            incomplete
-                .map(|account| format!("the service account {} {why}", quoted(&account.name))),
-        );
-    }
     let options = &spec.namespace_options;
     let field = "spec.namespaceOptions.additionalMetadata";
     note(field.into(), fault_in(&options.additional_metadata, &keys::SAFEGUARDS, str::to_owned));
@@ -117,6 +102,30 @@ fn mistakes(name: &Name, spec: &TenantSpec) -> Causes {
         note(format!("spec.{kind}Options.additionalMetadata"), fault);
     }
     causes.extend(super::rules::mistakes(name, spec));
+    causes.extend(binding_mistakes("spec.additionalRoleBindings", &spec.additional_role_bindings));
+    causes.extend(rule_grants::mistakes(spec));
+    causes
+}
+
+pub(super) fn binding_mistakes(field: &str, bindings: &[Binding]) -> Causes {
+    let mut causes = Causes::new();
+    let mut note = |field: String, why: Option<String>| causes.extend(why.map(|why| (field, why)));
+    for (index, binding) in bindings.iter().enumerate() {
+        let field = format!("{field}[{index}]");
+        note(field.clone(), fault_in(&binding.metadata, &[], str::to_owned));
+        let mut accounts =
+            binding.subjects.iter().filter(|s| s.kind == SubjectKind::ServiceAccount);
+        let incomplete = accounts.find(|account| {
+            !is_dns_subdomain(&account.name)
+                || !account.namespace.as_deref().is_some_and(is_dns_label)
+        });
+        let why = "needs a valid name, and its namespace in the field `namespace`";
+        note(
+            field,
+            incomplete
+                .map(|account| format!("the service account {} {why}", quoted(&account.name))),
+        );
+    }
     causes
 }
 
@@ -169,5 +178,6 @@ fn refused_items(
             causes.extend(cause.map(|cause| (format!("spec.{field}.items[{index}]"), cause)));
         }
     }
+    causes.extend(rule_grants::refused_quotas(context, old, new)?);
     Ok(causes)
 }

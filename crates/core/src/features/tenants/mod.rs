@@ -5,6 +5,7 @@
 mod objects;
 mod owners;
 mod root;
+mod selected;
 mod status;
 mod strict;
 mod volumes;
@@ -12,5 +13,6 @@ mod volumes;
 pub(crate) use objects::TenantObjects;
 pub(crate) use owners::plan_owner;
 pub(crate) use root::{adopt_root, create_root, delete_member, wanted_parent};
+pub(crate) use selected::SelectedObjects;
 pub(crate) use status::plan_tenant;
 pub(crate) use volumes::plan_volume;

@@ -12,12 +12,12 @@ use serde_json::{Value, json};
 use super::strict;
 use crate::{
     plan::{DesiredObject, Key, Producer, Since, SyncRequirement},
-    query::tenancy::{around, cluster_object_name, is_in_place, members, tenant_named_in},
+    query::tenancy::{Tenancy, around, cluster_object_name, is_in_place, members, tenant_named_in},
     state::{
         Model,
         forest::{Lineage, Node},
         objects::{KnownKind, Provider},
-        tenants::{Tenant, in_rbac},
+        tenants::{Grant, Tenant, in_rbac, rules},
     },
     types::Stream,
 };
@@ -42,8 +42,9 @@ fn items(tenant: Tenant<'_>, kind: KnownKind) -> &[Value] {
     }
 }
 
-/// Returns those specs and the one that the isolation level adds, each with its object's name.
-fn named_items<'a>(
+/// Returns those specs, the rules' shared quotas and the spec that the isolation level adds, each
+/// with its object's name.
+pub(super) fn named_items<'a>(
     model: &Model,
     tenant: Tenant<'a>,
     kind: KnownKind,
@@ -54,7 +55,15 @@ fn named_items<'a>(
     let implied =
         strict::restriction(model, tenant, kind).map(|it| (name(&"isolation"), Cow::Owned(it)));
     let listed = items(tenant, kind).iter().enumerate();
-    listed.map(move |(index, item)| (name(&index), Cow::Borrowed(item))).chain(implied)
+    let shared = rules::quotas(tenant.spec)
+        .filter(move |(selector, _)| selector.is_none() && kind == KnownKind::HierarchicalQuota)
+        .map(move |(_, it)| {
+            (name(&format!("quota.{}", it.name)), Cow::Owned(rules::quota_spec(it)))
+        });
+    listed
+        .map(move |(index, item)| (name(&index), Cow::Borrowed(item)))
+        .chain(shared)
+        .chain(implied)
 }
 
 fn tenant_rooted_at<'a>(model: &'a Model, node: &Node) -> Option<Tenant<'a>> {
@@ -106,19 +115,9 @@ impl Producer for TenantObjects {
             let item = named_items(model, tenant, kind).find(|(named, _)| **named == *name);
             desired.fields = item.map(|(_, spec)| json!({"spec": restriction(kind, &spec)}));
         } else if let Some(grant) = tenant.entry.grants.bindings.get(name) {
-            let mut metadata = grant.metadata.as_deref().cloned().unwrap_or_default();
-            metadata.labels.retain(|key, _| !keys::is_reserved(key));
-            metadata.annotations.retain(|key, _| !keys::is_reserved(key));
-            desired.fields = Some(json!({
-                "metadata": {"labels": metadata.labels, "annotations": metadata.annotations},
-                "roleRef": role_ref("ClusterRole", &grant.role),
-                "subjects": [subject(&grant.subject)],
-            }));
+            desired.fields = Some(binding(grant));
             desired.needs.extend(grant.via.iter().map(owner_evidence));
-            let is_known =
-                |(name, _): (Name, _)| model.quotas.limit(tenant.root(), &name).is_some();
-            desired.is_premature = !is_in_place(tenant, &around(lineage))
-                || !named_items(model, tenant, KnownKind::HierarchicalQuota).all(is_known);
+            desired.is_premature = awaits_root(model, tenant, &around(lineage));
         } else if !tenant.entry.withdrawn.contains(name) {
             desired.rests_on.extend(unlisted_owners(model));
         }
@@ -150,6 +149,24 @@ impl Producer for TenantObjects {
         });
         Some(desired)
     }
+}
+
+pub(super) fn binding(grant: &Grant) -> Value {
+    let mut metadata = grant.metadata.as_deref().cloned().unwrap_or_default();
+    metadata.labels.retain(|key, _| !keys::is_reserved(key));
+    metadata.annotations.retain(|key, _| !keys::is_reserved(key));
+    json!({
+        "metadata": {"labels": metadata.labels, "annotations": metadata.annotations},
+        "roleRef": role_ref("ClusterRole", &grant.role),
+        "subjects": [subject(&grant.subject)],
+    })
+}
+
+/// Whether the root has yet to get its place in the tree or its quotas, which grants wait for.
+pub(super) fn awaits_root(model: &Model, tenant: Tenant<'_>, around_root: &[Tenancy<'_>]) -> bool {
+    let is_known = |(name, _): (Name, _)| model.quotas.limit(tenant.root(), &name).is_some();
+    !is_in_place(tenant, around_root)
+        || !named_items(model, tenant, KnownKind::HierarchicalQuota).all(is_known)
 }
 
 /// Adapts a ResourceQuota's spec for a hierarchical quota, which takes a `scopeSelector` and no

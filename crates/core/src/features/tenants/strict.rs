@@ -11,7 +11,11 @@ use serde_json::{Value, json};
 
 use crate::{
     query::tenancy::{around_node, default_requests, isolation},
-    state::{Model, objects::KnownKind, tenants::Tenant},
+    state::{
+        Model,
+        objects::KnownKind,
+        tenants::{Tenant, rules},
+    },
 };
 
 /// The limits that the tenant's namespaces share, for each resource that its own quotas leave out.
@@ -62,7 +66,10 @@ fn is_limited(spec: &TenantSpec, resource: &str) -> bool {
     let is_unscoped = |quota: &&Value| {
         quota.get("scopeSelector").is_none() && elements(quota, "/scopes").is_empty()
     };
-    let mut limits =
-        spec.resource_quotas.items.iter().filter(is_unscoped).filter_map(|it| it.get("hard"));
+    // A quota with a selector leaves the other namespaces unlimited.
+    let shared = rules::quotas(spec).filter(|(selector, _)| selector.is_none());
+    let shared = Vec::from_iter(shared.map(|(_, quota)| rules::quota_spec(quota)));
+    let quotas = spec.resource_quotas.items.iter().chain(&shared);
+    let mut limits = quotas.filter(is_unscoped).filter_map(|it| it.get("hard"));
     limits.any(|hard| keys.iter().any(|key| hard.get(key).is_some()))
 }

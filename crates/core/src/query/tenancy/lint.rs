@@ -21,7 +21,7 @@ use crate::{
     state::{
         Model, WatchedKind,
         referents::{Reference, class_selector, quota_keys},
-        tenants::Tenant,
+        tenants::{Tenant, rules},
     },
     types::conditions::quoted,
 };
@@ -216,10 +216,10 @@ fn malformed(spec: &TenantSpec) -> Vec<String> {
             .extend(list.denied.iter().filter(|it| !is_key(it)).map(|it| never(field, it, wanted)));
     }
     let lacks_group = |it: &str| !it.contains('.') && !CORE_RESOURCES.contains(&it);
+    let is_a_rules = |key| rules::quotas(spec).any(|(_, it)| it.spec.hard.contains_key(key));
+    let field = |key| if is_a_rules(key) { "rules" } else { "resourceQuotas" };
     let counts = quota_keys(spec).filter(|key| key.strip_prefix("count/").is_some_and(lacks_group));
-    found.extend(
-        counts.map(|it| never("resourceQuotas", it, "the group too, as in count/jobs.batch")),
-    );
+    found.extend(counts.map(|it| never(field(it), it, "the group too, as in count/jobs.batch")));
     found
 }
 

@@ -135,6 +135,7 @@ pub(crate) fn read(
             let sent = metadata.annotations.get(keys::DIGEST).and_then(|text| Digest::parse(text));
             let sent = sent.filter(|_| Class::of(resource) != Class::Access);
             let descends = provider == Provider::Tenant
+                && !keys::is_selected_object(&metadata.name)
                 && metadata.deletion_timestamp.is_none()
                 && KnownKind::of(resource).is_some_and(KnownKind::descends);
             let offer = descends.then(|| Box::new(Offer::provided(content(&mut json))));

@@ -7,10 +7,10 @@ use std::{
 
 use coppice_api::{
     Name, keys,
-    tenant::{BindingSubject, ExtraMetadata, Owner, Subject, SubjectKind, TenantSpec},
+    tenant::{Binding, BindingSubject, ExtraMetadata, Owner, Subject, SubjectKind, TenantSpec},
 };
 
-use super::owner::OwnerObject;
+use super::{owner::OwnerObject, rules};
 use crate::types::Digest;
 
 #[derive(Debug, Default, PartialEq)]
@@ -37,18 +37,29 @@ pub(crate) struct Grant {
     pub via: Option<Name>,
 }
 
+impl Grant {
+    pub fn all_in(binding: &Binding) -> impl Iterator<Item = Self> {
+        let metadata = Some(Arc::new(binding.metadata.clone()));
+        binding.subjects.iter().map(move |subject| {
+            let namespace = subject.namespace.clone();
+            let namespace = namespace.filter(|_| subject.kind == SubjectKind::ServiceAccount);
+            let subject = BindingSubject { namespace, ..subject.clone() };
+            let (role, metadata) = (binding.cluster_role_name.clone(), metadata.clone());
+            Self { subject, role, metadata, via: None }
+        })
+    }
+
+    /// Returns the end of its RoleBinding's name.
+    pub fn digest(&self) -> Digest {
+        Digest::of(&(&self.subject, &self.role))
+    }
+}
+
 impl Grants {
     pub fn of(tenant: &Name, spec: &TenantSpec, picked: BTreeMap<&Name, &OwnerObject>) -> Self {
         let mut grants = Self::default();
-        for binding in &spec.additional_role_bindings {
-            let metadata = Some(Arc::new(binding.metadata.clone()));
-            for subject in &binding.subjects {
-                let namespace = subject.namespace.clone();
-                let namespace = namespace.filter(|_| subject.kind == SubjectKind::ServiceAccount);
-                let subject = BindingSubject { namespace, ..subject.clone() };
-                let (role, metadata) = (binding.cluster_role_name.clone(), metadata.clone());
-                grants.bind(tenant, Grant { subject, role, metadata, via: None });
-            }
+        for (_, binding) in rules::bindings(spec).filter(|(selector, _)| selector.is_none()) {
+            Grant::all_in(binding).for_each(|grant| grants.bind(tenant, grant));
         }
         let picked = (picked.into_iter())
             .filter_map(|(name, owner)| Some((owner.object.spec.as_ref().ok()?, Some(name))));
@@ -70,8 +81,7 @@ impl Grants {
     }
 
     fn bind(&mut self, tenant: &Name, grant: Grant) {
-        let digest = Digest::of(&(&grant.subject, &grant.role));
-        let name = format!("{}{tenant}.{digest}", keys::TENANT_OBJECT_PREFIX);
+        let name = format!("{}{tenant}.{}", keys::TENANT_OBJECT_PREFIX, grant.digest());
         self.bindings.entry(name.as_str().into()).or_insert(grant);
     }
 

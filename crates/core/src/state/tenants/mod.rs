@@ -4,6 +4,8 @@ mod annotations;
 mod grants;
 mod index;
 mod owner;
+pub(crate) mod rules;
+mod selected;
 mod store;
 
 use coppice_api::{
@@ -12,9 +14,10 @@ use coppice_api::{
 };
 
 pub(crate) use annotations::{FIXED, fixed_keys, is_guardrail, pinned_by, raised_pod_security};
-pub(crate) use grants::{Grants, in_rbac};
+pub(crate) use grants::{Grant, Grants, in_rbac};
 pub(crate) use index::Index;
 pub(crate) use owner::OwnerObject;
+pub(crate) use selected::Selected;
 use store::Entry;
 pub(crate) use store::{TenantObject, Tenants};
 

@@ -13,6 +13,7 @@ use super::{
     grants::Grants,
     index::{Index, Term},
     owner::OwnerObject,
+    selected::Selected,
 };
 use crate::{
     guardrails,
@@ -30,6 +31,7 @@ pub(crate) struct Entry {
     pub object: Box<TenantObject>,
     pub guardrails: StringMap,
     pub grants: Grants,
+    pub selected: Selected,
     /// The RoleBindings that the spec stopped granting while the TenantOwners were not synced.
     pub withdrawn: BTreeSet<Name>,
     /// When this replica first saw each reservation, so that expiry compares no two clocks.
@@ -208,6 +210,7 @@ impl Tenants {
 
         let selectors = after.map(|spec| selectors(name, spec)).unwrap_or_default();
         let guardrails = after.map(|spec| guardrails::annotations(name, spec)).unwrap_or_default();
+        let selected = after.map(|spec| Selected::of(name, spec)).unwrap_or_default();
         let (old_terms, grants, withdrawn) =
             old.map(|old| (old.terms, old.grants, old.withdrawn)).unwrap_or_default();
         self.by_term.refile(name, old_terms, []);
@@ -217,8 +220,16 @@ impl Tenants {
         self.unsettled.insert(name.clone());
         match to {
             Some(object) => {
-                let entry =
-                    Entry { object, guardrails, grants, withdrawn, reserved_at, selectors, terms };
+                let entry = Entry {
+                    object,
+                    guardrails,
+                    grants,
+                    selected,
+                    withdrawn,
+                    reserved_at,
+                    selectors,
+                    terms,
+                };
                 self.tenants.insert(name.clone(), entry);
             }
             None => self.by_owner.refile(name, grants.owners.into_keys(), []),
