@@ -345,6 +345,57 @@
                         type: array
                         maxItems: 64
                         items: *spec
+                  objects:
+                    description: >-
+                      Objects that Coppice keeps in the tenant's namespaces, or once for the tenant. The team cannot
+                      edit or delete them. Coppice deletes an object when its entry is removed.
+                    type: array
+                    maxItems: 64
+                    items:
+                      type: object
+                      properties:
+                        namespaceSelector:
+                          description: >-
+                            Selects among the tenant's namespaces by label, and selects all of them if it is empty.
+                          type: object
+                          x-kubernetes-map-type: atomic
+                          properties: *selector
+                        scope:
+                          description: >-
+                            With Namespace, the default, each selected namespace gets the object. With Tenant it exists
+                            once, where its manifest says, and a list item that has namespace in double braces is
+                            repeated for each selected namespace. Only a tenant administrator may set Tenant.
+                          type: string
+                          enum: [Namespace, Tenant]
+                        manifest:
+                          description: >-
+                            The object. In a string value, Coppice replaces tenant.name or namespace in double braces
+                            with that name. An entry has either this field or copyFrom.
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        copyFrom:
+                          description: >-
+                            An object in any namespace, which Coppice copies to the selected namespaces and keeps up to
+                            date. Only a tenant administrator who may read it may set this.
+                          type: object
+                          required: [apiVersion, kind, namespace, name]
+                          properties:
+                            apiVersion: {type: string, description: The apiVersion of the source.}
+                            kind: {type: string, description: The kind of the source.}
+                            namespace:
+                              description: The namespace of the source, which may have tenant.name in double braces.
+                              type: string
+                            name:
+                              description: The name of the source, which may have tenant.name in double braces.
+                              type: string
+                        labels:
+                          description: Labels to add to the object. Their values are filled in as in a manifest.
+                          type: object
+                          additionalProperties: {type: string}
+                        annotations:
+                          description: Annotations to add to the object. Their values are filled in as in a manifest.
+                          type: object
+                          additionalProperties: {type: string}
                   containerRegistries:
                     description: >-
                       The registries that Pods may pull images from, where an image that names no registry counts as
@@ -893,6 +944,12 @@
                           description: The ClusterRoles that the owner holds in every namespace of the tenant.
                           type: array
                           items: {type: string}
+                  objectKinds:
+                    description: >-
+                      The kinds that spec.objects has ever had, as Kind or Kind.group. Coppice looks among them for
+                      objects to remove.
+                    type: array
+                    items: {type: string}
                   reservations:
                     description: >-
                       Namespaces that admission has counted against namespaceOptions.quota and that may not exist yet. A
@@ -913,6 +970,7 @@
                       Ready is true once the root namespace has its restrictions and the owners have their permissions.
                       While Ready is false, Reconciling or Stalled is true. MissingReferences and IneffectiveSettings
                       are present while the spec names something that does not exist or can never match.
+                      ObjectsFailed is present while an object of spec.objects cannot be made.
                     type: array
                     x-kubernetes-list-type: map
                     x-kubernetes-list-map-keys: [type]

@@ -116,6 +116,16 @@ pub const TENANT_OBJECT_PREFIX: &str = "coppice.tenant.";
 /// What follows the tenant's name and a dot, in the name of an object of a rule with a selector.
 pub const SELECTED_OBJECT_INFIX: &str = "selected.";
 
+// On the objects that come from a Tenant's `spec.objects`.
+/// The value of [`PROVIDER`] on them.
+pub const TEMPLATE: &str = "template";
+/// The label that names the tenant.
+pub const TEMPLATE_OF: &str = "coppice.dev/template-of";
+/// The annotation, `KIND/NAMESPACE/NAME`, that tells the object from those that inherit its metadata.
+pub const TEMPLATE_OBJECT: &str = "coppice.dev/template-object";
+/// The finalizer that keeps the Tenant until the controller has removed them.
+pub const TEMPLATE_FINALIZER: &str = "coppice.dev/remove-objects";
+
 // On the CRDs that come from packages.
 /// The value of [`MANAGED_BY`] on a package's CRDs and on its controller's objects.
 pub const COPPICE: &str = "coppice";

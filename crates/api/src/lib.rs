@@ -22,6 +22,7 @@ mod resource;
 pub mod review;
 pub mod rules;
 mod selector;
+pub mod templates;
 pub mod tenant;
 mod types;
 #[doc(hidden)]

@@ -10,6 +10,7 @@ use crate::{
     Condition, LabelSelector, Metadata, Name, StringMap, is_dns_label, is_dns_subdomain, keys,
     options::{Additions, GatewayOptions, PodOptions},
     rules::Rule,
+    templates::ObjectTemplate,
 };
 
 /// A team: the subtree under one root namespace, with its owners and its limits.
@@ -67,6 +68,8 @@ pub struct TenantSpec {
     pub limit_ranges: Items,
     /// The NetworkPolicies that the controller keeps in every namespace of the tenant.
     pub network_policies: Items,
+    /// Objects of any kind that the controller keeps in the namespaces, or once for the tenant.
+    pub objects: Vec<ObjectTemplate>,
 
     /// The registries that Pods may pull images from. `None` allows all.
     pub container_registries: Option<AllowList>,
@@ -133,6 +136,7 @@ impl TenantSpec {
             resource_quotas: _,
             limit_ranges: _,
             network_policies: _,
+            objects,
 
             // An owner may set these, since the enclosing tenant's rules still apply too.
             prevent_deletion: _,
@@ -155,6 +159,10 @@ impl TenantSpec {
         } = self;
         if *adopt_root && !old.adopt_root {
             return Some("spec.adoptRoot");
+        }
+        let outside = |it: &&ObjectTemplate| it.reaches_outside();
+        if objects.iter().filter(outside).ne(old.objects.iter().filter(outside)) {
+            return Some("changing an entry of spec.objects with scope Tenant or copyFrom");
         }
         // A TenantOwner brings roles of its own, and can be given more at any time.
         let is_new = |selector: &LabelSelector| !old.permissions.match_owners.contains(selector);
@@ -469,8 +477,10 @@ pub struct TenantStatus {
     pub owners: Vec<Owner>,
     /// The namespaces that admission has counted against the quota and that may not exist yet.
     pub reservations: Vec<NameReservation>,
-    /// `Ready`, and `Reconciling` or `Stalled` while `Ready` is false. `MissingReferences` and
-    /// `IneffectiveSettings` are there while they are true.
+    /// The kinds that `spec.objects` has ever had, sorted, as `Kind` or `Kind.group`.
+    pub object_kinds: Vec<String>,
+    /// `Ready`, and `Reconciling` or `Stalled` while `Ready` is false. `MissingReferences`,
+    /// `IneffectiveSettings` and `ObjectsFailed` are there while they are true.
     pub conditions: Vec<Condition>,
 }
 
