@@ -2,9 +2,12 @@
 
 use serde_json::Value;
 
-use crate::report::{
-    Remarks,
-    Severity::{self, Note, Unsupported},
+use crate::{
+    proxy,
+    report::{
+        Remarks,
+        Severity::{self, Note, Unsupported},
+    },
 };
 
 #[rustfmt::skip]
@@ -19,9 +22,6 @@ pub struct Gap(&'static [&'static str], Idle, Severity, &'static str);
 enum Idle {
     /// False or empty, including every nested field.
     Blank,
-    /// Only `{}`, since an empty allow list inside the field denies everything.
-    Bare,
-    Text(&'static str),
     True,
     Always,
     Never,
@@ -45,20 +45,24 @@ pub const BOOKKEEPING: [&str; 12] = [
 
 #[rustfmt::skip]
 pub const TENANT: &[Gap] = &[
-    Gap(&["spec.rules"], Idle::Blank, Unsupported, "rules are not enforced, and their bindings are not made"),
-    Gap(&["spec.data"], Idle::Blank, Unsupported, "there are no templates to read it"),
-    Gap(&["].proxySettings"], Idle::Blank, Unsupported, "capsule-proxy does not read Coppice's Tenants"),
+    Gap(&["spec.data"], Idle::Blank, Note, "left out; its values are written where rules and objects refer to them"),
+    Gap(&["permissions.promotions"], Idle::Blank, Unsupported, "a label gives a service account no role"),
     Gap(&["].labels", "].annotations"], Idle::Blank, Note, "left out; Capsule does not apply them either"),
     // This field defaults to true, and has no effect without the configuration's
     // `allowServiceAccountPromotion`, which is reported.
     Gap(&["permissions.allowOwnerPromotion"], Idle::Always, Note, ""),
     Gap(&["namespaceOptions.managedMetadataOnly"], Idle::Blank, Unsupported, "other labels and annotations stay on the namespaces"),
-    Gap(&["Classes.default"], Idle::Blank, Unsupported, "the class is allowed, but is not filled in"),
-    Gap(&["Classes.matchLabels", "Classes.matchExpressions"], Idle::Blank, Unsupported, "classes are allowed by name alone, so those that only this selects are refused"),
     Gap(&["spec.deviceClasses"], Idle::Never, Unsupported, "every device class is allowed"),
-    Gap(&["spec.gatewayOptions"], Idle::Bare, Unsupported, "every gateway class is allowed"),
-    Gap(&["ingressOptions.hostnameCollisionScope"], Idle::Text("Disabled"), Unsupported, "two Ingresses can claim one host and path"),
-    Gap(&["spec.podOptions", "serviceOptions.additionalMetadata"], Idle::Blank, Unsupported, "no metadata is added to Pods or Services"),
+];
+
+#[rustfmt::skip]
+pub const RESOURCE: &[Gap] = &[
+    // Coppice follows changes, waits for a missing source, and reports a generator that reads more.
+    Gap(&["spec.resyncPeriod", "].optional", "].missingKey", "].context"], Idle::Always, Note, ""),
+    Gap(&["spec.pruningOnDelete"], Idle::True, Note, "Coppice deletes an object when its entry is removed"),
+    Gap(&["spec.dependsOn"], Idle::Blank, Note, "the objects are made in no particular order"),
+    Gap(&["spec.serviceAccount"], Idle::Blank, Note, "the objects are made with the controller's rights"),
+    Gap(&["spec.settings"], Idle::Blank, Unsupported, "Coppice changes no object that it did not make"),
 ];
 
 #[rustfmt::skip]
@@ -79,6 +83,9 @@ pub const CONFIGURATION: &[Gap] = &[
 
 /// Reports what is lost by dropping a field that Coppice's schema lacks.
 pub fn report(gaps: &[Gap], path: &str, value: &Value, remarks: &mut Remarks) {
+    if path.ends_with("].proxySettings") {
+        return proxy::report(value, path, remarks);
+    }
     let gap = gaps.iter().find(|Gap(ends, ..)| ends.iter().any(|end| path.ends_with(end)));
     match (gap, value) {
         (None, _) => remarks.unsupported(path, "unknown field"),
@@ -95,8 +102,6 @@ impl Idle {
     fn covers(&self, value: &Value) -> bool {
         match self {
             Self::Blank => is_blank(value),
-            Self::Bare => value.as_object().is_some_and(|map| map.values().all(Value::is_null)),
-            Self::Text(text) => value == text,
             Self::True => value == true,
             Self::Always => true,
             Self::Never => false,

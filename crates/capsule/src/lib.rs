@@ -1,11 +1,17 @@
 //! Translates Capsule's objects into Coppice's. This crate does no I/O.
 
+mod bindings;
 mod configuration;
 mod gaps;
 mod metadata;
 mod namespaces;
+mod proxy;
+mod references;
 mod report;
+mod resources;
+mod rules;
 mod schema;
+mod selectors;
 mod tenant;
 #[cfg(test)]
 mod tests;
@@ -22,6 +28,7 @@ use configuration::Configuration;
 use namespaces::{Forest, Root};
 use report::Remarks;
 pub use report::{Report, Severity};
+pub use resources::source_kinds;
 use schema::Schemas;
 
 /// Capsule's API group.
@@ -57,6 +64,8 @@ pub struct Existing {
     pub tenants: Vec<Value>,
     /// Coppice's TenantOwners. An import overwrites only those that an earlier import created.
     pub owners: Vec<Value>,
+    /// The objects of the [`source_kinds`], each with its `apiVersion`, kind and metadata.
+    pub sources: Vec<Value>,
 }
 
 impl From<Vec<Manifest>> for Input {
@@ -106,6 +115,7 @@ pub fn translate(input: &Input) -> Result<(Vec<Value>, Report)> {
     });
 
     let mut forest = input.existing.as_ref().map(|all| Forest::new(all, tenants.keys().copied()));
+    let mut objects = resources::translate(input, &tenants, &schemas, &mut report);
     let (mut trees, mut our_tenants) = (Vec::new(), Vec::new());
     for (name, object) in &tenants {
         let root = match &mut forest {
@@ -113,7 +123,15 @@ pub fn translate(input: &Input) -> Result<(Vec<Value>, Report)> {
             None => Root::New(name.to_string()),
         };
         let remarks = &mut object.remarks(&mut report);
-        our_tenants.push(tenant::translate(object, &root, &configuration, &schemas, remarks));
+        let objects = objects.remove(name).unwrap_or_default();
+        our_tenants.push(tenant::translate(
+            object,
+            &root,
+            objects,
+            &configuration,
+            &schemas,
+            remarks,
+        ));
     }
 
     let mut our_owners = Vec::new();
@@ -132,7 +150,7 @@ pub fn translate(input: &Input) -> Result<(Vec<Value>, Report)> {
     Ok(([trees, our_owners, our_tenants].concat(), report))
 }
 
-/// Splits out the Tenants, TenantOwners and CapsuleConfigurations, and reports everything else.
+/// Splits out the Tenants, TenantOwners and CapsuleConfigurations, and reports what nothing reads.
 fn sort<'a>(objects: &'a [Object], report: &mut Report) -> [ByName<'a>; 3] {
     let [mut tenants, mut owners, mut configurations] = [const { ByName::new() }; 3];
     for object in objects {
@@ -149,8 +167,11 @@ fn sort<'a>(objects: &'a [Object], report: &mut Report) -> [ByName<'a>; 3] {
             ("Tenant", "v1beta1" | "v1beta2") => &mut tenants,
             ("TenantOwner", "v1beta2") => &mut owners,
             ("CapsuleConfiguration", "v1beta2") => &mut configurations,
-            // These hold Capsule's internal state for rules and quotas, which are reported anyway.
+            _ if resources::is_resource(&object.value) => continue,
+            // These hold Capsule's internal state for rules and quotas.
             ("QuantityLedger" | "RuleStatus", _) => continue,
+            // Capsule makes one for each quota of a Tenant's rules.
+            ("GlobalResourceQuota", _) if namespaces::owner_of(&object.value).is_some() => continue,
             (kind, _) => {
                 remarks.unsupported("", format!("Coppice has nothing for {kind:?} in {version:?}"));
                 continue;

@@ -43,13 +43,16 @@ pub struct Forest<'a> {
     tenants: BTreeSet<&'a str>,
 }
 
+/// Returns the Capsule Tenant in the object's ownerReferences.
+pub fn owner_of(object: &Value) -> Option<&str> {
+    let is_capsules = |owner: &&Value| {
+        text(owner, "/kind") == "Tenant" && keys::prefix(text(owner, "/apiVersion")) == Some(GROUP)
+    };
+    Some(text(elements(object, "/metadata/ownerReferences").iter().find(is_capsules)?, "/name"))
+}
+
 impl<'a> Namespace<'a> {
     fn new(object: &'a Value, spec: Option<&'a Value>) -> Self {
-        let is_capsules = |owner: &&Value| {
-            text(owner, "/kind") == "Tenant"
-                && keys::prefix(text(owner, "/apiVersion")) == Some(GROUP)
-        };
-        let owner = elements(object, "/metadata/ownerReferences").iter().find(is_capsules);
         let annotations = object.pointer("/metadata/annotations");
         let parents = [
             annotations.and_then(|all| all.get(keys::SUBNAMESPACE_OF)),
@@ -58,7 +61,7 @@ impl<'a> Namespace<'a> {
         Self {
             metadata: (object.get("metadata").and_then(|m| Metadata::deserialize(m).ok()))
                 .unwrap_or_default(),
-            tenant: owner.map(|owner| text(owner, "/name")),
+            tenant: owner_of(object),
             parent: parents
                 .into_iter()
                 .filter_map(|parent| parent?.as_str())

@@ -1,6 +1,6 @@
 //! The notes, losses and errors that an import reports about its input.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use coppice_manifests::Origin;
 
@@ -61,8 +61,13 @@ impl Report {
     pub fn lines(&self) -> Vec<String> {
         let mut notes: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();
         let mut losses = Vec::new();
+        // A resource is translated once for each of its Tenants.
+        let mut seen = BTreeSet::new();
         for Finding { severity, origin, object, path, message } in &self.0 {
             let origin = origin.as_ref().map(Origin::to_string).unwrap_or_default();
+            if !seen.insert((origin.clone(), object, path, message)) {
+                continue;
+            }
             let loss = |label| (severity, line(&[label, &origin, object, path, message]));
             match severity {
                 Severity::Note => notes.entry((path, message)).or_default().push(object),

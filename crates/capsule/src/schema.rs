@@ -14,11 +14,23 @@ use crate::{
 
 /// The Tenant fields that only Coppice has. In a Capsule Tenant they are mistakes, and must not
 /// take effect.
-const OURS_ALONE: [&str; 4] = ["root", "adoptRoot", "parent", "deletionPolicy"];
+const OURS_ALONE: [&str; 9] = [
+    "root",
+    "adoptRoot",
+    "parent",
+    "deletionPolicy",
+    "retired",
+    "isolation",
+    "enforceVolumeOwnership",
+    "tolerations",
+    "objects",
+];
 
 pub struct Schemas {
     pub tenant: Schema,
     pub owner: Schema,
+    /// The schema of a label selector.
+    pub selector: Value,
 }
 
 pub struct Schema {
@@ -41,7 +53,13 @@ impl Schemas {
         if let Some(Value::Object(fields)) = tenant.get_mut("properties") {
             fields.retain(|field, _| !OURS_ALONE.contains(&field.as_str()));
         }
+        if let Some(Value::Object(fields)) = tenant.pointer_mut("/properties/podOptions/properties")
+        {
+            fields.retain(|field, _| field == "additionalMetadata");
+        }
+        let selector = tenant.pointer("/properties/rules/items/properties/namespaceSelector");
         Ok(Self {
+            selector: selector.cloned().context("a Tenant's rules have no selector")?,
             tenant: Schema::new(tenant, TENANT),
             owner: Schema::new(spec_of(Resource::tenant_owners())?, OWNER),
         })
@@ -70,6 +88,11 @@ impl Schema {
     }
 
     fn walk(&self, value: &mut Value, schema: &Value, path: &str, remarks: &mut Remarks) {
+        if schema.get("x-kubernetes-int-or-string").is_some() && value.is_number() {
+            // The API server takes a fraction only as a string.
+            *value = value.as_i64().map_or_else(|| value.to_string().into(), Value::from);
+            return;
+        }
         if let Some(flaw) = flaw(value, schema) {
             return remarks.invalid(path, flaw);
         }
@@ -95,6 +118,8 @@ impl Schema {
     ) {
         // The API server drops null fields too.
         fields.retain(|_, value| !value.is_null());
+        // Capsule takes an empty default class for none.
+        fields.retain(|key, value| !(key == "default" && value == "" && path.ends_with("Classes")));
         fields.retain(|key, value| {
             let path = join(path, key);
             let named = schema.get("properties").and_then(|properties| properties.get(key));
@@ -125,7 +150,7 @@ pub fn join(path: &str, key: &str) -> String {
     }
 }
 
-/// Checks a value's type, enum and bounds. Patterns and CEL rules are left to the API server.
+/// Checks a value's type, enum and bounds. Patterns and CEL rules are left to admission.
 fn flaw(value: &Value, schema: &Value) -> Option<String> {
     let (has_type, wanted) = match text(schema, "/type") {
         "object" => (value.is_object(), "a mapping"),

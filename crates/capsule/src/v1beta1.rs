@@ -3,7 +3,7 @@
 use coppice_api::{json::text, parse_bool};
 use serde_json::Value;
 
-use crate::{elements_mut, report::Remarks, schema::join, set};
+use crate::{elements_mut, proxy, report::Remarks, schema::join, set};
 
 const ROLES: &str = "clusterrolenames.capsule.clastix.io/";
 
@@ -20,6 +20,10 @@ pub fn upgrade(tenant: &mut Value, remarks: &mut Remarks) {
             if !give_roles(tenant, owner, value) {
                 remarks.invalid(&join("metadata.annotations", key), "names none of the owners");
             }
+            return false;
+        }
+        if key.starts_with("capsule.clastix.io/enable-") && key.ends_with("class-listing") {
+            remarks.note("proxySettings", proxy::CLASSES);
             return false;
         }
         let Some((path, value)) = setting(key, value) else { return true };

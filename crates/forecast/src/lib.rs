@@ -21,6 +21,7 @@ mod simulator;
 mod snapshot;
 #[cfg(test)]
 mod tests;
+mod vetting;
 mod writes;
 
 pub use admission::Rulebook;

@@ -90,6 +90,13 @@ pub fn read(paths: &[PathBuf], recursive: bool) -> Result<Vec<Manifest>> {
     Ok(reader.manifests)
 }
 
+/// Reads the objects in a text, which errors call `name`.
+pub fn parse(name: &str, text: &str) -> Result<Vec<Manifest>> {
+    let mut reader = Reader::default();
+    reader.add(name, text.as_bytes())?;
+    Ok(reader.manifests)
+}
+
 fn files(path: &Path, recursive: bool) -> Result<Vec<PathBuf>> {
     if path.starts_with("http:") || path.starts_with("https:") {
         bail!("{} is a URL; download it, and give the file or use -f -", path.display());

@@ -4,10 +4,10 @@
 use std::collections::BTreeSet;
 
 use anyhow::{Context, Result, ensure};
-use coppice_api::{Resource, discovery};
-use coppice_capsule::{Existing, GROUP, Input, Object};
+use coppice_api::{Resource, discovery, keys};
+use coppice_capsule::{Existing, GROUP, Input, Object, source_kinds};
 use coppice_client::{Cluster, Detail, Path};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 pub async fn read(cluster: &Cluster) -> Result<Input> {
     let groups = cluster.api_groups().await?;
@@ -19,7 +19,23 @@ pub async fn read(cluster: &Cluster) -> Result<Input> {
         let listed = list(cluster, resource).await?;
         objects.extend(listed.into_iter().map(|value| Object { value, origin: None }));
     }
+    let mut sources = Vec::new();
+    for (api_version, kind) in source_kinds(&objects) {
+        let group = keys::prefix(api_version).unwrap_or_default();
+        let mut served = discovery::preferred(&groups).map(|served| served.resource);
+        let Some(resource) = served.find(|it| it.group == group && it.kind == kind) else {
+            continue;
+        };
+        let source = |item: Value| {
+            sources.push(
+                json!({"apiVersion": api_version, "kind": kind, "metadata": item.get("metadata")}),
+            );
+        };
+        let listed = cluster.list(Path::of(&resource, None), Detail::Metadata, source).await;
+        listed.with_context(|| format!("cannot list {}", resource.group_resource()))?;
+    }
     let existing = Existing {
+        sources,
         namespaces: list(cluster, Resource::namespaces()).await?,
         hierarchies: list(cluster, Resource::hierarchies()).await?,
         tenants: list(cluster, Resource::tenants()).await?,

@@ -1,6 +1,7 @@
 //! `coppice import`
 
 mod live;
+mod vetting;
 
 use std::process::ExitCode;
 
@@ -24,8 +25,9 @@ pub struct Args {
 enum Source {
     /// Print Capsule's Tenants and TenantOwners as Coppice's
     ///
-    /// Without -f it reads the cluster, and also prints what brings each tenant's namespaces
-    /// under its root. It never writes to the cluster.
+    /// TenantResources and GlobalTenantResources become part of their Tenants. Without -f it reads
+    /// the cluster, and also prints what brings each tenant's namespaces under its root. It never
+    /// writes to the cluster.
     Capsule(CapsuleArgs),
 }
 
@@ -47,7 +49,10 @@ pub async fn main(Args { source: Source::Capsule(args) }: Args) -> Result<ExitCo
         true => Input::from(args.files.read()?),
         false => live::read(&Cluster::connect(&args.connection.into()).await?).await?,
     };
-    let (objects, report) = translate(&input)?;
+    let (objects, mut report) = translate(&input)?;
+    if !report.has(Severity::Invalid) {
+        vetting::vet(&input, &objects, &mut report)?;
+    }
     report.lines().iter().for_each(|line| note(line));
 
     // A pipe into kubectl ignores our exit status, so a failure must leave nothing to apply.

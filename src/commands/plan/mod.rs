@@ -146,7 +146,7 @@ fn to_apply(files: Vec<coppice_manifests::Manifest>, namespace: &Name) -> Vec<Ma
         .collect()
 }
 
-fn scenario(settings: Settings, manifests: Vec<Manifest>) -> Scenario {
+pub fn scenario(settings: Settings, manifests: Vec<Manifest>) -> Scenario {
     Scenario {
         settings: settings.into(),
         rulebook: RULEBOOK,

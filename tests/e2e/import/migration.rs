@@ -10,11 +10,12 @@ const CAPSULE: &str = "capsule.clastix.io/v1beta2";
 const OLD_TENANT: Kind = Kind(CAPSULE, "tenants", "Tenant");
 const OLD_OWNER: Kind = Kind(CAPSULE, "tenantowners", "TenantOwner");
 const POOL: Kind = Kind(CAPSULE, "resourcepools", "ResourcePool");
+const RESOURCE: Kind = Kind(CAPSULE, "globaltenantresources", "GlobalTenantResource");
 const PROVISIONERS: Kind = Kind(BINDING.0, "clusterrolebindings", "ClusterRoleBinding");
 const OLD_BINDING: &str = "capsule:managed:1f";
 
 fn install_capsule(cluster: &Cluster) {
-    for kind @ Kind(_, plural, name) in [OLD_TENANT, OLD_OWNER, POOL] {
+    for kind @ Kind(_, plural, name) in [OLD_TENANT, OLD_OWNER, POOL, RESOURCE] {
         let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
         let spec = json!({
             "group": "capsule.clastix.io",
@@ -98,6 +99,20 @@ fn the_guide_moves_every_namespace_and_loses_none() {
     assert_eq!((refused.code, refused.stdout.as_str()), (Some(1), ""));
     assert_contains(&refused.stderr, "unsupported: ResourcePool/spare");
     cluster.delete(POOL, "spare");
+
+    let labels = json!({"shared": "yes"});
+    cluster.create(SECRET, "capsule-system/pull", json!({"metadata": {"labels": labels}}));
+    cluster.create(SECRET, "capsule-system/private", json!({}));
+    let selector = json!({"matchLabels": labels});
+    let source = json!({"apiVersion": "v1", "kind": "Secret", "namespace": "capsule-system", "selector": selector});
+    cluster.create(
+        RESOURCE,
+        "pull",
+        json!({"spec": {"resources": [{"namespacedItems": [source]}]}}),
+    );
+    let copying = import().success();
+    assert!(copying.contains("name: pull") && !copying.contains("private"), "{copying}");
+    cluster.delete(RESOURCE, "pull");
 
     let first = import().success();
     follow(&cluster, &[1, 2]).success();

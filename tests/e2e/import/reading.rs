@@ -1,5 +1,5 @@
-//! The reader against kubectl. An import copies `limitRanges.items` unexamined, so what it prints
-//! there is what it read.
+//! The reader against kubectl. An import copies the fields of `rawItems` as they are, so what it
+//! prints there is what it read.
 
 use super::*;
 
@@ -34,38 +34,42 @@ after: {<<: *a, x: 3}
 both: {<<: [*a, *b], v: *two}
 quoted: {"<<": *a}"#;
 
-fn tenant(name: &str, item: &str) -> String {
-    let item = item.replace('\n', "\n        ");
+/// A resource whose one object has these further fields.
+fn resource(name: &str, item: &str) -> String {
+    let item = item.replace('\n', "\n          ");
     format!(
-        "apiVersion: $VERSION\nkind: Tenant\nmetadata:\n  name: {name}\n\
-         spec:\n  limitRanges:\n    items:\n      - {item}"
+        "apiVersion: $VERSION\nkind: $KIND\nmetadata:\n  name: {name}\nspec:\n  resources:\n    - rawItems:\n        \
+         - apiVersion: v1\n          kind: A\n          metadata: {{name: {name}}}\n          {item}"
     )
 }
 
 fn as_json(name: &str) -> String {
-    let item = r#"{"a": [1.0, 1e3, 0.1, "\ud83d\ude00\/", "on"], "b": 1, "b": 2}"#;
-    let rest = format!(
-        r#""metadata": {{"name": "{name}"}}, "spec": {{"limitRanges": {{"items": [{item}]}}}}"#
-    );
-    format!("{{\"apiVersion\": \"$VERSION\",\n\t\"kind\": \"Tenant\", {rest}}}")
+    let fields = r#""a": [1.0, 1e3, 0.1, "\ud83d\ude00\/", "on"], "b": 1, "b": 2"#;
+    let metadata = format!(r#""metadata": {{"name": "{name}"}}"#);
+    let item = format!(r#"{{"apiVersion": "v1", "kind": "A", {metadata}, {fields}}}"#);
+    let rest = format!(r#"{metadata}, "spec": {{"resources": [{{"rawItems": [{item}]}}]}}"#);
+    format!("{{\"apiVersion\": \"$VERSION\",\n\t\"kind\": \"$KIND\", {rest}}}")
 }
 
-/// The name and the spec of each object, as kubectl reads them.
-fn by_kubectl(input: Vec<u8>) -> Vec<(String, Value)> {
+/// The spec of each object, as kubectl reads it.
+fn by_kubectl(input: Vec<u8>) -> Vec<Value> {
     let create = "create --dry-run=client --validate=false -o json -f -";
     let printed = kubectl_fed(shared(), create, input).success();
-    let objects =
-        serde_json::Deserializer::from_str(&printed).into_iter::<Value>().map(Result::unwrap);
-    objects.map(|object| (text(&object["metadata"]["name"]), object["spec"].clone())).collect()
+    let objects = serde_json::Deserializer::from_str(&printed).into_iter::<Value>();
+    objects.map(|object| object.unwrap()["spec"].take()).collect()
 }
 
 #[track_caller]
 fn assert_read_alike(content: &str, count: usize, encode: fn(String) -> Vec<u8>) {
-    let mut expected = by_kubectl(encode(content.replace("$VERSION", OURS)));
-    expected.iter_mut().for_each(|(_, spec)| spec["enforceVolumeOwnership"] = true.into());
+    let typed = |version, kind| encode(content.replace("$VERSION", version).replace("$KIND", kind));
+    let entry = |spec: &Value| json!({"manifest": spec["resources"][0]["rawItems"][0]});
+    let expected = Vec::from_iter(by_kubectl(typed(OURS, "Tenant")).iter().map(entry));
     assert_eq!(expected.len(), count);
-    let printed = import_text(&[], encode(content.replace("$VERSION", CAPSULES))).success();
-    assert_eq!(by_kubectl(printed.into_bytes()), expected);
+    let mut tenant = tempfile::NamedTempFile::new().unwrap();
+    write!(tenant, "{{apiVersion: {CAPSULES}, kind: Tenant, metadata: {{name: read}}}}").unwrap();
+    let flags = ["-f", tenant.path().to_str().unwrap()];
+    let printed = import_text(&flags, typed(CAPSULES, "GlobalTenantResource")).success();
+    assert_eq!(by_kubectl(printed.into_bytes())[0]["objects"], json!(expected));
 }
 
 #[test]
@@ -75,20 +79,21 @@ fn scalars_and_merges_mean_what_they_do_to_kubectl() {
         SCALARS.lines().take(4).filter_map(|line| line.split_once('[')?.1.strip_suffix(']'));
     let bare = lists.flat_map(|list| list.split(", "));
     let quoted =
-        bare.zip(0..).map(|(word, n)| tenant(&format!("a{n:02}"), &format!("a: '{word}'")));
-    let all: Vec<String> = quoted.chain([tenant("b", MERGES), tenant("c", SCALARS)]).collect();
+        bare.zip(0..).map(|(word, n)| resource(&format!("a{n:02}"), &format!("a: '{word}'")));
+    let all: Vec<String> = quoted.chain([resource("b", MERGES), resource("c", SCALARS)]).collect();
     assert_read_alike(&all.join("\n---\n"), 42, String::into_bytes);
 }
 
 #[test]
 fn documents_and_lists_are_found_where_kubectl_finds_them() {
-    let nested = |name| tenant(name, "a: b").replace('\n', "\n  ");
-    let [a, b, e, f] = ["a", "b", "e", "f"].map(|name| tenant(name, "a: b"));
+    let nested = |name| resource(name, "a: b").replace('\n', "\n  ");
+    let [a, b, e, f] = ["a", "b", "e", "f"].map(|name| resource(name, "a: b"));
+    let last = "{resources: [{rawItems: [{apiVersion: v1, kind: A, metadata: {name: h}}]}]}";
     let yaml = format!(
         "---\n# Source: chart/empty.yaml\n---\n{a}\n...\n--- # b\n\u{feff}{b}\n---\nnull\n---\n\
          apiVersion: v1\nitems:\n- {}\n- {}\nkind: List\n---\napiVersion: v1\nkind: List\nitems: []\n\
          ---\n{e}\n---\n{f}\n---\n{}\n# end\n---\n\
-         {{apiVersion: $VERSION, kind: TenantList, items: [{{metadata: {{name: h}}, spec: {{}}}}]}}",
+         {{apiVersion: $VERSION, kind: $KINDList, items: [{{metadata: {{name: h}}, spec: {last}}}]}}",
         nested("c"),
         nested("d"),
         as_json("g"),
@@ -105,7 +110,7 @@ fn files_from_windows_are_read_as_kubectl_reads_them() {
     fn windows(content: String) -> String {
         format!("\u{feff}{}", content.replace('\n', "\r\n"))
     }
-    let content = [tenant("a", MERGES), tenant("b", SCALARS)].join("\n---\n");
+    let content = [resource("a", MERGES), resource("b", SCALARS)].join("\n---\n");
     assert_read_alike(&content, 2, |content| windows(content).into_bytes());
     assert_read_alike(&content, 2, |content| {
         windows(content).encode_utf16().flat_map(u16::to_le_bytes).collect()

@@ -1,3 +1,6 @@
+mod resources;
+mod rules;
+
 use super::*;
 
 const V1BETA2: &str = "capsule.clastix.io/v1beta2";
@@ -33,6 +36,10 @@ impl Outcome {
 
     fn spec(&self, tenant: &str) -> &Value {
         &self.get("Tenant", tenant)["spec"]
+    }
+
+    fn says(&self, fragment: &str) -> bool {
+        self.lines.iter().any(|line| line.contains(fragment))
     }
 
     /// The lines that are not notes.
@@ -110,7 +117,9 @@ fn what_the_server_and_the_defaults_added_is_no_loss() {
                 "cordoned": false,
                 "enforceVolumeOwnership": true,
                 "owners": [{"kind": "User", "name": "ann", "clusterRoles": []}],
-                "permissions": {}, "namespaceOptions": {}, "ingressOptions": {},
+                "permissions": {}, "namespaceOptions": {},
+                "ingressOptions": {"hostnameCollisionScope": "Disabled"},
+                "gatewayOptions": {}, "podOptions": {"additionalMetadata": {}}, "rules": [],
             },
         })]
     );
@@ -122,12 +131,10 @@ fn each_loss_is_listed_by_its_path() {
         "adoptRoot": true,
         "cordonned": false,
         "deviceClasses": {},
-        "gatewayOptions": {"allowedClasses": {}},
-        "ingressOptions": {"hostnameCollisionScope": "Tenant"},
         "namespaceOptions": {"additionalMetadata": {"labels": {"coppice.dev/tenant": "b"}}},
-        "podOptions": {"additionalMetadata": {"labels": {"a": ""}}},
-        "rules": [{}, {}],
-        "storageClasses": {"allowed": ["slow"], "default": "fast", "matchLabels": {"a": "b"}},
+        "podOptions": {"addNodeSelector": true},
+        "rules": [{"permissions": {"promotions": [{}]}}],
+        "storageClasses": {"default": "", "matchLabels": {"a": "b"}},
     }));
     assert_eq!(
         outcome.paths("unsupported"),
@@ -135,13 +142,8 @@ fn each_loss_is_listed_by_its_path() {
             "spec.adoptRoot",
             "spec.cordonned",
             "spec.deviceClasses",
-            "spec.gatewayOptions",
-            "spec.ingressOptions.hostnameCollisionScope",
-            "spec.podOptions",
-            "spec.rules[0]",
-            "spec.rules[1]",
-            "spec.storageClasses.default",
-            "spec.storageClasses.matchLabels",
+            "spec.podOptions.addNodeSelector",
+            "spec.rules[0].permissions.promotions[0]",
             r#"spec.namespaceOptions.additionalMetadata.labels["coppice.dev/tenant"]"#,
         ]
     );
@@ -149,19 +151,12 @@ fn each_loss_is_listed_by_its_path() {
         outcome.spec("a"),
         &json!({
             "enforceVolumeOwnership": true,
-            "ingressOptions": {},
+            "podOptions": {},
+            "rules": [{"permissions": {}}],
             "namespaceOptions": {"additionalMetadata": {"labels": {}}},
-            "storageClasses": {"allowed": ["slow", "fast"]},
+            "storageClasses": {"matchLabels": {"a": "b"}},
         })
     );
-}
-
-#[test]
-fn a_service_account_without_a_namespace_is_reported() {
-    let subjects = json!([{"kind": "ServiceAccount", "name": "default"}]);
-    let outcome =
-        one(json!({"additionalRoleBindings": [{"clusterRoleName": "view", "subjects": subjects}]}));
-    assert_eq!(outcome.paths("invalid"), ["spec.additionalRoleBindings[0].subjects[0]"]);
 }
 
 #[test]
@@ -188,7 +183,11 @@ fn what_cannot_be_left_out_safely_is_invalid() {
 #[test]
 fn other_kinds_and_impossible_names_are_left_out_and_listed() {
     let kinds = [("ResourcePool", "p"), ("RuleStatus", "r"), ("Tenant", "a.b")];
-    let outcome = import(kinds.map(|(kind, name)| capsule(kind, name, json!({}))), None);
+    let owner = json!([{"apiVersion": V1BETA2, "kind": "Tenant", "name": "a"}]);
+    let of_a_rule =
+        with(capsule("GlobalResourceQuota", "a-q", json!({})), "ownerReferences", owner);
+    let objects = kinds.map(|(kind, name)| capsule(kind, name, json!({})));
+    let outcome = import(objects.into_iter().chain([of_a_rule]), None);
     assert_eq!(
         outcome.losses(),
         [
