@@ -4,11 +4,12 @@
 use coppice_api::{
     is_qualified_name,
     json::{elements, text},
+    keys,
 };
 use serde_json::{Map, Value, json};
 
 use crate::{
-    elements_mut, is_ours,
+    elements_mut,
     references::{Context, map_strings},
     report::Remarks,
     schema::join,
@@ -87,6 +88,14 @@ impl Translator<'_, '_> {
             |it, cidr, _| it.render(cidr, Context::literal(it.original)),
         );
         self.retain(enforce.get_mut("metadata"), &join(&path, "metadata"), Self::metadata);
+        // Coppice refuses the parts that are left with nothing to match.
+        if let Some(Value::Array(entries)) = enforce.get_mut("metadata") {
+            let has = |entry: &Value, field| entry.get(field).is_some_and(|it| *it != json!({}));
+            entries.retain(|it| has(it, "labels") || has(it, "annotations"));
+        }
+        if elements(enforce, "/ingress/hostnames").is_empty() {
+            enforce.as_object_mut().and_then(|it| it.remove("ingress"));
+        }
         if self.action == "audit" && enforce.pointer("/workloads/resources").is_some() {
             let why = "under audit, requests and limits are checked and not set";
             self.remarks.note(&format!("{path}.workloads.resources"), why);
@@ -141,64 +150,65 @@ impl Translator<'_, '_> {
             }
         }
         let kinds = elements(entry, "/kinds").to_vec();
-        let mut has_keys = false;
         for field in ["labels", "annotations"] {
             let Some(Value::Object(keys)) = entry.get_mut(field) else { continue };
             for (key, mut rule) in std::mem::take(keys) {
                 let path = join(&join(path, field), &key);
                 match self.key(&key, &mut rule, &kinds, &path) {
-                    Ok(key) => _ = keys.insert(key, rule),
+                    Ok(key) => keys.extend(key.map(|key| (key, rule))),
                     Err(why) => self.remarks.unsupported(&path, why),
                 }
             }
-            has_keys |= !keys.is_empty();
         }
-        if has_keys { Ok(()) } else { Err("it has no label or annotation to check".into()) }
+        Ok(())
     }
 
-    /// Translates the rule for one key, and returns the key.
+    /// Translates the rule for one key, and returns the key unless the rule has no effect.
     fn key(
         &mut self,
         key: &str,
         rule: &mut Value,
         kinds: &[Value],
         path: &str,
-    ) -> Result<String, String> {
+    ) -> Result<Option<String>, String> {
         let key = Context::literal(self.original).render(key)?;
+        if keys::is_reserved(&key) {
+            return Err("this key is Coppice's own, or Kubernetes'".into());
+        }
         let had_values = !elements(rule, "/values").is_empty();
         self.retain(rule.get_mut("values"), &join(path, "values"), Self::matcher);
         let has_values = !elements(rule, "/values").is_empty();
         if had_values && !has_values {
             return Err("without its values, it would match every value".into());
         }
-        let Value::Object(fields) = rule else { return Ok(key) };
-        // Capsule ignores it under the other actions, and Coppice would audit it.
-        if self.action != "allow" {
-            fields.remove("required");
-        }
-        self.filled_values(&key, fields, kinds, path)?;
-        let is_literal = is_qualified_name(&key.to_ascii_lowercase());
+        let Value::Object(fields) = rule else { return Ok(Some(key)) };
+        self.filled_values(fields, kinds, path)?;
         let is_filled = FILLED.iter().any(|it| fields.contains_key(*it));
-        if !is_literal && (is_filled || fields.get("required") == Some(&true.into())) {
+        let mut is_required = fields.get("required") == Some(&true.into());
+        if self.action != "allow" {
+            match (has_values || is_filled, is_required) {
+                (true, _) => {}
+                // Without `required` it would forbid the key that its author wants.
+                (false, true) => {
+                    self.remarks
+                        .note(path, "left out; in Capsule, required counts only under allow");
+                    return Ok(None);
+                }
+                (false, false) => self
+                    .remarks
+                    .note(path, "without values it matches the key; in Capsule it matches nothing"),
+            }
+            fields.remove("required");
+            is_required = false;
+        }
+        if (is_filled || is_required) && !is_qualified_name(&key.to_ascii_lowercase()) {
             return Err("required, default and managed need a key that is no pattern".into());
         }
-        match (has_values || self.action == "allow", is_filled) {
-            (true, _) => {}
-            // This matches nothing, as no values do in Capsule.
-            (false, true) => {
-                _ = fields.insert("values".into(), json!([{"exp": ".*", "negate": true}]))
-            }
-            (false, false) => {
-                self.remarks
-                    .note(path, "without values it matches the key; in Capsule it matches nothing");
-            }
-        }
-        Ok(key)
+        Ok(Some(key))
     }
 
     fn filled_values(
         &mut self,
-        key: &str,
         fields: &mut Map<String, Value>,
         kinds: &[Value],
         path: &str,
@@ -206,9 +216,6 @@ impl Translator<'_, '_> {
         for field in FILLED {
             let Some(value) = fields.get_mut(field) else { continue };
             self.render(value, Context::filled(self.original))?;
-            if is_ours(key) {
-                return Err("this key is Coppice's own".into());
-            }
             if self.action == "audit" {
                 self.remarks.unsupported(&join(path, field), "nothing is filled in under audit");
             } else if field == "managed" && kinds.iter().any(|kind| kind != "Namespace") {

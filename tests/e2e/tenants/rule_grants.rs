@@ -30,8 +30,13 @@ fn an_owners_rule_gives_a_role_and_a_quota_where_it_selects_and_takes_them_back(
         ["rg-in", "rg-in-a"].map(|at| (cy.may("list", "/pods", at), has_quota(at)))
     };
     eventually(state, [(true, true), (false, false)]);
-    let deletion = owner.try_delete(RESOURCE_QUOTA, &format!("rg-in/{quota}"));
-    assert_refused(deletion, 422, "come from a Tenant");
+    let mut names = k.list(BINDING, "rg-in").into_iter().map(|it| text(&it["metadata"]["name"]));
+    let binding = names.find(|it| it.contains(".selected.")).unwrap();
+    assert_refused(
+        owner.try_delete(BINDING, &format!("rg-in/{binding}")),
+        422,
+        "come from a Tenant",
+    );
     let why = |at: &str| k.coppice(&format!("why resourcequota/{quota} -n {at}")).stdout;
     assert_contains(&why("rg-in"), r#"its namespaceSelector matches "rg-in""#);
     assert_contains(&why("rg-in-a"), r#"its namespaceSelector does not match "rg-in-a""#);

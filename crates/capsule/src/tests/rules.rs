@@ -58,13 +58,24 @@ fn a_key_that_cannot_be_translated_is_left_out_alone() {
 }
 
 #[test]
-fn a_deny_that_only_fills_in_forbids_nothing() {
-    let outcome = labels("deny", json!({"a": {"managed": "b", "required": true}, "c": {}}));
-    let nothing = json!([{"exp": ".*", "negate": true}]);
-    assert_eq!(kept_labels(&outcome), &json!({"a": {"managed": "b", "values": nothing}, "c": {}}));
+fn a_deny_without_values_forbids_no_key_that_its_author_wants() {
+    let keys = json!({"a": {"managed": "b", "required": true}, "b": {"required": true}, "c": {}});
+    let outcome = labels("deny", keys);
+    assert_eq!(kept_labels(&outcome), &json!({"a": {"managed": "b"}, "c": {}}));
+    assert!(outcome.says("labels.b: left out"));
     assert!(outcome.says("labels.c: without values it matches the key"));
     let audited = labels("audit", json!({"a": {"default": "b"}}));
     assert!(audited.losses().concat().ends_with("nothing is filled in under audit"));
+}
+
+#[test]
+fn a_part_goes_with_its_last_matcher_or_key() {
+    let outcome = enforce(json!({
+        "ingress": {"types": ["Ingress"], "hostnames": [{"exp": "{{ .tenant.status.size }}"}]},
+        "metadata": [{"kinds": ["Pod"], "labels": {"coppice.dev/tenant": {}}}],
+    }));
+    assert_eq!(outcome.paths("unsupported").len(), 2);
+    assert_eq!(outcome.spec("a")["rules"][0]["enforce"], json!({"metadata": []}));
 }
 
 #[test]

@@ -98,8 +98,8 @@ impl Change {
                     "permissions": {"matchOwners": [{"matchLabels": {"team": team}}]},
                     "networkPolicies": {"items": [{"podSelector": {}}]},
                     "resourceQuotas": {"items": [{"hard": {"pods": "3"}}]},
-                    // The second selector matches a namespace as soon as it exists.
-                    "rules": [rule("team", team), rule(keys::NAMESPACE_NAME, "c")],
+                    // The second selector matches a label that Coppice may not have written yet.
+                    "rules": [rule("team", team), rule(&keys::tree_label("c"), "0")],
                 });
                 put(server, &id(TENANTS, "", name), json!({"spec": spec}));
             }

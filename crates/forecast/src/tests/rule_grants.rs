@@ -54,8 +54,12 @@ fn a_rule_reaches_the_namespaces_that_it_selects_or_else_all() {
     // Only a quota that every namespace is under replaces the one of the isolation level.
     let implied = &spec("isolation")["hard"];
     assert_eq!(json!([implied["pods"], implied["secrets"]]), json!([null, "1000"]));
-    let notes = String::from_iter(forecast.notes.iter().cloned());
-    assert!(notes.contains("\"absent\""), "{notes}");
+    let tenant = forecast.outcome.iter().find(|it| it["kind"] == "Tenant").unwrap();
+    let conditions = tenant["status"]["conditions"].to_string();
+    assert!(
+        conditions.contains("MissingReferences") && conditions.contains("absent"),
+        "{conditions}"
+    );
 }
 
 #[test]
