@@ -34,7 +34,7 @@ fn an_owners_rule_gives_a_role_and_a_quota_where_it_selects_and_takes_them_back(
     let binding = names.find(|it| it.contains(".selected.")).unwrap();
     assert_refused(
         owner.try_delete(BINDING, &format!("rg-in/{binding}")),
-        422,
+        403,
         "come from a Tenant",
     );
     let why = |at: &str| k.coppice(&format!("why resourcequota/{quota} -n {at}")).stdout;

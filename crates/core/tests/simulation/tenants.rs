@@ -7,7 +7,7 @@ use proptest::{collection::vec, option, prelude::*, sample::select};
 use serde_json::{Value, json};
 
 use crate::{
-    edits::{Edit, put},
+    edits::{Edit, Trait, put},
     seeded,
     server::*,
     world::{Faults, World},
@@ -285,10 +285,12 @@ fn a_rules_grant_waits_for_the_restrictions_that_the_root_has_yet_to_get() {
     world.settle();
     world.edit(&Edit::PutAnchor("t", "a", None));
     world.settle();
+    Change::Label("a", Some("x")).apply(&mut world.server);
+    // This grant passes the sync barriers for the tree, so that the next need not wait for them.
+    world.edit(&Edit::PutSource(BINDINGS, "t", "x", Trait::Plain));
+    world.settle();
     world.stalled.insert(POLICIES.into());
-    for change in [Change::Label("a", Some("x")), Change::Tenant("t", None, "x")] {
-        change.apply(&mut world.server);
-    }
+    Change::Tenant("t", None, "x").apply(&mut world.server);
     world.run_for(Duration::from_secs(30));
     world.settle();
     assert_history_is_safe(&world.server, false);
