@@ -25,6 +25,7 @@ metadata:
   "owners-namespaces" "Deny"
   "tenant-objects" "Deny"
   "tenant-copies" "Deny"
+  "tenant-templates" "Deny"
   "tenant-deletion" "Deny"
   "tenant-lifetime" "Deny"
   "tenant-quotas" "Deny"

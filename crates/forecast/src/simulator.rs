@@ -96,9 +96,10 @@ impl<'a> Simulator<'a> {
     fn act(&mut self, action: Action) {
         let event = match action {
             Action::Watch(watch) => {
+                let unlabelled = watch.only().map_or(Part::All, |(home, _)| Part::In(home.clone()));
                 self.server.consult(
                     &watch.resource,
-                    watch.required_label().map_or(Part::All, Part::Labelled),
+                    watch.required_label().map_or(unlabelled, Part::Labelled),
                 );
                 self.engine.handle(Event::Listing(watch.stream), self.server.now);
                 let event = Event::Listed(

@@ -79,7 +79,9 @@ pub async fn uninstall(writer: &Writer<'_>, namespace: &Name, successor: Success
     }
 
     // No successor handles Tenants, so always remove their finalizers.
-    release(writer, &Resource::tenants(), keys::TENANT_FINALIZER).await?;
+    for finalizer in [keys::TENANT_FINALIZER, keys::TEMPLATE_FINALIZER] {
+        release(writer, &Resource::tenants(), finalizer).await?;
+    }
     if !list(cluster, &Resource::tenants(), None, Detail::Metadata).await?.is_empty() {
         writer.note(
             "tenants' owners keep their roles in their namespaces, and no guardrail or cordon \
@@ -135,7 +137,7 @@ fn controller_objects(namespace: &Name) -> Result<Vec<Value>> {
 /// Deletes the generated ClusterRoles and their bindings. Without admission, an owner's permission
 /// to create namespaces would be unrestricted.
 async fn revoke_provided_rights(writer: &Writer<'_>) -> Result<()> {
-    let selector = format!("{0},{0}!=installation", keys::PROVIDER);
+    let selector = format!("{0},{0}!=installation,{0}!={1}", keys::PROVIDER, keys::TEMPLATE);
     for resource in [Resource::cluster_role_bindings(), Resource::cluster_roles()] {
         let provided = Path::of(&resource, None).with("labelSelector", &selector);
         for object in list_at(writer.cluster, &resource, provided, Detail::Metadata).await? {

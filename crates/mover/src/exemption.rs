@@ -47,6 +47,8 @@ fn exemption(object: &Object, selecting: &HashSet<&Address>) -> Option<Verdict> 
         _ if object.is_terminating() => left("it is being deleted"),
         ("", "Event") => left("it tells of the source cluster"),
         _ if has_label(keys::INHERITED_FROM) => regenerated("it is a copy"),
+        // The target would make an empty one, so `source` refuses to move it.
+        CLAIM if has_label(keys::TEMPLATE_OF) => None,
         _ if has_label(keys::PROVIDER) => regenerated("a tenant or a package provides it"),
         RESOURCE_QUOTA if has_label(keys::GENERATED_QUOTA) => {
             regenerated("it carries out a hierarchical quota")

@@ -58,6 +58,10 @@ pub(crate) async fn follow(cluster: Cluster, watch: Watch, events: Sender<Event>
 
 fn request(watch: &Watch) -> (Path, Detail) {
     let detail = if watch.metadata_only() { Detail::Metadata } else { Detail::Whole };
+    if let Some((namespace, name)) = watch.only() {
+        let path = Path::of(&watch.resource, Some(namespace));
+        return (path.with("fieldSelector", &format!("metadata.name={name}")), detail);
+    }
     let path = Path::of(&watch.resource, None);
     match watch.required_label() {
         Some(label) => (path.with("labelSelector", label), detail),

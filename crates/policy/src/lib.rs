@@ -17,6 +17,7 @@ mod policies;
 mod rule;
 mod rulebook;
 mod safeguards;
+mod templates;
 mod tenants;
 mod webhooks;
 

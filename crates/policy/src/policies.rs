@@ -7,7 +7,7 @@ use crate::{
     cel::{EVERY_WRITE, NAMESPACES, condition, key_of, literal, rule, rule_for},
     config::Inputs,
     guardrails::Guardrail,
-    packages, safeguards, tenants,
+    packages, safeguards, templates, tenants,
 };
 
 /// CEL for whether this is a delete in a terminating namespace or of a terminating object. Such a
@@ -68,11 +68,13 @@ pub enum Policy {
     FutileEdits,
     /// Enforces one group of the tenants' guardrails.
     Guardrail(Guardrail),
+    /// Protects the objects that come from a Tenant's `spec.objects`.
+    TenantTemplates,
 }
 
 impl Policy {
     /// Every policy, in the order in which they are created.
-    pub const ALL: [Self; 30] = [
+    pub const ALL: [Self; 31] = [
         Self::Copies,
         Self::Namespaces,
         Self::Protection,
@@ -84,6 +86,7 @@ impl Policy {
         Self::OwnersNamespaces,
         Self::TenantCopies,
         Self::TenantObjects,
+        Self::TenantTemplates,
         Self::TenantDeletion,
         Self::TenantLifetime,
         Self::TenantQuotas,
@@ -119,6 +122,7 @@ impl Policy {
             Self::OwnersNamespaces => "coppice-owners-namespaces",
             Self::TenantObjects => "coppice-tenant-objects",
             Self::TenantCopies => "coppice-tenant-copies",
+            Self::TenantTemplates => "coppice-tenant-templates",
             Self::TenantDeletion => "coppice-tenant-deletion",
             Self::TenantLifetime => "coppice-tenant-lifetime",
             Self::TenantQuotas => "coppice-tenant-quotas",
@@ -157,6 +161,7 @@ impl Policy {
             Self::OwnersNamespaces => tenants::owners_namespaces(),
             Self::TenantObjects => tenants::objects(inputs),
             Self::TenantCopies => tenants::copies(inputs),
+            Self::TenantTemplates => templates::objects(inputs),
             Self::TenantDeletion => tenants::deletion(),
             Self::TenantLifetime => tenants::lifetime(),
             Self::TenantQuotas => tenants::quotas(),

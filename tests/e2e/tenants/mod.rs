@@ -9,6 +9,7 @@ mod owners;
 mod roots;
 mod rule_grants;
 mod self_service;
+mod templates;
 
 use crate::harness::*;
 

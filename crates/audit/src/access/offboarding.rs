@@ -175,6 +175,8 @@ impl Offboarding {
         }
 
         let goes = |binding: &Binding| match &binding.origin {
+            // A manifest in `spec.objects` is left for its author to edit.
+            Origin::Tenant(_) if label(&binding.json, keys::TEMPLATE_OF).is_some() => false,
             Origin::Tenant(name) => {
                 !still_owned.contains(name)
                     && inside.iter().any(|(it, _)| it.metadata.name == *name)

@@ -68,6 +68,9 @@ impl Origin {
             (Some("tenant"), _, Some(tenant)) => Self::Tenant(tenant.into()),
             (Some("package"), ..) => Self::Package(namespace_of(binding).into()),
             _ if namespace_of(binding).is_empty() => Self::Cluster,
+            _ if let Some(tenant) = label(binding, keys::TEMPLATE_OF) => {
+                Self::Tenant(tenant.into())
+            }
             (_, Some(ancestor), _) => Self::Ancestor(ancestor.into()),
             _ => Self::Namespace(namespace_of(binding).into()),
         }

@@ -9,7 +9,7 @@ use coppice_api::{
 use super::context::{AdmissionContext, AdmissionResult, deny};
 use crate::{
     query::{sources, team, tenancy},
-    state::{Kind, forest::Node, objects::Object, tenants::rules},
+    state::{Kind, forest::Node, objects::Object, templates, tenants::rules},
     types::serialise,
 };
 
@@ -41,7 +41,8 @@ impl<'a> AdmissionContext<'a> {
         let homes = above.iter().take(tenant.map_or(above.len(), |root| root + 1));
         let offers = homes.flat_map(|home| team::offers(self.model, home));
         let certain = offers.filter(|offer| offer.selector.selects_everything());
-        let growth = certain.map(|offer| team::bytes(offer, count)).sum();
+        let templated = above.iter().map(|it| team::bytes_of_templates(self.model, it, count));
+        let growth = certain.map(|offer| team::bytes(offer, count)).chain(templated).sum();
         above.first().map_or(Ok(()), |parent| self.limit_growth(parent, growth))
     }
 
@@ -127,6 +128,6 @@ impl Demand {
         let items =
             [&spec.limit_ranges.items, &spec.network_policies.items, &spec.resource_quotas.items];
         bytes += items.into_iter().flatten().map(|item| serialise(item).0.len()).sum::<usize>();
-        Self { subjects, bytes: bytes as u64 }
+        Self { subjects, bytes: bytes as u64 + templates::bytes_in_each_namespace(spec) }
     }
 }

@@ -20,7 +20,7 @@ use crate::{
 /// stale cache, which is harmless because writes carry preconditions.
 const EXPECTATION_TIMEOUT: Duration = Duration::from_secs(10);
 /// A failure that may be transient is reported after this many in a row.
-const FAILURES_TO_REPORT: u32 = 3;
+pub(super) const FAILURES_TO_REPORT: u32 = 3;
 
 impl Outcome {
     fn shows_overload(&self) -> bool {
@@ -70,8 +70,8 @@ impl Engine {
             RequestPurpose::Write { key, content, announcements, .. } => match &outcome {
                 Outcome::Refused(_, cause) | Outcome::Unknown(cause) => {
                     self.schedule.update(&key, |job| job.failures = job.failures.saturating_add(1));
-                    let until =
-                        outcome.is_final().then(|| self.refused(&key, load.weight, content, cause));
+                    let is_final = self.template_failed(&key, cause) || outcome.is_final();
+                    let until = is_final.then(|| self.refused(&key, load.weight, content, cause));
                     self.write_failed(&key, &outcome, cause, until);
                 }
                 _ => {
@@ -155,7 +155,7 @@ impl Engine {
             return false;
         }
         self.schedule.update(key, |job| job.expectation = None);
-        if let Key::Applied(key) = key
+        if let Key::Applied(key) | Key::Templated(key) = key
             && let Some(it) =
                 self.model.temporary.get_mut(key.kind).and_then(|it| it.applied.get_mut(&key.id()))
         {

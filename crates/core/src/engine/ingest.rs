@@ -138,6 +138,7 @@ impl Engine {
         }
         if self.model.temporary(stream).is_some() {
             self.model.packages.is_unresolved = true;
+            self.template_watch_changed(stream);
             return self.schedule.wake_parked();
         }
         if came_or_went && WatchedKind::of(stream).is_some() {
@@ -182,6 +183,9 @@ impl Engine {
         let (namespace, name) = (id.namespace.clone().unwrap_or_default(), id.name.clone());
         let Some(kind) = WatchedKind::of(stream) else {
             return match stream {
+                Stream::Objects(kind) if self.model.templates.watches.contains_key(&kind) => {
+                    self.set_templated(kind, id, facts, flow)
+                }
                 Stream::Objects(kind) if self.model.temporary(stream).is_some() => {
                     self.set_watched(kind, id, facts)
                 }

@@ -18,6 +18,7 @@ mod refusals;
 mod requeues;
 mod schedule;
 mod share;
+mod templates;
 mod tenants;
 
 use std::{
@@ -38,6 +39,7 @@ use crate::{
         Key, Progress, SyncCheck, View, Write,
         findings::{Finding, Findings, Origin},
     },
+    query::tenancy,
     state::{Model, StreamState, Watch, WatchedKind},
     types::{
         CREATE_TIMEOUT, Digest, HashMap, Options, Request, Settings, Stream, Tick, Ticket, after,
@@ -267,7 +269,7 @@ impl Engine {
         self.review_barriers(now);
         for _ in 0..SLICE {
             // Nothing is sent until each event has marked every key that it affects.
-            if self.expand_a_requeue() || self.resolve_packages() {
+            if self.expand_a_requeue() || self.resolve_packages() || self.resolve_templates() {
                 continue;
             }
             if let Some(action) = self.outbox.pop_front() {
@@ -368,6 +370,10 @@ impl Engine {
 
     fn report(&mut self, key: &Key, origin: Origin, findings: Vec<Finding>) {
         for namespace in self.findings.set(key, origin, findings) {
+            if let (Key::Templated(_), Some(tenant)) = (key, tenancy::tenant_named_in(&namespace)) {
+                self.mark(Key::Tenant(tenant.into()), Cause::Report, &Flow::Tenant(tenant.into()));
+                continue;
+            }
             let flow = Flow::from(&namespace);
             if let Key::Definition(_) | Key::Applied(_) = key {
                 self.mark_installs(None, &flow);
@@ -397,6 +403,9 @@ impl Engine {
             self.timers.extend(key.requeue_at(self.view(now)).map(|at| (at, key.clone())));
             self.report(key, Origin::Write, Vec::new());
             self.refusals.forget(key);
+            if let Key::Templated(key) = key {
+                self.forget_body(key);
+            }
             if let Some(quiet) = self.schedule.finish(key) {
                 self.mark_claims(&quiet, Cause::Report, &Flow::from(&quiet));
             }

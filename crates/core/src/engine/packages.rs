@@ -140,7 +140,7 @@ impl Engine {
     fn run_temporary_watches(&mut self) {
         let (model, now) = (&mut self.model, self.now);
         let wanted = &model.packages.resolution.watches;
-        for kind in model.temporary.retain(|id| wanted.contains(id)) {
+        for kind in model.temporary.retain(|id| wanted.contains(id) || id.is_for_templates()) {
             self.work.remove(&Stream::Objects(kind));
             self.outbox.push_back(Action::Unwatch(Stream::Objects(kind)));
         }

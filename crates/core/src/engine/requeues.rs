@@ -6,7 +6,7 @@ use coppice_api::Name;
 
 use super::{Engine, Role, schedule::Cause, share::Flow};
 use crate::{
-    features::PRODUCERS,
+    features::{PRODUCERS, tenants::templates},
     plan::Key,
     query::tenancy,
     types::{IndexMap, ObjectKey, Stream},
@@ -45,7 +45,9 @@ impl Engine {
         if let Some((source, flow, mut namespaces)) = self.requeues.copies.take()
             && let Some(namespace) = namespaces.next()
         {
-            self.mark(Key::Object(ObjectKey { namespace, ..source.clone() }), Cause::Input, &flow);
+            let copy = ObjectKey { namespace, ..source.clone() };
+            self.mark_templated(templates::rivals_of(&self.model, &copy), &flow);
+            self.mark(Key::Object(copy), Cause::Input, &flow);
             self.requeues.copies = Some((source, flow, namespaces));
             return true;
         }
@@ -61,6 +63,7 @@ impl Engine {
                 self.mark_all_tenants(&flow);
                 self.mark_volumes(None, &flow);
                 self.mark_all_packages(&flow);
+                self.mark_all_templated(&flow);
                 self.requeue_each(self.model.forest.names(), &flow);
             }
             Requeue::Subtree(root) => self.requeue_each(self.model.forest.subtree(&root), &flow),
@@ -115,6 +118,7 @@ impl Engine {
                 Key::Object(ObjectKey { kind: id, namespace: name.clone(), name: object.clone() })
             }));
         }
+        keys.extend(templates::keys_in(&self.model, name).into_iter().map(Key::Templated));
         keys.extend(self.model.packages.installs_in(name).map(|(id, _)| id.key()));
         // A change of the namespace's labels may change which Packages select it.
         self.model.packages.is_unresolved |= keys.iter().any(|key| matches!(key, Key::Install(_)));

@@ -93,6 +93,12 @@ impl Job {
         self.state = (rest_until.filter(|_| !marked)).map_or(State::Unplanned, State::Resting);
     }
 
+    /// Returns the namespace whose order and readiness the job is part of. A template can be anything
+    /// and an owner can write it, so one that fails holds nothing back.
+    fn lane<'a>(&self, key: &'a Key) -> Option<&'a Name> {
+        key.lane().filter(|_| self.failures == 0 || !matches!(key, Key::Templated(_)))
+    }
+
     fn is_stuck(&self) -> bool {
         self.failures > 0 || self.state == State::Parked
     }
@@ -172,7 +178,7 @@ impl Index {
         } else if job.state == State::Parked {
             self.parked.insert(key.clone());
         }
-        if let Some(namespace) = key.lane() {
+        if let Some(namespace) = job.lane(key) {
             let lane = self.lanes.entry(namespace.clone()).or_default();
             *lane.jobs.entry((job.phase, job.is_stuck())).or_default() += 1;
             lane.unplanned += usize::from(job.state == State::Unplanned);
@@ -191,7 +197,7 @@ impl Index {
         } else if job.state == State::Parked {
             self.parked.remove(key);
         }
-        if let Some(lane) = key.lane().and_then(|ns| self.lanes.get_mut(ns)) {
+        if let Some(lane) = job.lane(key).and_then(|ns| self.lanes.get_mut(ns)) {
             let counted = (job.phase, job.is_stuck());
             lane.jobs.entry(counted).and_modify(|count| *count -= 1);
             lane.jobs.retain(|_, count| *count > 0);
@@ -389,12 +395,12 @@ impl Schedule {
     }
 
     pub fn is_out_of_turn(&self, key: &Key) -> bool {
-        let lane = key.lane().and_then(|ns| self.index.lanes.get(ns));
+        let lane = self.job(key).and_then(|job| self.index.lanes.get(job.lane(key)?));
         (lane.zip(self.job(key))).is_some_and(|(lane, job)| lane.holds_back(job.phase))
     }
 
     pub fn is_busy(&self, namespace: &str) -> bool {
-        self.index.lanes.contains_key(namespace)
+        self.index.lanes.get(namespace).is_some_and(|lane| !lane.jobs.is_empty())
     }
 
     /// Whether a job that came from a list can still make progress.

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 
 use super::{Engine, requeues::Requeue, schedule::Cause, share::Flow};
 use crate::{
+    features::tenants::templates,
     hosts::HostKind,
     plan::Key,
     query::tenancy,
@@ -27,6 +28,7 @@ impl Engine {
         if let Some(spec) = to.as_mut().and_then(|object| object.spec.as_mut().ok()) {
             spec.isolation.get_or_insert(self.model.options.default_isolation);
         }
+        self.set_templates(&name, to.as_deref());
         let (before, owners) = (self.ties(&name), self.model.tenants.owner_objects_of(&name));
         if self.model.tenants.set_tenant(&name, to, now) {
             self.watch_for(&name);
@@ -185,6 +187,7 @@ impl Engine {
         let (before, after) = (standing(old), standing(to));
         for tenant in self.model.tenants.set_member(name, old, to) {
             self.mark_tenant(&tenant, Cause::Report, flow);
+            self.mark_templated(templates::singles_of(&self.model, &tenant), flow);
         }
         for (tenant, _) in [&before, &after].into_iter().flatten().filter(|_| before != after) {
             self.mark_nested(tenant, flow);

@@ -219,6 +219,10 @@ impl Case<'_> {
             ),
             Bar::Excluded(exclusion) => {
                 let (why, remedy) = match exclusion {
+                    Exclusion::Template => (
+                        "it comes from a Tenant's spec.objects".into(),
+                        "select the namespace in that entry's namespaceSelector".into(),
+                    ),
                     Exclusion::BelongsToItsNamespace => (
                         "Kubernetes, Helm, Istio, OpenShift or a shared package makes it for that namespace alone"
                             .into(),

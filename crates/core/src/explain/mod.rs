@@ -4,6 +4,7 @@
 mod inherited;
 mod provided;
 mod selected;
+mod templates;
 
 use std::{collections::BTreeSet, sync::Arc};
 
@@ -168,6 +169,9 @@ pub(crate) fn explain(model: &Model, inquiry: &Inquiry) -> Option<Explanation> {
 impl Case<'_> {
     fn explain(&self) -> Explanation {
         let (node, here) = (self.lineage.node, &self.inquiry.namespace);
+        if let Some(found) = self.template() {
+            return found;
+        }
         if !node.managed {
             let reason = format!(
                 "Coppice does not manage namespace {here:?}, so it copies nothing into or out of it."

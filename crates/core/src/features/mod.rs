@@ -27,6 +27,7 @@ impl Key {
     pub fn plan(&self, view: View<'_>) -> Plan {
         let write = match self {
             Self::Object(key) => return objects::plan(view, key),
+            Self::Templated(key) => return tenants::templates::plan_object(view.model, key),
             Self::Namespace(name) => hierarchy::plan_namespace(view, name),
             Self::Hierarchy(namespace) => hierarchy::plan_record(view, namespace),
             Self::Anchor { parent, name } => anchors::plan(view, parent, name),
@@ -65,6 +66,9 @@ impl Key {
         let (model, cause) = (view.model, shorten(cause, 600));
         let (namespace, reason, what) = match self {
             Self::Object(key) => return objects::failure_findings(view, key, &cause),
+            Self::Templated(key) => {
+                return tenants::templates::failure_findings(model, key, &cause);
+            }
             Self::GeneratedQuota { namespace, name } => {
                 return quotas::failure_findings(model, namespace, name, &cause);
             }

@@ -95,6 +95,11 @@ impl Findings {
         Some(&of(Origin::Plan).or_else(|| of(Origin::Write))?.message)
     }
 
+    /// Returns each finding that is filed under this name.
+    pub fn all(&self, namespace: &str) -> impl Iterator<Item = &Finding> {
+        self.of(namespace).flat_map(|(_, findings)| findings)
+    }
+
     /// One problem for each reason that the namespace has findings for.
     pub fn problems(&self, namespace: &str) -> impl Iterator<Item = Problem> {
         self.of(namespace).map(|(&reason, findings)| {

@@ -42,6 +42,8 @@ pub(crate) enum Key {
     Object(ObjectKey),
     /// An object of a shared package's controller.
     Applied(ObjectKey),
+    /// An object from a Tenant's `spec.objects`.
+    Templated(ObjectKey),
 }
 
 impl Key {
@@ -63,7 +65,9 @@ impl Key {
             Self::Package(_) => Stream::Packages,
             Self::Install(_) => Stream::Installs,
             Self::Definition(_) | Self::Question(_) => Stream::Definitions,
-            Self::Object(key) | Self::Applied(key) => Stream::Objects(key.kind),
+            Self::Object(key) | Self::Applied(key) | Self::Templated(key) => {
+                Stream::Objects(key.kind)
+            }
         }
     }
 
@@ -82,7 +86,7 @@ impl Key {
             | Self::Install(InstallId { namespace, name })
             | Self::GeneratedQuota { namespace, name } => (Some(namespace.clone()), name.clone()),
             Self::Config => (None, keys::CONFIG_NAME.into()),
-            Self::Object(key) | Self::Applied(key) => {
+            Self::Object(key) | Self::Applied(key) | Self::Templated(key) => {
                 (Name::non_empty(&key.namespace), key.name.clone())
             }
         };
@@ -105,7 +109,8 @@ impl Key {
             | Self::Config
             | Self::Volume(_)
             | Self::Object(_)
-            | Self::Applied(_) => &[],
+            | Self::Applied(_)
+            | Self::Templated(_) => &[],
         }
     }
 
@@ -115,7 +120,9 @@ impl Key {
             Self::Namespace(namespace)
             | Self::Hierarchy(namespace)
             | Self::GeneratedQuota { namespace, .. } => Some(namespace),
-            Self::Object(key) => Some(&key.namespace).filter(|namespace| !namespace.is_empty()),
+            Self::Object(key) | Self::Templated(key) => {
+                Some(&key.namespace).filter(|namespace| !namespace.is_empty())
+            }
             Self::Anchor { .. }
             | Self::Config
             | Self::Quota { .. }

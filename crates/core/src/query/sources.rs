@@ -112,10 +112,17 @@ impl<'a> Sources<'a> {
     pub fn wanted(self, model: &Model, lineage: &Lineage<'a>, name: &str) -> Option<Wanted<'a>> {
         let mut candidates = self.candidates(model, lineage, name);
         let (from, offer) = candidates.find_map(|(from, verdict)| Some((from, verdict.ok()?)))?;
+        // A team may not replace what its own Tenant asks for.
+        let present = || self.objects.get(&lineage.node.name, name);
+        let may_replace = || {
+            let mut below = lineage.chain().take_while(|node| node.name != *from);
+            !present().is_some_and(Object::is_from_a_template)
+                || below.any(|node| node.root_of().is_some())
+        };
         Some(Wanted {
             content: Cow::Borrowed(&offer.content),
             from: Some(from),
-            overwrite: offer.overwrite,
+            overwrite: offer.overwrite && may_replace(),
             is_whole: offer.freeze != Some(Freeze::Unreadable),
         })
     }

@@ -43,11 +43,18 @@ pub(crate) fn bytes(offer: &Offer, copies: usize) -> u64 {
     (offer.content.size as u64).saturating_mul(copies as u64)
 }
 
+/// Returns the bytes that this many namespaces get from the templates of the tenant rooted at `node`.
+pub(crate) fn bytes_of_templates(model: &Model, node: &Node, namespaces: usize) -> u64 {
+    let each = node.root_of().and_then(|tenant| model.templates.bytes.get(tenant));
+    each.map_or(0, |it| it.saturating_mul(namespaces as u64))
+}
+
 /// Returns the bytes that the sources of a team multiply into. The sum is exact only if it is over
 /// `enough`: below that, a source with a selector may count as if it had none.
 pub(crate) fn bytes_of_team(model: &Model, root: &Node, enough: u64) -> u64 {
     let (mut total, mut selective) = (0, Vec::new());
     for (home, descendants) in parents(model, root) {
+        total += bytes_of_templates(model, home, descendants + 1);
         for offer in offers(model, home) {
             total += bytes(offer, descendants);
             selective.extend((!offer.selector.selects_everything()).then_some((

@@ -13,6 +13,7 @@ pub(crate) mod optional;
 pub(crate) mod packages;
 pub(crate) mod quotas;
 pub(crate) mod referents;
+pub(crate) mod templates;
 pub(crate) mod temporary;
 pub(crate) mod tenants;
 pub(crate) mod volumes;

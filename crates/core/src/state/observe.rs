@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coppice_api::{Metadata, Mode, Resource, keys};
+use coppice_api::{Metadata, Mode, Name, Resource, keys};
 use serde_json::Value;
 
 use super::{
@@ -90,11 +90,19 @@ impl Watch {
 
     /// Returns the label key to use as the watch's selector, or `None` to watch all objects.
     pub fn required_label(&self) -> Option<&'static str> {
-        if let Some(Decoder::Applied(label)) = self.temporary {
-            return Some(label);
+        match self.temporary {
+            Some(Decoder::Applied(label)) => return Some(label),
+            Some(Decoder::Templated(_)) => return Some(keys::TEMPLATE_OF),
+            _ => {}
         }
         let (api, mode) = self.kind.as_ref()?;
         is_narrowed(api, *mode).then_some(keys::PROVIDER)
+    }
+
+    /// Returns the namespace and the name, if the watch follows one object and ignores any other.
+    pub fn only(&self) -> Option<(&Name, &Name)> {
+        let Some(Decoder::Source(_, id)) = &self.temporary else { return None };
+        Some((id.namespace.as_ref()?, &id.name))
     }
 
     /// Whether a metadata-only watch is enough.

@@ -1,5 +1,5 @@
-//! The watches that run only while a package needs them. Nothing else waits for one, and the
-//! package reports its failure.
+//! The watches that run only while a package or a Tenant's template needs them. Nothing else waits
+//! for one, and the package or the Tenant reports its failure.
 
 use std::{collections::BTreeMap, sync::Arc};
 
@@ -10,6 +10,7 @@ use super::{
     applied::Applied,
     model::{Health, StreamState},
     packages::{Check, Shape, Upgrade},
+    templates,
     watched::Facts,
 };
 use crate::types::{Digest, KindId, ObjectId, Preconditions, ResourceVersion};
@@ -29,6 +30,10 @@ pub(crate) enum Purpose {
     Check { old: Shape, new: Shape, closed_at: Option<ResourceVersion> },
     /// Finds the objects to rewrite in the storage version of the CRD with this identity.
     Migration(Digest),
+    /// Follows the objects that come from templates.
+    Templated,
+    /// Follows the one object that a template copies.
+    Source(ObjectId),
 }
 
 /// How a temporary watch decodes its objects.
@@ -37,6 +42,8 @@ pub(crate) enum Decoder {
     Applied(&'static str),
     Check(Arc<Check>),
     Migration,
+    Templated(Arc<Resource>),
+    Source(Arc<Resource>, ObjectId),
 }
 
 /// What is kept of a CRD's object.
@@ -48,6 +55,10 @@ pub(crate) struct Scanned {
 }
 
 impl WatchId {
+    pub fn is_for_templates(&self) -> bool {
+        matches!(self.purpose, Purpose::Templated | Purpose::Source(_))
+    }
+
     pub fn decoder(&self) -> Decoder {
         match &self.purpose {
             Purpose::Applied(label) => Decoder::Applied(label),
@@ -55,6 +66,8 @@ impl WatchId {
                 Decoder::Check(Upgrade::of(old, new).check(Resource::clone(&self.resource)).into())
             }
             Purpose::Migration(_) => Decoder::Migration,
+            Purpose::Templated => Decoder::Templated(Arc::clone(&self.resource)),
+            Purpose::Source(id) => Decoder::Source(Arc::clone(&self.resource), id.clone()),
         }
     }
 }
@@ -69,6 +82,14 @@ impl Decoder {
         let (harms, needs_rewrite) = match self {
             Self::Applied(label) => {
                 return Applied::read(label, metadata, preconditions).map(Facts::Applied);
+            }
+            Self::Templated(resource) => {
+                return templates::read_object(resource, json, metadata, preconditions)
+                    .map(Facts::Applied);
+            }
+            Self::Source(resource, id) => {
+                return templates::read_source((resource, id), json, metadata, preconditions)
+                    .map(Facts::Applied);
             }
             Self::Check(check) => {
                 let impact = check.impact(json);

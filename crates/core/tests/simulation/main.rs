@@ -13,6 +13,7 @@ mod safeguards;
 mod scenarios;
 mod server;
 mod shared_packages;
+mod templates;
 mod tenants;
 mod watches;
 mod world;

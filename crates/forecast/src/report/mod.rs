@@ -110,7 +110,7 @@ pub struct Derived {
     /// The copy or generated object.
     #[serde(flatten)]
     pub id: Id,
-    /// The source's namespace for a copy, and otherwise `tenant`, `package` or `quota`.
+    /// The source's namespace for a copy, and otherwise `tenant`, `template`, `package` or `quota`.
     pub from: Name,
 }
 

@@ -19,6 +19,8 @@ use crate::{
 
 const MISSING_REFERENCES: &str = "MissingReferences";
 const INEFFECTIVE_SETTINGS: &str = "IneffectiveSettings";
+/// The reasons of `ObjectsFailed` that may only mean that the files do not have the whole cluster.
+const NOT_IN_THE_FILES: [&str; 2] = ["KindNotServed", "SourceNotFound"];
 pub(super) const WORKLOADS: [KindId; 8] = [
     POD,
     ("", "ReplicationController"),
@@ -68,7 +70,7 @@ fn template(id: &Id, object: &Value) -> Option<Value> {
 pub(super) fn warnings(pairs: &[Pair<'_>], server: &Server<'_>) -> Vec<String> {
     let is_shown = |it: &&Value| match text(it, "/type") {
         MISSING_REFERENCES => server.snapshot.read.is_some(),
-        r#type => r#type == INEFFECTIVE_SETTINGS,
+        r#type => r#type == INEFFECTIVE_SETTINGS || lacks_a_file(it, server),
     };
     let tenants =
         pairs.iter().filter(|it| it.id.is(TENANT)).filter_map(|it| Some((it.id, it.after?)));
@@ -76,6 +78,12 @@ pub(super) fn warnings(pairs: &[Pair<'_>], server: &Server<'_>) -> Vec<String> {
         elements(it, "/status/conditions").iter().filter(is_shown).map(move |it| (id, it))
     });
     conditions.map(|(id, it)| format!("{id}: {}", text(it, "/message"))).collect()
+}
+
+fn lacks_a_file(condition: &Value, server: &Server<'_>) -> bool {
+    text(condition, "/type") == "ObjectsFailed"
+        && NOT_IN_THE_FILES.contains(&text(condition, "/reason"))
+        && server.snapshot.read.is_none()
 }
 
 pub(super) fn breakages(simulator: &Simulator<'_>) -> Vec<Breakage> {
@@ -100,7 +108,7 @@ pub(super) fn breakages(simulator: &Simulator<'_>) -> Vec<Breakage> {
                 (_, "Expiring") => false,
                 // These are notes, since the Tenant works.
                 (_, MISSING_REFERENCES | INEFFECTIVE_SETTINGS) => false,
-                _ => true,
+                _ => !lacks_a_file(condition, server),
             };
             let [reason, message] =
                 ["/reason", "/message"].map(|at| text(condition, at).to_owned());

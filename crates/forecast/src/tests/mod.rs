@@ -12,6 +12,7 @@ mod policies;
 mod rule_grants;
 mod rules;
 mod safeguards;
+mod templates;
 mod webhooks;
 
 use std::{sync::Arc, time::Duration};

@@ -253,8 +253,8 @@ fn lacks_isolation(tenant: &Value) -> bool {
 }
 
 fn spec_warnings(tenant: &Value) -> impl Iterator<Item = &Value> {
-    let is_one =
-        |it: &&Value| ["MissingReferences", "IneffectiveSettings"].contains(&text(it, "/type"));
+    let types = ["MissingReferences", "IneffectiveSettings", "ObjectsFailed"];
+    let is_one = move |it: &&Value| types.contains(&text(it, "/type"));
     elements(tenant, "/status/conditions").iter().filter(is_one)
 }
 

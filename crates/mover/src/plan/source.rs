@@ -51,6 +51,12 @@ impl Plan {
                 _ if fate == Disposition::Moved && let Some(package) = object.label(keys::SHARED_PACKAGE) => {
                     Obstacle::Selection.because(format!("{at} belongs to the shared controller of {package}, which serves every team"))
                 }
+                CLAIM if fate == Disposition::Moved && object.label(keys::TEMPLATE_OF).is_some() => {
+                    Obstacle::Selection.because(format!(
+                        "{at} comes from a Tenant's spec.objects, so the target would make an empty one; \
+                         remove the entry, and then the claim's labels {} and {}", keys::TEMPLATE_OF, keys::PROVIDER
+                    ))
+                }
                 INSTALL if fate == Disposition::Moved && !has_package(id) => {
                     Obstacle::MissingDependency.because(format!(
                         "the Package of {at} is not published; publish it, or delete the install"
@@ -210,6 +216,15 @@ impl Plan {
                     if is_carried && let Some(period) = object.annotation(keys::EXPIRE_AFTER) =>
                 {
                     Some(format!("{at} will expire {period} after it arrives"))
+                }
+                TENANT if is_carried => {
+                    let is_outside = |it: &&serde_json::Value| {
+                        it.get("copyFrom").is_some() || text(it, "/scope") == "Tenant"
+                    };
+                    object.elements("/spec/objects").iter().find(is_outside)?;
+                    Some(format!(
+                        "{at} has spec.objects that reach outside the team; the target needs their sources, namespaces and CRDs"
+                    ))
                 }
                 BINDING if is_carried => {
                     let mut homes =

@@ -262,3 +262,13 @@ fn a_digest_is_the_same_in_every_release() {
         object("/ConfigMap/x", &[], json!({"data": {"k": "v"}, "status": {"a": 1}})).digest();
     assert_eq!(json!(digest), "1e33199742a577e8e874");
 }
+
+#[test]
+fn a_templates_objects_are_made_again_unless_one_holds_data() {
+    let labels = json!({"coppice.dev/provider": "template", "coppice.dev/template-of": "team"});
+    let templated = |title| object(title, &[], json!({"metadata": {"labels": labels}}));
+    let plan =
+        subtree(["/ConfigMap/settings", "/PersistentVolumeClaim/data"].map(templated).into());
+    assert_eq!(named(&plan, Disposition::Regenerated), "settings");
+    assert!(plan.blockers.iter().any(|it| it.message.contains("would make an empty one")));
+}

@@ -171,6 +171,7 @@ impl<'a> AdmissionContext<'a> {
         }
         self.validate_grants(&host, old, new)?;
         self.validate_delegated_rules(&host.tenants, old, new)?;
+        self.validate_owners_objects(&host.root.name, &host.tenants, [old, new])?;
 
         let set = chosen_keys(new);
         let [before, after] = [old, new].map(|spec| {

@@ -13,6 +13,7 @@ mod roles;
 mod rule_grants;
 mod rules;
 mod spec;
+mod templates;
 mod volumes;
 mod warnings;
 

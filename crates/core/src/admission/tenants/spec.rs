@@ -37,6 +37,7 @@ pub(crate) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
     let excused = if context.is_create() { Vec::new() } else { mistakes(name, &old) };
     let mut causes = mistakes(name, &new);
     causes.retain(|cause| !excused.contains(cause));
+    causes.extend(super::templates::mistakes(name, &old, &new));
     causes.extend(refused_items(context, &old, &new)?);
     refuse_invalid(causes)?;
 
@@ -68,6 +69,7 @@ pub(crate) fn validate(context: &AdmissionContext<'_>) -> AdmissionResult {
         };
         context.validate_delegated(parent, &old, &new)?;
     }
+    context.validate_outside_objects(&old, &new)?;
     Ok(Admitted { warnings, ..Admitted::default() })
 }
 

@@ -8,6 +8,7 @@ mod root;
 mod selected;
 mod status;
 mod strict;
+pub(crate) mod templates;
 mod volumes;
 
 pub(crate) use objects::TenantObjects;

@@ -10,7 +10,7 @@ use coppice_api::{
 };
 use serde_json::json;
 
-use super::root::wanted_parent;
+use super::{root::wanted_parent, templates};
 use crate::{
     features::anchors,
     plan::{Key, Patch, Since, SyncCheck, SyncRequirement, View, Write, evidence, objects},
@@ -43,10 +43,16 @@ pub(crate) fn plan_tenant(view: View<'_>, name: &Name) -> Option<Write> {
         }
         return Some(Write::patch(model, &key, &object.preconditions, patch)?.needing(needs));
     }
+    let hold = templates::needs_finalizer(model, name, object);
+    if let Some(finalizers) = object.finalizers_with(keys::TEMPLATE_FINALIZER, hold) {
+        patch.set("metadata", "finalizers", json!(finalizers));
+        return Write::patch(model, &key, &object.preconditions, patch);
+    }
 
     let ready = match (tenant, &object.spec) {
         (Some(tenant), _) => {
             set_members(view, tenant, &mut patch, &mut needs);
+            templates::set_kinds(model, tenant, &mut patch);
             readiness(view, tenant, &mut needs)
         }
         (None, spec) => {
@@ -59,6 +65,8 @@ pub(crate) fn plan_tenant(view: View<'_>, name: &Name) -> Option<Write> {
     let mut wanted = conditions::observed(ready, object.generation, &stored.conditions, view.now);
     let warnings = tenant.map(|tenant| warnings(model, tenant)).unwrap_or_default();
     wanted.extend(conditions::dated(warnings, &stored.conditions, view.now));
+    let failed = tenant.and_then(|tenant| templates::condition(view, tenant));
+    wanted.extend(conditions::dated(Vec::from_iter(failed), &stored.conditions, view.now));
     patch.set_conditions(
         wanted,
         object.generation,
@@ -191,6 +199,7 @@ fn is_provisioned(view: View<'_>, tenant: Tenant<'_>, root: &Node) -> bool {
     let mut cluster_objects = view.model.kinds.cluster_keys(&name);
     anchors::is_settled(view, root)
         && tenancy::knows_classes(view.model, tenant.spec)
+        && !templates::are_pending(view, tenant)
         && cluster_objects.all(|key| objects::plan(view, &key).write.is_none())
 }
 

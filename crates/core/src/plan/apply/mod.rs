@@ -19,7 +19,10 @@ use crate::{
 pub(crate) fn plan(model: &Model, object: &ObjectKey, intent: &Intent) -> Option<Write> {
     let (key, name) = (Key::Applied(object.clone()), object.name.clone());
     let present = model.temporary.get(object.kind)?.applied.get(&key.id());
-    let is_open_to = |it: &Applied, owner: &Name| it.owner == *owner && !it.terminating;
+    // A template's object passes to whichever Tenant asks for it next, as after a rename.
+    let passes_on = matches!(intent, Intent::Apply(it) if it.label == keys::TEMPLATE_OF);
+    let is_open_to =
+        |it: &Applied, owner: &Name| (passes_on || it.owner == *owner) && !it.terminating;
     let verb = match (intent, present) {
         (Intent::Delete(owner), Some(it)) if is_open_to(it, owner) => {
             Verb::Delete(name, it.preconditions.clone())
@@ -76,9 +79,12 @@ fn update(
     Some(Verb::Update(name, merged.into()))
 }
 
-/// Returns the manifest without its first values, which are for others to rotate or scale.
+/// Returns the manifest without a package's first values, which are for others to rotate or scale.
 fn lasting_fields(manifest: &Manifest) -> Value {
     let mut json = manifest.json.clone();
+    if manifest.label != keys::SHARED_PACKAGE {
+        return json;
+    }
     if manifest.is_a("", "Secret") {
         json_patch::merge(&mut json, &json!({"data": null}));
     } else if manifest.group == "apps" {

@@ -57,6 +57,8 @@ pub(crate) enum Freeze {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Exclusion {
     BelongsToItsNamespace,
+    /// The source comes from a Tenant's template, which says itself where it goes.
+    Template,
     /// The source is being deleted. Its copies are removed even while a finalizer holds it.
     Terminating,
     OpenShift,
@@ -85,11 +87,12 @@ pub(super) fn exclusion(
         _ => false,
     };
     let has_label = |(key, value): &(String, String)| metadata.labels.get(key) == Some(value);
+    let is_applied = [keys::SHARED_PACKAGE, keys::TEMPLATE_OF]
+        .iter()
+        .any(|it| metadata.labels.contains_key(*it));
     let all = [
-        (
-            belongs_to_its_namespace || metadata.labels.contains_key(keys::SHARED_PACKAGE),
-            Exclusion::BelongsToItsNamespace,
-        ),
+        (crate::state::templates::is_marked(resource, metadata), Exclusion::Template),
+        (belongs_to_its_namespace || is_applied, Exclusion::BelongsToItsNamespace),
         (metadata.deletion_timestamp.is_some(), Exclusion::Terminating),
         (metadata.annotations.contains_key("openshift.io/description"), Exclusion::OpenShift),
         (settings.no_propagation_labels.iter().any(has_label), Exclusion::Label),

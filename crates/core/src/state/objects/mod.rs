@@ -16,6 +16,6 @@ pub(crate) use eligibility::{Exclusion, Freeze, Offer};
 pub(crate) use grantees::Grantee;
 pub(crate) use holders::{Level, Subjects};
 pub use per_kind::is_forbidden_update;
-pub(crate) use per_kind::{Class, Seal, is_available};
+pub(crate) use per_kind::{Class, Seal, is_available, take_foreign_fields};
 pub(crate) use provided::{KnownKind, Provider, digest};
 pub(crate) use store::{Object, Part, Provenance, Store};

@@ -139,7 +139,7 @@ pub fn is_forbidden_update(resource: &Resource, old: &Value, new: &Value) -> boo
 
 /// Removes the fields that the API server and other controllers set, so that they are neither
 /// copied nor compared. Returns those that an update must send back.
-pub(super) fn take_foreign_fields(kind: &ApiKind, json: &mut Value) -> Option<Value> {
+pub(crate) fn take_foreign_fields(kind: &ApiKind, json: &mut Value) -> Option<Value> {
     let mut paths: Vec<Vec<&str>> =
         vec![vec!["metadata", "finalizers"], vec!["metadata", "ownerReferences"]];
     if !kind.has_status_subresource {

@@ -85,6 +85,10 @@ impl Object {
         matches!(self.provenance, Provenance::Provided { is_available: true, .. })
     }
 
+    pub fn is_from_a_template(&self) -> bool {
+        matches!(self.provenance, Provenance::Source(Err(Exclusion::Template)))
+    }
+
     pub fn is_copy(&self) -> bool {
         self.inherited_from().is_some()
     }

@@ -29,6 +29,7 @@ pub(crate) use resolution::{
 };
 pub(crate) use schema::Shape;
 pub use schema::{Check, Impact, Upgrade};
+pub(crate) use shared::encode_strings;
 pub use shared::share;
 pub(crate) use store::{Install, InstallId, PackageObject, Packages};
 pub(crate) use stored::Stored;

@@ -116,7 +116,7 @@ fn place_accounts(binding: &mut Value, home: &Name) {
 }
 
 /// Moves `stringData` to `data`, as the API server does.
-fn encode_strings(secret: &mut Value) {
+pub(crate) fn encode_strings(secret: &mut Value) {
     if let Some(Value::Object(strings)) =
         secret.as_object_mut().and_then(|it| it.remove("stringData"))
     {
