@@ -83,7 +83,7 @@ impl Engine {
             if !self.entries().is_empty()
                 || self.model.packages.resolution.needs_discovery
                 || !self.model.optional.is_empty()
-                || self.model.templates.needs_discovery
+                || self.model.templates.needs_discovery()
             {
                 self.advance_lookups(Lookup::Due, Lookup::Running);
                 self.discovery.running = true;
@@ -132,7 +132,7 @@ impl Engine {
         let lacks_a_kind = kinds.await_a_kind()
             || self.model.packages.resolution.lacks_a_kind
             || self.lacks_an_optional_kind()
-            || self.model.templates.lacks_a_kind;
+            || self.model.templates.lacks_a_kind();
         if failed || lacks_a_kind || kinds.iter().any(|(id, _)| vanished(id)) {
             self.discovery.fruitless = self.discovery.fruitless.saturating_add(1);
             (self.discovery).schedule(retry_at(now, self.discovery.fruitless));

@@ -1,6 +1,6 @@
 //! Runs the watches that the Tenants' templates need, and marks the objects that a change affects.
 
-use std::sync::Arc;
+use std::{mem::take, sync::Arc};
 
 use coppice_api::Name;
 
@@ -36,7 +36,6 @@ impl Engine {
         };
         // A standby starts from scratch when it is elected.
         store.changed.extend((self.role != Role::Observer).then(|| name.clone()));
-        store.is_unresolved = true;
     }
 
     /// Notes a failed write, and returns whether a template's name is taken for good. No watch shows
@@ -78,10 +77,7 @@ impl Engine {
     /// Has the objects of the tenants that need a watch planned again.
     pub(super) fn template_watch_changed(&mut self, stream: Stream) {
         let (store, Stream::Objects(kind)) = (&mut self.model.templates, stream) else { return };
-        if let Some(id) = store.watches.get(&kind) {
-            store.changed_watches.insert(id.clone());
-            store.is_unresolved = true;
-        }
+        store.changed_watches.extend(store.watches.contains_key(&kind).then_some(kind));
     }
 
     pub(super) fn mark_templated(&mut self, keys: Vec<ObjectKey>, flow: &Flow) {
@@ -91,7 +87,6 @@ impl Engine {
     pub(super) fn mark_all_templated(&mut self, flow: &Flow) {
         let tenants = Vec::from_iter(templates::tenants_using(&self.model).cloned());
         self.model.templates.changed.extend(tenants);
-        self.model.templates.is_unresolved = true;
         self.mark_stored(|_, _| true, flow);
     }
 
@@ -106,47 +101,35 @@ impl Engine {
 
     /// Marks the Tenants that use templates, since a kind may have come or gone.
     pub(super) fn kinds_discovered(&mut self) {
-        self.model.templates.is_unresolved = true;
         for name in Vec::from_iter(templates::tenants_using(&self.model).cloned()) {
+            if self.model.templates.demand_of(&name) != Some(&templates::demand(&self.model, &name))
+            {
+                self.model.templates.changed.insert(name.clone());
+            }
             self.mark(Key::Tenant(name), Cause::Report, &Flow::Cluster);
         }
     }
 
     /// Brings the watches up to date and marks what has changed. Returns whether that was due.
     pub(super) fn resolve_templates(&mut self) -> bool {
-        if !std::mem::take(&mut self.model.templates.is_unresolved) {
+        let store = &mut self.model.templates;
+        let (mut changed, kinds) = (take(&mut store.changed), take(&mut store.changed_watches));
+        if changed.is_empty() && kinds.is_empty() {
             return false;
         }
-        let demand = templates::demand(&self.model);
-        self.run_template_watches(demand.watches.keys().collect());
-        let singles = templates::singles(&self.model);
-        let store = &mut self.model.templates;
-        if demand.lacks_a_kind && !store.lacks_a_kind {
-            self.discovery.suspect_change(self.now);
-        }
-        store.needs_discovery = demand.lacks_a_kind || !demand.watches.is_empty();
-        store.lacks_a_kind = demand.lacks_a_kind;
-
-        let mut changed = std::mem::take(&mut store.changed);
-        let watches = std::mem::take(&mut store.changed_watches);
-        let mut withdrawn = std::mem::replace(&mut store.singles, singles);
-        withdrawn.retain(|key, tenants| store.singles.get(key) != Some(tenants));
-        for (id, tenants) in watches.iter().filter_map(|id| demand.watches.get_key_value(id)) {
-            changed.extend(tenants.iter().cloned());
+        changed.iter().for_each(|tenant| self.renew_demand(tenant));
+        self.stop_template_watches();
+        let store = &self.model.templates;
+        for (kind, id) in kinds.iter().filter_map(|&it| Some((it, store.watches.get(&it)?))) {
+            changed.extend(store.by_watch.get(id).cloned());
             // An interruption is reported once it has lasted.
-            let broken = self.model.temporary.find(id).and_then(|(_, it)| it.state.broken_from());
+            let broken = self.model.temporary.get(kind).and_then(|it| it.state.broken_from());
             if let Some(at) = broken.filter(|&at| self.now < at) {
-                self.timers.extend(tenants.iter().map(|it| (at, Key::Tenant(it.clone()))));
+                self.timers.extend(store.by_watch.get(id).map(|it| (at, Key::Tenant(it.clone()))));
             }
         }
-        self.mark_templated(withdrawn.into_keys().collect(), &Flow::Cluster);
-        let kinds =
-            Vec::from_iter(watches.iter().filter_map(|id| Some(self.model.temporary.find(id)?.0)));
-        if !changed.is_empty() || !kinds.is_empty() {
-            let is_affected =
-                |kind, tenant: &Name| kinds.contains(&kind) || changed.contains(tenant);
-            self.mark_stored(is_affected, &Flow::Cluster);
-        }
+        let is_affected = |kind, tenant: &Name| kinds.contains(&kind) || changed.contains(tenant);
+        self.mark_stored(is_affected, &Flow::Cluster);
         for tenant in changed {
             let flow = Flow::Tenant(tenant.clone());
             self.mark_templated(templates::keys_of(&self.model, &tenant), &flow);
@@ -155,11 +138,33 @@ impl Engine {
         true
     }
 
+    /// Works out what a tenant needs, and starts the watches that do not run yet.
+    fn renew_demand(&mut self, tenant: &Name) {
+        let (demand, model) = (templates::demand(&self.model, tenant), &mut self.model);
+        for id in &demand.watches {
+            if model.temporary.find(id).is_none() {
+                let kind = model.kinds.issue_id();
+                let state = StreamState::new(Arc::clone(&id.resource), Some(self.now));
+                model.temporary.add(id.clone(), kind, state);
+                model.templates.watches.insert(kind, id.clone());
+                self.outbox.push_back(Action::Watch(Watch::temporary(kind, id, &model.settings)));
+            }
+        }
+        if demand.lacks_a_kind && !model.templates.lacks_a_kind() {
+            self.discovery.suspect_change(self.now);
+        }
+        let last = model.templates.set_demand(tenant, demand);
+        self.mark_templated(
+            templates::singles_in(&self.model, &last),
+            &Flow::Tenant(tenant.clone()),
+        );
+    }
+
     /// A watch of the objects goes on when no Tenant needs it, to catch a create that lands late.
-    fn run_template_watches(&mut self, wanted: Vec<&WatchId>) {
+    fn stop_template_watches(&mut self) {
         let model = &mut self.model;
         let is_over = |kind: &KindId, id: &mut WatchId| {
-            wanted.binary_search(&&*id).is_err()
+            model.templates.by_watch.get(id).next().is_none()
                 && (id.purpose != Purpose::Templated
                     || model.temporary.get(*kind).is_none_or(|it| it.is_gone()))
         };
@@ -171,16 +176,6 @@ impl Engine {
             let found = self.findings.keys().filter(|key| key.stream() == stream);
             for key in Vec::from_iter(found.cloned()) {
                 self.mark(key, Cause::Input, &Flow::Cluster);
-            }
-        }
-        let model = &mut self.model;
-        for id in wanted {
-            if model.temporary.find(id).is_none() {
-                let kind = model.kinds.issue_id();
-                let state = StreamState::new(Arc::clone(&id.resource), Some(self.now));
-                model.temporary.add(id.clone(), kind, state);
-                model.templates.watches.insert(kind, id.clone());
-                self.outbox.push_back(Action::Watch(Watch::temporary(kind, id, &model.settings)));
             }
         }
     }

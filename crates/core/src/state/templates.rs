@@ -5,30 +5,68 @@ use std::collections::{BTreeMap, BTreeSet};
 use coppice_api::{Metadata, Name, Resource, keys, templates::TemplateScope, tenant::TenantSpec};
 use serde_json::{Value, json};
 
-use super::{applied::Applied, temporary::WatchId, tenants::TenantObject};
-use crate::types::{KindId, ObjectId, ObjectKey, Preconditions};
+use super::{
+    applied::Applied,
+    temporary::WatchId,
+    tenants::{Index, TenantObject},
+};
+use crate::types::{KindId, ObjectId, Preconditions};
 
 /// About the size of the metadata that Coppice and the API server add to an object.
 const METADATA_BYTES: usize = 500;
 /// The longest name that can be filled in.
 const NAME_BYTES: usize = 63;
 
+/// An object with `scope: Tenant`. Its kind is named as in `status.objectKinds`.
+pub(crate) type Single = (String, ObjectId);
+
+/// What one Tenant's templates need.
+#[derive(Debug, Default, PartialEq)]
+pub(crate) struct Demand {
+    pub watches: BTreeSet<WatchId>,
+    pub singles: BTreeSet<Single>,
+    pub lacks_a_kind: bool,
+}
+
 #[derive(Debug, Default)]
 pub(crate) struct Templates {
     /// The temporary watches of the objects and of their sources.
     pub watches: BTreeMap<KindId, WatchId>,
-    /// The tenants that ask for each object with `scope: Tenant`.
-    pub singles: BTreeMap<ObjectKey, BTreeSet<Name>>,
     /// About how many bytes each namespace of a tenant gets from its manifests.
     pub bytes: BTreeMap<Name, u64>,
-    pub needs_discovery: bool,
-    pub lacks_a_kind: bool,
-    /// Whether the fields above must be worked out again.
-    pub is_unresolved: bool,
-    /// The tenants all of whose objects must be planned again after that.
+    demands: BTreeMap<Name, Demand>,
+    pub by_watch: Index<WatchId>,
+    pub by_single: Index<Single>,
+    lacking_a_kind: BTreeSet<Name>,
+    /// The tenants whose demand and objects must be worked out again.
     pub changed: BTreeSet<Name>,
-    /// The same goes for the tenants that need these watches.
-    pub changed_watches: BTreeSet<WatchId>,
+    /// The watches whose health or source has changed.
+    pub changed_watches: BTreeSet<KindId>,
+}
+
+impl Templates {
+    pub fn demand_of(&self, tenant: &str) -> Option<&Demand> {
+        self.demands.get(tenant)
+    }
+
+    /// Stores a tenant's demand, and returns its last one.
+    pub fn set_demand(&mut self, tenant: &Name, new: Demand) -> Demand {
+        let old = self.demands.remove(tenant).unwrap_or_default();
+        self.by_watch.refile(tenant, old.watches.clone(), new.watches.clone());
+        self.by_single.refile(tenant, old.singles.clone(), new.singles.clone());
+        self.lacking_a_kind.remove(tenant);
+        self.lacking_a_kind.extend(new.lacks_a_kind.then(|| tenant.clone()));
+        self.demands.extend((new != Demand::default()).then(|| (tenant.clone(), new)));
+        old
+    }
+
+    pub fn needs_discovery(&self) -> bool {
+        !self.demands.is_empty()
+    }
+
+    pub fn lacks_a_kind(&self) -> bool {
+        !self.lacking_a_kind.is_empty()
+    }
 }
 
 impl TenantObject {

@@ -302,3 +302,16 @@ fn deleting_the_tenants_crd_deletes_no_object() {
     assert!(!world.server.objects.contains_key(&tenant()));
     assert_eq!(templated(&world.server).len(), 4);
 }
+
+#[test]
+fn a_deleted_tenant_waits_for_a_kind_that_cannot_be_listed_and_says_so() {
+    let mut world = example();
+    world.broken.insert(WEBHOOKS.into());
+    world.run_for(MINUTE / 60);
+    Change::DeleteTenant.apply(&mut world.server);
+    world.run_for(MINUTE);
+    assert_eq!(reason(&world.server, "ObjectsFailed"), "KindNotServed");
+    world.settle();
+    assert!(!world.server.objects.contains_key(&tenant()));
+    assert!(templated(&world.server).keys().all(|it| it.plural == ACCOUNTS));
+}

@@ -4,7 +4,7 @@ use coppice_api::{Name, Resource};
 
 use super::{
     entry::Entry,
-    watches::{entries, object_watches, singles_of, watch_of},
+    watches::{entries, object_watches, recorded_name, singles_of, watch_of},
 };
 use crate::{
     query::{
@@ -26,7 +26,8 @@ pub(super) struct Claims<'a> {
 
 impl<'a> Claims<'a> {
     pub fn of(model: &'a Model, key: &ObjectKey, resource: &Resource) -> Self {
-        let (id, tenants) = (key.id(), model.templates.singles.get(key).into_iter().flatten());
+        let id = key.id();
+        let tenants = model.templates.by_single.get(&(recorded_name(resource), id.clone()));
         let singles = (tenants.filter_map(|it| model.tenants.live(it)).flat_map(entries))
             .filter(|it| it.is_single() && it.is_of(resource) && it.is_valid())
             .filter(|it| it.single_id(id.namespace.is_some()) == id);

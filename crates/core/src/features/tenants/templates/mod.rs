@@ -15,4 +15,4 @@ pub(crate) use claims::{keys_in, keys_of, rivals_of};
 pub(crate) use entry::Entry;
 pub(crate) use objects::{failure_findings, is_compared, is_name_taken, plan_object};
 pub(super) use status::{are_pending, condition, needs_finalizer, set_kinds};
-pub(crate) use watches::{demand, object_watches, singles, singles_of, tenants_using};
+pub(crate) use watches::{demand, object_watches, singles_in, singles_of, tenants_using};

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use coppice_api::{Condition, Name};
+use coppice_api::{Condition, Name, keys};
 
 use super::{
     claims::keys_of,
@@ -10,8 +10,8 @@ use super::{
     objects::{is_recorded, plan_object},
     render::is_too_large,
     watches::{
-        entries, group_of, is_discovered, object_watches, recorded_kind, recorded_name, singles_of,
-        watch_of,
+        entries, group_of, is_discovered, recorded_kind, recorded_name, singles_of, watch_of,
+        watches_of,
     },
 };
 use crate::{
@@ -39,9 +39,7 @@ pub(crate) fn needs_finalizer(model: &Model, name: &Name, object: &TenantObject)
         if recorded_kind(model, recorded).is_none() {
             return !is_discovered(model, group_of(recorded));
         }
-        let watches =
-            object_watches(model).filter(|(_, it)| recorded_name(&it.state.resource) == *recorded);
-        let mut served = watches.filter(|(_, it)| !it.is_gone()).peekable();
+        let mut served = watches_of(model, recorded).filter(|(_, it)| !it.is_gone()).peekable();
         served.peek().is_none()
             || served.any(|(kind, watch)| {
                 let mut own = watch.applied.iter().filter(|(_, it)| it.owner == *name);
@@ -138,6 +136,19 @@ fn obstacle(view: View<'_>, entry: Entry<'_>) -> Option<Obstacle> {
     (!is_recorded(model, entry, &kind.resource)).then_some(Obstacle::Pending)
 }
 
+/// Returns why a Tenant that is being deleted cannot find its objects of a kind.
+fn lost_kind(view: View<'_>, recorded: &str) -> Option<Obstacle> {
+    let model = view.model;
+    let mut broken = watches_of(model, recorded).filter_map(|(_, it)| it.state.broken_from());
+    let is_silent = model.kinds.catalog.unavailable.iter().any(|it| it == group_of(recorded));
+    let cause = format!(
+        "{recorded} cannot be listed, so mend its API, or remove the finalizer {} to leave its objects behind",
+        keys::TEMPLATE_FINALIZER
+    );
+    (is_silent || broken.any(|at| at <= view.now))
+        .then_some(Obstacle::Found(Failure::KindNotServed, cause))
+}
+
 /// Whether an object needs a write or a finding that it has not had yet.
 fn is_untried(view: View<'_>, key: ObjectKey) -> bool {
     view.findings.about(&Key::Templated(key.clone())).is_none() && {
@@ -156,13 +167,16 @@ pub(crate) fn are_pending(view: View<'_>, tenant: Tenant<'_>) -> bool {
 pub(crate) fn condition(view: View<'_>, tenant: Tenant<'_>) -> Option<Condition> {
     let object = &tenant.entry.object;
     let (mut found, mut is_pending) = (Vec::new(), false);
-    for entry in entries(tenant).filter(|_| tenant.is_live()) {
-        match obstacle(view, entry) {
-            Some(Obstacle::Found(failure, message)) => found.push((failure, message)),
-            other => is_pending |= other.is_some(),
+    let obstacles: Vec<Obstacle> = match tenant.is_live() {
+        true => entries(tenant).filter_map(|it| obstacle(view, it)).collect(),
+        false => object.status.object_kinds.iter().filter_map(|it| lost_kind(view, it)).collect(),
+    };
+    for obstacle in &obstacles {
+        match obstacle {
+            Obstacle::Found(failure, message) => found.push((*failure, message)),
+            Obstacle::Pending => is_pending = true,
         }
     }
-    let mut found = Vec::from_iter(found.iter().map(|(failure, message)| (*failure, message)));
     let filed_under = tenancy::cluster_object_name(tenant.name);
     found.extend(view.findings.all(&filed_under).map(|it| match it.reason {
         Reason::OwnObjectKept => (Failure::NameTaken, &it.message),

@@ -1,9 +1,6 @@
 //! Works out which watches the Tenants' templates need, and finds an entry's.
 
-use std::{
-    collections::{BTreeMap, BTreeSet},
-    sync::Arc,
-};
+use std::{collections::BTreeSet, sync::Arc};
 
 use coppice_api::{Name, Resource};
 
@@ -11,6 +8,7 @@ use super::entry::Entry;
 use crate::{
     state::{
         ApiKind, Model,
+        templates::Demand,
         temporary::{Purpose, TemporaryWatch, WatchId},
         tenants::Tenant,
     },
@@ -46,41 +44,30 @@ pub(crate) fn tenants_using(model: &Model) -> impl Iterator<Item = &Name> {
     model.tenants.entries().filter(|(_, it)| it.object.uses_templates()).map(|(name, _)| name)
 }
 
-/// The watches that the templates need.
-#[derive(Default)]
-pub(crate) struct Demand {
-    /// Each watch, with the tenants that need it.
-    pub watches: BTreeMap<WatchId, BTreeSet<Name>>,
-    pub lacks_a_kind: bool,
-}
-
-pub(crate) fn demand(model: &Model) -> Demand {
-    let mut demand = Demand::default();
-    for name in tenants_using(model) {
-        let mut need = |resource: &Arc<Resource>, purpose: Purpose| {
-            let id = WatchId { resource: Arc::clone(resource), purpose };
-            demand.watches.entry(id).or_default().insert(name.clone());
+pub(crate) fn demand(model: &Model, tenant: &str) -> Demand {
+    let (mut demand, mut named) = (Demand::default(), BTreeSet::new());
+    let watch =
+        |resource: &Arc<Resource>, purpose| WatchId { resource: Arc::clone(resource), purpose };
+    for entry in model.tenants.live(tenant).into_iter().flat_map(entries).filter(|it| it.is_valid())
+    {
+        let Some(kind) = entry.served(&model.kinds.catalog) else {
+            demand.lacks_a_kind = true;
+            continue;
         };
-        let mut named = BTreeSet::new();
-        for entry in
-            model.tenants.live(name).into_iter().flat_map(entries).filter(|it| it.is_valid())
-        {
-            let Some(kind) = entry.served(&model.kinds.catalog) else {
-                demand.lacks_a_kind = true;
-                continue;
-            };
-            let resource = entry.resource(kind);
-            need(&resource, Purpose::Templated);
-            entry.source().into_iter().for_each(|id| need(&resource, Purpose::Source(id)));
-            named.insert(recorded_name(&resource));
-        }
-        let recorded =
-            model.tenants.entry(name).into_iter().flat_map(|it| &it.object.status.object_kinds);
-        for former in recorded.filter(|it| !named.contains(*it)) {
-            match recorded_kind(model, former) {
-                Some(kind) => need(&kind.resource, Purpose::Templated),
-                None => demand.lacks_a_kind |= !is_discovered(model, group_of(former)),
-            }
+        let (resource, name) = (entry.resource(kind), recorded_name(&kind.resource));
+        let purposes = [Purpose::Templated].into_iter().chain(entry.source().map(Purpose::Source));
+        demand.watches.extend(purposes.map(|it| watch(&resource, it)));
+        demand
+            .singles
+            .extend(entry.is_single().then(|| (name.clone(), entry.single_id(kind.namespaced))));
+        named.insert(name);
+    }
+    let recorded =
+        model.tenants.entry(tenant).into_iter().flat_map(|it| &it.object.status.object_kinds);
+    for former in recorded.filter(|it| !named.contains(*it)) {
+        match recorded_kind(model, former) {
+            Some(kind) => _ = demand.watches.insert(watch(&kind.resource, Purpose::Templated)),
+            None => demand.lacks_a_kind |= !is_discovered(model, group_of(former)),
         }
     }
     demand
@@ -106,25 +93,24 @@ pub(super) fn watch_of<'a>(
     model.temporary.find(&WatchId { resource, purpose })
 }
 
-/// Returns the keys of a tenant's objects with `scope: Tenant`.
-pub(crate) fn singles_of(model: &Model, tenant: &str) -> Vec<ObjectKey> {
-    let all = model.tenants.live(tenant).into_iter().flat_map(entries);
-    let mut keys = Vec::new();
-    for entry in all.filter(|it| it.is_single() && it.is_valid()) {
-        let Some(kind) = entry.served(&model.kinds.catalog) else { continue };
-        // The watch of another version shows the same object, and must not take it for unwanted.
-        let watches = object_watches(model).filter(|(_, it)| entry.is_of(&it.state.resource));
-        keys.extend(watches.map(|(id, _)| ObjectKey::new(id, entry.single_id(kind.namespaced))));
-    }
-    keys
+/// Returns the watches of a kind, which is named as in `status.objectKinds`, one for each version.
+pub(super) fn watches_of<'a>(
+    model: &'a Model,
+    recorded: &str,
+) -> impl Iterator<Item = (KindId, &'a TemporaryWatch)> {
+    let named = recorded.split_once('.').unwrap_or((recorded, ""));
+    object_watches(model)
+        .filter(move |(_, it)| named == (&it.state.resource.kind, &it.state.resource.group))
 }
 
-pub(crate) fn singles(model: &Model) -> BTreeMap<ObjectKey, BTreeSet<Name>> {
-    let mut all = BTreeMap::<ObjectKey, BTreeSet<Name>>::new();
-    for tenant in tenants_using(model) {
-        for key in singles_of(model, tenant) {
-            all.entry(key).or_default().insert(tenant.clone());
-        }
-    }
-    all
+/// Returns the keys of the objects with `scope: Tenant` that are in a demand.
+pub(crate) fn singles_in(model: &Model, demand: &Demand) -> Vec<ObjectKey> {
+    let keys = demand.singles.iter().flat_map(|(kind, id)| {
+        watches_of(model, kind).map(|(kind, _)| ObjectKey::new(kind, id.clone()))
+    });
+    keys.collect()
+}
+
+pub(crate) fn singles_of(model: &Model, tenant: &str) -> Vec<ObjectKey> {
+    model.templates.demand_of(tenant).map(|it| singles_in(model, it)).unwrap_or_default()
 }
