@@ -95,7 +95,7 @@ impl Change {
             Self::Source(None) => _ = server.delete(&source(), None),
             Self::Own(at, true) => _ = server.create(&account(at), json!({"data": ["own"]})),
             Self::Own(at, false) if is_ours(server, at) == Some(false) => {
-                // The referee knows this value as its owner's consent.
+                // The check of the history takes this value for its owner's consent.
                 _ = server.patch(&account(at), &json!({"data": ["unwanted"]}));
                 _ = server.delete(&account(at), None);
             }
@@ -225,7 +225,7 @@ fn assert_a_restart_changes_nothing(world: &mut World, failure: Option<Text>) {
 }
 
 proptest! {
-    #![proptest_config(seeded(60))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn templates_converge_when_streams_lag(changes in vec(change(), 1..30), seed: u64) {
@@ -314,4 +314,24 @@ fn a_deleted_tenant_waits_for_a_kind_that_cannot_be_listed_and_says_so() {
     world.settle();
     assert!(!world.server.objects.contains_key(&tenant()));
     assert!(templated(&world.server).keys().all(|it| it.plural == ACCOUNTS));
+}
+
+#[test]
+fn a_namespace_that_joins_before_the_kind_is_listed_gets_its_object() {
+    let mut world = world(1);
+    Change::Spec(None, None, false).apply(&mut world.server);
+    world.settle();
+    world.server.admission = Some(|at, _| match at.plural == NAMESPACES && at.name == "c" {
+        true => Err((403, "not yet")),
+        false => Ok(()),
+    });
+    world.stalled.insert(ACCOUNTS.into());
+    world.edit(&Edit::SetParent("c", Some("t")));
+    Change::Spec(Some("x"), None, false).apply(&mut world.server);
+    world.run_for(MINUTE);
+    world.stalled.clear();
+    world.run_for(MINUTE);
+    world.server.admission = None;
+    world.settle();
+    assert_eq!(templated(&world.server), oracle(&world.server).0);
 }

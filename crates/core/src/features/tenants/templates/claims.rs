@@ -1,5 +1,7 @@
 //! Which entries ask for an object, and which objects a change can affect.
 
+use std::collections::BTreeSet;
+
 use coppice_api::{Name, Resource};
 
 use super::{
@@ -116,7 +118,11 @@ pub(crate) fn keys_in(model: &Model, namespace: &Name) -> Vec<ObjectKey> {
 /// Returns the keys of all the objects that a tenant asks for.
 pub(crate) fn keys_of(model: &Model, tenant: &Name) -> Vec<ObjectKey> {
     let is_its = |entry: Entry<'_>| entry.tenant == tenant;
-    let local = model.tenants.members(tenant).flat_map(|it| wanted_in(model, it, is_its));
+    // A namespace that has just joined is not annotated yet, and a broken tree cuts members off.
+    let root = tenancy::root_of(model, tenant);
+    let mut namespaces = BTreeSet::from_iter(model.tenants.members(tenant).cloned());
+    namespaces.extend(root.into_iter().flat_map(|it| model.forest.subtree(&it.name)));
+    let local = namespaces.iter().flat_map(|it| wanted_in(model, it, is_its));
     local.chain(singles_of(model, tenant)).collect()
 }
 

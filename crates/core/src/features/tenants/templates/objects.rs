@@ -106,10 +106,11 @@ impl<'a> Slot<'a> {
             let mut around = tenancies(model, &key.namespace).into_iter();
             around.any(|it| *it.tenant == **owner && it.live(model).is_none())
         };
-        *resource == Resource::persistent_volume_claims()
+        let is_a = |kind: Resource| resource.group_resource() == kind.group_resource();
+        is_a(Resource::persistent_volume_claims())
             || is_unreadable
             || model.definition(Stream::Tenants).is_none()
-            || *resource != Resource::secrets() && is_left_behind()
+            || !is_a(Resource::secrets()) && is_left_behind()
     }
 
     fn write(&self) -> Option<Write> {
