@@ -1,6 +1,7 @@
 //! Classes that are allowed by a selector or as a default, and tolerations of one value.
 
 use super::*;
+use crate::admission::Probe;
 
 const POD: &str = "create Pod team/p";
 const GOLD: &str = "metadata: {labels: {tier: gold}}";
@@ -78,7 +79,8 @@ fn a_pod_must_name_a_class_that_has_a_default() {
     ] {
         let (_, id, mut object) = parse(&snapshot, ("Pod team/p", &pod(fields)));
         simulator.server.fill_in_defaults(&id, &mut object, None);
-        let refusal = simulator.refusal_by_policy(("", "Pod"), "team", &object);
+        let probe = Probe { kind: ("", "Pod"), namespace: "team", object: &object, creator: OWNER };
+        let refusal = simulator.refusal_by_policy(probe);
         assert_eq!(refusal.is_some(), expected.is_some(), "{refusal:?}");
         assert!(refusal.iter().zip(expected).all(|(it, why)| it.contains(why)), "{refusal:?}");
     }

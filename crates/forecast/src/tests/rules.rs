@@ -174,6 +174,17 @@ fn a_team_cannot_choose_its_rules() {
 }
 
 #[test]
+fn a_team_cannot_choose_its_templates() {
+    let objects = "objects: [{namespaceSelector: {matchLabels: {prod: 'yes'}}, manifest: {apiVersion: v1, kind: Secret, metadata: {name: s}}}]";
+    #[rustfmt::skip]
+    check(&[("Tenant team", &owned(objects))], &[
+        (OWNER, "patch Namespace team", &labelled("prod: 'yes'"), Denied(r#"changing the label "prod""#)),
+        (OWNER, "create Namespace team-new", &labelled("prod: 'yes'"), Denied("decides whether spec.objects[0] applies")),
+        (OWNER, "create Namespace team-new", &labelled("prod: 'no'"), Allowed),
+    ]);
+}
+
+#[test]
 fn a_namespaces_defaults_decide_which_later_rules_select_it() {
     let on_namespaces = |selector: &str, labels: &str| {
         format!(

@@ -4,6 +4,7 @@ use coppice_api::{
     Name, is_label_value, is_qualified_name, keys,
     options::Toleration,
     rules::{Enforce, ResourcePolicy, Rule, RuleAction},
+    templates::ObjectTemplate,
     tenant::{ExtraMetadata, NamespaceOptions, TenantSpec},
 };
 
@@ -125,11 +126,24 @@ impl<'a> AdmissionContext<'a> {
                 }
                 _ => false,
             };
-            if let Some(index) = all.iter().position(loosens)
+            // Nobody can tell whether an object restricts the namespace or gives it something.
+            let is_chosen = |it: &ObjectTemplate| {
+                it.namespace_selector
+                    .compile()
+                    .is_ok_and(|it| it.matches(&with) != it.matches(&without))
+            };
+            let entry = (all.iter().position(loosens).map(|index| format!("spec.rules[{index}]")))
+                .or_else(|| {
+                    Some(format!(
+                        "spec.objects[{}]",
+                        tenant.spec.objects.iter().position(is_chosen)?
+                    ))
+                });
+            if let Some(entry) = entry
                 && !self.administers_tenants()?
             {
                 let why = format!(
-                    "the label {} decides whether spec.rules[{index}] applies, so only a tenant administrator may set it",
+                    "the label {} decides whether {entry} applies, so only a tenant administrator may set it",
                     quoted(key)
                 );
                 return self.refuse_for(tenant, &why);

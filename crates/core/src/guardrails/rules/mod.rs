@@ -19,7 +19,7 @@ mod stored;
 use std::{borrow::Cow, collections::BTreeSet};
 
 use coppice_api::{
-    StringMap, keys,
+    LabelSelector, StringMap, keys,
     rules::{Audience, AudienceKind, CustomAudience, KeyRule, MetadataRule, Rule, RuleAction},
     tenant::{ExtraMetadata, TenantSpec},
 };
@@ -165,9 +165,13 @@ fn managing(kind: &str, metadata: &ExtraMetadata) -> Rule {
     rule
 }
 
-/// Returns the label keys that a Tenant's rules select namespaces by, apart from the reserved ones.
+/// Returns the label keys that a Tenant's rules and templates select namespaces by, apart from the
+/// reserved ones.
 pub(crate) fn selected_labels(spec: &TenantSpec) -> BTreeSet<&str> {
-    let tested = spec.rules.iter().flat_map(|rule| rule.namespace_selector.keys());
+    let of_rules = spec.rules.iter().map(|it| &it.namespace_selector);
+    let tested = of_rules
+        .chain(spec.objects.iter().map(|it| &it.namespace_selector))
+        .flat_map(LabelSelector::keys);
     tested.filter(|key| !keys::is_reserved(key)).collect()
 }
 

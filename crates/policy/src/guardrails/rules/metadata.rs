@@ -53,7 +53,7 @@ fn comes_from_the_team() -> String {
     let origin = format!(
         "{}.orValue({})",
         label(keys::INHERITED_FROM),
-        root_of(&format!("{}.orValue('')", label("coppice.dev/template-of")))
+        root_of(&format!("{}.orValue('')", label(keys::TEMPLATE_OF)))
     );
     format!(
         "variables.kind != '/Namespace' && {}.orValue('') != 'tenant' && {} <= {}",
