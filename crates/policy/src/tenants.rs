@@ -136,8 +136,11 @@ fn pod_security() -> Value {
 /// Protects the objects that are generated from a Tenant. Their name prefix is reserved too, or a
 /// team could take the name of a future restriction first.
 pub(crate) fn objects(inputs: &Inputs) -> Value {
-    let kinds = [Resource::role_bindings()].into_iter().chain(restrictions());
-    provided(inputs, kinds, "DoesNotExist")
+    provided(inputs, provided_kinds(), "DoesNotExist")
+}
+
+pub(crate) fn provided_kinds() -> impl Iterator<Item = Resource> {
+    [Resource::role_bindings()].into_iter().chain(restrictions())
 }
 
 /// Protects the copies of a tenant's restrictions. RoleBindings always propagate, so the rules for

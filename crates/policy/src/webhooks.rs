@@ -9,10 +9,12 @@ use serde::Serialize;
 use serde_json::{Value, json};
 
 use crate::{
-    cel::{EVERY_WRITE, NAMESPACES, condition, key_of, rule, rule_for},
+    cel::{EVERY_WRITE, NAMESPACES, condition, key_of, literal, rule, rule_for},
     config::Inputs,
     endpoint::SERVICE,
-    hostnames, tenants,
+    hostnames,
+    identity::controller_user,
+    tenants,
 };
 
 /// The timeout of the quota usage webhook. It is short because the API server allows a create 10 s
@@ -202,9 +204,9 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
         domain: keys::OWN_GROUP,
         phase: Phase::Validating,
         side_effects: SideEffects::NoneOnDryRun,
-        requests: |_| {
+        requests: |inputs| {
             let selector = labelled([(keys::ISOLATION, "Exists"), WITHOUT_A_SCOPE]);
-            of_hosts(hostnames::new_hosts(), json!({"namespaceSelector": selector}))
+            of_hosts(inputs, hostnames::new_hosts(), json!({"namespaceSelector": selector}))
         },
     },
     // This keeps other tenants off an isolated one's hostnames, and so must not make them depend on
@@ -216,13 +218,14 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
         domain: keys::OWN_GROUP,
         phase: Phase::Validating,
         side_effects: SideEffects::NoneOnDryRun,
-        requests: |_| {
+        requests: |inputs| {
             let selector = labelled([
                 (keys::TENANT, "Exists"),
                 (keys::ISOLATION, "DoesNotExist"),
                 WITHOUT_A_SCOPE,
             ]);
             of_hosts(
+                inputs,
                 hostnames::new_hosts(),
                 json!({"namespaceSelector": selector, "failurePolicy": "Ignore", "timeoutSeconds": 2}),
             )
@@ -237,9 +240,9 @@ pub const WEBHOOKS: &[WebhookSpec] = &[
         domain: keys::OWN_GROUP,
         phase: Phase::Validating,
         side_effects: SideEffects::NoneOnDryRun,
-        requests: |_| {
+        requests: |inputs| {
             let selector = labelled([(keys::HOSTNAME_COLLISIONS, "Exists")]);
-            of_hosts(hostnames::new_paths(), json!({"namespaceSelector": selector}))
+            of_hosts(inputs, hostnames::new_paths(), json!({"namespaceSelector": selector}))
         },
     },
     // This webhook fails open, because the next one denies the binding of such a claim.
@@ -508,10 +511,21 @@ fn labelled<const N: usize>(terms: [(&str, &str); N]) -> Value {
     json!({"matchExpressions": terms.as_slice()})
 }
 
-/// Matches the creates and updates of Ingresses, Gateways and routes for which the CEL holds.
-fn of_hosts([create, update]: [String; 2], mut overrides: Value) -> Requests {
-    json_patch::merge(&mut overrides, &json!({"rules": hostnames::rules()}));
-    (when(&create, &update, "false"), overrides)
+/// Matches the creates and updates of Ingresses, Gateways and routes for which the CEL holds. A
+/// template's host may have a namespace's name in it, which the team chooses, so it is checked too.
+fn of_hosts(inputs: &Inputs, [create, update]: [String; 2], mut overrides: Value) -> Requests {
+    let relevant = when(&create, &update, "false");
+    let is_for_a_team = format!(
+        "request.userInfo.username != {} || {}.hasValue()",
+        literal(controller_user(&inputs.namespace)),
+        key_of("object", "labels", keys::TEMPLATE_OF)
+    );
+    let conditions = [condition("for-a-team", &is_for_a_team), condition("relevant", &relevant)];
+    json_patch::merge(
+        &mut overrides,
+        &json!({"rules": hostnames::rules(), "matchConditions": conditions}),
+    );
+    (relevant, overrides)
 }
 
 /// Matches deletes, in a separate webhook because only they are exempt in a terminating namespace.

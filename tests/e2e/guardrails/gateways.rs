@@ -144,6 +144,15 @@ fn hostnames_are_guarded_in_every_kind_that_is_served() {
 
     commands_know_routes(&k);
 
+    let hostnames = json!({"hostnames": [{"exp": "[.]news$"}]});
+    let spec = json!({
+        "gatewayOptions": {"allowedClasses": {"default": "inner"}},
+        "rules": [{"enforce": {"action": "allow", "ingress": hostnames}}],
+    });
+    let ruled = team(&k, "news", spec).dry_run();
+    let classless = || ruled.try_create(GATEWAY, "news/g", json!({"spec": {}}));
+    eventually(|| classless().map(|it| text(&it["spec"]["gatewayClassName"])), Ok("inner".into()));
+
     // The one served version gives way to another, and later the CRD goes.
     serve(&k, &[TLS]);
     eventually(|| rival.try_create(TLS, "bank/moved", with_host(TLS, "moved.example")).err(), None);
@@ -161,6 +170,9 @@ fn hostnames_are_guarded_in_every_kind_that_is_served() {
         assert_denied(attempt(kind, "a.test"), r#"does not allow the hostname "a.test""#);
         assert_denied(attempt(kind, "*.example"), "does not allow the wildcard hostname");
         assert_refused(attempt(kind, "free.example"), 500, "failed calling webhook");
+        let under_a_rule = |host: &str| ruled.try_create(kind, "news/x", with_host(kind, host));
+        assert_denied(under_a_rule("a.test"), r#"the hostname "a.test"; spec.rules[0] allows"#);
+        under_a_rule("a.news").unwrap();
     }
     let create = |kind: Kind, spec: Value| owner.try_create(kind, "shop/x", json!({"spec": spec}));
     let unnamed = "requires a named hostname";

@@ -144,12 +144,22 @@ fn defaults_replace_the_clusters_own_and_an_outage_admits_nothing_that_is_forbid
         "workloads": {"registries": [{"exp": "^quay.io/"}], "resources": {"limits": {"cpu": {"policy": "Ratio", "value": 2}}, "requests": {"cpu": {"policy": "Default", "value": "10m"}}}},
         "metadata": [{"kinds": ["ConfigMap"], "labels": {"cost": {"required": true, "default": "{{ namespace }}"}}}],
     });
+    let banned = json!([{"exact": ["banned"]}]);
+    let denied = json!({
+        "workloads": {"qosClasses": ["Guaranteed"], "schedulers": banned},
+        "services": {
+            "types": ["ClusterIP"],
+            "loadBalancers": {"cidrs": ["10.0.0.0/8"]},
+            "nodePorts": {"ports": [{"from": 30060, "to": 30061}]},
+            "externalNames": {"hostnames": banned},
+        },
+    });
     let spec = json!({
         "priorityClasses": classes, "runtimeClasses": classes, "storageClasses": {"default": "ours", "allowed": ["global"]},
         "ingressOptions": {"allowedClasses": classes},
         "nodeSelector": {"pool": "a"},
         "podOptions": {"addNodeSelector": true, "additionalMetadata": {"labels": {"of": "us"}}},
-        "rules": [{"enforce": enforce}],
+        "rules": [{"enforce": enforce}, {"enforce": denied}],
     });
     let owner = ruled(&k, "filled", spec, (POD, pod("nginx")));
     let storage =
@@ -200,16 +210,41 @@ fn defaults_replace_the_clusters_own_and_an_outage_admits_nothing_that_is_forbid
         &json!({"spec": {"volumes": null, "automountServiceAccountToken": false}}),
     );
     complete["spec"]["containers"][0]["volumeMounts"] = json!([]);
-    let with = |pointer: &str, value: Value| {
-        let mut pod = complete.clone();
-        *pod.pointer_mut(pointer).unwrap() = value;
-        owner.dry_run().try_create(POD, "filled/q", pod)
+    for caller in [&owner, &k.as_user("system:serviceaccount:kube-system:replicaset-controller")] {
+        let with = |pointer: &str, value: Value| {
+            let mut pod = complete.clone();
+            *pod.pointer_mut(pointer).unwrap() = value;
+            caller.dry_run().try_create(POD, "filled/q", pod)
+        };
+        with("/spec/containers/0/name", json!("complete")).unwrap();
+        let fixed = json!({"limits": {"cpu": "1", "memory": "1Gi"}});
+        for (result, fragment) in [
+            (with("/spec/nodeSelector", json!({})), "requires the nodeSelector"),
+            (with("/spec/containers/0/image", json!("nginx")), r#"the image "nginx""#),
+            (with("/spec/containers/0/resources/limits", json!({})), "a limit of at most 2 times"),
+            (with("/spec/containers/0/resources", fixed), r#"the QoS class "Guaranteed""#),
+            (with("/spec/schedulerName", json!("banned")), r#"the scheduler "banned""#),
+            (
+                caller.try_create(POD, "filled/q", pod("quay.io/a")),
+                r#"the priority class "global""#,
+            ),
+        ] {
+            assert_refused(result, 403, fragment);
+        }
+    }
+    let service = |r#type: &str, field: &str, value: Value| {
+        let spec = json!({"type": r#type, "ports": [{"port": 80, "nodePort": (r#type == "NodePort").then_some(30061)}], field: value});
+        owner.dry_run().try_create(SERVICE, "filled/s", json!({"spec": spec}))
     };
-    with("/spec/containers/0/name", json!("complete")).unwrap();
+    service("ExternalName", "externalName", json!("other")).unwrap();
     for (result, fragment) in [
-        (with("/spec/nodeSelector", json!({})), "requires the nodeSelector"),
-        (with("/spec/containers/0/image", json!("nginx")), r#"the image "nginx""#),
-        (with("/spec/containers/0/resources/limits", json!({})), "a limit of at most 2 times"),
+        (service("ClusterIP", "selector", json!({})), r#"the Service type "ClusterIP""#),
+        (service("NodePort", "selector", json!({})), "the node port 30061"),
+        (service("LoadBalancer", "loadBalancerIP", json!("10.1.2.3")), r#"range "10.1.2.3/32""#),
+        (
+            service("ExternalName", "externalName", json!("banned.")),
+            r#"the external name "banned""#,
+        ),
         (relabel(json!("them")), r#"spec.podOptions sets it to "us""#),
         (ingress(), "requires a named ingress class"),
         (owner.try_create(CONFIG_MAP, "filled/d", json!({})), r#"the label "cost" to be missing"#),

@@ -34,7 +34,16 @@ impl Case<'_> {
                 Some(entry) => origin(entry),
                 None => format!("Coppice made it from spec.objects of Tenant {tenant:?}."),
             };
-            return Some(Explanation::new(Cause::Tenant, reason).unless(edit(tenant)));
+            let remedy = match self.model.tenants.entry(tenant) {
+                Some(_) => edit(tenant),
+                None => format!(
+                    "{} If it is deleted, an administrator can hand the object over by removing its labels {} and {}.",
+                    edit(tenant),
+                    keys::TEMPLATE_OF,
+                    keys::PROVIDER
+                ),
+            };
+            return Some(Explanation::new(Cause::Tenant, reason).unless(remedy));
         }
         if !node.is_active() || self.present.is_some_and(Object::is_copy) {
             return None;
@@ -44,7 +53,9 @@ impl Case<'_> {
             let entry = *named.first().filter(|_| stored.is_none() && !is_inherited)?;
             let reason = "But its namespaceSelector does not match this namespace.".to_owned();
             let found = Explanation::new(Cause::Selector, origin(entry)).and([reason]);
-            return Some(found.unless("Change the namespace's labels, or the selector."));
+            return Some(found.unless(
+                "Have a tenant administrator change the namespace's labels, or the selector.",
+            ));
         };
         let found = Explanation::new(Cause::Tenant, origin(entry));
         Some(
@@ -65,7 +76,8 @@ impl Case<'_> {
         match conditions.find(|it| it.r#type == "ObjectsFailed") {
             Some(it) => {
                 let reason = format!("The Tenant reports {}: {}", it.reason, it.message);
-                Explanation::new(Cause::RefusedWrite, reason).unless(edit(entry.tenant))
+                Explanation::new(Cause::RefusedWrite, reason)
+                    .unless("Remove that cause, or tell a tenant administrator.")
             }
             None => Explanation::new(Cause::Pending, "Coppice has not got to it yet.")
                 .unless("Wait a moment. If it lasts, run `coppice doctor`."),

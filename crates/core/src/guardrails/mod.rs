@@ -248,7 +248,6 @@ pub fn annotations(tenant: &str, spec: &TenantSpec) -> StringMap {
     let added = spec.service_metadata();
     out.any(ADDED_SERVICE_LABELS, added.labels.keys().collect());
     out.any(ADDED_SERVICE_ANNOTATIONS, added.annotations.keys().collect());
-    out.any(SELECTED_LABELS, rules::selected_labels(spec).into_iter().collect());
     out.flag(ADDS_NODE_SELECTOR, spec.pod_options.add_node_selector);
 
     out.flag(CORDONED, spec.cordoned);

@@ -174,6 +174,136 @@ fn a_team_cannot_choose_its_rules() {
 }
 
 #[test]
+fn a_team_cannot_choose_its_rules_by_a_detour() {
+    let on_namespaces = |labels: &str| {
+        format!("action: allow, metadata: [{{kinds: [Namespace], labels: {{{labels}}}}}]")
+    };
+    let new = "create Namespace team-new";
+    let pinning = format!(
+        "{{namespaceSelector: {{matchLabels: {{trusted: 'yes'}}}}, enforce: {{{}}}}}",
+        on_namespaces("level: {managed: low}")
+    );
+    check(
+        &[("Tenant team", &ruled(&pinning))],
+        &[(
+            OWNER,
+            new,
+            &labelled("trusted: 'yes'"),
+            Denied("decides whether spec.rules[0] applies"),
+        )],
+    );
+
+    let rules = format!(
+        "rules: [{{enforce: {{services: {{types: [NodePort]}}}}}}, \
+         {{namespaceSelector: {{matchLabels: {{edge: 'yes'}}}}, enforce: {{action: allow, services: {{types: [NodePort]}}}}}}, \
+         {{audience: [{{kind: Group, name: platform}}], enforce: {{{}}}}}]",
+        on_namespaces("edge: {}")
+    );
+    let list = |key: &str| {
+        format!(
+            "namespaceOptions: {{additionalMetadataList: [{{namespaceSelector: {{matchLabels: {{{key}: a}}}}, labels: {{edge: 'yes'}}}}]}}"
+        )
+    };
+    let managing = format!("rules: [{{enforce: {{{}}}}}]", on_namespaces("x: {managed: z}"));
+    let (outer, inner) = (
+        owned(&format!("{rules}, {}", list("zone"))),
+        owned(&format!("parent: team, {managing}, {}", list("site"))),
+    );
+    #[rustfmt::skip]
+    check(&[("Tenant team", &outer), ("Tenant team-web", &inner)], &[
+        (OWNER, new, &labelled("edge: 'yes'"), Denied("decides whether spec.rules[1] applies")),
+        (OWNER, new, &labelled("zone: a"), Denied(r#"the label "zone" decides whether spec.rules[1] applies"#)),
+        (OWNER, "create Namespace team-web-new", &labelled("site: a"), Denied("decides whether an enclosing tenant's rule applies")),
+        (OWNER, "patch Namespace team", &labelled("zone: a"), Denied(r#"changing the label "zone""#)),
+        (OWNER, "patch Namespace team-web", &labelled("site: a"), Denied(r#"changing the label "site""#)),
+        (OWNER, "patch Tenant team-web", "spec: {rules: []}", Denied("changing a rule that fills in a Namespace")),
+    ]);
+}
+
+#[test]
+fn a_nested_tenant_writes_nothing_that_its_owner_may_not() {
+    let outer = ruled(
+        "{audience: [{kind: Custom, name: TenantOwner}], enforce: {action: allow, \
+         metadata: [{kinds: [ServiceAccount], annotations: {role: {values: [{exact: [low]}]}}}, {kinds: [Secret], labels: {cost: {required: true}}}]}}",
+    );
+    let filling = |kind: &str, role: &str| {
+        owned(&format!(
+            "parent: team, rules: [{{enforce: {{metadata: [{{kinds: ['{kind}'], annotations: {{role: {{default: {role}}}}}}}]}}}}]"
+        ))
+    };
+    let making = |kind: &str, metadata: &str| {
+        owned(&format!(
+            "parent: team, objects: [{{manifest: {{apiVersion: v1, kind: {kind}, metadata: {{{metadata}}}}}}}]"
+        ))
+    };
+    let single = owned(
+        "parent: team, objects: [{scope: Tenant, manifest: {apiVersion: v1, kind: ConfigMap, metadata: {name: c, namespace: default}}}]",
+    );
+    let (nested, high) =
+        ("create Tenant team-web", Denied(r#"the annotation "role" may not be "high""#));
+    #[rustfmt::skip]
+    check(&[("Tenant team", &outer), ("Tenant team-db", &single)], &[
+        (OWNER, nested, &filling("ServiceAccount", "low"), Allowed),
+        (OWNER, nested, &filling("ConfigMap", "high"), Allowed),
+        (OWNER, nested, &filling("ServiceAccount", "high"), high),
+        (OWNER, nested, &filling("*", "high"), high),
+        (OWNER, nested, &making("ServiceAccount", "name: a, annotations: {role: high}"), high),
+        (OWNER, nested, &making("Secret", "name: a"), Denied(r#"in spec.objects[0], the label "cost" is missing"#)),
+        (OWNER, nested, &making("ConfigMap", "name: kube-root-ca.crt"), Denied(r#"the name "kube-root-ca.crt" needs the right"#)),
+        (OWNER, "delete Tenant team-db", "", Denied("has scope Tenant or copyFrom")),
+    ]);
+}
+
+#[test]
+fn no_label_or_name_takes_a_teams_copy_past_the_rules() {
+    let tenant = ruled(
+        "{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: team-a}}, \
+        enforce: {metadata: [{kinds: [Role], apiGroups: ['*'], labels: {app: {}}}]}}",
+    );
+    for (role, labels, copies) in [
+        ("r", "other: x", 1),
+        ("r", "app: x, coppice.dev/provider: tenant", 0),
+        ("coppice.tenant.team.r", "app: x", 0),
+    ] {
+        let (title, yaml) = (format!("Role team/{role}"), labelled(labels));
+        let outcome = forecast(
+            &[],
+            &[("Tenant team", &tenant), ("SubnamespaceAnchor team/team-a", ""), (&title, &yaml)],
+            false,
+        )
+        .outcome;
+        assert_eq!(
+            outcome.iter().filter(|it| it["metadata"]["name"] == role).count(),
+            1 + copies,
+            "{role} {labels}"
+        );
+    }
+}
+
+#[test]
+fn a_template_takes_no_host_from_another_tenant() {
+    let ingress = |host: &str| format!("spec: {{rules: [{{host: '{host}'}}]}}");
+    let template = format!(
+        "apiVersion: networking.k8s.io/v1, kind: Ingress, metadata: {{name: i}}, {}",
+        ingress("{{ namespace }}.example")
+    );
+    let tenant = owned(&format!("isolation: Baseline, objects: [{{manifest: {{{template}}}}}]"));
+    let base = [
+        ("Tenant rival", "spec: {}"),
+        ("Ingress rival/held", &*ingress("team-a.example")),
+        ("Tenant team", &tenant),
+    ];
+    let Forecast { outcome, broken, .. } =
+        forecast(&[], &[&base[..], &[("SubnamespaceAnchor team/team-a", "")]].concat(), false);
+    let homes = outcome
+        .iter()
+        .filter(|it| it["metadata"]["name"] == "i")
+        .map(|it| &it["metadata"]["namespace"]);
+    assert_eq!(Vec::from_iter(homes), ["team"]);
+    assert!(broken.iter().any(|it| it.message.contains("belongs to another team")), "{broken:?}");
+}
+
+#[test]
 fn a_team_cannot_choose_its_templates() {
     let objects = "objects: [{namespaceSelector: {matchLabels: {prod: 'yes'}}, manifest: {apiVersion: v1, kind: Secret, metadata: {name: s}}}]";
     #[rustfmt::skip]
@@ -230,6 +360,28 @@ fn a_nested_tenants_rules_keep_out_no_policy_from_above() {
     let outcome = forecast(&[], &objects, false).outcome;
     assert_eq!(outcome.iter().filter(|it| it["metadata"]["name"] == "from-above").count(), 2);
     check(&objects, &[(OWNER, "create Role team-web/own", &role, Denied(r#"the label "app""#))]);
+}
+
+#[test]
+fn a_template_is_held_to_the_rules_of_the_tenants_around_its_own() {
+    let template = |name: &str| {
+        format!(
+            "objects: [{{manifest: {{apiVersion: v1, kind: ConfigMap, metadata: {{name: {name}, labels: {{app: x}}}}}}}}]"
+        )
+    };
+    let denied = "rules: [{enforce: {metadata: [{kinds: [ConfigMap], labels: {app: {}}}]}}]";
+    let outer = owned(&format!("{denied}, {}", template("outer")));
+    let inner = owned(&format!("parent: team, {}", template("inner")));
+    let Forecast { outcome, broken, .. } =
+        forecast(&[], &[("Tenant team", &outer), ("Tenant team-web", &inner)], false);
+    let count = |name: &str| outcome.iter().filter(|it| it["metadata"]["name"] == name).count();
+    assert_eq!([count("outer"), count("inner")], [2, 0]);
+    assert!(
+        broken
+            .iter()
+            .any(|it| it.message.contains(r#"tenant "team" does not allow the label "app""#)),
+        "{broken:?}"
+    );
 }
 
 #[test]

@@ -74,6 +74,9 @@ impl<'a> AdmissionContext<'a> {
         if let Some(&tenant) = outer.iter().flatten().find(|tenant| tenant.spec.cordoned) {
             return self.refuse_for(tenant, "it is cordoned");
         }
+        if spec.objects.iter().any(|it| it.reaches_outside()) {
+            return reserved("deleting a Tenant whose spec.objects has scope Tenant or copyFrom");
+        }
         if let Some(host) = spec.parent.as_ref().and_then(|p| tenancy::root_of(self.model, p)) {
             self.require_admin_of(host)?;
         }
@@ -170,7 +173,7 @@ impl<'a> AdmissionContext<'a> {
             self.require_in(host.root, "delete", &Resource::namespaces(), "spec.deletionPolicy")?;
         }
         self.validate_grants(&host, old, new)?;
-        self.validate_delegated_rules(&host.tenants, old, new)?;
+        self.validate_nested_rules(&host.tenants, old, new)?;
         self.validate_owners_objects(&host.root.name, &host.tenants, [old, new])?;
 
         let set = chosen_keys(new);

@@ -8,6 +8,7 @@ mod delegation;
 mod host_ledger;
 mod hostnames;
 mod joining;
+mod nested_rules;
 mod new_namespaces;
 mod roles;
 mod rule_grants;

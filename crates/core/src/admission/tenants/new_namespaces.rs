@@ -82,7 +82,14 @@ impl<'a> AdmissionContext<'a> {
     ) -> AdmissionResult<()> {
         let mut options = tenant.spec.namespace_options.clone();
         options.required_metadata = ExtraMetadata::default();
-        let by_a_rule = || self.fault_anywhere(tenant, tenancy::rules::NAMESPACE, set);
+        let by_a_rule = || {
+            self.fault_anywhere(
+                tenant,
+                tenancy::rules::NAMESPACE,
+                &guardrails::rules::pairs(set),
+                None,
+            )
+        };
         match guardrails::metadata_fault(&options, set, set).or_else(by_a_rule) {
             Some(fault) if !self.administers_tenants()? => self.refuse_for(tenant, &fault),
             _ => Ok(()),

@@ -1,31 +1,30 @@
 //! Keeps a team from choosing its rules, and from having Coppice write what they refuse.
 
+use std::collections::BTreeSet;
+
 use coppice_api::{
-    Name, is_label_value, is_qualified_name, keys,
+    Name, StringMap, is_label_value, is_qualified_name,
     options::Toleration,
     rules::{Enforce, ResourcePolicy, Rule, RuleAction},
     templates::ObjectTemplate,
-    tenant::{ExtraMetadata, NamespaceOptions, TenantSpec},
+    tenant::{ExtraMetadata, TenantSpec},
 };
 
-use super::delegation::{chosen_keys, reserved};
 use crate::{
     admission::context::{AdmissionContext, AdmissionResult},
-    guardrails::{
-        self,
-        rules::{self, Effect, Map, Site, entries, is_about, selects},
+    guardrails::rules::{
+        self, Effect, Map, Pair, Site, addresses, entries, is_about, pairs, selects,
     },
     query::tenancy::{
         Tenancy,
-        rules::{NAMESPACE, final_labels},
+        rules::{NAMESPACE, fill_in_namespace, final_labels, guarded_labels},
     },
-    state::tenants::{Tenant, fixed_keys},
+    state::tenants::Tenant,
     types::conditions::quoted,
 };
 
 /// The rules must fit into a Namespace's annotations beside the team's and other tenants'.
 const MAX_BYTES: usize = 48 << 10;
-const SERVICE: (&str, &str) = ("", "Service");
 
 /// Returns the most bytes that a Tenant's rules can add to a namespace's annotations.
 pub(super) fn rule_bytes(tenant: &str, spec: &TenantSpec) -> usize {
@@ -72,10 +71,12 @@ fn only_tightens(Enforce { action, workloads, metadata, .. }: &Enforce) -> bool 
             && resources.all(|it| it.policy == ResourcePolicy::MatchRequest)
 }
 
-/// Whether the Tenant asks the team to choose this label for each new namespace.
-fn offers(spec: &TenantSpec, key: &str) -> bool {
-    let allowing = spec.rules.iter().filter(|it| it.enforce.action == RuleAction::Allow);
-    let mut parts = allowing.flat_map(|it| &it.enforce.metadata);
+/// Whether the Tenant asks this caller to choose the label for a namespace that has `labels` besides.
+fn offers(spec: &TenantSpec, key: &str, caller: &[String], labels: &StringMap) -> bool {
+    let allows = |rule: &&Rule| {
+        rule.enforce.action == RuleAction::Allow && addresses(rule, caller) && selects(rule, labels)
+    };
+    let mut parts = spec.rules.iter().filter(allows).flat_map(|it| &it.enforce.metadata);
     spec.namespace_options.required_metadata.labels.contains_key(key)
         || parts.any(|it| is_about(it, NAMESPACE) && it.labels.contains_key(key))
 }
@@ -103,18 +104,25 @@ impl<'a> AdmissionContext<'a> {
         own: &ExtraMetadata,
     ) -> AdmissionResult<()> {
         for tenant in self.live_tenants(tenancies)? {
-            let mut chosen = rules::selected_labels(tenant.spec);
-            chosen
-                .retain(|key| self.metadata.labels.contains_key(*key) && !offers(tenant.spec, key));
+            let mut chosen = guarded_labels(self.model, tenant.spec);
+            chosen.retain(|key| self.metadata.labels.contains_key(*key));
+            if chosen.is_empty() {
+                continue;
+            }
+            let labels_without = |keys: &BTreeSet<&str>| {
+                let mut rest = own.clone();
+                rest.labels.retain(|key, _| !keys.contains(&**key));
+                fill_in_namespace(self.model, tenancies, name, &mut rest);
+                final_labels(self.model, tenancies, name, &rest.labels)
+            };
+            let (caller, plain) = (self.team_tags(tenant), labels_without(&chosen));
+            chosen.retain(|key| !offers(tenant.spec, key, &caller, &plain));
             let Some(key) = chosen.first() else { continue };
-            let mut plain = own.clone();
-            plain.labels.retain(|key, _| !chosen.contains(&**key));
-            let [with, without] = [own.clone(), plain].map(|mut it| {
-                crate::query::tenancy::rules::fill_in_namespace(
-                    self.model, tenancies, name, &mut it,
-                );
-                final_labels(self.model, tenancies, name, &it.labels)
-            });
+            let [with, without] = [&BTreeSet::new(), &chosen].map(labels_without);
+            let chain = self.model.tenants.chain(tenant.name);
+            let mut outer = chain.iter().skip(1).flat_map(|it| rules::selected_labels(it.spec));
+            let is_passed_on =
+                outer.any(|it| !chosen.contains(it) && with.get(it) != without.get(it));
             let all = &tenant.spec.rules;
             let has_others =
                 all.iter().any(|it| selects(it, &without) && it.enforce != Enforce::default());
@@ -122,6 +130,7 @@ impl<'a> AdmissionContext<'a> {
                 (true, false) => true,
                 (false, true) => {
                     !rule.permissions.bindings.is_empty()
+                        || fills_in_namespaces(rule)
                         || has_others && !only_tightens(&rule.enforce)
                 }
                 _ => false,
@@ -139,7 +148,7 @@ impl<'a> AdmissionContext<'a> {
                         tenant.spec.objects.iter().position(is_chosen)?
                     ))
                 });
-            if let Some(entry) = entry
+            if let Some(entry) = entry.or(is_passed_on.then(|| "an enclosing tenant's rule".into()))
                 && !self.administers_tenants()?
             {
                 let why = format!(
@@ -158,11 +167,11 @@ impl<'a> AdmissionContext<'a> {
         tenant: Tenant<'_>,
         mut changed: impl Iterator<Item = &'k String>,
     ) -> AdmissionResult<()> {
-        let selected = rules::selected_labels(tenant.spec);
+        let selected = guarded_labels(self.model, tenant.spec);
         match changed.find(|key| selected.contains(key.as_str())) {
             Some(key) if !self.administers_tenants()? => {
                 let why = format!(
-                    "its rules select namespaces by the label {}, so only a tenant administrator may change that",
+                    "its rules select namespaces by the label {}, so only a tenant administrator may set or change that here",
                     quoted(key)
                 );
                 self.refuse_for(tenant, &why)
@@ -181,7 +190,7 @@ impl<'a> AdmissionContext<'a> {
     ) -> Option<String> {
         let selected = rules::of(tenant.spec, |rule| selects(rule, &all.labels));
         let site = Site { tenant: tenant.name, namespace };
-        rules::fault(&selected, site, (NAMESPACE, &self.team_tags(tenant)), set, Some(all))
+        rules::fault(&selected, site, (NAMESPACE, &self.team_tags(tenant)), &pairs(set), Some(all))
     }
 
     /// Returns why a tenant's rules refuse this metadata in some namespace. Rules only add to the
@@ -190,7 +199,8 @@ impl<'a> AdmissionContext<'a> {
         &self,
         tenant: Tenant<'_>,
         kind: (&str, &str),
-        set: &ExtraMetadata,
+        set: &[Pair],
+        all: Option<&ExtraMetadata>,
     ) -> Option<String> {
         let (site, caller) =
             (Site { tenant: tenant.name, namespace: self.namespace }, self.team_tags(tenant));
@@ -198,82 +208,11 @@ impl<'a> AdmissionContext<'a> {
         let mut choices = tenant.spec.rules.iter().filter(|it| !it.enforce.metadata.is_empty());
         choices.find_map(|choice| {
             let selected = rules::of(tenant.spec, |rule| is_everywhere(rule) || rule == choice);
-            rules::fault(&selected, site, (kind, &caller), set, None)
+            rules::fault(&selected, site, (kind, &caller), set, all)
         })
-    }
-
-    /// Checks what the rules of an owner's nested Tenant would have Coppice write.
-    pub(super) fn validate_delegated_rules(
-        &self,
-        outer: &[Tenant<'a>],
-        old: &TenantSpec,
-        new: &TenantSpec,
-    ) -> AdmissionResult<()> {
-        let name = &self.metadata.name;
-        if filled(new, NAMESPACE).iter().any(|it| !filled(old, NAMESPACE).contains(it)) {
-            return reserved(
-                "a rule that fills in a Namespace, unlike namespaceOptions.additionalMetadata,",
-            );
-        }
-        let relabels = |key: &&String| {
-            let setting = |spec: &TenantSpec| {
-                let options = &spec.namespace_options;
-                let entries = options
-                    .additional_metadata_list
-                    .iter()
-                    .filter(|it| it.metadata.labels.contains_key(*key));
-                (
-                    options.additional_metadata.labels.get(*key).cloned(),
-                    Vec::from_iter(entries.cloned()),
-                )
-            };
-            setting(old) != setting(new)
-        };
-        let [before, after] = [old, new].map(|it| chosen_keys(it).labels);
-        let mut changed =
-            Vec::from_iter(before.keys().chain(after.keys()).filter(relabels).cloned());
-        // A new Tenant of the same name takes away what the last one left on the namespaces.
-        let root = self.model.forest.namespace(new.root(name)).filter(|_| self.is_create());
-        let mut left = root.map(|it| it.tenant_annotations.clone()).unwrap_or_default();
-        left.retain(|key, _| keys::guardrail_parts(key).is_some_and(|(of, _)| of == &**name));
-        let [left, _] = fixed_keys(&left);
-        changed.extend(left.into_iter().map(String::from));
-
-        // A platform's controller may write keys that the team may not, and its Services get these too.
-        let added =
-            filled(new, SERVICE).into_iter().filter(|it| !filled(old, SERVICE).contains(it));
-        let mut on_services = ExtraMetadata::default();
-        added.for_each(|(map, key, value)| _ = map.of_mut(&mut on_services).insert(key, value));
-        for &tenant in outer {
-            self.refuse_selected_labels(tenant, changed.iter())?;
-            let services = &tenant.spec.service_options;
-            let options = NamespaceOptions {
-                forbidden_labels: services.forbidden_labels.clone(),
-                forbidden_annotations: services.forbidden_annotations.clone(),
-                ..NamespaceOptions::default()
-            };
-            let fault = guardrails::metadata_fault(&options, &on_services, &on_services);
-            if let Some(fault) =
-                fault.or_else(|| self.fault_anywhere(tenant, SERVICE, &on_services))
-            {
-                return self.refuse_for(tenant, &format!("on a Service, {fault}"));
-            }
-        }
-        Ok(())
     }
 }
 
-/// Returns each key and value that a spec may fill in for a kind.
-fn filled(spec: &TenantSpec, kind: (&str, &str)) -> Vec<(Map, String, String)> {
-    let mut all = Vec::new();
-    for (named, map) in
-        rules::of(spec, |_| true).iter().flat_map(|it| Map::BOTH.map(|map| (it, map)))
-    {
-        for (key, rule) in entries(&named.rule, kind, map) {
-            all.extend(
-                rule.default.iter().chain(&rule.managed).map(|it| (map, key.clone(), it.clone())),
-            );
-        }
-    }
-    all
+pub(super) fn fills_in_namespaces(rule: &Rule) -> bool {
+    Map::BOTH.into_iter().any(|map| entries(rule, NAMESPACE, map).next().is_some())
 }

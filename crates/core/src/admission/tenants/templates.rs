@@ -101,6 +101,13 @@ impl AdmissionContext<'_> {
             if entry.version != "v1" {
                 return reserved(format!("the version {}", quoted(entry.version)));
             }
+            // Kubernetes keeps these two itself, and would fight over them.
+            let name = entry.template.manifest.as_ref().map_or("", |it| text(it, "/metadata/name"));
+            if [("ConfigMap", "kube-root-ca.crt"), ("ServiceAccount", "default")]
+                .contains(&(entry.kind, name))
+            {
+                return reserved(format!("the name {}", quoted(name)));
+            }
             // Kubernetes fills in a token, or else deletes the Secret for Coppice to create again.
             let r#type = entry.template.manifest.as_ref().map_or("", |it| text(it, "/type"));
             if r#type == "kubernetes.io/service-account-token" || r#type.contains("{{") {

@@ -15,7 +15,7 @@ use super::{
 };
 
 /// An object's labels, or its annotations.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Map {
     Labels,
     Annotations,
@@ -45,12 +45,22 @@ impl Map {
         }
     }
 
-    pub(super) fn rules(self, part: &MetadataRule) -> &BTreeMap<String, KeyRule> {
+    pub fn rules(self, part: &MetadataRule) -> &BTreeMap<String, KeyRule> {
         match self {
             Self::Labels => &part.labels,
             Self::Annotations => &part.annotations,
         }
     }
+}
+
+/// The key and the value of a label or an annotation.
+pub(crate) type Pair = (Map, String, String);
+
+pub(crate) fn pairs(metadata: &ExtraMetadata) -> Vec<Pair> {
+    let of = |map: Map| {
+        map.of(metadata).iter().map(move |(key, value)| (map, key.clone(), value.clone()))
+    };
+    Map::BOTH.into_iter().flat_map(of).collect()
 }
 
 /// Fills in `{{ tenant.name }}` and `{{ namespace }}`.
@@ -81,7 +91,8 @@ pub(super) fn group_of(entry: &str) -> &str {
     entry.split('/').next().filter(|it| *it != "v1").unwrap_or_default()
 }
 
-fn scope(part: &MetadataRule) -> Vec<String> {
+/// Returns each `GROUP/KIND` that this part of a rule names. Either half may be `*`.
+pub(crate) fn scope(part: &MetadataRule) -> Vec<String> {
     let mut groups = Vec::from_iter(part.api_groups.iter().map(|it| group_of(it)));
     groups.extend(groups.is_empty().then_some(""));
     let kinds =
@@ -165,7 +176,7 @@ pub(crate) fn fault(
     rules: &[Named<'_>],
     site: Site<'_>,
     (kind, caller): ((&str, &str), &[String]),
-    set: &ExtraMetadata,
+    set: &[Pair],
     all: Option<&ExtraMetadata>,
 ) -> Option<String> {
     let applicable = |property: Property| {
@@ -187,13 +198,12 @@ pub(crate) fn fault(
     .into_iter()
     .find_map(|(map, values, required)| {
         let (noun, lines) = (map.noun(), applicable(values));
-        let refused = map.of(set).iter().filter(|(key, _)| !keys::is_reserved(key)).find_map(
-            |(key, value)| {
-                let line = lines.iter().find(|it| has_key(it, key) && it.matches(value))?;
-                line.refuses()
-                    .then(|| format!("the {noun} {key:?} may not be {value:?}; {}", line.reason))
-            },
-        );
+        let mut chosen = set.iter().filter(|it| it.0 == map && !keys::is_reserved(&it.1));
+        let refused = chosen.find_map(|(_, key, value)| {
+            let line = lines.iter().find(|it| has_key(it, key) && it.matches(value))?;
+            line.refuses()
+                .then(|| format!("the {noun} {key:?} may not be {value:?}; {}", line.reason))
+        });
         refused.or_else(|| {
             let present = map.of(all?);
             let line =

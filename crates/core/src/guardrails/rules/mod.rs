@@ -27,7 +27,7 @@ use strum::{EnumIter, IntoEnumIterator, IntoStaticStr};
 
 pub use line::Column;
 use line::Line;
-pub(crate) use metadata::{Map, entries, expand, fault, is_about};
+pub(crate) use metadata::{Map, Pair, entries, expand, fault, is_about, pairs, scope};
 pub use mistakes::mistakes;
 pub(crate) use shortcut::shortcut;
 pub use shortcut::{SHORTCUT, Subject};
@@ -175,8 +175,13 @@ pub(crate) fn selected_labels(spec: &TenantSpec) -> BTreeSet<&str> {
     tested.filter(|key| !keys::is_reserved(key)).collect()
 }
 
+/// Whether a rule applies to a caller with these tags.
+pub(crate) fn addresses(rule: &Rule, caller: &[String]) -> bool {
+    rule.audience.is_empty() || rule.audience.iter().any(|it| caller.contains(&tag(it)))
+}
+
 /// Returns how a line names an audience.
-pub(crate) fn tag(audience: &Audience) -> String {
+fn tag(audience: &Audience) -> String {
     let Audience { kind, name, .. } = audience;
     match (kind, CustomAudience::from_name(name)) {
         (AudienceKind::Custom, Some(known)) => format!("{known:?}"),

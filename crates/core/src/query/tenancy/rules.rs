@@ -11,6 +11,7 @@ use coppice_api::{
 
 use super::Tenancy;
 use crate::{
+    guardrails::SELECTED_LABELS,
     guardrails::rules::{
         self, Effect, Map, Named, SHORTCUT, Site, entries, expand, is_about, selects,
     },
@@ -38,6 +39,27 @@ fn specs<'a>(
     tenancies: &[Tenancy<'a>],
 ) -> impl Iterator<Item = (&'a str, &'a TenantSpec)> {
     tenancies.iter().rev().filter_map(|it| Some((it.tenant, it.object(model)?.spec)))
+}
+
+/// Returns the label keys that a team may not change under this tenant: those that its rules and
+/// templates select by, and those that decide whether its `additionalMetadataList` sets such a
+/// label, also for an enclosing tenant.
+pub(crate) fn guarded_labels<'a>(model: &'a Model, spec: &'a TenantSpec) -> BTreeSet<&'a str> {
+    let (mut guarded, list) =
+        (rules::selected_labels(spec), &spec.namespace_options.additional_metadata_list);
+    if !list.is_empty() {
+        let outer = spec.parent.iter().flat_map(|it| model.tenants.chain(it));
+        let mut selected = guarded.clone();
+        selected.extend(outer.flat_map(|it| rules::selected_labels(it.spec)));
+        let deciding =
+            list.iter().filter(|it| it.metadata.labels.keys().any(|key| selected.contains(&**key)));
+        guarded.extend(
+            deciding
+                .flat_map(|it| it.namespace_selector.keys())
+                .filter(|it| !keys::is_reserved(it)),
+        );
+    }
+    guarded
 }
 
 /// Adds the keys that rules manage on a Namespace. Each rule's selector sees what the rules before
@@ -105,7 +127,7 @@ pub(crate) fn fill_in_namespace<'a>(
                     && !map.of(&before).contains_key(key)
                     && specs(model, tenancies)
                         .take_while(|(outer, _)| *outer != tenant)
-                        .all(|(_, outer)| !rules::selected_labels(outer).contains(&**key))
+                        .all(|(_, outer)| !guarded_labels(model, outer).contains(&**key))
             };
             let defaults = Vec::from_iter(defaults.filter(|(map, key, _)| is_free(*map, key)));
             if !defaults.is_empty()
@@ -145,6 +167,10 @@ pub(super) fn add<'a>(
         let selected = rules::of(spec, |rule| labels.as_ref().is_some_and(|it| selects(rule, it)));
         all.annotations.extend(rules::annotations(&selected, Site { tenant, namespace }));
         filled.add(spec, &selected);
+        let guarded = Vec::from_iter(guarded_labels(model, spec)).join(",");
+        all.annotations.extend(
+            (!guarded.is_empty()).then(|| (keys::guardrail(tenant, SELECTED_LABELS), guarded)),
+        );
     }
     // A deleted Tenant's rules stay as last written, so the annotations decide.
     all.annotations

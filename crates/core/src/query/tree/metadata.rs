@@ -110,7 +110,7 @@ pub(crate) fn label_fault(settings: &Settings, entry: &KeyValue) -> Option<&'sta
     if !is_qualified_name(&entry.key) {
         Some("is not a valid key")
     } else if !settings.manages_label(&entry.key) {
-        Some("is not a managed label")
+        Some("is not a managed label; the controller's --managed-namespace-label lists those")
     } else if !is_label_value(&entry.value) {
         Some("has an invalid value")
     } else if platforms::exempts_from_webhooks(&entry.key, &entry.value) {
@@ -124,7 +124,9 @@ pub(crate) fn annotation_fault(settings: &Settings, entry: &KeyValue) -> Option<
     if !is_qualified_name(&entry.key.to_ascii_lowercase()) {
         Some("is not a valid key")
     } else if !settings.manages_annotation(&entry.key) {
-        Some("is not a managed annotation")
+        Some(
+            "is not a managed annotation; the controller's --managed-namespace-annotation lists those",
+        )
     } else {
         None
     }

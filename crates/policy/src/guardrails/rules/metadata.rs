@@ -5,12 +5,13 @@ use coppice_core::guardrails::rules::{Column, Property};
 
 use super::{Group, Judge, column, matches_text};
 use crate::{
-    cel::key_of,
+    cel::{key_of, literal},
     guardrails::{
         IS_NEW,
         check::{Policy, Subject, quoted},
         metadata::{is_fixed, is_from_isolation, is_reserved, track_keys},
     },
+    tenants::provided_kinds,
 };
 
 pub fn judges(policy: Policy) -> (Policy, Group) {
@@ -35,7 +36,8 @@ pub fn judges(policy: Policy) -> (Policy, Group) {
 }
 
 /// CEL for whether the controller writes this for someone inside the tenant of the annotation `k`.
-/// What comes from further up is not judged, or a nested tenant could keep its policy out.
+/// What comes from further up is not judged, or a nested tenant could keep its policy out. Nor are
+/// the tenant's own templates, which have the same author as its rules.
 fn comes_from_the_team() -> String {
     let label = |key: &str| key_of("object", "labels", key);
     let root_of = |tenant: &str| {
@@ -50,16 +52,19 @@ fn comes_from_the_team() -> String {
             keys::TREE_SUFFIX
         )
     };
-    let origin = format!(
-        "{}.orValue({})",
-        label(keys::INHERITED_FROM),
-        root_of(&format!("{}.orValue('')", label(keys::TEMPLATE_OF)))
+    // A team may put any label or name on a source, and its copies keep them. Only on these kinds is
+    // the name reserved.
+    let is_provided = format!(
+        "object.metadata.name.startsWith('{}') && request.resource.resource in {}",
+        keys::TENANT_OBJECT_PREFIX,
+        literal(Vec::from_iter(provided_kinds().map(|it| it.plural)))
     );
+    let [source, author] = [keys::INHERITED_FROM, keys::TEMPLATE_OF].map(label);
+    let own = depth(&root_of("k.split('.', 2)[0]"), "-1");
     format!(
-        "variables.kind != '/Namespace' && {}.orValue('') != 'tenant' && {} <= {}",
-        label(keys::PROVIDER),
-        depth(&origin, "1000000"),
-        depth(&root_of("k.split('.', 2)[0]"), "-1"),
+        "variables.kind != '/Namespace' && !({is_provided}) && ({source}.hasValue() ? {} <= {own} : {} < {own})",
+        depth(&format!("{source}.value()"), "1000000"),
+        depth(&root_of(&format!("{author}.orValue('')")), "1000000"),
     )
 }
 

@@ -17,7 +17,7 @@ use crate::{
         Admitted,
         context::{AdmissionContext, AdmissionResult},
     },
-    guardrails::rules::{self, Named, Site, selects, tag},
+    guardrails::rules::{self, Named, Site, addresses, selects},
     query::tenancy,
     state::tenants::Tenant,
 };
@@ -71,8 +71,7 @@ impl<'a> AdmissionContext<'a> {
             rules: rules::of(spec, |rule| {
                 rule.enforce.action != RuleAction::Audit
                     && labels.is_some_and(|it| selects(rule, it))
-                    && (rule.audience.is_empty()
-                        || rule.audience.iter().any(|it| caller.contains(&tag(it))))
+                    && addresses(rule, &caller)
             }),
         };
         Ok(tenants.into_iter().map(layer).collect())
