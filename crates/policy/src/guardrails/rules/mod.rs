@@ -73,41 +73,50 @@ fn added(list: &str) -> String {
 
 impl Judge {
     /// CEL for the faults under the annotation `k`, for a caller with the role `role`.
-    fn faults(&self, verb: &str, is_addressed: &str) -> String {
-        let Self { property, values, matches, subject } = self;
-        let key = format!("k + '.{}'", <&str>::from(property));
-        let reason = format!(
-            "lines.map(l, {matches} && {is_addressed}, {})[?0].orValue('')",
-            column(Column::Reason)
+    fn faults(&self, key: &str, verb: &str, is_addressed: &str) -> String {
+        let Self { values, matches, subject, .. } = self;
+        let lines = format!(
+            "variables.carrier[{key}].split('\\n').map(l, l.split('\\t')).filter(l, {is_addressed})"
         );
+        let reason = format!("lines.map(l, {matches}, {})[?0].orValue('')", column(Column::Reason));
         let message = format!(
-            "'\\n' + role + '\\ttenant \"' + k.split('.', 2)[0] + '\" {verb} ' + {subject} + '; ' + {reason}"
+            "'\\n' + role + '\\ttenant \"' + k.split('.', 2)[0] + '\" {verb} ' + {subject} + '; ' + why"
         );
         format!(
-            "(({key}) in variables.carrier ? [variables.carrier[{key}].split('\\n').map(l, l.split('\\t'))]\
-             .map(lines, {values}.map(v, {reason} != '', {message}).join(''))[0] : '')"
+            "[{lines}].map(lines, {values}.map(v, [{reason}].map(why, why != '', {message}).join('')).join(''))[0]"
         )
     }
 }
 
-/// Defines the variable `name` as all the faults under the rules of one effect.
-fn define_faults(policy: Policy, name: &str, effect: Effect, groups: &[Group]) -> Policy {
+/// Defines the variable `name` as all the faults under the rules of one effect. Each property has a
+/// variable too, since the time that the API server takes to compile an expression grows with the
+/// square of its size.
+fn define_faults(mut policy: Policy, name: &str, effect: Effect, groups: &[Group]) -> Policy {
     let verb = if effect == Effect::Warn { "warns of" } else { "does not allow" };
-    let is_addressed = caller::is_addressed(policy.subject);
-    let groups = groups.iter().map(|(is_relevant, judges)| {
-        let faults = Vec::from_iter(judges.iter().map(|it| it.faults(verb, &is_addressed)));
-        format!("({is_relevant} ? {} : '')", faults.join(" + "))
-    });
+    let (is_addressed, suffix) =
+        (caller::is_addressed(policy.subject), keys::guardrail("", effect.into()));
     let roles = match policy.subject {
         Subject::Object => "variables.carrier[k].split(',')".to_owned(),
         Subject::Template => format!("['{ANY_ROLE}']"),
     };
-    let faults = format!(
-        "variables.carrier.map(k, k.endsWith('{}'), {roles}.map(role, {}).join('')).join('')",
-        keys::guardrail("", effect.into()),
-        Vec::from_iter(groups).join(" + ")
-    );
-    policy.define(name, &faults)
+    let mut parts = Vec::new();
+    for (is_relevant, judge) in
+        groups.iter().flat_map(|(cel, all)| all.iter().map(move |it| (cel, it)))
+    {
+        let property = <&str>::from(judge.property);
+        let (part, key) =
+            (format!("{name}_{}", property.replace('-', "_")), format!("k + '.{property}'"));
+        let faults = format!(
+            "variables.carrier.map(k, k.endsWith('{suffix}') && ({key}) in variables.carrier && {is_relevant}, \
+             {roles}.map(role, {}).join('')).join('')",
+            judge.faults(&key, verb, &is_addressed)
+        );
+        policy = policy.define(&part, &faults);
+        parts.push(format!(
+            "(variables.rules.contains('{suffix}.{property}') ? variables.{part} : '')"
+        ));
+    }
+    policy.define(name, &parts.join(" + "))
 }
 
 /// CEL for one message with all the faults in the variable `name` that hold for a role.

@@ -3,7 +3,7 @@
 use coppice_api::rules::Target;
 use coppice_core::guardrails::rules::{Column, Property};
 
-use super::{Group, Judge, added, caller, column, in_scope, matches_text};
+use super::{Group, Judge, added, column, in_scope, matches_text};
 use crate::guardrails::{
     IS_NEW,
     check::{Policy, Subject, quoted},
@@ -121,9 +121,8 @@ fn resources(pod: &str) -> String {
 /// `is_wrong` is CEL for whether the line's policy is violated.
 fn amounts(property: Property, noun: &str, is_wrong: &str) -> Judge {
     let (name, is_in_scope) = (column(Column::Detail), in_scope("v[1]"));
-    let is_addressed = caller::is_addressed(Subject::Object);
     let is_first = format!(
-        "[l].all(own, lines.filter(l, {name} == own[{}] && {is_in_scope} && {is_addressed})[?0].orValue([]) == own)",
+        "[l].all(own, lines.filter(l, {name} == own[{}] && {is_in_scope})[?0].orValue([]) == own)",
         Column::Detail as usize
     );
     let is_unchanged = format!(
