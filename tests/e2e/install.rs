@@ -37,6 +37,7 @@ fn changes(report: &str) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn install_restores_what_is_missing_and_keeps_what_run_wrote() {
     let mut k = Cluster::new();
     assert!(!k.exists(CONFIG, "config") && !k.exists(DEPLOYMENT, "coppice-system/coppice"));
@@ -210,6 +211,7 @@ fn the_standard_roles_gain_rights_on_the_tree() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn install_and_uninstall_keep_out_of_a_teams_namespace() {
     let mut k = Cluster::new();
     k.start(&[]);

@@ -74,6 +74,7 @@ fn growth_past_a_limit_is_refused_and_what_is_stored_keeps_working() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn a_tree_over_the_limit_still_takes_small_changes_and_its_tenants_are_apart() {
     let mut k = Cluster::new();
     k.start(&[]);

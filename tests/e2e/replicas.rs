@@ -74,6 +74,7 @@ fn a_graceful_stop_hands_over_and_loses_no_review() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn a_paused_leader_sends_nothing_more_and_its_stale_writes_are_undone() {
     let mut k = exclusive();
     let children: Vec<String> = (0..40).map(|i| format!("r3-{i}")).collect();

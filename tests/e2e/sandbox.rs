@@ -63,6 +63,7 @@ impl Machine {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn the_printed_lines_work_and_ctrl_c_removes_everything() {
     let machine = Machine::new();
     let (mut sandbox, printed) = machine.start(&[], "Ctrl-C");
@@ -103,6 +104,7 @@ fn a_command_has_standard_output_to_itself_and_gives_the_exit_status() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn workloads_get_pods_and_no_process_outlives_a_sigkill() {
     let machine = Machine::new();
     let script = "kubectl create deployment web -n acme-shop --image nginx

@@ -41,6 +41,7 @@ fn namespaces(k: &Api) -> Vec<Value> {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn uninstall_leaves_namespaces_and_copies_with_the_controller_up_or_down() {
     let mut k = hnc::cluster();
     assert_eq!(read_only(&k, &["uninstall"]).success().lines().count(), 1);
@@ -106,6 +107,7 @@ fn uninstall_leaves_namespaces_and_copies_with_the_controller_up_or_down() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn owners_lose_their_cluster_wide_rights_before_the_rules_go_and_keep_their_namespaces() {
     let mut k = Cluster::new();
     k.start(&[]);

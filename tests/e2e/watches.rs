@@ -24,6 +24,7 @@ fn forbid_watching(k: &Cluster, forbidden: Kind) {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn one_broken_watch_stops_no_revocation_and_is_named() {
     let mut k = Cluster::new();
     k.start(&[]);
@@ -116,6 +117,7 @@ fn one_broken_watch_stops_no_revocation_and_is_named() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn after_etcd_goes_back_to_a_snapshot_the_controller_lists_again() {
     let mut k = Cluster::new();
     k.start(&[]);
@@ -136,6 +138,10 @@ fn after_etcd_goes_back_to_a_snapshot_the_controller_lists_again() {
     signal(controller, Signal::STOP);
     k.plane.restore_etcd().unwrap();
     signal(k.controller.as_ref().unwrap(), Signal::CONT);
+    // The API server is ready before it has compiled the admission policies.
+    let takes_writes =
+        |k: &Api| k.dry_run().try_create(CONFIG_MAP, "default/probe", json!({})).is_ok();
+    eventually(|| takes_writes(&k), true);
     k.bind("top/new", "view");
     eventually(|| k.origin(BINDING, "kept/new"), "top");
     assert_contains(&k.log(), "etcd has gone back to revision");
@@ -147,6 +153,7 @@ fn after_etcd_goes_back_to_a_snapshot_the_controller_lists_again() {
     k.delete(BINDING, "top/new");
     eventually(|| k.origin(BINDING, "kept/new"), "none");
     k.plane.restore_etcd().unwrap();
+    eventually(|| takes_writes(&k), true);
     k.delete(BINDING, "top/new");
     eventually(|| k.origin(BINDING, "kept/new"), "none");
 }

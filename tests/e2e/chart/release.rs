@@ -75,6 +75,7 @@ impl Site {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn a_release_works_upgrades_without_touching_the_rules_and_leaves_the_trees_behind() {
     let site = Site::new("tenancy");
     let k = &site.k;

@@ -12,6 +12,7 @@ use crate::{
 };
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn sigkill_at_random_points() {
     let mut scene = Scene::new(Plane::Ordinary, "kill");
     // It dies as it sends a write, which may still arrive.
@@ -37,6 +38,7 @@ fn sigkill_at_random_points() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn an_expired_certificate() {
     let mut scene = Scene::new(Plane::Ordinary, "cert");
     let answer = |k: &Api| k.dry_run().try_set_parent("default", "absent").unwrap_err().message;

@@ -15,6 +15,7 @@ fn reports(scene: &Scene, fragment: &str) -> bool {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn a_propagated_crd_is_deleted_and_restored() {
     let mut scene = Scene::new(Plane::Ordinary, "crd");
     let heirloom = Slot::new(WIDGET, &scene.name("root"), HEIRLOOM);
@@ -48,6 +49,7 @@ fn a_propagated_crd_is_deleted_and_restored() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn an_aggregated_api_is_down() {
     let mut scene = Scene::new(Plane::Ordinary, "aggregated");
     scene.users.edits(10);
@@ -82,6 +84,7 @@ fn an_aggregated_api_is_down() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn another_controller_edits_copies() {
     let mut scene = Scene::new(Plane::Ordinary, "rival");
     let (rival, bystander) = (scene.k.exempt(), scene.name("bystander"));
@@ -133,6 +136,7 @@ fn another_controller_edits_copies() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn a_namespace_is_deleted_and_recreated() {
     let mut scene = Scene::new(Plane::Forgetful, "reborn");
     let [root, full, child, sub] = ["root", "phoenix", "chick", "ash"].map(|name| scene.name(name));

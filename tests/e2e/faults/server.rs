@@ -27,6 +27,7 @@ pub fn release_after_compaction(scene: &mut Scene) {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn the_api_server_restarts() {
     let mut scene = Scene::new(Plane::Ordinary, "restart");
     // Without the proxy, it meets the broken connections itself.
@@ -57,6 +58,7 @@ fn etcd_is_compacted_past_the_watches() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn every_connection_goes_silent() {
     let mut scene = Scene::new(Plane::Forgetful, "silent");
     let revoked = Slot::new(BINDING, &scene.name("root"), "revoked");
@@ -75,6 +77,7 @@ fn every_connection_goes_silent() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn replies_are_429_and_500() {
     let mut scene = Scene::new(Plane::Ordinary, "errors");
     let fates = [Fate::Refused(429), Fate::Refused(500), Fate::Misreported(500), Fate::Unanswered];

@@ -168,9 +168,12 @@ fn checkable(mut spec: Value) -> Value {
     for rule in spec["matchConstraints"]["resourceRules"].as_array_mut().unwrap() {
         rule["apiVersions"] = json!(["v1"]);
     }
-    for variable in spec["variables"].as_array().unwrap().clone() {
-        let expression = format!("dyn({}) != null", text(&variable["expression"]));
-        spec["validations"].as_array_mut().unwrap().push(json!({"expression": expression}));
-    }
+    // The checker compiles all variables again for each validation, so there is only one.
+    let of = |field: &str| Vec::from_iter(spec[field].as_array().unwrap().iter().cloned());
+    let expressions = [of("variables"), of("validations")].concat();
+    let expressions =
+        expressions.iter().flat_map(|it| [&it["expression"], &it["messageExpression"]]);
+    let all = Vec::from_iter(expressions.filter_map(|it| Some(format!("dyn({})", it.as_str()?))));
+    spec["validations"] = json!([{"expression": format!("size([{}]) > 0", all.join(", "))}]);
     spec
 }

@@ -63,6 +63,7 @@ fn page_of(manifests: &[Value]) -> String {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn a_page_of_5000_namespaces_folds_and_is_searched() {
     let mut manifests = vec![namespace("org")];
     for team in 0..70 {

@@ -38,6 +38,7 @@ fn ids(names: &str) -> BTreeSet<String> {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn strict_passes_every_check_and_each_fails_without_its_guard() {
     let mut k = Cluster::new();
     k.start(&[]);

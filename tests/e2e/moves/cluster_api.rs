@@ -112,6 +112,7 @@ fn plant(source: &Api) {
 
 /// One test, since global objects and providers bear on every move from a cluster.
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn a_cluster_api_graph_moves_as_clusterctl_selects_it() {
     let [source, target] = [(); 2].map(|()| Cluster::bare(&[]));
     for kind in [CLUSTER, CLASS, MACHINE, RESOURCE_SET, SET_BINDING, TEMPLATE, IDENTITY, PROVIDER] {

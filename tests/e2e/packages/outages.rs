@@ -91,6 +91,7 @@ fn a_restart_writes_nothing_and_losing_our_own_crds_loses_nothing() {
 
 /// The pauses only spread the actors out. Nothing that is asserted depends on them.
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn no_acknowledged_object_or_install_is_lost_to_races_and_kills() {
     const KINDS: [Kind; 8] = [
         Kind(V1, "raceas", "RaceA"),

@@ -135,6 +135,7 @@ fn a_takeover_and_the_way_back_survive_a_kill_after_every_write() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn what_cannot_be_taken_over_is_refused_first_and_hncs_pods_are_waited_for() {
     let (k, hnc) = (hnc::cluster(), Hnc::USUAL);
     hnc::define(&k);
@@ -211,6 +212,7 @@ fn what_cannot_be_taken_over_is_refused_first_and_hncs_pods_are_waited_for() {
 }
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn without_its_deployment_hncs_flags_are_worked_out_and_helm_keeps_the_crds() {
     let (mut k, hnc) = (hnc::cluster(), Hnc::USUAL);
     let chart = k.plane.supervisor().dir().join("hnc");

@@ -7,6 +7,7 @@ const REVISION: Kind = Kind("apps/v1", "controllerrevisions", "ControllerRevisio
 const SLICE: Kind = Kind("discovery.k8s.io/v1", "endpointslices", "EndpointSlice");
 
 #[test]
+#[ignore = "slow; .ci/slow long runs it"]
 fn a_tenants_workloads_run_on_the_target_and_nothing_is_made_twice() {
     let (source, target) = (cluster(), Cluster::with_workloads());
     let owner = source.tenant("wl-move", json!({}));
