@@ -66,10 +66,6 @@ impl Cel {
                 .zip(address.parse::<IpAddr>().ok())
                 .is_some_and(|(range, it)| range.contains(&it))
         });
-        let _ = root.add_function("containsCIDR", |This(range): This<Text>, inner: Text| {
-            let ranges = range.parse::<IpNet>().ok().zip(inner.parse::<IpNet>().ok());
-            ranges.is_some_and(|(range, inner)| range.contains(&inner))
-        });
         let _ = root
             .add_function("quantity", |text: Text| text.parse().map_or(f64::NAN, Quantity::as_f64));
         let _ = root.add_function("asApproximateFloat", |This(amount): This<f64>| amount);

@@ -31,10 +31,16 @@ pub fn judges(policy: Policy) -> (Policy, Group) {
     let [reason, names, negation] = [Column::Reason, Column::Names, Column::Negation].map(column);
     let any_range =
         |test: &str| format!("({negation} != '' || {names}.split(',').exists(range, {test}))");
-    // A line that refuses must catch a wider range too, and whatever is no range at all.
+    // A line that refuses must catch a wider range too, and whatever is no range at all. In
+    // Kubernetes 1.31, `containsCIDR` misses a range that starts at another address.
+    let starts_in = |inner: &str, outer: &str| {
+        format!("cidr({outer}).containsIP(string({inner}.split('/')[0]))")
+    };
     let addresses = any_range(&format!(
-        "!isCIDR(v) ? {reason} != '' : cidr(range).containsCIDR(string(v)) \
-         || {reason} != '' && cidr(v).containsCIDR(string(range))"
+        "!isCIDR(v) ? {reason} != '' : {reason} != '' ? {inside} || {} \
+         : {inside} && int(range.split('/')[1]) <= int(v.split('/')[1])",
+        starts_in("range", "v"),
+        inside = starts_in("v", "range"),
     ));
     let ports =
         any_range("int(range.split('-')[0]) <= int(v) && int(v) <= int(range.split('-')[1])");
