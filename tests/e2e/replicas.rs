@@ -40,7 +40,9 @@ fn the_standby_admits_writes_nothing_and_succeeds_a_killed_leader() {
     k.delete(BINDING, "r1-a/alice");
     eventually(|| k.origin(BINDING, "r1-b/alice"), "none");
     assert_eq!(k.leader(), standby.name);
-    assert_eq!(standby.process.log().matches(r#""kind":"namespaces""#).count(), 1, "a cold cache");
+    // Namespaces would not do, since a shared package from another test has a watch of its own.
+    let listed = r#""kind":"hierarchyconfigurations.hnc.x-k8s.io""#;
+    assert_eq!(standby.process.log().matches(listed).count(), 1, "a cold cache");
     assert_eq!(k.get(LEASE, OWN_LEASE)["spec"]["leaseDurationSeconds"], 15);
 }
 

@@ -206,7 +206,10 @@ fn hostnames_are_guarded_in_every_kind_that_is_served() {
         k.get(NAMESPACE, "shop")["metadata"]["annotations"]["shop.guardrails.coppice.dev/gateway-classes"].take()
     };
     eventually(list, "inner,outer");
-    eventually(|| k.writes().split_off(before), ["patch namespaces shop/shop"]);
+    // The counts in the HNCConfiguration's status may have been due when the controller was killed.
+    let writes =
+        || k.writes().into_iter().skip(before).filter(|it| !it.contains("hncconfigurations"));
+    eventually(|| Vec::from_iter(writes()), ["patch namespaces shop/shop"]);
 }
 
 fn commands_know_routes(k: &Cluster) {
