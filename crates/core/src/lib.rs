@@ -13,9 +13,9 @@
 // tests/layers.rs checks that.
 pub mod json;
 
-pub mod guardrails;
-
 pub mod hosts;
+
+pub mod guardrails;
 
 mod types;
 

@@ -229,10 +229,7 @@ impl<'a> AdmissionContext<'a> {
         if !roles.is_empty() {
             self.require_in(host.root, "create", &Resource::role_bindings(), "granting a role")?;
         }
-        let ownerships = self.caller().flat_map(|subject| {
-            host.tenants.iter().filter_map(move |tenant| tenant.entry.grants.owners.get(&subject))
-        });
-        let held: BTreeSet<&Name> = ownerships.flat_map(|ownership| &ownership.roles).collect();
+        let held = self.roles_held_in(&host.tenants);
         roles.into_iter().try_for_each(|role| self.require_to_bind(role, &held, &host.root.name))
     }
 

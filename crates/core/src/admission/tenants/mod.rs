@@ -83,6 +83,14 @@ impl<'a> AdmissionContext<'a> {
         self.caller().flat_map(|subject| self.model.tenants.by_owner.get(&subject)).collect()
     }
 
+    /// Returns the ClusterRoles that the caller holds as an owner of any of these tenants.
+    fn roles_held_in<'t>(&self, tenants: &[Tenant<'t>]) -> BTreeSet<&'t Name> {
+        let ownerships = self.caller().flat_map(|subject| {
+            tenants.iter().filter_map(move |tenant| tenant.entry.grants.owners.get(&subject))
+        });
+        ownerships.flat_map(|ownership| &ownership.roles).collect()
+    }
+
     pub fn is_an_owner(&self) -> bool {
         !self.owned_tenants().is_empty()
     }

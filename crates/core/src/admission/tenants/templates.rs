@@ -1,8 +1,6 @@
 //! The rules for a Tenant's `spec.objects`. Coppice makes the objects with its own rights, so an
 //! entry may ask only for what its author could do.
 
-use std::collections::BTreeSet;
-
 use coppice_api::{
     GroupResource, Name, Resource,
     rbac::{self, RoleBinding},
@@ -80,10 +78,7 @@ impl AdmissionContext<'_> {
         hosts: &[Tenant<'_>],
         [old, new]: [&TenantSpec; 2],
     ) -> AdmissionResult<()> {
-        let ownerships = self.caller().flat_map(|subject| {
-            hosts.iter().filter_map(move |tenant| tenant.entry.grants.owners.get(&subject))
-        });
-        let held: BTreeSet<&Name> = ownerships.flat_map(|ownership| &ownership.roles).collect();
+        let held = self.roles_held_in(hosts);
         for entry in added(&self.metadata.name, old, new) {
             let reserved = |what: String| {
                 deny(

@@ -4,17 +4,7 @@ use coppice_api::{StringMap, keys};
 use strum::IntoEnumIterator;
 
 use super::{Effect, Line, Property, metadata::covers};
-
-/// The groups of the kinds that have hosts, each with those kinds.
-const WITH_HOSTS: [(&str, &[&str]); 4] = [
-    ("networking.k8s.io", &["Ingress"]),
-    (
-        "gateway.networking.k8s.io",
-        &["Gateway", "ListenerSet", "HTTPRoute", "GRPCRoute", "TLSRoute"],
-    ),
-    ("gateway.networking.x-k8s.io", &["XListenerSet"]),
-    ("route.openshift.io", &["Route"]),
-];
+use crate::hosts::HostKind;
 
 /// Returns what a line is about, if it applies to this group and kind.
 fn topic(property: Property, line: &Line, kind: (&str, &str)) -> Option<String> {
@@ -29,8 +19,10 @@ fn topic(property: Property, line: &Line, kind: (&str, &str)) -> Option<String> 
             (kind == ("", "Service")).then_some(name)
         }
         Hostnames => {
-            let has_hosts =
-                WITH_HOSTS.iter().any(|(group, kinds)| *group == kind.0 && kinds.contains(&kind.1));
+            let has_hosts = HostKind::ALL
+                .iter()
+                .map(|it| it.resource())
+                .any(|it| (&*it.group, &*it.kind) == kind);
             (has_hosts && (line.scope.is_empty() || line.scope.iter().any(|it| it == kind.1)))
                 .then_some(name)
         }

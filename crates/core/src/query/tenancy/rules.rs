@@ -113,7 +113,6 @@ pub(crate) fn fill_in_namespace<'a>(
     namespace: &str,
     metadata: &mut ExtraMetadata,
 ) {
-    let given = metadata.clone();
     for (tenant, spec) in specs(model, tenancies) {
         let (site, before) = (Site { tenant, namespace }, metadata.clone());
         for rule in &spec.rules {
@@ -123,8 +122,7 @@ pub(crate) fn fill_in_namespace<'a>(
             });
             // A nested tenant's default must not decide which of the outer rules apply.
             let is_free = |map: Map, key: &String| {
-                !map.of(&given).contains_key(key)
-                    && !map.of(&before).contains_key(key)
+                !map.of(&before).contains_key(key)
                     && specs(model, tenancies)
                         .take_while(|(outer, _)| *outer != tenant)
                         .all(|(_, outer)| !guarded_labels(model, outer).contains(&**key))
